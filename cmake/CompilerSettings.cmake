@@ -1,0 +1,33 @@
+include_guard(GLOBAL)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} ${CCACHE})
+endif()
+
+option(ISOPROBE_WERROR "Treat compiler warnings as errors" OFF)
+set(ISOPROBE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+# A product and a sum are fused only where the source says so, or bits would follow the compiler.
+set(ISOPROBE_CXX_OPTIONS -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor
+                         -Wno-missing-field-initializers)
+if(ISOPROBE_WERROR)
+  list(APPEND ISOPROBE_CXX_OPTIONS -Werror)
+endif()
+if(ISOPROBE_SANITIZE)
+  list(APPEND ISOPROBE_CXX_OPTIONS -fsanitize=${ISOPROBE_SANITIZE} -fno-sanitize-recover=all
+                                   -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${ISOPROBE_SANITIZE})
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${ISOPROBE_CXX_OPTIONS}>")

@@ -1,0 +1,36 @@
+# Also builds alone, with nothing but a compiler: cmake -S kernels -B build-kernels
+cmake_minimum_required(VERSION 3.25)
+project(isoprobe-kernels LANGUAGES CXX)
+include(${CMAKE_CURRENT_LIST_DIR}/../cmake/CompilerSettings.cmake)
+find_package(Threads REQUIRED)
+
+add_library(isoprobe_kernels STATIC
+  check/bench.cpp
+  check/selftest.cpp
+  check/workload.cpp
+  cpu/instruction_set.cpp
+  cpu/invariant_backend.cpp
+  cpu/openblas.cpp
+  cpu/portable.cpp
+  cpu/standard_backend.cpp
+  cpu/vector_backend.cpp
+  model/config.cpp
+  model/exact_math.cpp
+  model/host_backend.cpp
+  model/host_memory.cpp
+  model/model.cpp
+  model/sampling.cpp
+  model/thread_pool.cpp
+  model/weights.cpp
+  reference/reference_backend.cpp)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(isoprobe_kernels PRIVATE cpu/avx2.cpp cpu/avx512.cpp)
+  set_source_files_properties(cpu/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  set_source_files_properties(cpu/avx512.cpp PROPERTIES COMPILE_OPTIONS "-mavx512f;-mfma")
+endif()
+target_compile_options(isoprobe_kernels PRIVATE $<$<CONFIG:Release>:-O3> -fno-math-errno)
+target_include_directories(isoprobe_kernels PUBLIC ${CMAKE_CURRENT_LIST_DIR}/..)
+target_link_libraries(isoprobe_kernels PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(isoprobe-kernels check/main.cpp)
+target_link_libraries(isoprobe-kernels PRIVATE isoprobe_kernels)

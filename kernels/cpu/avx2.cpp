@@ -1,0 +1,21 @@
+#include <immintrin.h>
+
+#include "kernels/cpu/vector_kernels.h"
+
+namespace isoprobe::kernels {
+namespace {
+
+struct Avx2 : Lanes<8, 12> {
+    ISOPROBE_INLINE static Floats fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+    ISOPROBE_INLINE static Floats load_bf16(const Bf16* from) {
+        const __m256i widened =
+            _mm256_cvtepu16_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+        return floats(__builtin_bit_cast(Bits, widened) << 16U);
+    }
+};
+
+}  // namespace
+
+constinit const InstructionSet avx2_instructions = instruction_set<Avx2>("avx2");
+
+}  // namespace isoprobe::kernels

@@ -1,0 +1,15 @@
+#include "kernels/cpu/instruction_set.h"
+
+namespace isoprobe::kernels {
+
+std::vector<const InstructionSet*> supported_instruction_sets() {
+    std::vector<const InstructionSet*> sets;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512f")) sets.push_back(&avx512_instructions);
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) sets.push_back(&avx2_instructions);
+#endif
+    sets.push_back(&portable_instructions);
+    return sets;
+}
+
+}  // namespace isoprobe::kernels

@@ -1,0 +1,80 @@
+// What the forward pass asks of a device. A backend owns all memory and chooses its layout, so the
+// pass never sees a pointer, and a backend may queue its work until `read` or `choose`.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/model/batch.h"
+#include "kernels/model/config.h"
+#include "kernels/model/sampling.h"
+#include "kernels/model/scalar.h"
+
+namespace isoprobe::kernels {
+
+/// Memory that only the backend that made it can use.
+struct Resource {
+    Resource() = default;
+    Resource(const Resource&) = delete;
+    Resource& operator=(const Resource&) = delete;
+    virtual ~Resource() = default;
+};
+
+enum class Precision { Bfloat16, Float32 };
+
+/// Rows of activations or of small parameters.
+struct Tensor : Resource {
+    int width = 0;
+    Precision precision = Precision::Bfloat16;
+};
+
+/// A weight matrix, packed for the backend's matmul.
+struct Matrix : Resource {
+    int outputs = 0;
+    int inputs = 0;
+};
+
+/// Keys and values of every layer, in pages of `page_tokens`.
+struct KvCache : Resource {
+    ModelConfig config;
+};
+
+/// What `project` does with each fp32 sum, after rounding it to the output's precision.
+enum class Write { Replace, AddToResidual };
+
+struct BackendInfo {
+    std::string kernels;     ///< "invariant" or "standard"
+    std::string arithmetic;  ///< what the bits depend on, such as "fma"
+    std::string device;      ///< for people; under "invariant" it does not affect the bits
+};
+
+class Backend {
+public:
+    virtual ~Backend() = default;
+    virtual BackendInfo info() const = 0;
+
+    /// `weights` is [outputs][inputs].
+    virtual std::unique_ptr<Matrix> make_matrix(std::span<const Bf16> weights, int outputs, int inputs) = 0;
+    virtual std::unique_ptr<Tensor> make_tensor(int rows, int width, Precision precision) = 0;
+    virtual std::unique_ptr<KvCache> make_cache(const ModelConfig& config, int pages) = 0;
+    virtual void write(Tensor& tensor, std::span<const float> values) = 0;
+    virtual std::vector<float> read(const Tensor& tensor, int rows) = 0;
+
+    /// The operations that take no row count run over this batch, which outlives the pass.
+    virtual void begin_pass(const Batch& batch) = 0;
+    virtual void embed(const Matrix& table, Tensor& out) = 0;
+    virtual void rms_norm(const Tensor& in, int rows, const Tensor& gain, float epsilon, Tensor& out) = 0;
+    virtual void project(const Tensor& in, int rows, const Matrix& weights, Write write, Tensor& out) = 0;
+    /// Applies RoPE to the queries and keys of `qkv` in place, and writes its keys and values to the cache.
+    virtual void rotate_and_cache(Tensor& qkv, const Tensor& rope, KvCache& cache, int layer) = 0;
+    virtual void attend(const Tensor& qkv, const KvCache& cache, int layer, Tensor& out) = 0;
+    /// A row of `gate_up` is the gate, then the up projection.
+    virtual void activate(const Tensor& gate_up, Tensor& out) = 0;
+    virtual void gather_logit_rows(const Tensor& in, Tensor& out) = 0;
+    /// One token for each of the first `draws.size()` rows.
+    virtual std::vector<Choice> choose(const Tensor& logits, std::span<const Draw> draws) = 0;
+};
+
+}  // namespace isoprobe::kernels

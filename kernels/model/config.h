@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace isoprobe::kernels {
+
+using Token = std::int32_t;
+
+/// Tokens in one page of the KV cache.
+inline constexpr int page_tokens = 16;
+
+constexpr int divide_up(int count, int unit) {
+    return (count + unit - 1) / unit;
+}
+
+/// The shape of a Llama-style decoder.
+struct ModelConfig {
+    int layers = 0;
+    int hidden = 0;
+    int mlp = 0;
+    int heads = 0;
+    int kv_heads = 0;
+    int head_dim = 0;
+    int vocabulary = 0;
+    int context = 0;
+    double rope_theta = 10000;
+    float norm_epsilon = 1e-5F;
+    bool tied_embedding = false;
+
+    int query_width() const { return heads * head_dim; }
+    int kv_width() const { return kv_heads * head_dim; }
+    int qkv_width() const { return query_width() + 2 * kv_width(); }
+    int heads_per_kv() const { return heads / kv_heads; }
+};
+
+/// Throws std::invalid_argument, naming the dimension, for a shape that the kernels cannot run.
+void validate(const ModelConfig& config);
+
+/// A row for each position: head_dim / 2 cosines, then as many sines, as bf16 values.
+std::vector<float> rope_table(const ModelConfig& config);
+
+}  // namespace isoprobe::kernels

@@ -1,0 +1,133 @@
+#include "kernels/model/sampling.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <stdexcept>
+
+#include "kernels/model/exact_math.h"
+#include "kernels/model/scalar.h"
+
+namespace isoprobe::kernels {
+namespace {
+
+/// The likeliest token's mass. 2^22 tokens of this mass still fit a signed 64-bit sum.
+constexpr float full_mass = 0x1p40F;
+
+std::int64_t mass_of(float odds) {
+    return static_cast<std::int64_t>(odds * full_mass);
+}
+
+std::int64_t total_mass(std::span<const float> odds) {
+    std::int64_t total = 0;
+    for (const float each : odds) total += mass_of(each);
+    return total;
+}
+
+Token likeliest_token(std::span<const float> logits) {
+    bool finite = true;
+    float peak = logits[0];
+    Token best = 0;
+    for (std::size_t token = 0; token < logits.size(); ++token) {
+        finite &= std::isfinite(logits[token]);
+        if (logits[token] > peak) {
+            peak = logits[token];
+            best = static_cast<Token>(token);
+        }
+    }
+    if (!finite) throw std::runtime_error("the model gave a logit that is not finite; check its weights");
+    return best;
+}
+
+std::vector<Token> likeliest_tokens(std::span<const float> logits, std::size_t count) {
+    std::vector<Token> tokens(logits.size());
+    std::iota(tokens.begin(), tokens.end(), 0);
+    const auto kept = tokens.begin() + static_cast<std::ptrdiff_t>(std::min(count, tokens.size()));
+    std::partial_sort(tokens.begin(), kept, tokens.end(), [&](Token a, Token b) {
+        return logits[a] != logits[b] ? logits[a] > logits[b] : a < b;
+    });
+    tokens.erase(kept, tokens.end());
+    return tokens;
+}
+
+/// Zeroes the odds of the tokens that top-k, and then top-p, leave out.
+void keep_nucleus(std::span<const float> logits, const SamplingRule& rule, std::vector<float>& odds) {
+    std::vector<Token> ranked = likeliest_tokens(logits, rule.top_k > 0 ? rule.top_k : 64);
+    std::int64_t total = 0;
+    if (rule.top_k > 0) {
+        for (const Token token : ranked) total += mass_of(odds[token]);
+    } else {
+        total = total_mass(odds);
+    }
+    const auto wanted = std::min(total, static_cast<std::int64_t>(static_cast<double>(total) * rule.top_p));
+    std::vector<float> kept(odds.size());
+    std::int64_t mass = 0;
+    for (std::size_t rank = 0; rank == 0 || mass < wanted; ++rank) {
+        // Most nuclei are small, so the whole vocabulary is rarely sorted.
+        if (rank == ranked.size()) ranked = likeliest_tokens(logits, rank * 8);
+        kept[ranked[rank]] = odds[ranked[rank]];
+        mass += mass_of(odds[ranked[rank]]);
+    }
+    odds = std::move(kept);
+}
+
+Token draw_token(std::span<const float> odds, const Draw& draw) {
+    __extension__ using Wide = unsigned __int128;
+    const auto words = philox({static_cast<std::uint32_t>(draw.position), 0, 0, 0}, draw.rule.seed);
+    const std::uint64_t uniform = (std::uint64_t{words[0]} << 32U) | words[1];
+    auto left = static_cast<std::int64_t>((Wide{uniform} * static_cast<Wide>(total_mass(odds))) >> 64U);
+    Token token = 0;
+    for (; left >= mass_of(odds[token]); ++token) left -= mass_of(odds[token]);
+    return token;
+}
+
+}  // namespace
+
+std::array<std::uint32_t, 4> philox(std::array<std::uint32_t, 4> counter, std::uint64_t key) {
+    auto key_low = static_cast<std::uint32_t>(key);
+    auto key_high = static_cast<std::uint32_t>(key >> 32U);
+    for (int round = 0; round < 10; ++round) {
+        const std::uint64_t first = std::uint64_t{0xD2511F53} * counter[0];
+        const std::uint64_t second = std::uint64_t{0xCD9E8D57} * counter[2];
+        counter = {static_cast<std::uint32_t>(second >> 32U) ^ counter[1] ^ key_low,
+                   static_cast<std::uint32_t>(second),
+                   static_cast<std::uint32_t>(first >> 32U) ^ counter[3] ^ key_high,
+                   static_cast<std::uint32_t>(first)};
+        key_low += 0x9E3779B9;
+        key_high += 0xBB67AE85;
+    }
+    return counter;
+}
+
+void scalar_relative_odds(const float* logits, int count, float peak, float temperature, float* odds) {
+    for (int i = 0; i < count; ++i) odds[i] = exponential((logits[i] - peak) / temperature);
+}
+
+Choice choose_token(std::span<const float> logits, const Draw& draw, RelativeOdds relative_odds) {
+    const SamplingRule& rule = draw.rule;
+    const int count = static_cast<int>(logits.size());
+    Choice choice{{likeliest_token(logits)}};
+    const float peak = logits[choice.chosen.token];
+    std::vector<float> odds;
+    if (rule.temperature > 0) {
+        odds.resize(logits.size());
+        relative_odds(logits.data(), count, peak, rule.temperature, odds.data());
+        if (rule.top_k > 0 || rule.top_p < 1) keep_nucleus(logits, rule, odds);
+        choice.chosen.token = draw_token(odds, draw);
+    }
+    if (rule.logprobs) {
+        odds.resize(logits.size());
+        relative_odds(logits.data(), count, peak, 1, odds.data());
+        const double log_total = exact_log(static_cast<double>(total_mass(odds)) / full_mass);
+        const auto scored = [&](Token token) {
+            return ScoredToken{token, static_cast<float>(double{logits[token]} - peak - log_total)};
+        };
+        choice.chosen = scored(choice.chosen.token);
+        for (const Token token : likeliest_tokens(logits, rule.alternatives)) {
+            choice.alternatives.push_back(scored(token));
+        }
+    }
+    return choice;
+}
+
+}  // namespace isoprobe::kernels
