@@ -1,0 +1,54 @@
+#include "app/serve/checks.h"
+
+#include <iostream>
+
+#include "engine/base/json.h"
+#include "kernels/check/bench.h"
+#include "kernels/check/selftest.h"
+
+namespace isoprobe::runner {
+namespace {
+
+Json checks_as_json(const std::vector<kernels::Check>& checks) {
+    Json list = Json::array();
+    for (const kernels::Check& check : checks) {
+        list.push_back({{"name", check.name}, {"result", name_of(check.result)}, {"detail", check.detail}});
+    }
+    return {{"checks", list}};
+}
+
+Json bench_as_json(const kernels::BenchResult& result) {
+    Json report = {
+        {"device", result.device}, {"peer", result.peer}, {"memory_gb_per_s", result.memory_gb_per_s}};
+    for (const kernels::MatmulTiming& timing : result.matmul) {
+        report["matmul"].push_back({{"batch", timing.batch},
+                                    {"invariant_gflops", timing.invariant_gflops},
+                                    {"peer_gflops", timing.openblas_gflops},
+                                    {"ratio", timing.invariant_gflops / timing.openblas_gflops},
+                                    {"share_of_memory", timing.weight_gb_per_s / result.memory_gb_per_s}});
+    }
+    for (const kernels::ModelTiming& timing : result.model) {
+        report["tokens_per_s"].push_back({{"workload", timing.workload},
+                                          {"invariant", timing.invariant},
+                                          {"standard", timing.standard},
+                                          {"ratio", timing.invariant / timing.standard}});
+    }
+    return report;
+}
+
+}  // namespace
+
+int selftest_command(bool json) {
+    const std::vector<kernels::Check> checks = kernels::run_selftest();
+    std::cout << (json ? dump(checks_as_json(checks)) + "\n" : format_checks(checks));
+    return all_passed(checks) ? ExitDone : ExitFailed;
+}
+
+int bench_command(const BackendOptions& backend, int repeats, bool json) {
+    std::cerr << "Timing the kernels; this takes about a minute on two cores.\n";
+    const kernels::BenchResult result = kernels::run_bench(cpu_options(backend), repeats);
+    std::cout << (json ? dump(bench_as_json(result)) + "\n" : format_bench(result));
+    return ExitDone;
+}
+
+}  // namespace isoprobe::runner

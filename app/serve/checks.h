@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/runner/loaded_model.h"
+
+namespace isoprobe::runner {
+
+/// Each prints to stdout and returns the exit code.
+int selftest_command(bool json);
+int bench_command(const BackendOptions& backend, int repeats, bool json);
+
+}  // namespace isoprobe::runner

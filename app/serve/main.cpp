@@ -1,0 +1,91 @@
+#include "app/command_line.h"
+#include "app/serve/checks.h"
+#include "app/serve/status.h"
+#include "engine/runner/server.h"
+
+namespace isoprobe::runner {
+namespace {
+
+void add_cpu_options(CLI::App& app, BackendOptions& backend) {
+    app.add_option("--threads", backend.threads, "CPU threads")->check(CLI::Range(1, 1024));
+    app.add_option("--instructions", backend.instructions, "Vector instructions")
+        ->check(CLI::IsMember({"auto", "avx512", "avx2", "portable"}));
+}
+
+void add_model_options(CLI::App& app, ModelOptions& options) {
+    app.add_option("--model", options.model, "A Hugging Face model id, or a folder")->type_name("ID|DIR");
+    app.add_option("--revision", options.revision, "The branch, tag or commit on the Hub");
+    app.add_option("--kernels", options.backend.kernels, "invariant gives the same bits under any load")
+        ->check(CLI::IsMember({"invariant", "standard"}));
+    app.add_option("--device", options.backend.device, "Where to run")
+        ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+    app.add_option("--weights", options.weights, "int8 rounds each row of weights to 8 bits")
+        ->check(CLI::IsMember({"bf16", "int8"}));
+    add_cpu_options(app, options.backend);
+    app.add_option_function<std::string>(
+           "--prefix-cache",
+           [&](const std::string& value) { options.scheduling.prefix_cache = value == "on"; },
+           "Reuse the keys and values of prompts seen before")
+        ->check(CLI::IsMember({"on", "off"}))
+        ->default_str("on");
+    app.add_option("--max-batch", options.scheduling.max_batch, "Requests that run together")
+        ->check(CLI::Range(1, 1024));
+    app.add_option("--batch-tokens", options.scheduling.batch_tokens, "Tokens in one forward pass")
+        ->check(CLI::Range(1, 8192));
+    app.add_option("--context", options.context, "Most tokens in one request")->check(CLI::Range(2, 1 << 20));
+    app.add_option("--cache-tokens", options.cache_tokens, "Tokens that the KV cache holds")
+        ->check(CLI::Range(16, 1 << 24));
+}
+
+void add_server_options(CLI::App& app, ServerOptions& options) {
+    app.add_option("--host", options.host, "The address to listen on");
+    app.add_option("--port", options.port, "0 takes any free port")->check(CLI::Range(0, 65535));
+    app.add_option("--drop-params", options.dropped_parameters,
+                   "Ignore these request fields, as some gateways do")
+        ->delimiter(',')
+        ->check(CLI::IsMember({"temperature", "seed", "top_p", "top_k"}))
+        ->default_str("");
+}
+
+int serve_command(const ModelOptions& options, const ServerOptions& server, bool supervised) {
+    if (options.model.empty())
+        throw InputError("no model is named. Pass --model ID or --model DIR; see --help.");
+    if (supervised) exit_with_parent();
+    StatusReporter status(supervised);
+    LoadedModel model(options, std::bind_front(&StatusReporter::downloading, &status));
+    serve(model, options.scheduling, server, [&](int port) { status.listening(model, server.host, port); });
+    return ExitDone;
+}
+
+int run(int argc, char** argv) {
+    CLI::App app("An OpenAI-compatible server whose replies do not depend on its load.", "isoprobe-serve");
+    app.option_defaults()->always_capture_default();
+    app.require_subcommand(0, 1);
+    ModelOptions model;
+    ServerOptions server;
+    bool supervised = false;
+    bool json = false;
+    int repeats = 7;
+    add_model_options(app, model);
+    add_server_options(app, server);
+    app.add_flag("--supervised", supervised, "Report on stdout as JSON lines, and exit when stdin closes");
+
+    CLI::App* selftest = app.add_subcommand("selftest", "Check this machine's kernels, with seeded weights");
+    CLI::App* bench = app.add_subcommand("bench", "Time the kernels against OpenBLAS, with seeded weights");
+    add_cpu_options(*bench, model.backend);
+    bench->add_option("--repeats", repeats, "Timings behind each median")->check(CLI::Range(1, 1000));
+    for (CLI::App* command : {selftest, bench}) command->add_flag("--json", json, "Print JSON");
+
+    return run_program(app, argc, argv, [&] {
+        if (*selftest) return selftest_command(json);
+        if (*bench) return bench_command(model.backend, repeats, json);
+        return serve_command(model, server, supervised);
+    });
+}
+
+}  // namespace
+}  // namespace isoprobe::runner
+
+int main(int argc, char** argv) {
+    return isoprobe::runner::run(argc, argv);
+}

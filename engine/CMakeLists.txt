@@ -1,0 +1,38 @@
+find_package(CURL 7.85 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
+pkg_check_modules(TEXT REQUIRED IMPORTED_TARGET libpcre2-8>=10.40 libutf8proc)
+
+add_library(isoprobe_base STATIC
+  base/digest.cpp
+  base/files.cpp
+  base/http.cpp
+  base/json.cpp
+  base/regex.cpp
+  base/text.cpp)
+target_include_directories(isoprobe_base PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(isoprobe_base PUBLIC ISOPROBE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(isoprobe_base PUBLIC
+  CURL::libcurl fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::TEXT Threads::Threads)
+
+add_library(isoprobe_runner STATIC
+  runner/api_request.cpp
+  runner/api_response.cpp
+  runner/batcher.cpp
+  runner/chat_template.cpp
+  runner/completion.cpp
+  runner/download.cpp
+  runner/hub.cpp
+  runner/json_file.cpp
+  runner/loaded_model.cpp
+  runner/model_config.cpp
+  runner/page_pool.cpp
+  runner/safetensors.cpp
+  runner/scheduler.cpp
+  runner/server.cpp
+  runner/tokenizer.cpp)
+target_link_libraries(isoprobe_runner PUBLIC isoprobe_base isoprobe_kernels PRIVATE PkgConfig::HTTPLIB)

@@ -1,0 +1,96 @@
+#include "engine/base/files.h"
+
+#include <iconv.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+
+namespace isoprobe {
+namespace {
+
+constexpr const char* save_as_utf8 = "Save the file as UTF-8";
+
+std::string from_utf16(std::string bytes, const std::string& path) {
+    std::string text(bytes.size() * 2, '\0');
+    char* in = bytes.data();
+    char* out = text.data();
+    std::size_t in_left = bytes.size();
+    std::size_t out_left = text.size();
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    iconv(converter, &in, &in_left, &out, &out_left);
+    iconv_close(converter);
+    text.resize(text.size() - out_left);
+    if (in_left != 0)
+        throw InputError({path, line_at(text, text.size())}, "this is not valid UTF-16", save_as_utf8);
+    return text;
+}
+
+}  // namespace
+
+void FileDescriptor::close() {
+    if (is_open()) ::close(std::exchange(number_, -1));
+}
+
+void require_readable(const std::string& path) {
+    if (access(path.c_str(), R_OK) != 0) {
+        throw InputError({path}, "cannot be read: " + system_error_text(),
+                         "Check the path and its permissions");
+    }
+    if (std::filesystem::is_directory(path)) throw InputError({path}, "this is a folder", "Name a file");
+}
+
+std::string read_file(const std::string& path) {
+    require_readable(path);
+    std::ostringstream bytes;
+    bytes << std::ifstream(path, std::ios::binary).rdbuf();
+    return std::move(bytes).str();
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+    std::ofstream file(path, std::ios::binary);
+    file << bytes;
+    file.close();
+    if (!file) {
+        throw InputError({path}, "cannot be written: " + system_error_text(),
+                         "Check the folder, its permissions and the free space");
+    }
+}
+
+std::string read_text_file(const std::string& path) {
+    std::string text = read_file(path);
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+        text = from_utf16(std::move(text), path);
+    if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+    if (const std::size_t bad = std::min(valid_utf8_length(text), text.find('\0')); bad < text.size()) {
+        throw InputError({path, line_at(text, bad)}, "this is not UTF-8 text", save_as_utf8);
+    }
+    return text;
+}
+
+std::string beside_program(const std::string& relative) {
+    return (std::filesystem::read_symlink("/proc/self/exe").parent_path() / relative).lexically_normal();
+}
+
+std::string environment(const std::string& name) {
+    const char* value = std::getenv(name.c_str());
+    return value == nullptr ? "" : value;
+}
+
+std::string system_error_text() {
+    return std::generic_category().message(errno);
+}
+
+std::int64_t now_microseconds() {
+    const auto since_epoch = std::chrono::system_clock::now().time_since_epoch();
+    return std::chrono::duration_cast<std::chrono::microseconds>(since_epoch).count();
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace isoprobe {
+
+class FileDescriptor {
+public:
+    explicit FileDescriptor(int number = -1) : number_(number) {}
+    FileDescriptor(FileDescriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+    FileDescriptor& operator=(FileDescriptor&& other) noexcept {
+        std::swap(number_, other.number_);
+        return *this;
+    }
+    ~FileDescriptor() { close(); }
+
+    int get() const { return number_; }
+    bool is_open() const { return number_ >= 0; }
+    void close();
+
+private:
+    int number_;
+};
+
+/// Throws InputError unless `path` is a file that can be read.
+void require_readable(const std::string& path);
+std::string read_file(const std::string& path);
+void write_file(const std::string& path, std::string_view bytes);
+
+/// Reads a file that a person saved, as UTF-8. A byte-order mark selects UTF-16 and is dropped.
+std::string read_text_file(const std::string& path);
+
+/// A path relative to the folder of the running program.
+std::string beside_program(const std::string& relative);
+
+/// The variable's value; empty if it is not set.
+std::string environment(const std::string& name);
+
+/// What errno says.
+std::string system_error_text();
+
+/// Microseconds since the Unix epoch.
+std::int64_t now_microseconds();
+
+}  // namespace isoprobe

@@ -1,0 +1,85 @@
+#include "engine/base/json.h"
+
+#include "engine/base/text.h"
+
+namespace isoprobe {
+namespace {
+
+/// Where the nesting passes the limit, or npos.
+std::size_t too_deep_at(std::string_view text) {
+    int depth = 0;
+    bool in_string = false;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        const char byte = text[i];
+        if (byte == '"') {
+            in_string = !in_string;
+        } else if (in_string) {
+            if (byte == '\\') ++i;
+        } else if (byte == '[' || byte == '{') {
+            if (++depth > most_json_depth) return i;
+        } else if (byte == ']' || byte == '}') {
+            --depth;
+        }
+    }
+    return std::string_view::npos;
+}
+
+/// The library's message without its error number and position.
+std::string reason_of(const Json::exception& error) {
+    const std::string_view message = error.what();
+    const std::size_t dash = message.find(" - ");
+    return printable(message.substr(dash != std::string_view::npos ? dash + 3 : message.find("] ") + 2), 120);
+}
+
+}  // namespace
+
+std::optional<Json> try_parse_json(std::string_view text) {
+    // The parser would take a zero byte for the end of the text.
+    if (too_deep_at(text) != std::string_view::npos || text.find('\0') != std::string_view::npos)
+        return std::nullopt;
+    Json value = Json::parse(text, nullptr, false);
+    if (value.is_discarded()) return std::nullopt;
+    return value;
+}
+
+Json parse_json(std::string_view text, const Location& where, const std::string& remedy) {
+    const auto at = [&](std::size_t offset) {
+        return Location{where.file, where.line == 0 ? 0 : where.line - 1 + line_at(text, offset)};
+    };
+    if (const std::size_t offset = too_deep_at(text); offset != std::string_view::npos) {
+        throw InputError(at(offset), "the JSON is nested over " + std::to_string(most_json_depth) + " deep",
+                         remedy);
+    }
+    try {
+        return Json::parse(text);
+    } catch (const Json::parse_error& error) {
+        throw InputError(at(error.byte - 1), "invalid JSON: " + reason_of(error), remedy);
+    } catch (const Json::exception& error) {
+        throw InputError(where, "invalid JSON: " + reason_of(error), remedy);
+    }
+}
+
+std::string dump(const Json& value) {
+    return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string dump(const OrderedJson& value) {
+    return value.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
+}
+
+const Json& member(const Json& object, std::string_view key) {
+    static const Json null;
+    const auto found = object.find(key);
+    return found == object.end() ? null : *found;
+}
+
+std::string string_member(const Json& object, std::string_view key) {
+    const Json& value = member(object, key);
+    return value.is_string() ? value.get<std::string>() : "";
+}
+
+std::string as_text(const Json& value) {
+    return value.is_string() ? value.get<std::string>() : dump(value);
+}
+
+}  // namespace isoprobe

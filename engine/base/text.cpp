@@ -1,0 +1,173 @@
+#include "engine/base/text.h"
+
+#include <fmt/core.h>
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+namespace isoprobe {
+namespace {
+
+bool is_continuation(char byte) {
+    return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80;
+}
+
+/// The length of the first character, or 0 if it is not valid.
+std::size_t decode(std::string_view bytes, utf8proc_int32_t& code) {
+    const auto length =
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(bytes.data()), std::ssize(bytes), &code);
+    return length > 0 ? length : 0;
+}
+
+/// Whether some continuation would make these bytes one character.
+bool could_be_finished(std::string_view start) {
+    return std::ranges::any_of(std::string_view("\x80\xbf"), [&](char filler) {
+        utf8proc_int32_t code = 0;
+        return decode(std::string(start) + std::string(3, filler), code) > start.size();
+    });
+}
+
+bool reorders_or_controls(utf8proc_int32_t code) {
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+    std::vector<std::size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char letter : a) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t j = 1; j < row.size(); ++j) {
+            const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+            diagonal = row[j];
+            row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+        }
+    }
+    return row.back();
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+    const std::size_t first = text.find_first_not_of(white_space);
+    if (first == std::string_view::npos) return {};
+    return text.substr(first, text.find_last_not_of(white_space) + 1 - first);
+}
+
+std::string lower_case(std::string_view text) {
+    std::string lowered(text);
+    for (char& letter : lowered) {
+        if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+    }
+    return lowered;
+}
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+    std::string result;
+    for (std::size_t at = 0; !from.empty() && (at = text.find(from)) != std::string_view::npos;) {
+        result.append(text.substr(0, at)).append(to);
+        text.remove_prefix(at + from.size());
+    }
+    return result.append(text);
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+    std::string joined;
+    for (std::size_t i = 0; i < parts.size(); ++i) joined.append(i == 0 ? "" : separator).append(parts[i]);
+    return joined;
+}
+
+std::string list_in_words(const std::vector<std::string>& parts) {
+    if (parts.size() < 2) return join(parts);
+    return join({parts.begin(), parts.end() - 1}) + " and " + parts.back();
+}
+
+std::string counted(long long count, std::string_view singular, std::string_view plural) {
+    if (count == 1) return fmt::format("1 {}", singular);
+    return plural.empty() ? fmt::format("{} {}s", count, singular) : fmt::format("{} {}", count, plural);
+}
+
+std::optional<double> parse_number(std::string_view text) {
+    double value = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+    if (error != std::errc() || end != text.end() || !std::isfinite(value)) return std::nullopt;
+    return value;
+}
+
+int line_at(std::string_view text, std::size_t offset) {
+    return 1 + static_cast<int>(std::ranges::count(text.substr(0, offset), '\n'));
+}
+
+std::size_t valid_utf8_length(std::string_view bytes) {
+    std::size_t valid = 0;
+    for (utf8proc_int32_t code = 0; valid < bytes.size();) {
+        const std::size_t length =
+            static_cast<unsigned char>(bytes[valid]) < 0x80 ? 1 : decode(bytes.substr(valid), code);
+        if (length == 0) break;
+        valid += length;
+    }
+    return valid;
+}
+
+std::string repair_utf8(std::string_view bytes) {
+    std::string text;
+    for (std::size_t valid = 0; (valid = valid_utf8_length(bytes)) < bytes.size();) {
+        text.append(bytes.substr(0, valid)).append("\ufffd");
+        bytes.remove_prefix(valid);
+        std::size_t broken = 1;  // a character cut short is one mistake, however many bytes it has
+        while (broken < bytes.size() && could_be_finished(bytes.substr(0, broken + 1))) ++broken;
+        bytes.remove_prefix(broken);
+    }
+    return text.append(bytes);
+}
+
+std::size_t character_start(std::string_view text, std::size_t offset) {
+    while (offset > 0 && offset < text.size() && is_continuation(text[offset])) --offset;
+    return offset;
+}
+
+std::size_t unfinished_utf8_length(std::string_view bytes) {
+    if (bytes.empty()) return 0;
+    const std::string_view last = bytes.substr(character_start(bytes, bytes.size() - 1));
+    return could_be_finished(last) ? last.size() : 0;
+}
+
+std::string printable(std::string_view text, std::size_t most_characters) {
+    std::string shown;
+    for (std::size_t characters = 0; !text.empty(); ++characters) {
+        if (characters == most_characters) return shown + "…";
+        utf8proc_int32_t code = 0;
+        const std::size_t length = decode(text, code);
+        if (length == 0) {
+            shown += "\ufffd";
+        } else if (const std::size_t named = std::string_view("\n\r\t").find(text[0]);
+                   named != std::string_view::npos) {
+            shown += {'\\', "nrt"[named]};
+        } else {
+            shown += reorders_or_controls(code) ? fmt::format("\\u{:04x}", code)
+                                                : std::string(text.substr(0, length));
+        }
+        text.remove_prefix(std::max<std::size_t>(length, 1));
+    }
+    return shown;
+}
+
+std::string in_quotes(std::string_view text, std::size_t most_characters) {
+    return '"' + printable(text, most_characters) + '"';
+}
+
+std::string suggest(std::string_view unknown, const std::vector<std::string>& known) {
+    const auto distance = [&](const std::string& name) {
+        return edit_distance(lower_case(unknown.substr(0, 100)), lower_case(name.substr(0, 100)));
+    };
+    const auto nearest = std::ranges::min_element(known, {}, distance);
+    if (nearest != known.end() && distance(*nearest) <= std::max<std::size_t>(1, (unknown.size() + 1) / 3)) {
+        return "Write " + in_quotes(*nearest) + " if that is what you meant";
+    }
+    return "Use one of: " + printable(join(known), 400);
+}
+
+}  // namespace isoprobe

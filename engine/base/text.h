@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace isoprobe {
+
+inline constexpr std::string_view white_space = " \t\n\r\f\v";
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);  ///< ASCII letters only
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+/// "a", "a and b", "a, b and c".
+std::string list_in_words(const std::vector<std::string>& parts);
+/// "1 case", "2 cases".
+std::string counted(long long count, std::string_view singular, std::string_view plural = {});
+/// The whole text as a finite number.
+std::optional<double> parse_number(std::string_view text);
+/// The number, from 1, of the line that holds this byte.
+int line_at(std::string_view text, std::size_t offset);
+
+std::size_t valid_utf8_length(std::string_view bytes);
+/// Replaces what is not UTF-8 by U+FFFD.
+std::string repair_utf8(std::string_view bytes);
+/// How many bytes at the end begin a character that more bytes could finish.
+std::size_t unfinished_utf8_length(std::string_view bytes);
+/// The start of the character that holds this byte.
+std::size_t character_start(std::string_view text, std::size_t offset);
+
+/// One line that is safe for a terminal: controls and direction marks become escapes, and text
+/// beyond `most_characters` becomes an ellipsis.
+std::string printable(std::string_view text, std::size_t most_characters = 200);
+std::string in_quotes(std::string_view text, std::size_t most_characters = 60);
+
+/// A remedy for an unknown name: the nearest known one, or else all of them.
+std::string suggest(std::string_view unknown, const std::vector<std::string>& known);
+
+}  // namespace isoprobe

@@ -1,0 +1,76 @@
+#include "engine/runner/loaded_model.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "engine/base/digest.h"
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/runner/safetensors.h"
+
+namespace isoprobe::runner {
+namespace {
+
+std::unique_ptr<kernels::Backend> make_backend(const BackendOptions& options) {
+    if (options.device == "cuda") throw InputError("this build has no CUDA backend. Use --device cpu.");
+    return options.kernels == "standard" ? kernels::make_standard_cpu_backend(cpu_options(options))
+                                         : kernels::make_invariant_cpu_backend(cpu_options(options));
+}
+
+/// A folder is reported by its own name: its place on this machine says nothing about the model.
+std::string served_name(const std::string& model) {
+    return std::filesystem::is_directory(model) ? std::filesystem::canonical(model).filename().string()
+                                                : model;
+}
+
+}  // namespace
+
+kernels::CpuOptions cpu_options(const BackendOptions& options) {
+    std::vector<std::string> names;
+    for (const kernels::InstructionSet* set : kernels::supported_instruction_sets()) {
+        if (options.instructions == "auto" || options.instructions == set->name)
+            return {options.threads, set};
+        names.emplace_back(set->name);
+    }
+    throw InputError(fmt::format("this CPU cannot run {} instructions. Use one of: {}.",
+                                 in_quotes(options.instructions), join(names)));
+}
+
+LoadedModel::LoadedModel(const ModelOptions& options, const DownloadProgress& progress)
+    : LoadedModel(options, ModelFiles(options.model, options.revision, progress)) {}
+
+LoadedModel::LoadedModel(const ModelOptions& options, const ModelFiles& files)
+    : name(served_name(options.model)),
+      config(read_checkpoint_config(files)),
+      tokenizer(files.require("tokenizer.json")),
+      chat_template(ChatTemplate::recognise(read_chat_template(files))) {
+    kernels::ModelConfig& shape = config.shape;
+    if (tokenizer.size() > shape.vocabulary) {
+        throw InputError(
+            {files.require("tokenizer.json")},
+            fmt::format("it has {} tokens, and the model only {}", tokenizer.size(), shape.vocabulary),
+            "Take the tokenizer from the same checkpoint as the weights");
+    }
+    shape.context = std::min({shape.context, options.context, options.cache_tokens});
+    auto backend = make_backend(options.backend);
+
+    Digest digest;
+    digest.add(fmt::format("{} {} {} {} {};", shape.heads, shape.kv_heads, shape.head_dim, shape.rope_theta,
+                           shape.norm_epsilon));
+    const SafetensorsFile weights(files.require("model.safetensors"));
+    const auto read_tensor = [&](const std::string& tensor, const std::vector<int>& sizes) {
+        std::vector<kernels::Bf16> values = weights.read(tensor, sizes);
+        if (options.weights == "int8" && sizes.size() == 2) kernels::round_rows_to_int8(values, sizes[1]);
+        digest.add({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(kernels::Bf16)});
+        return values;
+    };
+    const kernels::Capacity capacity{options.scheduling.batch_tokens, options.scheduling.max_batch,
+                                     kernels::divide_up(options.cache_tokens, kernels::page_tokens)};
+    model = std::make_unique<kernels::Model>(shape, read_tensor, std::move(backend), capacity);
+    const kernels::BackendInfo info = model->backend_info();
+    fingerprint = fmt::format("isoprobe-{}-{}-{}-{}", to_hex(digest.finish()).substr(0, 12), options.weights,
+                              info.kernels, info.arithmetic);
+}
+
+}  // namespace isoprobe::runner

@@ -1,0 +1,93 @@
+#include "engine/runner/model_config.h"
+
+#include "engine/base/json.h"
+#include "engine/base/text.h"
+#include "engine/runner/json_file.h"
+
+namespace isoprobe::runner {
+namespace {
+
+constexpr const char* use_a_llama = "Use an unquantised Llama-architecture model, such as SmolLM2";
+
+void require_supported(const JsonFile& config) {
+    if (config["model_type"] != "llama") {
+        config.refuse("model_type",
+                      "the architecture " + in_quotes(as_text(config["model_type"])) + " is not supported",
+                      use_a_llama);
+    }
+    const Json neutral = {{"hidden_act", "silu"},
+                          {"attention_bias", false},
+                          {"mlp_bias", false},
+                          {"rope_interleaved", false},
+                          {"quantization_config", nullptr}};
+    for (const auto& [key, value] : neutral.items()) {
+        if (!config[key].is_null() && config[key] != value) {
+            config.refuse(key, key + " " + printable(dump(config[key]), 60) + " is not supported",
+                          use_a_llama);
+        }
+    }
+}
+
+void read_rope(const JsonFile& config, kernels::ModelConfig& shape) {
+    const std::string key = config["rope_parameters"].is_null() ? "rope_scaling" : "rope_parameters";
+    const Json& rope = config[key];
+    const Json& theta = member(rope, "rope_theta");
+    shape.rope_theta = theta.is_number() ? theta.get<double>() : config.number("rope_theta", 10000);
+    const std::string kind = string_member(rope, rope.contains("rope_type") ? "rope_type" : "type");
+    if (!kind.empty() && kind != "default") {
+        config.refuse(key, "the RoPE scaling " + in_quotes(kind) + " is not supported", use_a_llama);
+    }
+}
+
+kernels::ModelConfig read_shape(const JsonFile& config) {
+    require_supported(config);
+    kernels::ModelConfig shape;
+    shape.layers = config.count("num_hidden_layers");
+    shape.hidden = config.count("hidden_size");
+    shape.mlp = config.count("intermediate_size");
+    shape.heads = config.count("num_attention_heads");
+    shape.kv_heads = config.count("num_key_value_heads", shape.heads);
+    shape.head_dim = config.count("head_dim", shape.hidden / std::max(1, shape.heads));
+    shape.vocabulary = config.count("vocab_size");
+    shape.context = config.count("max_position_embeddings", 2048);
+    shape.norm_epsilon = static_cast<float>(config.number("rms_norm_eps", 1e-6));
+    shape.tied_embedding = config["tie_word_embeddings"] == true;
+    read_rope(config, shape);
+    try {
+        kernels::validate(shape);
+    } catch (const std::invalid_argument& error) {
+        config.refuse("", error.what(), use_a_llama);
+    }
+    return shape;
+}
+
+void read_stop_tokens(const JsonFile& file, CheckpointConfig& config) {
+    const Json& ids = file["eos_token_id"];
+    if (ids.is_null()) return;
+    config.stop_tokens.clear();
+    for (const Json& id : ids) {  // a lone number iterates as itself
+        if (!id.is_number_unsigned() || id >= config.shape.vocabulary)
+            file.damaged("eos_token_id", "eos_token_id is not a token");
+        config.stop_tokens.push_back(id);
+    }
+}
+
+}  // namespace
+
+CheckpointConfig read_checkpoint_config(const ModelFiles& files) {
+    const JsonFile main(files.require("config.json"));
+    CheckpointConfig config{read_shape(main), {}, {.temperature = 1}};
+    read_stop_tokens(main, config);
+    if (const auto path = files.find("generation_config.json")) {
+        const JsonFile generation(*path);
+        read_stop_tokens(generation, config);
+        config.default_sampling.temperature =
+            static_cast<float>(std::clamp(generation.number("temperature", 1), 0.0, 100.0));
+        config.default_sampling.top_p =
+            static_cast<float>(std::clamp(generation.number("top_p", 1), 0.0, 1.0));
+        config.default_sampling.top_k = generation.count("top_k", 0);
+    }
+    return config;
+}
+
+}  // namespace isoprobe::runner

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "engine/runner/loaded_model.h"
+
+namespace isoprobe::runner {
+
+struct ServerOptions {
+    std::string host = "127.0.0.1";
+    int port = 8000;  ///< 0 takes any free one
+    std::vector<std::string> dropped_parameters;
+};
+
+/// Serves the OpenAI routes until the process ends. `listening` is told the port.
+void serve(LoadedModel& model, const SchedulerOptions& scheduling, const ServerOptions& options,
+           const std::function<void(int port)>& listening);
+
+}  // namespace isoprobe::runner

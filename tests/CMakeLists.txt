@@ -1,0 +1,26 @@
+find_package(Qt6 6.4 REQUIRED COMPONENTS Test)
+set(CMAKE_AUTOMOC ON)
+add_compile_options($<$<CONFIG:Release>:-O0>) # tests spend their time in the libraries
+
+add_library(isoprobe_test_support STATIC support/test.cpp)
+target_link_libraries(isoprobe_test_support PUBLIC isoprobe_base Qt6::Test)
+target_compile_definitions(isoprobe_test_support PRIVATE ISOPROBE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# One program for a folder, and one CTest test for each NAME_test.cpp in it.
+# LABELS: "model" needs the real model, "qt" needs widgets.
+function(isoprobe_tests folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "TESTS;SOURCES;LIBRARIES;PROGRAMS;LABELS")
+  list(TRANSFORM arg_TESTS APPEND _test.cpp OUTPUT_VARIABLE files)
+  add_executable(${folder}_tests ${files} ${arg_SOURCES})
+  target_link_libraries(${folder}_tests PRIVATE isoprobe_test_support ${arg_LIBRARIES})
+  set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/test-bin)
+  if(arg_PROGRAMS)
+    add_dependencies(${folder}_tests ${arg_PROGRAMS})
+  endif()
+  foreach(name IN LISTS arg_TESTS)
+    add_test(NAME ${folder}/${name} COMMAND ${folder}_tests ${name})
+    set_tests_properties(${folder}/${name} PROPERTIES LABELS "${arg_LABELS}" SKIP_RETURN_CODE 77)
+  endforeach()
+endfunction()
+
+add_subdirectory(base)

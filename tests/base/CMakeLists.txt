@@ -1,0 +1,1 @@
+isoprobe_tests(base TESTS text)

@@ -1,0 +1,64 @@
+// Include this in a NAME_test.cpp, and end that file with ISOPROBE_TEST(Class) and its .moc.
+#pragma once
+
+#include <QObject>
+#include <QTemporaryDir>
+#include <QTest>
+#include <functional>
+#include <string>
+
+namespace QTest {
+template <>
+inline char* toString(const std::string& text) {
+    return qstrdup(text.c_str());
+}
+}  // namespace QTest
+
+namespace isoprobe::testing {
+
+bool register_test(const char* file, QObject* (*make)());
+
+/// Ends the test program with CTest's code for "skipped", saying why.
+[[noreturn]] void skip_all(const std::string& reason);
+
+/// A path in the public data (ISOPROBE_TEST_DATA, or ../shared/data beside the project); empty if absent.
+std::string public_data(const std::string& relative);
+std::string source_path(const std::string& relative);
+std::string program_path(const std::string& name);
+
+/// The message of the InputError that `action` throws, or a sentence saying that it threw none.
+std::string input_error_of(const std::function<void()>& action);
+
+/// A folder that is removed with this object.
+class Scratch {
+public:
+    std::string path(const std::string& name = "") const;
+    std::string write(const std::string& name, std::string_view bytes) const;
+
+private:
+    QTemporaryDir folder_;
+};
+
+}  // namespace isoprobe::testing
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define ISOPROBE_TEST(Class)        \
+    const bool registered_##Class = \
+        ::isoprobe::testing::register_test(__FILE__, []() -> QObject* { return new Class; });
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define CHECK_TEXT(actual, expected) QCOMPARE(std::string(actual), std::string(expected))
+
+#define CHECK_CONTAINS(text, part)                                                                       \
+    do {                                                                                                 \
+        const std::string whole_(text);                                                                  \
+        const std::string part_(part);                                                                   \
+        QVERIFY2(whole_.find(part_) != std::string::npos, ("no '" + part_ + "' in: " + whole_).c_str()); \
+    } while (false)
+
+#define CHECK_NEAR(actual, expected, tolerance)                           \
+    do {                                                                  \
+        const double actual_ = (actual);                                  \
+        QVERIFY2(std::abs(actual_ - (expected)) <= (tolerance),           \
+                 qPrintable("got " + QString::number(actual_, 'g', 10))); \
+    } while (false)
