@@ -2,8 +2,8 @@ find_package(Qt6 6.4 REQUIRED COMPONENTS Test)
 set(CMAKE_AUTOMOC ON)
 add_compile_options($<$<CONFIG:Release>:-O0>) # tests spend their time in the libraries
 
-add_library(isoprobe_test_support STATIC support/test.cpp)
-target_link_libraries(isoprobe_test_support PUBLIC isoprobe_base Qt6::Test)
+add_library(isoprobe_test_support STATIC support/test.cpp support/tiny_model.cpp)
+target_link_libraries(isoprobe_test_support PUBLIC isoprobe_base Qt6::Test PRIVATE isoprobe_kernels)
 target_compile_definitions(isoprobe_test_support PRIVATE ISOPROBE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # One program for a folder, and one CTest test for each NAME_test.cpp in it.
@@ -24,3 +24,6 @@ function(isoprobe_tests folder)
 endfunction()
 
 add_subdirectory(base)
+add_subdirectory(kernels)
+add_subdirectory(model)
+add_subdirectory(runner)

@@ -1,0 +1,2 @@
+isoprobe_tests(kernels TESTS arithmetic invariance sampling SOURCES wide_lanes.cpp LIBRARIES isoprobe_kernels)
+set_source_files_properties(wide_lanes.cpp PROPERTIES COMPILE_OPTIONS -Wno-psabi)

@@ -1,0 +1,83 @@
+#include <cmath>
+
+#include "kernels/check/selftest.h"
+#include "kernels/check/workload.h"
+#include "kernels/cpu/cpu_backend.h"
+#include "kernels/model/thread_pool.h"
+#include "tests/kernels/wide_lanes.h"
+#include "tests/support/test.h"
+
+using namespace isoprobe::kernels;
+using namespace isoprobe::testing;
+
+class InvarianceTest : public QObject {
+    Q_OBJECT
+private slots:
+    void the_selftest_passes() {
+        const std::vector<Check> checks = run_selftest();
+        qInfo("\n%s", format_checks(checks).c_str());
+        QVERIFY(all_passed(checks));
+    }
+
+    void sixteen_lane_tiles_equal_the_reference() {
+        const Check check = check_against_reference("", make_invariant_cpu_backend({2, &wide_instructions}));
+        QVERIFY2(check.result == CheckResult::Pass, check.detail.c_str());
+    }
+
+    void the_selftest_would_catch_kernels_that_vary() {
+        QCOMPARE(check_against_reference("", make_standard_cpu_backend({2})).result, CheckResult::Fail);
+        const std::vector<float> zero{0.0F};
+        const std::vector<float> not_a_number{NAN};
+        QCOMPARE(compare_bits("", zero, std::vector{-0.0F}).result, CheckResult::Fail);
+        QCOMPARE(compare_bits("", not_a_number, not_a_number).result, CheckResult::Fail);
+    }
+
+    void the_pool_runs_each_task_once() {
+        for (const int threads : {1, 2, 5}) {
+            ThreadPool pool(threads);
+            for (int burst = 0; burst < 3000; ++burst) {
+                std::vector<int> runs(burst % 9);
+                pool.run(burst % 9, [&](int task) { ++runs[task]; });
+                QCOMPARE(runs, std::vector<int>(burst % 9, 1));
+                if (burst % 500 == 0) QTest::qSleep(2);  // long enough for the workers to sleep
+            }
+        }
+    }
+
+    void the_trace_sees_every_operation_and_changes_nothing() {
+        Model model(awkward_shape, seeded_weights(1), make_invariant_cpu_backend({}), {4, 1, 1});
+        Batch batch;
+        batch.add(std::vector{5, 6, 7}, 0, std::vector{0}, 1);
+        model.forward(batch);
+        const std::vector<float> untraced = model.logits();
+
+        std::vector<std::string> steps;
+        std::vector<float> last;
+        model.forward(batch, [&](const TracePoint& point) {
+            steps.push_back(std::to_string(point.layer) + " " + std::string(point.operation) + " " +
+                            std::to_string(point.values.size() / point.width));
+            last.assign(point.values.begin(), point.values.end());
+        });
+        QCOMPARE(steps.size(), 1U + 2 * 9 + 2);
+        CHECK_TEXT(steps.front(), "-1 embedding 3");
+        CHECK_TEXT(steps[13], "1 attention 3");
+        CHECK_TEXT(steps.back(), "2 logits 1");
+        QCOMPARE(last, untraced);
+    }
+
+    void a_batch_out_of_range_is_refused() {
+        Model model(awkward_shape, seeded_weights(1), make_invariant_cpu_backend({}), {4, 1, 1});
+        const auto run = [&](const std::vector<Token>& tokens, int position, int page) {
+            Batch batch;
+            batch.add(tokens, position, std::vector{page}, 1);
+            model.forward(batch);
+        };
+        QVERIFY_THROWS_EXCEPTION(std::invalid_argument, run({awkward_shape.vocabulary}, 0, 0));
+        QVERIFY_THROWS_EXCEPTION(std::invalid_argument, run({1}, awkward_shape.context, 0));
+        QVERIFY_THROWS_EXCEPTION(std::invalid_argument, run({1}, 0, 1));
+        QVERIFY_THROWS_EXCEPTION(std::invalid_argument, run({1, 2, 3, 4, 5}, 0, 0));
+    }
+};
+
+ISOPROBE_TEST(InvarianceTest)
+#include "invariance_test.moc"
