@@ -78,6 +78,10 @@ std::string string_member(const Json& object, std::string_view key) {
     return value.is_string() ? value.get<std::string>() : "";
 }
 
+bool is_index(const Json& value, std::uint64_t limit) {
+    return value.is_number_unsigned() && value.get<std::uint64_t>() < limit;
+}
+
 std::string as_text(const Json& value) {
     return value.is_string() ? value.get<std::string>() : dump(value);
 }

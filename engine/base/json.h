@@ -27,6 +27,8 @@ std::string dump(const OrderedJson& value);
 const Json& member(const Json& object, std::string_view key);
 /// The member if it is a string, else empty.
 std::string string_member(const Json& object, std::string_view key);
+/// Whether it is a whole number from 0 to `limit` - 1. The library's own `<` takes 2^63 and up as negative.
+bool is_index(const Json& value, std::uint64_t limit);
 /// A string as itself, anything else as JSON.
 std::string as_text(const Json& value);
 

@@ -77,9 +77,7 @@ std::vector<Token> chat_prompt(const Json& body, const LoadedModel& model) {
 std::vector<Token> raw_prompt(const Json& body, const LoadedModel& model) {
     const Json& prompt = member(body, "prompt");
     if (prompt.is_string()) return model.tokenizer.encode(as_text(prompt));
-    const auto is_token = [&](const Json& id) {
-        return id.is_number_unsigned() && id < model.config.shape.vocabulary;
-    };
+    const auto is_token = [&](const Json& id) { return is_index(id, model.config.shape.vocabulary); };
     if (!prompt.is_array() || !std::ranges::all_of(prompt, is_token)) {
         throw BadRequest("prompt", "prompt must be one text, or a list of this model's token ids");
     }
@@ -119,8 +117,9 @@ StopRule read_stop(const Json& body, const ApiRequest& request, const LoadedMode
                                      request.prompt.size(), std::max(1, asked), context));
     }
     StopRule stop{asked > 0 ? asked : static_cast<int>(room), model.config.stop_tokens, {}};
-    for (const Json& text : member(body, "stop")) {  // a lone string iterates as itself
-        if (!text.is_string() || as_text(text).empty() || as_text(text).size() > 256 ||
+    const Json& texts = member(body, "stop");
+    for (const Json& text : texts) {  // a lone string iterates as itself
+        if (texts.is_object() || !text.is_string() || as_text(text).empty() || as_text(text).size() > 256 ||
             stop.texts.size() == 16) {
             throw BadRequest("stop", "stop must be up to 16 texts of 1 to 256 bytes");
         }

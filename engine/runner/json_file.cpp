@@ -26,8 +26,7 @@ int JsonFile::count(const std::string& key, int otherwise) const {
     const Json& value = (*this)[key];
     if (value.is_null() && otherwise >= 0) return otherwise;
     if (value.is_null()) damaged(key, key + " is missing");
-    if (!value.is_number_unsigned() || value > std::numeric_limits<int>::max())
-        damaged(key, key + " is not a whole number");
+    if (!is_index(value, std::numeric_limits<int>::max())) damaged(key, key + " is not a whole number");
     return value;
 }
 

@@ -66,7 +66,7 @@ void read_stop_tokens(const JsonFile& file, CheckpointConfig& config) {
     if (ids.is_null()) return;
     config.stop_tokens.clear();
     for (const Json& id : ids) {  // a lone number iterates as itself
-        if (!id.is_number_unsigned() || id >= config.shape.vocabulary)
+        if (!is_index(id, config.shape.vocabulary))
             file.damaged("eos_token_id", "eos_token_id is not a token");
         config.stop_tokens.push_back(id);
     }

@@ -86,7 +86,7 @@ void Tokenizer::read_splitter(const JsonFile& file, const Json& step) {
 }
 
 void Tokenizer::set_bytes(const JsonFile& file, const Json& id, std::string bytes) {
-    if (!id.is_number_unsigned() || id >= most_tokens)
+    if (!is_index(id, most_tokens))
         file.damaged("vocab", "the token " + in_quotes(bytes) + " has no valid id");
     const std::size_t index = id;
     bytes_.resize(std::max(bytes_.size(), index + 1));

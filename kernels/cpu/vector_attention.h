@@ -103,8 +103,8 @@ private:
         for (int position = task.begin; position < task.end; position += page_tokens) {
             const Bf16* value = task.values + task.pages[position / page_tokens] * task.page_size + dim;
             const float* weights = task.scores + (position - task.begin);
-            const int slots = task.end - position < page_tokens ? task.end - position : page_tokens;
-            for (int slot = 0; slot < slots; ++slot, value += task.head_dim) {
+            const int filled = task.end - position < page_tokens ? task.end - position : page_tokens;
+            for (int slot = 0; slot < filled; ++slot, value += task.head_dim) {
                 accumulate<Heads>(sums, weights + slot, padded,
                                   [&](int i) { return L::load_bf16(value + i); });
             }
