@@ -1,0 +1,52 @@
+#include "engine/providers/reply.h"
+
+#include "engine/base/json.h"
+#include "engine/base/text.h"
+
+namespace isoprobe {
+namespace {
+
+Json encode_candidate(const Candidate& candidate) {
+    const std::string& token = candidate.token;
+    const bool is_text = valid_utf8_length(token) == token.size();
+    return Json::array({is_text ? Json(token) : Json(std::vector<std::uint8_t>(token.begin(), token.end())),
+                        candidate.logprob});
+}
+
+Candidate decode_candidate(const Json& entry) {
+    if (entry.at(0).is_string()) return {entry[0], entry.at(1)};
+    const std::vector<std::uint8_t> bytes = entry[0];
+    return {{bytes.begin(), bytes.end()}, entry.at(1)};
+}
+
+}  // namespace
+
+std::string replay_evidence(const Headers& headers) {
+    for (const std::string name :
+         {"cf-aig-cache-status", "x-portkey-cache-status", "helicone-cache", "x-openrouter-cache-status"}) {
+        if (lower_case(header(headers, name)).ends_with("hit")) return name + ": " + header(headers, name);
+    }
+    return headers.contains("x-litellm-cache-key") ? "x-litellm-cache-key" : "";
+}
+
+std::string encode_logprobs(const std::vector<TokenLogprobs>& tokens) {
+    if (tokens.empty()) return "";
+    Json list = Json::array();
+    for (const TokenLogprobs& token : tokens) {
+        Json& alternatives = list.emplace_back(encode_candidate(token.chosen)).emplace_back(Json::array());
+        for (const Candidate& candidate : token.alternatives)
+            alternatives.push_back(encode_candidate(candidate));
+    }
+    return dump(list);
+}
+
+std::vector<TokenLogprobs> decode_logprobs(std::string_view encoded) {
+    std::vector<TokenLogprobs> tokens;
+    for (const Json& entry : try_parse_json(encoded).value_or(Json())) {
+        TokenLogprobs& token = tokens.emplace_back(TokenLogprobs{decode_candidate(entry), {}});
+        for (const Json& candidate : entry.at(2)) token.alternatives.push_back(decode_candidate(candidate));
+    }
+    return tokens;
+}
+
+}  // namespace isoprobe

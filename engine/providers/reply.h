@@ -1,0 +1,72 @@
+// What a provider said, in the terms that every protocol shares.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/http.h"
+
+namespace isoprobe {
+
+struct Candidate {
+    std::string token;  ///< its bytes, which may end inside a UTF-8 character
+    double logprob = 0;
+
+    bool operator==(const Candidate&) const = default;
+};
+
+struct TokenLogprobs {
+    Candidate chosen;
+    std::vector<Candidate> alternatives;
+
+    bool operator==(const TokenLogprobs&) const = default;
+};
+
+/// What the backend said about itself: "model", "fingerprint", "region", "upstream".
+using Attributes = std::map<std::string, std::string>;
+
+struct Reply {
+    std::string text;
+    std::string tool_calls;  ///< names and arguments as JSON, without the ids that change at each call
+    std::string reasoning;
+    std::vector<TokenLogprobs> logprobs;
+    std::string finish_reason;  ///< as the provider spells it, or "refusal"
+    std::string id;
+    Attributes served;
+    std::optional<int> prompt_tokens;
+    std::optional<int> completion_tokens;
+    std::optional<int> cached_tokens;
+};
+
+/// Whether asking again can help.
+enum class Remedy { Retry, GiveUpRequest, GiveUpRoute };
+
+struct Failure {
+    std::string message;
+    Remedy remedy = Remedy::Retry;
+};
+
+struct HttpRequest {
+    std::string url;
+    std::vector<std::string> headers;
+    std::string body;
+};
+
+struct HttpResponse {
+    int status = 0;
+    Headers headers;
+    std::string body;
+};
+
+/// The header by which a gateway says that it replayed a stored answer; empty if there is none.
+std::string replay_evidence(const Headers& headers);
+
+/// The run file's form: [[token, logprob, [[token, logprob], ...]], ...]. A token that is not UTF-8 is a
+/// list of bytes. Empty for no tokens.
+std::string encode_logprobs(const std::vector<TokenLogprobs>& tokens);
+std::vector<TokenLogprobs> decode_logprobs(std::string_view encoded);
+
+}  // namespace isoprobe

@@ -1,0 +1,233 @@
+#include "engine/store/format.h"
+
+#include "engine/base/json.h"
+
+namespace isoprobe {
+
+const char* const run_file_schema = R"sql(
+CREATE TABLE meta (
+    key   TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE bodies (
+    id      INTEGER PRIMARY KEY,
+    sha256  BLOB NOT NULL UNIQUE,
+    content BLOB  -- NULL where redacted
+);
+
+-- eval, route and case_index count from 0, in the order of the suite.
+CREATE TABLE cases (
+    eval       INTEGER NOT NULL,
+    case_index INTEGER NOT NULL,
+    name       TEXT NOT NULL,
+    messages   INTEGER REFERENCES bodies,
+    expected   INTEGER REFERENCES bodies,
+    fields     INTEGER REFERENCES bodies,
+    PRIMARY KEY (eval, case_index)
+) WITHOUT ROWID;
+
+CREATE TABLE observations (
+    id                INTEGER PRIMARY KEY,
+    eval              INTEGER NOT NULL,
+    route             INTEGER NOT NULL,
+    case_index        INTEGER NOT NULL,
+    rollout           INTEGER NOT NULL,
+    purpose           TEXT NOT NULL,  -- measure, canary, warm-up or experiment
+    arm               TEXT NOT NULL,
+    attempt           INTEGER NOT NULL,
+    status            TEXT NOT NULL,  -- ok, error or cached
+    started_us        INTEGER,
+    first_byte_us     INTEGER,
+    duration_us       INTEGER,
+    http_status       INTEGER,
+    request           INTEGER REFERENCES bodies,
+    response          INTEGER REFERENCES bodies,
+    response_headers  INTEGER REFERENCES bodies,
+    error             INTEGER REFERENCES bodies,
+    output            INTEGER REFERENCES bodies,
+    tool_calls        INTEGER REFERENCES bodies,
+    reasoning         INTEGER REFERENCES bodies,
+    logprobs          INTEGER REFERENCES bodies,
+    served            INTEGER REFERENCES bodies,
+    finish_reason     TEXT,
+    reply_id          TEXT,
+    prompt_tokens     INTEGER,
+    completion_tokens INTEGER,
+    cached_tokens     INTEGER,
+    UNIQUE (eval, rollout, route, case_index, purpose, arm, attempt)
+);
+CREATE TRIGGER observations_keep_values BEFORE UPDATE ON observations
+BEGIN SELECT RAISE(ABORT, 'observations are immutable'); END;
+CREATE TRIGGER observations_keep_rows BEFORE DELETE ON observations
+BEGIN SELECT RAISE(ABORT, 'observations are immutable'); END;
+
+CREATE TABLE scores (
+    observation INTEGER PRIMARY KEY REFERENCES observations,
+    score       REAL NOT NULL
+);
+
+CREATE TABLE events (
+    id      INTEGER PRIMARY KEY,
+    time_us INTEGER NOT NULL,
+    route   INTEGER,
+    kind    TEXT NOT NULL,
+    detail  TEXT NOT NULL
+);
+)sql";
+
+namespace {
+
+Json optional_to_json(const std::optional<double>& value) {
+    return value ? Json(*value) : Json();
+}
+
+std::optional<double> optional_from_json(const Json& value) {
+    return value.is_null() ? std::nullopt : std::optional<double>(value.get<double>());
+}
+
+Json parse_stored(std::string_view encoded) {
+    return try_parse_json(encoded).value_or(Json());
+}
+
+}  // namespace
+
+// Found by nlohmann::json through the argument's namespace.
+static void to_json(Json& json, const Message& message) {
+    json = {{"role", message.role}, {"content", message.content}};
+}
+
+static void from_json(const Json& json, Message& message) {
+    message = {json.at("role"), json.at("content")};
+}
+
+static void to_json(Json& json, const Level& level) {
+    json = name_of(level);
+}
+
+static void from_json(const Json& json, Level& level) {
+    level = level_named(json.get<std::string>()).value();
+}
+
+static void to_json(Json& json, const Sampling& sampling) {
+    json = Json::object();
+    for (const auto& [name, value] : sampling.values) json[name] = Json::parse(value);
+}
+
+static void from_json(const Json& json, Sampling& sampling) {
+    for (const auto& [name, value] : json.items()) sampling.values[name] = dump(value);
+}
+
+// Each list pairs the stored keys with their members once, for both directions. A key that a file lacks
+// keeps its default, which is how keys are added without a new version.
+namespace {
+
+template <class Visit>
+void visit_fields(Route& route, Visit visit) {
+    visit("name", route.name);
+    visit("region", route.region);
+    visit("api", route.api);
+    visit("url", route.url);
+    visit("model", route.model);
+    visit("key_env", route.key_env);
+    visit("concurrency", route.concurrency);
+    visit("timeout_seconds", route.timeout_seconds);
+    visit("fallback", route.fallback);
+    visit("share", route.share);
+    visit("sampling", route.sampling);
+    visit("local", route.local);
+}
+
+template <class Visit>
+void visit_fields(Eval& eval, Visit visit) {
+    visit("name", eval.name);
+    visit("dataset", eval.dataset);
+    visit("prompt", eval.prompt);
+    visit("sampling", eval.sampling);
+    visit("level", eval.level);
+    visit("expected", eval.expected_column);
+    visit("extract", eval.extract);
+    visit("scorer", eval.scorer);
+    visit("rollouts", eval.rollouts);
+    visit("threshold", eval.threshold);
+    visit("pass_rate", eval.pass_rates);
+    visit("case_floor", eval.case_floor);
+}
+
+template <class Visit>
+void visit_fields(Determinism& rules, Visit visit) {
+    visit("required", rules.required);
+    visit("level", rules.level);
+    visit("max_age_seconds", rules.max_age_seconds);
+    visit("min_cases", rules.min_cases);
+    visit("min_rollouts", rules.min_rollouts);
+}
+
+template <class Visit>
+void visit_fields(Suite& suite, Visit visit) {
+    visit("function", suite.function);
+    visit("version", suite.version);
+    visit("description", suite.description);
+    visit("routes", suite.routes);
+    visit("evals", suite.evals);
+    visit("determinism", suite.determinism);
+}
+
+template <class T>
+concept HasFields =
+    std::same_as<T, Route> || std::same_as<T, Eval> || std::same_as<T, Determinism> || std::same_as<T, Suite>;
+
+}  // namespace
+
+template <HasFields T>
+static void to_json(Json& json, const T& object) {
+    visit_fields(const_cast<T&>(object), [&]<class Value>(const char* key, const Value& value) {
+        if constexpr (std::same_as<Value, std::optional<double>>) {
+            json[key] = optional_to_json(value);
+        } else {
+            json[key] = value;
+        }
+    });
+}
+
+template <HasFields T>
+static void from_json(const Json& json, T& object) {
+    visit_fields(object, [&]<class Value>(const char* key, Value& value) {
+        if constexpr (std::same_as<Value, std::optional<double>>) {
+            value = optional_from_json(member(json, key));
+        } else if (json.contains(key)) {
+            json[key].get_to(value);
+        }
+    });
+}
+
+std::string_view name_of(Status status) {
+    if (status == Status::Ok) return "ok";
+    return status == Status::Cached ? "cached" : "error";
+}
+
+std::string encode_suite(const Suite& suite) {
+    return dump(Json(suite));
+}
+
+Suite decode_suite(std::string_view encoded) {
+    return parse_stored(encoded);
+}
+
+std::string encode_messages(const std::vector<Message>& messages) {
+    return dump(Json(messages));
+}
+
+std::vector<Message> decode_messages(std::string_view encoded) {
+    return parse_stored(encoded);
+}
+
+std::string encode_attributes(const std::map<std::string, std::string>& attributes) {
+    return dump(Json(attributes));
+}
+
+std::map<std::string, std::string> decode_attributes(std::string_view encoded) {
+    return parse_stored(encoded);
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,29 @@
+#include "engine/store/run.h"
+
+#include "engine/base/error.h"
+
+namespace isoprobe {
+
+void require_holdable(const Suite& suite) {
+    constexpr double most_requests = 100e6;
+    double requests = 0;
+    for (const Eval& eval : suite.evals)
+        requests += double(eval.cases.size()) * eval.rollouts * double(suite.routes.size());
+    if (requests > most_requests)
+        throw InputError("the run plans over 100 million requests. Use fewer cases or rollouts.");
+}
+
+Run blank_run(Suite suite) {
+    require_holdable(suite);
+    Run run;
+    run.fates.resize(suite.routes.size());
+    for (const Eval& eval : suite.evals) {
+        const Grid grid{static_cast<int>(eval.cases.size()), eval.rollouts,
+                        std::vector<Outcome>(eval.cases.size() * eval.rollouts)};
+        run.grids.emplace_back(suite.routes.size(), grid);
+    }
+    run.suite = std::make_shared<Suite>(std::move(suite));
+    return run;
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,72 @@
+// A run in memory: what the analysis needs of a run file, compact enough for millions of replies.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/providers/reply.h"
+#include "engine/store/format.h"
+#include "engine/suite/suite.h"
+
+namespace isoprobe {
+
+/// Each distinct value is held once and known by its index. Index 0 is the empty value.
+using ValueId = std::int32_t;
+
+/// How one (route, case, rollout) ended: its `ok` attempt if it has one, else its last.
+struct Outcome {
+    std::int16_t attempts = 0;  ///< 0 if it was never sent
+    Status status = Status::Error;
+    ValueId text = 0;
+    ValueId tool_calls = 0;
+    ValueId finish_reason = 0;
+    ValueId error = 0;
+    ValueId logprobs = 0;
+    ValueId served = 0;
+    std::int32_t prompt_tokens = -1;
+    std::uint64_t reply_id = 0;  ///< a hash of it; 0 if there is none
+    std::int64_t started_us = 0;
+    double score = 0;
+
+    bool ok() const { return status == Status::Ok; }
+};
+
+/// The outcomes of one eval on one route.
+struct Grid {
+    int cases = 0;
+    int rollouts = 0;
+    std::vector<Outcome> cells;
+
+    std::size_t index(int case_index, int rollout) const {
+        return static_cast<std::size_t>(case_index) * rollouts + rollout;
+    }
+    const Outcome& at(int case_index, int rollout) const { return cells[index(case_index, rollout)]; }
+};
+
+struct RouteFate {
+    bool skipped = false;  ///< a fallback that the run did not probe
+    std::string stopped;   ///< why it was given up, if it was
+};
+
+enum class RunState { Unfinished, Finished, Cancelled };
+
+struct Run {
+    std::string path;
+    std::int64_t created_us = 0;
+    RunState state = RunState::Unfinished;
+    std::shared_ptr<const Suite> suite;
+    std::vector<RouteFate> fates;
+    std::vector<std::vector<Grid>> grids;  ///< by eval, then route
+    std::vector<std::string> texts{1};
+    std::vector<Attributes> attributes{1};
+    std::vector<std::vector<TokenLogprobs>> logprobs{1};
+};
+
+/// Throws InputError if a run of this suite would be too large to analyse.
+void require_holdable(const Suite& suite);
+/// A run of the suite before any reply.
+Run blank_run(Suite suite);
+
+}  // namespace isoprobe

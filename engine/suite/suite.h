@@ -1,0 +1,100 @@
+// A suite with every default filled in and its datasets read: all that a run needs, and what a run file
+// keeps.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/message.h"
+
+namespace isoprobe {
+
+/// What "the same" means.
+enum class Level { Bytes, ParsedJson, Answer };
+inline constexpr Level all_levels[] = {Level::Bytes, Level::ParsedJson, Level::Answer};
+std::string name_of(Level level);
+std::optional<Level> level_named(std::string_view name);
+
+/// Request parameters by name, each value as JSON text. "null" takes out one that an outer level set.
+struct Sampling {
+    std::map<std::string, std::string> values;
+
+    /// These parameters with `overrides` on top, less the null ones.
+    Sampling with(const Sampling& overrides) const;
+    std::optional<double> number(const std::string& name) const;
+    bool operator==(const Sampling&) const = default;
+};
+
+struct Route {
+    std::string name;
+    std::string region;  ///< as asked for; the region that served is a fact of each reply
+    std::string api = "openai";
+    std::string url;
+    std::string model;
+    std::string key_env;
+    int concurrency = 4;
+    double timeout_seconds = 600;
+    bool fallback = false;
+    std::optional<double> share;
+    Sampling sampling;
+    std::map<std::string, std::string>
+        local;  ///< isoprobe-serve's flags, without dashes; empty for a remote route
+
+    bool operator==(const Route&) const = default;
+};
+
+struct Case {
+    std::string name;
+    std::vector<Message> messages;
+    std::optional<std::string> expected;
+    std::string row;  ///< the dataset's row, as a JSON object
+
+    bool operator==(const Case&) const = default;
+};
+
+struct Eval {
+    std::string name;
+    std::string dataset;
+    std::vector<Message> prompt;  ///< with its {{variables}}; empty if the dataset holds whole prompts
+    Sampling sampling;
+    Level level = Level::Bytes;
+    std::string expected_column;
+    std::string extract;
+    std::string scorer = "equals";
+    int rollouts = 10;
+    double threshold = 0.8;
+    std::map<std::string, double> pass_rates;  ///< by route name, or "default"
+    std::optional<double> case_floor;
+    std::vector<Case> cases;
+
+    bool is_scored() const { return !expected_column.empty(); }
+    std::optional<double> gate_for(const Route& route) const;
+    Sampling sampling_for(const Route& route) const { return sampling.with(route.sampling); }
+    bool operator==(const Eval&) const = default;
+};
+
+struct Determinism {
+    bool required = false;
+    Level level = Level::Bytes;
+    double max_age_seconds = 24 * 3600;
+    int min_cases = 30;
+    int min_rollouts = 5;
+
+    bool operator==(const Determinism&) const = default;
+};
+
+struct Suite {
+    std::string function;
+    std::string version;
+    std::string description;
+    std::vector<Route> routes;
+    std::vector<Eval> evals;
+    Determinism determinism;
+
+    bool operator==(const Suite&) const = default;
+};
+
+}  // namespace isoprobe

@@ -1,0 +1,181 @@
+#include "engine/suite/suite_file.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "engine/analysis/answer.h"
+#include "engine/base/text.h"
+#include "engine/suite/cases.h"
+#include "engine/suite/route_settings.h"
+
+namespace isoprobe {
+namespace {
+
+namespace fs = std::filesystem;
+
+Level read_level(const Setting& setting, Level otherwise) {
+    return setting ? level_named(setting.one_of({"bytes", "json", "answer"})).value() : otherwise;
+}
+
+double read_seconds(const Setting& setting) {
+    const std::string text = setting.text();
+    for (const auto& [unit, seconds] : {std::pair{"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}, {"", 1}}) {
+        if (!text.ends_with(unit)) continue;
+        const auto count = parse_number(trim(text.substr(0, text.size() - std::string_view(unit).size())));
+        if (count && *count > 0 && *count < 1e12) return *count * seconds;
+    }
+    setting.fail(setting.key() + " cannot be " + in_quotes(text),
+                 "Use a duration such as 90s, 30m, 24h or 7d");
+}
+
+Determinism read_determinism(const Setting& setting) {
+    setting.allow_only({"required", "level", "max_age", "min_cases", "min_rollouts"});
+    Determinism rules;
+    if (const Setting value = setting["required"]) rules.required = value.boolean();
+    rules.level = read_level(setting["level"], rules.level);
+    if (const Setting value = setting["max_age"]) rules.max_age_seconds = read_seconds(value);
+    if (const Setting value = setting["min_cases"])
+        rules.min_cases = static_cast<int>(value.whole_number(1, 1 << 30));
+    if (const Setting value = setting["min_rollouts"])
+        rules.min_rollouts = static_cast<int>(value.whole_number(2, most_rollouts));
+    return rules;
+}
+
+void read_prompt(const Setting& prompt, Eval& eval, EvalSource& source) {
+    const auto add = [&](const std::string& role, const Setting& text) {
+        if (!text) return;
+        eval.prompt.push_back({role, text.text()});
+        source.prompt.push_back(text.location());
+    };
+    if (!prompt.is_map()) return add("user", prompt);
+    prompt.allow_only({"system", "examples", "user"});
+    add("system", prompt["system"]);
+    for (const Setting& example : prompt["examples"].items()) {
+        example.allow_only({"user", "assistant"});
+        add("user", example.require("user", "TEXT"));
+        add("assistant", example.require("assistant", "TEXT"));
+    }
+    add("user", prompt["examples"] ? prompt.require("user", "\"{{COLUMN}}\"") : prompt["user"]);
+}
+
+void read_gate(const Setting& setting, const std::vector<Route>& routes, Eval& eval) {
+    const Setting pass_rate = setting["pass_rate"];
+    if (pass_rate.is_map()) {
+        std::vector<std::string> names{"default"};
+        for (const Route& route : routes) names.push_back(route.name);
+        pass_rate.allow_only(names);
+        for (const Setting& rate : pass_rate.entries()) eval.pass_rates[rate.key()] = rate.number(0, 1);
+    } else if (pass_rate) {
+        eval.pass_rates["default"] = pass_rate.number(0, 1);
+    }
+    if (const Setting value = setting["threshold"]) eval.threshold = value.number(0, 1);
+    if (const Setting value = setting["case_floor"]) eval.case_floor = value.number(0, 1);
+    for (const char* key : {"pass_rate", "case_floor", "scorer"}) {
+        if (setting[key] && !eval.is_scored()) {
+            setting[key].fail(std::string(key) + " needs right answers",
+                              "Add `expected: COLUMN`, or remove it to measure only sameness");
+        }
+    }
+}
+
+void read_scoring(const Setting& setting, Eval& eval) {
+    eval.expected_column = setting["expected"].text_or("");
+    if (setting["scorer"]) eval.scorer = setting["scorer"].one_of({"equals"});
+    eval.extract = setting["extract"].text_or("");
+    try {
+        const AnswerExtractor checked(eval.extract);
+    } catch (const std::invalid_argument& error) {
+        setting["extract"].fail(
+            std::string("extract is not valid: ") + error.what(),
+            "Use a regular expression such as '(\\w+)', or a JSON Pointer such as /Answer");
+    }
+}
+
+/// An eval before its dataset is read.
+struct Draft {
+    Eval eval;
+    EvalSource source;
+    fs::path dataset;
+};
+
+Draft read_eval(const Setting& setting, const Setting& root, const Suite& suite) {
+    setting.allow_only({"name", "dataset", "prompt", "sampling", "level", "expected", "extract", "scorer",
+                        "rollouts", "pass_rate", "threshold", "case_floor"});
+    Draft draft{{}, {setting.location(), setting["expected"].location(), {}}, {}};
+    Eval& eval = draft.eval;
+    eval.dataset = setting.require("dataset", "cases.jsonl").text();
+    draft.dataset = fs::path(setting.location().file).parent_path() / eval.dataset;
+    eval.name = setting["name"].text_or(draft.dataset.stem());
+    read_prompt(setting["prompt"].exists() ? setting["prompt"] : root["prompt"], eval, draft.source);
+    eval.sampling = read_sampling(root["sampling"]).with(read_sampling(setting["sampling"]));
+    eval.level = read_level(setting["level"], suite.determinism.level);
+    if (const Setting value = setting["rollouts"])
+        eval.rollouts = static_cast<int>(value.whole_number(1, most_rollouts));
+    read_scoring(setting, eval);
+    read_gate(setting, suite.routes, eval);
+    return draft;
+}
+
+void select_dataset(std::vector<Draft>& drafts, const std::string& dataset) {
+    std::vector<Draft> chosen;
+    std::vector<std::string> names;
+    for (const Draft& draft : drafts) {
+        std::error_code missing;
+        if (draft.eval.name == dataset || draft.eval.dataset == dataset ||
+            fs::equivalent(draft.dataset, dataset, missing)) {
+            chosen.push_back(draft);
+        }
+        names.push_back(draft.eval.dataset);
+    }
+    if (!chosen.empty()) {
+        drafts = std::move(chosen);
+    } else if (drafts.size() == 1) {
+        drafts[0].dataset = drafts[0].eval.dataset = dataset;
+    } else {
+        throw InputError({drafts[0].source.eval.file}, "no eval uses the dataset " + in_quotes(dataset, 200),
+                         suggest(dataset, names));
+    }
+}
+
+}  // namespace
+
+Suite load_suite(const std::string& path, const SuiteOverrides& overrides) {
+    const Setting root = Setting::load(path);
+    root.allow_only(
+        {"function", "version", "description", "prompt", "sampling", "routes", "evals", "determinism"});
+    Suite suite;
+    suite.function = root.require("function", "NAME").text();
+    suite.version = root["version"].text_or("");
+    suite.description = root["description"].text_or("");
+    suite.determinism = read_determinism(root["determinism"]);
+    suite.routes = read_routes(root.require("routes", "[{name: us, url: URL, model: NAME}]"));
+
+    std::vector<Draft> drafts;
+    for (const Setting& setting : root.require("evals", "[{dataset: cases.jsonl}]").items()) {
+        drafts.push_back(read_eval(setting, root, suite));
+        const std::string& name = drafts.back().eval.name;
+        if (std::ranges::count(drafts, name, [](const Draft& draft) { return draft.eval.name; }) > 1) {
+            setting.fail("two evals are named " + in_quotes(name), "Give each a `name` of its own");
+        }
+    }
+    if (overrides.dataset) select_dataset(drafts, *overrides.dataset);
+    if (overrides.pass_rate &&
+        std::ranges::none_of(drafts, [](const Draft& draft) { return draft.eval.is_scored(); })) {
+        throw InputError(drafts[0].source.eval, "--pass-rate needs right answers",
+                         "Add `expected: COLUMN` to the eval");
+    }
+    for (auto& [eval, source, dataset] : drafts) {
+        eval.rollouts = overrides.rollouts.value_or(eval.rollouts);
+        eval.threshold = overrides.threshold.value_or(eval.threshold);
+        if (overrides.pass_rate && eval.is_scored()) eval.pass_rates = {{"default", *overrides.pass_rate}};
+        if (!fs::exists(dataset)) {
+            throw InputError(source.eval, "there is no dataset " + in_quotes(dataset.string(), 200),
+                             "Check the path; one in the suite starts from the suite's folder");
+        }
+        eval.cases = make_cases(eval, read_dataset(dataset), source);
+        suite.evals.push_back(std::move(eval));
+    }
+    return suite;
+}
+
+}  // namespace isoprobe

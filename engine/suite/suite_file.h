@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/suite/suite.h"
+
+namespace isoprobe {
+
+/// Command-line values that replace the file's, in every eval.
+struct SuiteOverrides {
+    std::optional<std::string>
+        dataset;  ///< runs only the evals that use it; a lone eval takes it instead of its own
+    std::optional<int> rollouts;
+    std::optional<double> pass_rate;
+    std::optional<double> threshold;
+};
+
+inline constexpr int most_rollouts = 10'000;
+
+/// Reads a suite file and its datasets. Throws InputError.
+Suite load_suite(const std::string& path, const SuiteOverrides& overrides = {});
+
+}  // namespace isoprobe
