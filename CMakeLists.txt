@@ -2,9 +2,20 @@ cmake_minimum_required(VERSION 3.25)
 project(isoprobe VERSION 0.1.0 LANGUAGES CXX)
 include(cmake/CompilerSettings.cmake)
 
+option(ISOPROBE_GUI "Build the dashboard, which needs Qt" ON)
+
 add_subdirectory(kernels)
 add_subdirectory(engine)
+if(ISOPROBE_GUI)
+  find_package(Qt6 6.4 REQUIRED COMPONENTS Charts Widgets)
+  add_subdirectory(widgets)
+endif()
 add_subdirectory(app)
+
+# The programs look for the lab at ../share, from wherever they are.
+foreach(file isoprobe.yml tickets.csv essays.jsonl)
+  configure_file(resources/demo/${file} share/isoprobe/demo/${file} COPYONLY)
+endforeach()
 
 option(BUILD_TESTING "Build the tests" ON)
 if(BUILD_TESTING)

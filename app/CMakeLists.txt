@@ -1,7 +1,15 @@
 find_package(CLI11 REQUIRED)
 
+add_executable(isoprobe cli/commands.cpp cli/main.cpp cli/progress_bar.cpp)
+target_link_libraries(isoprobe PRIVATE isoprobe_engine CLI11::CLI11)
+
 add_executable(isoprobe-serve serve/checks.cpp serve/main.cpp serve/status.cpp)
 target_link_libraries(isoprobe-serve PRIVATE isoprobe_runner CLI11::CLI11)
 
+if(ISOPROBE_GUI)
+  add_executable(isoprobe-gui desktop/main.cpp)
+  target_link_libraries(isoprobe-gui PRIVATE isoprobe_widgets CLI11::CLI11)
+endif()
+
 # CLI11 is most of these files, and runs once: optimising it only slows the build.
-set_source_files_properties(serve/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(cli/main.cpp desktop/main.cpp serve/main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,10 +1,13 @@
+find_package(Boost 1.74 REQUIRED)
 find_package(CURL 7.85 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
+find_package(SQLite3 3.37 REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(TEXT REQUIRED IMPORTED_TARGET libpcre2-8>=10.40 libutf8proc)
 
 add_library(isoprobe_base STATIC
@@ -18,6 +21,51 @@ target_include_directories(isoprobe_base PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(isoprobe_base PUBLIC ISOPROBE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(isoprobe_base PUBLIC
   CURL::libcurl fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::TEXT Threads::Threads)
+
+add_library(isoprobe_engine STATIC
+  analysis/agreement.cpp
+  analysis/analysis.cpp
+  analysis/answer.cpp
+  analysis/attribute_split.cpp
+  analysis/difference_causes.cpp
+  analysis/differences.cpp
+  analysis/distributions.cpp
+  analysis/gate.cpp
+  analysis/parting.cpp
+  analysis/pass_rate.cpp
+  analysis/replies.cpp
+  analysis/rollout_rates.cpp
+  analysis/route_causes.cpp
+  analysis/shuffle_test.cpp
+  analysis/similarity.cpp
+  analysis/variants.cpp
+  probe/child_process.cpp
+  probe/live_probe.cpp
+  probe/local_runner.cpp
+  probe/plan.cpp
+  probe/probe.cpp
+  probe/progress.cpp
+  probe/route_prober.cpp
+  probe/transport.cpp
+  providers/openai.cpp
+  providers/reply.cpp
+  report/json_report.cpp
+  report/text_layout.cpp
+  report/text_report.cpp
+  report/wording.cpp
+  store/format.cpp
+  store/run.cpp
+  store/run_reader.cpp
+  store/run_writer.cpp
+  store/sqlite.cpp
+  suite/cases.cpp
+  suite/csv.cpp
+  suite/dataset.cpp
+  suite/route_settings.cpp
+  suite/setting.cpp
+  suite/suite.cpp
+  suite/suite_file.cpp)
+target_link_libraries(isoprobe_engine PUBLIC isoprobe_base PRIVATE Boost::boost PkgConfig::YAML SQLite::SQLite3)
 
 add_library(isoprobe_runner STATIC
   runner/api_request.cpp

@@ -1,0 +1,186 @@
+// Everything that is known about a run. Reports and the dashboard show this value and compute nothing.
+// A figure that cannot be computed is empty, never 0. Routes are known by their index in the suite.
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/store/run.h"
+
+namespace isoprobe {
+
+using Figure = std::optional<double>;
+
+template <class T>
+struct ByLevel {
+    std::array<T, std::size(all_levels)> values{};
+    T& operator[](Level level) { return values[static_cast<std::size_t>(level)]; }
+    const T& operator[](Level level) const { return values[static_cast<std::size_t>(level)]; }
+};
+
+struct Interval {
+    double low = 0;
+    double high = 0;
+};
+
+struct PassRate {
+    Figure mean, p10, p5, worst;
+    std::vector<double> per_rollout;
+    std::optional<Interval> rerun;      ///< 95%, for running this dataset again
+    std::optional<Interval> new_cases;  ///< 95%, for new cases like these
+    bool unsteady = false;              ///< rollouts moved together, so `rerun` may be too narrow
+};
+
+struct Budget {
+    double pass_rate = 0;
+    int rollouts = 0;
+    double false_alarm = 0;
+    double detectable_drop = 0;
+    bool provisional = false;
+};
+
+enum class Stability { Stable, Varying, Unknown };
+enum class Verdict { None, Pass, Inconclusive, Fail };  ///< from best to worst
+
+/// What a route's logprobs show, where it gave any.
+struct LogprobEvidence {
+    int cases_compared = 0;
+    int cases_moved = 0;  ///< the same token after the same text got another logprob
+    double largest_spread = 0;
+    int tokens_checked = 0;
+    int tokens_below_top = 0;
+};
+
+struct RouteResult {
+    int route = 0;
+    int planned = 0;
+    int ok = 0;
+    int passes = 0;
+    int errors = 0;
+    int cached = 0;
+    int retries = 0;
+    int unmatched = 0;  ///< `ok` replies in which `extract` found nothing
+    int empty = 0;
+    int cases_without_reply = 0;
+    std::map<std::string, int> finish_reasons;
+    std::map<std::string, int> error_messages;
+    std::map<std::string, std::map<std::string, int>> served;  ///< attribute, value, replies
+    std::string stopped;
+
+    PassRate pass_rate;
+    std::vector<double> pass_hat;
+    std::optional<Budget> budget;
+    Figure gate;
+    Verdict verdict = Verdict::None;  ///< on `pass_rate`, `case_floor` and missing replies
+
+    ByLevel<Figure> identical, pairwise_agreement;
+    Stability stability = Stability::Unknown;
+    int varying_cases = 0;
+    /// For a stable route, 95% upper bounds on the chance that a repeat differs, and that a new case varies.
+    Figure repeat_bound, new_case_bound;
+    std::optional<LogprobEvidence> logprobs;
+
+    int missing() const { return planned - ok; }
+};
+
+/// One distinct output of a case, at the eval's level.
+struct Variant {
+    std::string compared;  ///< the form that the level compares
+    std::string text;      ///< of the first reply that had it, with any tool calls
+    std::vector<TokenLogprobs> tokens;
+    std::vector<int> counts;  ///< in the order of `EvalResult::routes`
+    int total = 0;
+    int passes = 0;
+};
+
+struct CaseOnRoute {
+    int ok = 0;
+    int passes = 0;
+    int variants = 0;
+    Figure logprob_spread;
+};
+
+struct CaseResult {
+    std::vector<Variant> variants;    ///< commonest first
+    std::vector<CaseOnRoute> routes;  ///< in the order of `EvalResult::routes`
+};
+
+struct RoutePair {
+    enum class Finding { Differs, NoDifferenceFound, TooFewRollouts, NotTestedYet };
+    int first = 0;
+    int second = 0;
+    Finding finding = Finding::NotTestedYet;
+    bool outright = false;  ///< both are stable, so no test is needed
+    Figure p;
+    std::vector<int> cases;  ///< those that weigh most in a difference; they are not tested one by one
+};
+
+/// In the order in which they win where several fit.
+enum class CauseKind {
+    ResponseCache,
+    ModelVersion,
+    PromptTemplate,
+    HiddenRouting,
+    Sampling,
+    RequestParameters,
+    Backend,
+    FormatOnly,
+    NotObservable
+};
+
+struct Cause {
+    CauseKind kind;
+    std::vector<int> routes;
+    std::string evidence;
+    std::string remedy;
+};
+
+struct Gate {
+    Verdict verdict = Verdict::None;
+    std::vector<std::string> reasons;
+};
+
+struct EvalResult {
+    int eval = 0;
+    std::vector<RouteResult> routes;  ///< those that were probed
+    std::vector<CaseResult> cases;
+    Gate gate;
+    std::vector<std::vector<int>> compatible;  ///< the allowed group first
+    bool largest_group_tied = false;
+    bool allowed_share_logprobs =
+        false;  ///< every reply of the allowed group has its case's one logprob vector
+    std::vector<int> divergent, unknown, outliers;
+    std::vector<RoutePair> pairs;
+    std::vector<Cause> causes;
+
+    const RouteResult& of_route(int route) const;
+};
+
+struct Analysis {
+    std::string path;
+    std::int64_t created_us = 0;
+    RunState state = RunState::Unfinished;
+    std::shared_ptr<const Suite> suite;
+    std::vector<int> untested_fallbacks;
+    std::vector<EvalResult> evals;
+
+    Verdict verdict() const;
+};
+
+/// `Live` leaves out the costly tests between routes.
+enum class Depth { Live, Full };
+Analysis analyse(const Run& run, Depth depth = Depth::Full);
+
+std::string name_of(Verdict verdict);
+std::string name_of(Stability stability);
+std::string name_of(CauseKind kind);
+/// "associated" or "unexplained". Only an experiment makes "shown".
+std::string grade_of(CauseKind kind);
+
+std::vector<std::string> route_names(const Suite& suite, const std::vector<int>& routes);
+
+}  // namespace isoprobe

@@ -1,0 +1,34 @@
+// From a reply's text to what is compared and scored.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/base/regex.h"
+
+namespace isoprobe {
+
+/// One spelling for all texts that are equal as JSON, a code fence removed. Nothing for other text.
+std::optional<std::string> canonical_json(std::string_view text);
+/// The same for a reply's tool calls, whose arguments are JSON inside a string.
+std::string canonical_tool_calls(const std::string& calls);
+
+class AnswerExtractor {
+public:
+    /// `rule` is a JSON Pointer if it begins with "/", and else a regular expression whose last match
+    /// gives its group 1. With no rule the answer is the whole text. Throws std::invalid_argument.
+    explicit AnswerExtractor(const std::string& rule);
+
+    /// The answer without outer white space, or nothing if the rule does not match.
+    std::optional<std::string> operator()(std::string_view text) const;
+
+private:
+    std::string pointer_;
+    std::optional<Regex> pattern_;
+};
+
+/// The `equals` scorer: 1 or 0.
+double score_answer(const std::optional<std::string>& answer, std::string_view expected);
+
+}  // namespace isoprobe

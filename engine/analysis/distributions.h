@@ -1,0 +1,15 @@
+// Boost.Math behind plain functions, so that one file pays for its headers.
+#pragma once
+
+namespace isoprobe {
+
+double student_cdf(double x, double degrees);
+double student_quantile(double probability, double degrees);
+double beta_quantile(double a, double b, double probability);
+double chi_squared_tail(double x, double degrees);
+/// P(Binomial(wins + losses, ½) ≥ wins).
+double sign_test(int wins, int losses);
+/// C(n, k), or infinity if a double cannot hold it.
+double combinations(int n, int k);
+
+}  // namespace isoprobe

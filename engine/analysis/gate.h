@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/analysis/replies.h"
+
+namespace isoprobe {
+
+/// A missing reply is neither a pass nor a failure: the verdict must hold whichever it would have been.
+Verdict judge_rate(int passes, int missing, int planned, double gate);
+
+/// Fills in `gate`, and each route's own `gate` and `verdict`. Routes are never pooled.
+void apply_gate(const Replies& replies, EvalResult& result);
+
+}  // namespace isoprobe

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/analysis/analysis.h"
+
+namespace isoprobe {
+
+/// One eval's replies, each with the number of its form at every level. Equal numbers are one variant.
+class Replies {
+public:
+    static constexpr int missing = -1;
+
+    Replies(const Run& run, int eval);
+
+    const Run& run() const { return run_; }
+    const Suite& suite() const { return *run_.suite; }
+    const Eval& eval() const { return suite().evals[eval_]; }
+    int cases() const { return static_cast<int>(eval().cases.size()); }
+    int rollouts() const { return eval().rollouts; }
+
+    /// A case's replies on a route, by rollout.
+    std::span<const Outcome> outcomes(int route, int case_index) const;
+    std::span<const int> forms(int route, int case_index, Level level) const;
+    std::span<const int> forms(int route, int case_index) const {
+        return forms(route, case_index, eval().level);
+    }
+
+    const std::string& form_text(int form) const { return forms_[form].text; }
+    /// For a form at the answer level: whether `extract` matched.
+    bool is_answer(int form) const { return forms_[form].is_answer; }
+    bool passes(const Outcome& outcome) const {
+        return outcome.ok() && eval().is_scored() && outcome.score >= eval().threshold;
+    }
+
+    struct Form {
+        std::string text;
+        bool is_answer = false;
+    };
+
+private:
+    const Run& run_;
+    int eval_;
+    std::vector<Form> forms_;
+    std::vector<ByLevel<std::vector<int>>> cells_;  // by route, laid out as its grid
+};
+
+struct Tally {
+    int form;
+    int count;
+};
+
+/// The distinct forms with their counts, ordered by number. Missing replies are left out.
+std::vector<Tally> tally(std::span<const int> forms);
+
+}  // namespace isoprobe

@@ -1,0 +1,76 @@
+#include "engine/analysis/shuffle_test.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/analysis/distributions.h"
+#include "engine/base/random.h"
+
+namespace isoprobe {
+namespace {
+
+constexpr int shuffles = 9999;
+
+/// With the row sums known, only the first group's own pairs need adding for each assignment.
+class Separation {
+public:
+    explicit Separation(const SimilarityMatrix& matrix) : matrix_(matrix), row_sums_(matrix.size) {
+        for (int i = 0; i < matrix.size; ++i) {
+            for (int j = 0; j < matrix.size; ++j) row_sums_[i] += matrix.at(i, j);
+            total_ += row_sums_[i];
+        }
+    }
+
+    double of(const std::vector<int>& order) const {
+        double within_first = 0;
+        double first_rows = 0;
+        for (int i = 0; i < matrix_.first_count; ++i) {
+            first_rows += row_sums_[order[i]];
+            for (int j = 0; j < i; ++j) within_first += 2 * matrix_.at(order[i], order[j]);
+        }
+        const double across = first_rows - within_first;
+        const double within_second = total_ - within_first - 2 * across;
+        const double first = matrix_.first_count;
+        const double second = matrix_.size - first;
+        return within_first / (first * (first - 1)) + within_second / (second * (second - 1)) -
+               2 * across / (first * second);
+    }
+
+private:
+    const SimilarityMatrix& matrix_;
+    std::vector<double> row_sums_;
+    double total_ = 0;
+};
+
+std::vector<int> as_observed(const SimilarityMatrix& matrix) {
+    std::vector<int> order(matrix.size);
+    std::iota(order.begin(), order.end(), 0);
+    return order;
+}
+
+}  // namespace
+
+double separation(const SimilarityMatrix& matrix) {
+    return Separation(matrix).of(as_observed(matrix));
+}
+
+double shuffle_p(const SimilarityMatrix& matrix) {
+    if (std::ranges::all_of(matrix.values, [](double value) { return value == 0; })) return 1;
+    const Separation statistic(matrix);
+    std::vector<int> order = as_observed(matrix);
+    const double observed = statistic.of(order);
+    Random random(1);
+    int as_large = 1;
+    for (int shuffle = 0; shuffle < shuffles; ++shuffle) {
+        random.shuffle(order);
+        as_large += statistic.of(order) >= observed - 1e-9 ? 1 : 0;
+    }
+    return as_large / (shuffles + 1.0);
+}
+
+double smallest_shuffle_p(int first_count, int second_count) {
+    const double mirrored = first_count == second_count ? 2 : 1;
+    return std::max(1 / (shuffles + 1.0), mirrored / combinations(first_count + second_count, first_count));
+}
+
+}  // namespace isoprobe

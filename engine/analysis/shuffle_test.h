@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+namespace isoprobe {
+
+/// The similarity of every two rollouts of two groups; the first `first_count` are one group.
+struct SimilarityMatrix {
+    SimilarityMatrix(int first, int second)
+        : first_count(first), size(first + second), values(static_cast<std::size_t>(size) * size) {}
+
+    double& at(int i, int j) { return values[static_cast<std::size_t>(i) * size + j]; }
+    double at(int i, int j) const { return values[static_cast<std::size_t>(i) * size + j]; }
+
+    int first_count;
+    int size;
+    std::vector<double> values;  ///< symmetric, with a diagonal of 0
+};
+
+inline constexpr int fewest_rollouts_to_shuffle = 5;
+
+/// Mean similarity within each group, summed, less twice the mean across.
+double separation(const SimilarityMatrix& matrix);
+
+/// How often 9,999 seeded reassignments of whole rollouts separate the groups as much. Moving single
+/// replies instead would mistake a burst that hit one rollout for a difference.
+double shuffle_p(const SimilarityMatrix& matrix);
+
+/// The smallest p that groups of these sizes can give.
+double smallest_shuffle_p(int first_count, int second_count);
+
+}  // namespace isoprobe

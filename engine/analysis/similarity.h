@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/analysis/replies.h"
+
+namespace isoprobe {
+
+/// How alike two forms are, from 0 to 1. Answers are equal or not. Free text is compared by the share of
+/// its distinct pairs of adjacent words that both have, which still tells something when no two are equal.
+class Similarity {
+public:
+    explicit Similarity(const Replies& replies) : replies_(replies) {}
+
+    double operator()(int first, int second);
+
+private:
+    const std::vector<std::uint64_t>& word_pairs(int form);
+
+    const Replies& replies_;
+    std::unordered_map<std::string_view, std::uint32_t> words_;
+    std::unordered_map<int, std::vector<std::uint64_t>> word_pairs_;
+};
+
+}  // namespace isoprobe

@@ -1,0 +1,88 @@
+#include "engine/probe/child_process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <stdexcept>
+
+namespace isoprobe {
+namespace {
+
+struct Pipe {
+    Pipe() {
+        std::array<int, 2> ends{};
+        // Close-on-exec, or a sibling would hold this child's lifeline open.
+        if (pipe2(ends.data(), O_CLOEXEC) != 0)
+            throw std::runtime_error("cannot make a pipe: " + system_error_text());
+        reader = FileDescriptor(ends[0]);
+        writer = FileDescriptor(ends[1]);
+    }
+    FileDescriptor reader, writer;
+};
+
+void drain(const FileDescriptor& pipe, std::string& text, std::size_t most_kept) {
+    std::array<char, 4096> block{};
+    for (ssize_t count = 0; (count = read(pipe.get(), block.data(), block.size())) > 0;) {
+        text.append(block.data(), count);
+        if (text.size() > most_kept) text.erase(0, text.size() - most_kept);
+    }
+}
+
+}  // namespace
+
+ChildProcess::ChildProcess(const std::vector<std::string>& command) {
+    Pipe input, output, errors;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input.reader.get(), STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output.writer.get(), STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, errors.writer.get(), STDERR_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+
+    std::vector<char*> arguments(command.size() + 1);
+    for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = const_cast<char*>(command[i].c_str());
+    errno = posix_spawn(&pid_, arguments[0], &actions, &attributes, arguments.data(), environ);
+    const std::string failure = errno == 0 ? "" : system_error_text();
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    if (!failure.empty()) throw std::runtime_error("cannot start " + command[0] + ": " + failure);
+
+    lifeline_ = std::move(input.writer);
+    output_ = std::move(output.reader);
+    errors_ = std::move(errors.reader);
+    fcntl(output_.get(), F_SETFL, O_NONBLOCK);
+    fcntl(errors_.get(), F_SETFL, O_NONBLOCK);
+}
+
+ChildProcess::~ChildProcess() {
+    if (exit_) return;
+    kill(-pid_, SIGKILL);
+    while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
+    }
+}
+
+std::optional<ChildProcess::Exit> ChildProcess::poll() {
+    if (int status = 0; !exit_ && waitpid(pid_, &status, WNOHANG) == pid_) {
+        exit_ = WIFSIGNALED(status) ? Exit{0, WTERMSIG(status)} : Exit{WEXITSTATUS(status), 0};
+    }
+    drain(output_, output_text_, 1U << 20U);
+    drain(errors_, error_text_, 4096);
+    return exit_;
+}
+
+std::optional<std::string> ChildProcess::take_line() {
+    const std::size_t end = output_text_.find('\n');
+    if (end == std::string::npos) return std::nullopt;
+    std::string line = output_text_.substr(0, end);
+    output_text_.erase(0, end + 1);
+    return line;
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/files.h"
+
+namespace isoprobe {
+
+/// A program in a process group of its own. Its stdin is a pipe that only this process holds, so it can
+/// tell when this process is gone, however that happened. It is killed with this object.
+class ChildProcess {
+public:
+    /// `command[0]` is a path. Throws std::runtime_error if it cannot be started.
+    explicit ChildProcess(const std::vector<std::string>& command);
+    ChildProcess(const ChildProcess&) = delete;
+    ChildProcess& operator=(const ChildProcess&) = delete;
+    ~ChildProcess();
+
+    struct Exit {
+        int code = 0;
+        int signal = 0;
+    };
+
+    /// Takes in what it has written, and gives how it ended if it has. Never waits.
+    std::optional<Exit> poll();
+    /// The next whole line of its stdout.
+    std::optional<std::string> take_line();
+    /// The end of its stderr.
+    const std::string& error_text() const { return error_text_; }
+
+private:
+    pid_t pid_ = 0;
+    FileDescriptor lifeline_, output_, errors_;
+    std::string output_text_, error_text_;
+    std::optional<Exit> exit_;
+};
+
+}  // namespace isoprobe

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace isoprobe {
+
+struct RouteProgress {
+    std::string name;
+    std::int64_t planned = 0;
+    std::int64_t done = 0;  ///< requests that need no further attempt
+    std::int64_t failed_attempts = 0;
+    std::string status;   ///< what its runner is doing, before the run begins
+    std::string stopped;  ///< why it was given up
+};
+
+struct Progress {
+    bool started = false;  ///< the runners are up and the run file exists
+    std::vector<RouteProgress> routes;
+    double seconds = 0;  ///< since then
+
+    std::int64_t planned() const;
+    /// With the requests that a stopped route will never send.
+    std::int64_t done() const;
+    /// One line: what the runners are doing, or the count and the time left.
+    std::string describe() const;
+};
+
+}  // namespace isoprobe

@@ -1,0 +1,205 @@
+#include "engine/report/json_report.h"
+
+#include "engine/analysis/parting.h"
+#include "engine/base/json.h"
+
+namespace isoprobe {
+namespace {
+
+/// Every pair of the commonest variants is listed; each rarer one is set against the commonest alone.
+constexpr std::size_t variants_paired_fully = 8;
+
+OrderedJson or_null(Figure figure) {
+    return figure ? OrderedJson(*figure) : OrderedJson();
+}
+
+OrderedJson or_null(const std::optional<Interval>& interval) {
+    return interval ? OrderedJson::array({interval->low, interval->high}) : OrderedJson();
+}
+
+OrderedJson or_null(const std::string& text) {
+    return text.empty() ? OrderedJson() : OrderedJson(text);
+}
+
+OrderedJson by_level(const ByLevel<Figure>& figures) {
+    OrderedJson object;
+    for (const Level level : all_levels) object[name_of(level)] = or_null(figures[level]);
+    return object;
+}
+
+OrderedJson pass_rate_json(const PassRate& rate) {
+    return {{"mean", or_null(rate.mean)},
+            {"p10", or_null(rate.p10)},
+            {"p5", or_null(rate.p5)},
+            {"worst", or_null(rate.worst)},
+            {"per_rollout", rate.per_rollout},
+            {"interval", or_null(rate.rerun)},
+            {"new_cases_interval", or_null(rate.new_cases)},
+            {"unsteady", rate.unsteady}};
+}
+
+OrderedJson budget_json(const std::optional<Budget>& budget) {
+    if (!budget) return nullptr;
+    return {{"pass_rate", budget->pass_rate},
+            {"rollouts", budget->rollouts},
+            {"false_alarm", budget->false_alarm},
+            {"detectable_drop", budget->detectable_drop},
+            {"provisional", budget->provisional}};
+}
+
+OrderedJson logprobs_json(const std::optional<LogprobEvidence>& evidence) {
+    if (!evidence) return nullptr;
+    return {{"cases_compared", evidence->cases_compared},
+            {"cases_moved", evidence->cases_moved},
+            {"largest_spread",
+             or_null(evidence->cases_compared > 0 ? Figure(evidence->largest_spread) : std::nullopt)},
+            {"tokens_checked", evidence->tokens_checked},
+            {"tokens_below_top", evidence->tokens_below_top}};
+}
+
+class EvalJson {
+public:
+    EvalJson(const Analysis& analysis, const EvalResult& result)
+        : analysis_(analysis), suite_(*analysis.suite), eval_(suite_.evals[result.eval]), result_(result) {}
+
+    OrderedJson build() const {
+        return {{"schema", 1},
+                {"function", suite_.function},
+                {"version", or_null(suite_.version)},
+                {"eval", eval_.name},
+                {"run", analysis_.path},
+                {"state", std::array{"unfinished", "finished", "cancelled"}.at(
+                              static_cast<std::size_t>(analysis_.state))},
+                {"level", name_of(eval_.level)},
+                {"gate", {{"verdict", name_of(result_.gate.verdict)}, {"reasons", result_.gate.reasons}}},
+                {"routes", list(result_.routes, [&](const RouteResult& each) { return route(each); })},
+                {"untested_fallbacks", names(analysis_.untested_fallbacks)},
+                {"compatible",
+                 list(result_.compatible, [&](const std::vector<int>& group) { return names(group); })},
+                {"largest_group_tied", result_.largest_group_tied},
+                {"divergent", names(result_.divergent)},
+                {"unknown", names(result_.unknown)},
+                {"differs", pairs(RoutePair::Finding::Differs)},
+                {"too_few_rollouts", pairs(RoutePair::Finding::TooFewRollouts)},
+                {"outliers", names(result_.outliers)},
+                {"causes", list(result_.causes, [&](const Cause& each) { return cause(each); })},
+                {"varying_cases", varying_cases()}};
+    }
+
+private:
+    template <class Items, class Convert>
+    static OrderedJson list(const Items& items, Convert convert) {
+        OrderedJson array = OrderedJson::array();
+        for (const auto& item : items) array.push_back(convert(item));
+        return array;
+    }
+
+    OrderedJson names(const std::vector<int>& routes) const { return route_names(suite_, routes); }
+
+    OrderedJson route(const RouteResult& measured) const {
+        const Route& spec = suite_.routes[measured.route];
+        auto served = measured.served;
+        for (const char* always : {"model", "fingerprint", "region"}) served[always];
+        return {
+            {"name", spec.name},
+            {"region", or_null(spec.region)},
+            {"fallback", spec.fallback},
+            {"cases", eval_.cases.size()},
+            {"rollouts", eval_.rollouts},
+            {"ok", measured.ok},
+            {"errors", measured.errors},
+            {"cached", measured.cached},
+            {"missing", measured.missing()},
+            {"retries", measured.retries},
+            {"unmatched", measured.unmatched},
+            {"empty", measured.empty},
+            {"cases_without_reply", measured.cases_without_reply},
+            {"finish_reasons", measured.finish_reasons},
+            {"error_messages", measured.error_messages},
+            {"stopped", or_null(measured.stopped)},
+            {"served", served},
+            {"gate", {{"pass_rate", or_null(measured.gate)}, {"verdict", name_of(measured.verdict)}}},
+            {"pass_rate", pass_rate_json(measured.pass_rate)},
+            {"pass_hat", measured.pass_hat},
+            {"stability", name_of(measured.stability)},
+            {"divergence_bound",
+             {{"repeat", or_null(measured.repeat_bound)}, {"new_case", or_null(measured.new_case_bound)}}},
+            {"identical", by_level(measured.identical)},
+            {"pairwise_agreement", by_level(measured.pairwise_agreement)},
+            {"logprobs", logprobs_json(measured.logprobs)},
+            {"budget", budget_json(measured.budget)}};
+    }
+
+    OrderedJson pairs(RoutePair::Finding finding) const {
+        OrderedJson array = OrderedJson::array();
+        for (const RoutePair& pair : result_.pairs) {
+            if (pair.finding != finding) continue;
+            array.push_back(
+                {{"routes", names({pair.first, pair.second})},
+                 {"p", or_null(pair.p)},
+                 {"outright", pair.outright},
+                 {"cases", list(pair.cases, [&](int index) { return eval_.cases[index].name; })}});
+        }
+        return array;
+    }
+
+    OrderedJson cause(const Cause& found) const {
+        return {{"cause", name_of(found.kind)},
+                {"routes", names(found.routes)},
+                {"grade", grade_of(found.kind)},
+                {"evidence", found.evidence},
+                {"remedy", found.remedy}};
+    }
+
+    OrderedJson variant(const Variant& found) const {
+        OrderedJson counts = OrderedJson::object();
+        for (std::size_t column = 0; column < found.counts.size(); ++column) {
+            if (found.counts[column] > 0)
+                counts[suite_.routes[result_.routes[column].route].name] = found.counts[column];
+        }
+        return {{"text", found.compared}, {"counts", counts}};
+    }
+
+    static OrderedJson partings(const std::vector<Variant>& variants) {
+        OrderedJson array = OrderedJson::array();
+        for (std::size_t second = 1; second < variants.size(); ++second) {
+            for (std::size_t first = 0; first < (second < variants_paired_fully ? second : 1); ++first) {
+                const Parting parting = first_parting(variants[first], variants[second]);
+                array.push_back({{"variants", {first, second}},
+                                 {"unit", parting.by_token ? "token" : "word"},
+                                 {"index", parting.index},
+                                 {"offset", parting.offset},
+                                 {"pieces", parting.pieces},
+                                 {"margin", or_null(parting.margin)}});
+            }
+        }
+        return array;
+    }
+
+    OrderedJson varying_cases() const {
+        OrderedJson array = OrderedJson::array();
+        for (std::size_t index = 0; index < result_.cases.size(); ++index) {
+            const std::vector<Variant>& variants = result_.cases[index].variants;
+            if (variants.size() < 2) continue;
+            array.push_back({{"case", eval_.cases[index].name},
+                             {"variants", list(variants, [&](const Variant& each) { return variant(each); })},
+                             {"partings", partings(variants)}});
+        }
+        return array;
+    }
+
+    const Analysis& analysis_;
+    const Suite& suite_;
+    const Eval& eval_;
+    const EvalResult& result_;
+};
+
+}  // namespace
+
+std::string json_report(const Analysis& analysis) {
+    std::string lines;
+    for (const EvalResult& result : analysis.evals) lines += dump(EvalJson(analysis, result).build()) + "\n";
+    return lines;
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,156 @@
+#include "engine/report/wording.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+
+namespace isoprobe {
+namespace {
+
+/// "us varies", "us and eu vary". Long lists are counted instead.
+std::string clause(const Suite& suite, const std::vector<int>& routes, std::string_view singular,
+                   std::string_view plural) {
+    const std::string subject =
+        routes.size() > 4 ? counted(std::ssize(routes), "route") : list_in_words(route_names(suite, routes));
+    return fmt::format("{} {}", subject, routes.size() == 1 ? singular : plural);
+}
+
+std::string level_words(Level level) {
+    if (level == Level::Bytes) return "the same bytes";
+    return level == Level::ParsedJson ? "the same JSON" : "the same answers";
+}
+
+std::string piece_words(const std::string& piece) {
+    return piece.empty() ? "the end" : in_quotes(piece, 30);
+}
+
+void note_missing_replies(const RouteResult& route, std::vector<std::string>& notes) {
+    if (!route.stopped.empty()) notes.push_back("was stopped: " + printable(route.stopped, 700));
+    if (route.errors > 0 && route.stopped.empty()) {
+        const auto commonest = std::ranges::max_element(route.error_messages, {},
+                                                        [](const auto& entry) { return entry.second; });
+        notes.push_back(fmt::format("failed {}, most often with: {}", counted(route.errors, "request"),
+                                    printable(commonest->first, 300)));
+    }
+    if (route.retries > 0 && route.stopped.empty())
+        notes.push_back("needed " + counted(route.retries, "retry", "retries"));
+    if (route.cases_without_reply > 0 && route.ok > 0)
+        notes.push_back("has no reply to " + counted(route.cases_without_reply, "case"));
+}
+
+}  // namespace
+
+std::string percent(Figure share) {
+    if (!share) return "–";
+    if (*share > 0 && *share < 0.0005) return "<0.1%";
+    if (*share < 1 && *share >= 0.9995) return ">99.9%";
+    return fmt::format("{:.1f}%", 100 * *share);
+}
+
+std::string variant_label(std::size_t index) {
+    return (index < 26 ? "" : variant_label(index / 26 - 1)) + static_cast<char>('A' + index % 26);
+}
+
+std::string verdict_title(Verdict verdict) {
+    return std::array{"No gate", "Gate passed", "Inconclusive", "Gate failed"}.at(
+        static_cast<std::size_t>(verdict));
+}
+
+std::string sameness_sentence(const Suite& suite, const EvalResult& result) {
+    std::vector<int> different, varying, silent, thin;
+    for (const int route : result.divergent)
+        (result.of_route(route).stability == Stability::Stable ? different : varying).push_back(route);
+    for (const int route : result.unknown) (result.of_route(route).ok == 0 ? silent : thin).push_back(route);
+    std::vector<std::string> clauses;
+    const auto add = [&](const std::vector<int>& routes, std::string_view singular, std::string_view plural) {
+        if (!routes.empty()) clauses.push_back(clause(suite, routes, singular, plural));
+    };
+    if (!result.compatible.empty()) {
+        const std::string gave = "gave " + level_words(suite.evals[result.eval].level) + " every time";
+        add(result.compatible[0], gave, gave);
+    }
+    add(different, "repeats itself but differs", "repeat themselves but differ");
+    add(varying, "varies between repeats", "vary between repeats");
+    add(thin, "has too few replies to judge", "have too few replies to judge");
+    add(silent, "gave no usable reply", "gave no usable reply");
+    return join(clauses, "; ") + ".";
+}
+
+std::string bound_sentence(const EvalResult& result) {
+    double repeat = 0;
+    double new_case = 0;
+    for (const RouteResult& route : result.routes) {
+        repeat = std::max(repeat, route.repeat_bound.value_or(0));
+        new_case = std::max(new_case, route.new_case_bound.value_or(0));
+    }
+    if (repeat == 0) return "";
+    return fmt::format(
+        "Sameness is never proved: on a stable route, up to {} of repeats and {} of new cases could still "
+        "differ (95% bounds).",
+        percent(repeat), percent(new_case));
+}
+
+std::string route_state(const EvalResult& result, const RouteResult& route) {
+    if (!route.stopped.empty()) return "stopped";
+    if (route.stability == Stability::Varying) return "varies on " + counted(route.varying_cases, "case");
+    if (route.stability == Stability::Unknown) return route.ok == 0 ? "no replies" : "too few replies";
+    if (std::ranges::count(result.divergent, route.route) > 0) return "stable, different";
+    return route.logprobs && route.logprobs->cases_moved > 0 ? "stable, logprobs move" : "stable";
+}
+
+std::string cause_title(CauseKind kind) {
+    return std::array{"A gateway replays replies", "Another model version",
+                      "Another prompt template",   "Several backends behind one route",
+                      "Decoding is not greedy",    "Other request parameters",
+                      "Another backend",           "Only the format differs",
+                      "Not explained by this run"}
+        .at(static_cast<std::size_t>(kind));
+}
+
+std::string parting_sentence(const Parting& parting) {
+    std::string text =
+        fmt::format("at {} {}: {} for {}", parting.by_token ? "token" : "word", parting.index + 1,
+                    piece_words(parting.pieces[1]), piece_words(parting.pieces[0]));
+    if (parting.margin) text += fmt::format(", logprobs {:.2g} apart", *parting.margin);
+    return text;
+}
+
+std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route) {
+    std::vector<std::string> notes;
+    note_missing_replies(route, notes);
+    const auto replies = [](int count) { return counted(count, "reply", "replies"); };
+    if (route.empty > 0) notes.push_back(fmt::format("gave {} with no text", replies(route.empty)));
+    if (route.unmatched > 0)
+        notes.push_back(fmt::format("gave {} in which {} found no answer", replies(route.unmatched),
+                                    in_quotes(eval.extract)));
+    for (const auto& [reason, count] : route.finish_reasons) {
+        if (reason == "length") notes.push_back(fmt::format("had {} cut by the token cap", replies(count)));
+        if (reason == "refusal" || reason == "content_filter")
+            notes.push_back(fmt::format("ended {} with {}", replies(count), reason));
+    }
+    if (route.stability == Stability::Stable && route.logprobs && route.logprobs->cases_moved > 0) {
+        notes.push_back(fmt::format(
+            "repeated its outputs, but its logprobs moved on {} by up to {:.2g}, so a near-tie could flip",
+            counted(route.logprobs->cases_moved, "case"), route.logprobs->largest_spread));
+    }
+    if (route.pass_rate.unsteady)
+        notes.emplace_back(
+            "is unsteady: whole rollouts rose and fell together, so its rerun interval may be too narrow");
+    return notes;
+}
+
+std::vector<std::string> run_notes(const Analysis& analysis) {
+    std::vector<std::string> notes;
+    if (analysis.state == RunState::Cancelled) notes.emplace_back("This run was cancelled.");
+    if (analysis.state == RunState::Unfinished)
+        notes.emplace_back("This run has not finished: it is still going, or it was killed.");
+    if (!analysis.untested_fallbacks.empty()) {
+        notes.push_back(fmt::format("Fallbacks that were not tested: {}.",
+                                    join(route_names(*analysis.suite, analysis.untested_fallbacks))));
+    }
+    return notes;
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,33 @@
+// The sentences that the text report and the dashboard share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/analysis/analysis.h"
+#include "engine/analysis/parting.h"
+
+namespace isoprobe {
+
+/// "96.4%", or "–" for no figure. It never rounds to 0% or 100% what is neither.
+std::string percent(Figure share);
+/// "A" to "Z", then "AA".
+std::string variant_label(std::size_t index);
+
+/// "Gate passed", "Gate failed", "Inconclusive" or "No gate".
+std::string verdict_title(Verdict verdict);
+/// Which routes agree, differ, vary or are unknown, in one sentence.
+std::string sameness_sentence(const Suite& suite, const EvalResult& result);
+/// How far equal replies bound the divergence; empty if no route is stable.
+std::string bound_sentence(const EvalResult& result);
+/// "stable", "varies on 3 cases", "stopped" and so on.
+std::string route_state(const EvalResult& result, const RouteResult& route);
+std::string cause_title(CauseKind kind);
+std::string parting_sentence(const Parting& parting);
+
+/// Everything about a route's replies that a reader of its figures should know.
+std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route);
+/// The same for the whole run.
+std::vector<std::string> run_notes(const Analysis& analysis);
+
+}  // namespace isoprobe

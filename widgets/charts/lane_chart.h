@@ -1,0 +1,22 @@
+#pragma once
+
+#include <QScrollArea>
+
+#include "widgets/models/lane_data.h"
+
+namespace isoprobe {
+
+/// Draws LaneData, and scrolls when the lanes do not fit. Its source is the only user of Qt Charts.
+class LaneChart : public QScrollArea {
+public:
+    explicit LaneChart(QWidget* parent = nullptr);
+
+    void set_lanes(LaneData lanes);
+    const LaneData& lanes() const;
+
+private:
+    class View;
+    View* view_;
+};
+
+}  // namespace isoprobe

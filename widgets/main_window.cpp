@@ -1,0 +1,160 @@
+#include "widgets/main_window.h"
+
+#include <QAction>
+#include <QBoxLayout>
+#include <QCheckBox>
+#include <QFileDialog>
+#include <QLabel>
+#include <QProgressBar>
+#include <QPushButton>
+#include <QStackedWidget>
+#include <QToolBar>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "widgets/export.h"
+#include "widgets/pages/overview_page.h"
+#include "widgets/pages/panel.h"
+#include "widgets/theme.h"
+
+namespace isoprobe {
+
+MainWindow::MainWindow()
+    : overview_(new OverviewPage), pages_(new QStackedWidget), error_(plain_label("error")) {
+    build_toolbar();
+    pages_->addWidget(build_welcome());
+    pages_->addWidget(overview_);
+    error_->setStyleSheet(QString("background: %1; color: %2; padding: 10px 14px;")
+                              .arg(theme::bad.name(), theme::paper.name()));
+    error_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    auto* body = new QWidget;
+    auto* layout = new QVBoxLayout(body);
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->addWidget(error_);
+    layout->addWidget(pages_, 1);
+    setCentralWidget(body);
+    error_->hide();
+
+    connect(&session_, &Session::changed, this, &MainWindow::refresh);
+    connect(&session_, &Session::progressed, this, &MainWindow::show_progress);
+    connect(&session_, &Session::failed, this, &MainWindow::show_error);
+    refresh();
+}
+
+void MainWindow::build_toolbar() {
+    QToolBar* bar = addToolBar("Main");
+    bar->setMovable(false);
+    bar->toggleViewAction()->setVisible(false);
+    const auto add = [&](const QString& text, const QKeySequence& keys, const QString& tip, auto action) {
+        QAction* added = bar->addAction(text, keys, this, action);
+        added->setObjectName(text);
+        added->setToolTip(tip + " (" + keys.toString(QKeySequence::NativeText) + ")");
+        return added;
+    };
+    open_ = add("Open…", QKeySequence::Open, "Open a suite or a run", &MainWindow::choose_file);
+    lab_ = add("Local lab", Qt::CTRL | Qt::Key_L, "Run five local servers of one small model",
+               &MainWindow::run_lab);
+    bar->addSeparator();
+    run_ = add("Run", Qt::CTRL | Qt::Key_R, "Probe the open suite",
+               [this] { session_.run(fallbacks_->isChecked()); });
+    cancel_ =
+        add("Cancel", Qt::Key_Escape, "Stop, and keep the replies so far", [this] { session_.cancel(); });
+    bar->addWidget(fallbacks_ = new QCheckBox("Include fallbacks"));
+    bar->addSeparator();
+    export_ =
+        add("Export PNG…", Qt::CTRL | Qt::Key_E, "Save this screen as an image", &MainWindow::choose_export);
+
+    status_ = plain_label("caption");
+    status_->setWordWrap(false);
+    status_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    status_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+    status_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    bar->addWidget(status_);
+    progress_ = new QProgressBar;
+    progress_->setFixedWidth(200);
+    progress_->setTextVisible(false);
+    progress_slot_ = bar->addWidget(progress_);
+}
+
+QWidget* MainWindow::build_welcome() {
+    auto* page = new QWidget;
+    auto* layout = new QVBoxLayout(page);
+    QLabel* question = plain_label("title", "Does your model repeat itself?");
+    question->setFont(QFont(font().family(), font().pointSize() * 2));
+    auto* buttons = new QHBoxLayout;
+    buttons->addStretch();
+    for (const auto& [text, action] :
+         {std::pair{"Run the local lab", lab_}, {"Open a suite or a run…", open_}}) {
+        auto* button = new QPushButton(text);
+        button->setMinimumSize(220, 40);
+        connect(button, &QPushButton::clicked, action, &QAction::trigger);
+        buttons->addWidget(button);
+    }
+    buttons->addStretch();
+    layout->setSpacing(18);
+    layout->addStretch();
+    for (QLabel* label : {question, plain_label("caption",
+                                                "The lab needs no key and no GPU. It downloads a 270 MB "
+                                                "model once, and takes about two minutes.")}) {
+        label->setAlignment(Qt::AlignCenter);
+        layout->addWidget(label);
+    }
+    layout->addLayout(buttons);
+    layout->addStretch();
+    return page;
+}
+
+void MainWindow::run_lab() {
+    fallbacks_->setChecked(true);
+    session_.run_lab();
+}
+
+void MainWindow::refresh() {
+    const bool busy = session_.busy();
+    const std::shared_ptr<const Analysis>& analysis = session_.analysis();
+    for (QAction* action : {open_, lab_}) action->setEnabled(!busy);
+    run_->setEnabled(!busy && session_.has_suite());
+    fallbacks_->setEnabled(run_->isEnabled());
+    cancel_->setEnabled(session_.phase() == Session::Phase::Running);
+    export_->setEnabled(analysis != nullptr);
+    progress_slot_->setVisible(busy);
+    if (busy) {
+        error_->hide();
+    } else {
+        progress_->setRange(0, 0);
+        status_->setText(analysis ? to_qt(printable(analysis->path)) : "");
+    }
+    setWindowTitle(analysis ? to_qt(printable(analysis->suite->function)) + " – isoprobe" : "isoprobe");
+    if (!analysis) return;
+    overview_->show_analysis(analysis, session_.phase());
+    pages_->setCurrentWidget(overview_);
+}
+
+void MainWindow::show_progress(const Progress& progress) {
+    constexpr int steps = 1000;
+    progress_->setRange(0, progress.started ? steps : 0);
+    if (progress.started) progress_->setValue(static_cast<int>(steps * progress.done() / progress.planned()));
+    status_->setText(to_qt(progress.describe()));
+}
+
+void MainWindow::show_error(const QString& message) {
+    error_->setText(message);
+    error_->show();
+}
+
+void MainWindow::choose_file() {
+    const QString path = QFileDialog::getOpenFileName(
+        this, "Open", {}, "Suites and runs (*.yml *.yaml *.isoprobe);;All files (*)");
+    if (!path.isEmpty()) session_.open(path);
+}
+
+void MainWindow::choose_export() {
+    const QString path = QFileDialog::getSaveFileName(this, "Export", "dashboard.png", "PNG image (*.png)");
+    try {
+        if (!path.isEmpty()) export_png(*overview_, path);
+    } catch (const InputError& error) {
+        show_error(QString::fromUtf8(error.what()));
+    }
+}
+
+}  // namespace isoprobe

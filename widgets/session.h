@@ -1,0 +1,57 @@
+#pragma once
+
+#include <QObject>
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <thread>
+
+#include "engine/analysis/analysis.h"
+#include "engine/probe/progress.h"
+
+namespace isoprobe {
+
+/// What the window has open, and the one job that runs for it off the GUI thread.
+class Session : public QObject {
+    Q_OBJECT
+public:
+    enum class Phase { Empty, Ready, Running, Done };
+
+    using QObject::QObject;
+    /// Cancels a run, and waits until its file is closed.
+    ~Session() override;
+
+    /// A suite or a run file. Opening never sends a request.
+    void open(const QString& path);
+    /// Opens the local lab and runs it.
+    void run_lab();
+    /// Runs the open suite, as its file is now.
+    void run(bool include_fallbacks);
+    void cancel() { cancelled_ = true; }
+
+    Phase phase() const { return phase_; }
+    bool busy() const { return busy_; }
+    bool has_suite() const { return !suite_path_.empty(); }
+    const std::shared_ptr<const Analysis>& analysis() const { return analysis_; }
+
+signals:
+    void changed();
+    void progressed(const isoprobe::Progress& progress);
+    void failed(const QString& message);
+
+private:
+    void start(std::function<void()> job);
+    void show(Phase phase, Analysis analysis);
+    void remember_suite(const std::string& path, const std::string& runs_folder);
+    void run_suite(const std::string& path, const std::string& runs_folder, bool include_fallbacks);
+    void on_gui_thread(std::function<void()> action);
+
+    Phase phase_ = Phase::Empty;
+    bool busy_ = false;
+    std::string suite_path_, runs_folder_;
+    std::shared_ptr<const Analysis> analysis_;
+    std::atomic<bool> cancelled_ = false;
+    std::jthread worker_;
+};
+
+}  // namespace isoprobe
