@@ -6,6 +6,8 @@ find_package(Threads REQUIRED)
 
 add_library(isoprobe_kernels STATIC
   check/bench.cpp
+  check/check.cpp
+  check/recorded_steps.cpp
   check/selftest.cpp
   check/workload.cpp
   cpu/instruction_set.cpp
@@ -22,7 +24,9 @@ add_library(isoprobe_kernels STATIC
   model/sampling.cpp
   model/thread_pool.cpp
   model/weights.cpp
-  reference/reference_backend.cpp)
+  reference/reference_backend.cpp
+  replay/replay_backend.cpp
+  replay/tensor_core.cpp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(isoprobe_kernels PRIVATE cpu/avx2.cpp cpu/avx512.cpp)
   set_source_files_properties(cpu/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")

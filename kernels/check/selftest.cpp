@@ -1,13 +1,12 @@
 #include "kernels/check/selftest.h"
 
-#include <algorithm>
-#include <cmath>
-#include <iomanip>
+#include <map>
 #include <sstream>
 
 #include "kernels/check/workload.h"
 #include "kernels/cpu/cpu_backend.h"
 #include "kernels/reference/reference_backend.h"
+#include "kernels/replay/replay_backend.h"
 
 namespace isoprobe::kernels {
 namespace {
@@ -26,23 +25,24 @@ std::vector<float> seeded_logits(Model& model, const Traffic& traffic) {
     return logits_amid(model, seeded_tokens(2, sequence_length, awkward_shape.vocabulary), traffic);
 }
 
-const std::vector<float>& reference_logits() {
-    static const std::vector<float> logits = [] {
-        Model model = seeded_model(make_reference_backend());
-        return seeded_logits(model, alone);
-    }();
-    return logits;
+std::vector<float> reference_logits(const std::string& arithmetic) {
+    static std::map<std::string, std::vector<float>> known;
+    if (!known.contains(arithmetic)) {
+        Model model = seeded_model(make_reference_backend(find_tensor_core(arithmetic)));
+        known[arithmetic] = seeded_logits(model, alone);
+    }
+    return known[arithmetic];
 }
 
 /// Catches a compiler or CPU that makes even the scalar reference round differently.
-Check check_recorded_digest() {
-    constexpr std::uint64_t recorded = 0x9053e3943bc70422;
+Check check_recorded_digest(const std::string& arithmetic, std::uint64_t recorded) {
     std::uint64_t digest = 0xcbf29ce484222325;  // FNV-1a over 32-bit words
-    for (const float logit : reference_logits()) digest = (digest ^ OneLane::bits(logit)) * 0x100000001b3;
+    for (const float logit : reference_logits(arithmetic))
+        digest = (digest ^ OneLane::bits(logit)) * 0x100000001b3;
     std::ostringstream detail;
     detail << "digest " << std::hex << digest;
     if (digest != recorded) detail << ", recorded " << recorded;
-    return {"the scalar reference gives the recorded bits",
+    return {"the scalar reference for " + arithmetic + " gives the bits recorded on a CPU",
             digest == recorded ? CheckResult::Pass : CheckResult::Fail, detail.str()};
 }
 
@@ -55,77 +55,40 @@ Check check_standard_is_close() {
         return {name, CheckResult::Skipped, missing.what()};
     }
     Model model = seeded_model(std::move(backend));
-    const std::vector<float> logits = seeded_logits(model, decoding_together);
-    double error = 0;
-    double size = 0;
-    for (std::size_t i = 0; i < logits.size(); ++i) {
-        error += std::pow(logits[i] - reference_logits()[i], 2);
-        size += std::pow(reference_logits()[i], 2);
-    }
-    const double relative = std::sqrt(error / size);
-    return {name, relative < 0.01 ? CheckResult::Pass : CheckResult::Fail,
-            "relative error " + std::to_string(relative)};
+    return compare_closely(name, reference_logits("fma"), seeded_logits(model, decoding_together));
 }
 
 }  // namespace
 
-const char* name_of(CheckResult result) {
-    if (result == CheckResult::Skipped) return "skipped";
-    return result == CheckResult::Pass ? "pass" : "fail";
-}
-
-Check compare_bits(std::string name, std::span<const float> expected, std::span<const float> actual) {
-    if (expected.size() != actual.size()) return {std::move(name), CheckResult::Fail, "the sizes differ"};
-    std::ostringstream first;
-    std::size_t differing = 0;
-    for (std::size_t i = 0; i < expected.size(); ++i) {
-        if (OneLane::bits(expected[i]) == OneLane::bits(actual[i]) && !std::isnan(actual[i])) continue;
-        if (differing++ == 0)
-            first << std::setprecision(9) << i << ": " << actual[i] << " for " << expected[i];
-    }
-    const std::string values = std::to_string(expected.size()) + " values";
-    if (differing == 0) return {std::move(name), CheckResult::Pass, values + " equal in every bit"};
-    return {std::move(name), CheckResult::Fail,
-            std::to_string(differing) + " of " + values + " differ, first at " + first.str()};
-}
-
 Check check_against_reference(std::string name, std::unique_ptr<Backend> backend) {
+    const std::vector<float> reference = reference_logits(backend->info().arithmetic);
     Model model = seeded_model(std::move(backend));
     std::vector<float> expected;
     std::vector<float> actual;
     for (const Traffic& traffic : {alone, decoding_together, prefilling_together}) {
         const std::vector<float> logits = seeded_logits(model, traffic);
         actual.insert(actual.end(), logits.begin(), logits.end());
-        expected.insert(expected.end(), reference_logits().begin(), reference_logits().end());
+        expected.insert(expected.end(), reference.begin(), reference.end());
     }
     return compare_bits(std::move(name), expected, actual);
 }
 
 std::vector<Check> run_selftest() {
-    std::vector<Check> checks{check_recorded_digest()};
+    std::vector<Check> checks{check_recorded_digest("fma", 0x9053e3943bc70422),
+                              check_recorded_digest(ampere.name, 0x26f8cdcd4bf65fb9),
+                              check_recorded_digest(hopper.name, 0x35dffffcb1831b15)};
+    const auto check = [&](std::unique_ptr<Backend> backend) {
+        const BackendInfo info = backend->info();
+        checks.push_back(check_against_reference(info.kernels + " " + info.arithmetic + " (" + info.device +
+                                                     ") equals the reference under any load",
+                                                 std::move(backend)));
+    };
     for (const InstructionSet* instructions : supported_instruction_sets()) {
-        for (const int threads : {1, 3}) {
-            auto backend = make_invariant_cpu_backend({threads, instructions});
-            std::string name =
-                "invariant (" + backend->info().device + ") equals the reference under any load";
-            checks.push_back(check_against_reference(std::move(name), std::move(backend)));
-        }
+        for (const int threads : {1, 3}) check(make_invariant_cpu_backend({threads, instructions}));
+        for (const TensorCore* core : tensor_cores) check(make_replay_backend(*core, {2, instructions}));
     }
     checks.push_back(check_standard_is_close());
     return checks;
-}
-
-bool all_passed(const std::vector<Check>& checks) {
-    return std::ranges::none_of(checks, [](const Check& check) { return check.result == CheckResult::Fail; });
-}
-
-std::string format_checks(const std::vector<Check>& checks) {
-    std::ostringstream text;
-    for (const Check& check : checks) {
-        text << std::left << std::setw(8) << name_of(check.result) << check.name << ": " << check.detail
-             << '\n';
-    }
-    return text.str();
 }
 
 }  // namespace isoprobe::kernels

@@ -12,6 +12,9 @@ struct Avx2 : Lanes<8, 12> {
             _mm256_cvtepu16_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
         return floats(__builtin_bit_cast(Bits, widened) << 16U);
     }
+    ISOPROBE_INLINE static bool any(Ints mask) {
+        return _mm256_movemask_ps(__builtin_bit_cast(__m256, mask)) != 0;
+    }
 };
 
 }  // namespace

@@ -12,6 +12,10 @@ struct Avx512 : Lanes<16, 24> {
         // The unmasked form trips a false "uninitialized" warning in GCC 12's own header.
         return floats(__builtin_bit_cast(Bits, _mm512_maskz_cvtepu16_epi32(0xffff, halves)) << 16U);
     }
+    ISOPROBE_INLINE static bool any(Ints mask) {
+        const auto lanes = __builtin_bit_cast(__m512i, mask);
+        return _mm512_test_epi32_mask(lanes, lanes) != 0;
+    }
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/model/backend.h"
+#include "kernels/replay/tensor_core.h"
 
 namespace isoprobe::kernels {
 
@@ -22,6 +23,20 @@ struct MatmulTask {
     float* out;
     Precision precision;
     Write write;
+};
+
+/// Continues a chain of tensor-core steps from input `begin` to `end`, for each row and each output of a
+/// panel.
+struct ChainTask {
+    const TensorCore* core;
+    const float* in;
+    const std::int32_t* exponents;  ///< `aligning_exponent` of each of `in`
+    int rows;
+    int inputs;
+    const std::uint32_t* panel;
+    int begin;
+    int end;
+    float* sums;  ///< [rows][2 × lanes]
 };
 
 /// The query heads that share one key-value head, over the keys from `begin`, a page boundary, to `end`.
@@ -50,6 +65,7 @@ struct InstructionSet {
     const char* name;
     int lanes;
     void (*matmul)(const MatmulTask& task);
+    void (*tensor_core_chains)(const ChainTask& task);
     void (*store_sums)(const float* sums, int count, Precision precision, Write write, float* out);
     void (*attend)(const AttentionTask& task);
     void (*rms_norm)(const float* in, const float* gain, int width, float epsilon, float* out);

@@ -12,7 +12,7 @@ struct VectorOf {
 };
 
 /// A vector of `Count` floats in the compiler's generic vector types. An instruction set derives from it
-/// and replaces `fma` and `load_bf16`, for which compilers do not find the single instruction.
+/// and replaces `fma`, `load_bf16` and `any`, for which compilers do not find the single instruction.
 /// `MostSums` is how many vectors of running sums fit in its registers.
 template <int Count, int MostSums>
 struct Lanes {
@@ -20,6 +20,7 @@ struct Lanes {
     static constexpr int most_sums = MostSums;
     using Floats = typename VectorOf<float, Count>::Type;
     using Bits = typename VectorOf<std::uint32_t, Count>::Type;
+    using Ints = typename VectorOf<std::int32_t, Count>::Type;
 
     ISOPROBE_INLINE static Floats splat(float x) { return x - Floats{}; }
     ISOPROBE_INLINE static Bits bits(Floats x) { return __builtin_bit_cast(Bits, x); }
@@ -41,6 +42,11 @@ struct Lanes {
     ISOPROBE_INLINE static Floats fma(Floats a, Floats b, Floats c) {
         for (int i = 0; i < Count; ++i) c[i] = __builtin_fmaf(a[i], b[i], c[i]);
         return c;
+    }
+    ISOPROBE_INLINE static bool any(Ints mask) {
+        int seen = 0;
+        for (int i = 0; i < Count; ++i) seen |= mask[i];
+        return seen != 0;
     }
 };
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/model/attention.h"
-
 namespace isoprobe::kernels {
 namespace {
 

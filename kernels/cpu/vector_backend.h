@@ -1,11 +1,12 @@
 #pragma once
 
 #include "kernels/cpu/cpu_backend.h"
+#include "kernels/model/attention.h"
 #include "kernels/model/host_backend.h"
 
 namespace isoprobe::kernels {
 
-/// The operations that both CPU modes share. They differ in their matmul, and in where they cut the keys.
+/// The operations that the CPU modes share. They differ in their matmul, and in where they cut the keys.
 class VectorBackend : public HostBackend {
 public:
     void rms_norm(const Tensor& in, int rows, const Tensor& gain, float epsilon, Tensor& out) override;
@@ -19,7 +20,7 @@ protected:
 
     /// How many keys to reduce at a time, a multiple of `page_tokens`, for a row that sees `keys` of them,
     /// when cutting each row in `wanted_splits` would keep every thread busy.
-    virtual int span_size(int keys, int wanted_splits) const = 0;
+    virtual int span_size(int /*keys*/, int /*wanted_splits*/) const { return attention_span; }
 
     const InstructionSet& instructions() const { return instructions_; }
     std::string describe_device() const;

@@ -5,6 +5,7 @@
 #include "kernels/cpu/lanes.h"
 #include "kernels/cpu/vector_attention.h"
 #include "kernels/cpu/vector_matmul.h"
+#include "kernels/replay/vector_tensor_core.h"
 
 namespace isoprobe::kernels {
 
@@ -58,6 +59,7 @@ constexpr InstructionSet instruction_set(const char* name) {
     return {name,
             L::count,
             VectorMatmul<L>::run,
+            VectorTensorCore<L>::run,
             vector_store_sums<L>,
             VectorAttention<L>::run,
             vector_rms_norm<L>,

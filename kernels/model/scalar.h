@@ -74,8 +74,18 @@ ISOPROBE_INLINE float fold_lanes(float* lanes) {
     return lanes[0];
 }
 
-ISOPROBE_INLINE float inverse_rms(float sum_of_squares, int width, float epsilon) {
-    return 1.0F / __builtin_sqrtf(sum_of_squares / static_cast<float>(width) + epsilon);
+/// `width` is a multiple of `sum_lanes`.
+ISOPROBE_INLINE float sum_of_squares(const float* x, int width) {
+    float lanes[sum_lanes] = {};
+    for (int i = 0; i < width; i += sum_lanes) {
+        for (int lane = 0; lane < sum_lanes; ++lane)
+            lanes[lane] = OneLane::fma(x[i + lane], x[i + lane], lanes[lane]);
+    }
+    return fold_lanes(lanes);
+}
+
+ISOPROBE_INLINE float inverse_rms(float squares, int width, float epsilon) {
+    return 1.0F / __builtin_sqrtf(squares / static_cast<float>(width) + epsilon);
 }
 
 template <class L = OneLane>

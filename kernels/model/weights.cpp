@@ -33,6 +33,12 @@ WeightSource seeded_weights(std::uint64_t seed) {
     };
 }
 
+std::vector<float> to_floats(std::span<const Bf16> values) {
+    std::vector<float> floats(values.size());
+    std::ranges::transform(values, floats.begin(), [](Bf16 value) { return to_float(value); });
+    return floats;
+}
+
 void round_rows_to_int8(std::span<Bf16> matrix, int row_length) {
     for (std::size_t first = 0; first < matrix.size(); first += row_length) {
         const std::span<Bf16> row = matrix.subspan(first, row_length);

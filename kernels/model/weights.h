@@ -20,6 +20,8 @@ WeightSource seeded_weights(std::uint64_t seed);
 /// `count` bf16 values, uniform in ±`bound`.
 std::vector<Bf16> seeded_values(std::uint64_t seed, std::size_t count, float bound);
 
+std::vector<float> to_floats(std::span<const Bf16> values);
+
 /// Rounds each row to 255 even steps between ± its largest magnitude, as per-channel int8 does.
 void round_rows_to_int8(std::span<Bf16> matrix, int row_length);
 

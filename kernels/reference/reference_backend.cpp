@@ -6,16 +6,27 @@
 
 #include "kernels/model/attention.h"
 #include "kernels/model/host_backend.h"
+#include "kernels/model/weights.h"
 
 namespace isoprobe::kernels {
 namespace {
 
 struct PlainMatrix final : HostMatrix {
-    float weight(int output, int input) const override {
-        return to_float(values[static_cast<std::size_t>(output) * inputs + input]);
-    }
-    std::vector<Bf16> values;
+    const float* weights_of(int output) const { return &values[static_cast<std::size_t>(output) * inputs]; }
+    float weight(int output, int input) const override { return weights_of(output)[input]; }
+    std::vector<float> values;
 };
+
+float matmul_sum(const TensorCore* core, const float* x, const float* weights, int inputs) {
+    float sum = 0;
+    if (core == nullptr) {
+        for (int i = 0; i < inputs; ++i) sum = std::fma(x[i], weights[i], sum);
+        return sum;
+    }
+    for (int i = 0; i < inputs; i += run_length(inputs))
+        sum += tensor_core_dot(*core, x + i, weights + i, std::min(run_length(inputs), inputs - i), 0);
+    return sum;
+}
 
 /// One key-value head of one sequence in one layer.
 struct CachedHead {
@@ -57,26 +68,24 @@ std::vector<float> attend_span(const float* query, const CachedHead& head, int b
 
 class ReferenceBackend final : public HostBackend {
 public:
-    ReferenceBackend() : HostBackend(1, scalar_relative_odds) {}
+    explicit ReferenceBackend(const TensorCore* core) : HostBackend(1, scalar_relative_odds), core_(core) {}
 
-    BackendInfo info() const override { return {"invariant", "fma", "cpu, scalar reference"}; }
+    BackendInfo info() const override {
+        return {"invariant", core_ ? core_->name : "fma", "cpu, scalar reference"};
+    }
 
     std::unique_ptr<Matrix> make_matrix(std::span<const Bf16> weights, int outputs, int inputs) override {
         auto matrix = std::make_unique<PlainMatrix>();
         matrix->outputs = outputs;
         matrix->inputs = inputs;
-        matrix->values.assign(weights.begin(), weights.end());
+        matrix->values = to_floats(weights);
         return matrix;
     }
 
     void rms_norm(const Tensor& in, int rows, const Tensor& gain, float epsilon, Tensor& out) override {
         for (int row = 0; row < rows; ++row) {
             const float* x = row_of(in, row);
-            std::array<float, sum_lanes> squares{};
-            for (int i = 0; i < in.width; ++i) {
-                squares[i % sum_lanes] = std::fma(x[i], x[i], squares[i % sum_lanes]);
-            }
-            const float inverse = inverse_rms(fold_lanes(squares.data()), in.width, epsilon);
+            const float inverse = inverse_rms(sum_of_squares(x, in.width), in.width, epsilon);
             for (int i = 0; i < in.width; ++i)
                 row_of(out, row)[i] = normalised(x[i], inverse, row_of(gain, 0)[i]);
         }
@@ -88,8 +97,7 @@ public:
             const float* x = row_of(in, row);
             float* y = row_of(out, row);
             for (int output = 0; output < matrix.outputs; ++output) {
-                float sum = 0;
-                for (int i = 0; i < matrix.inputs; ++i) sum = std::fma(x[i], matrix.weight(output, i), sum);
+                const float sum = matmul_sum(core_, x, matrix.weights_of(output), matrix.inputs);
                 y[output] = projected(sum, y[output], out.precision, write);
             }
         }
@@ -122,12 +130,15 @@ public:
                 row_of(out, row)[i] = gated_silu(gate[i], gate[out.width + i]);
         }
     }
+
+private:
+    const TensorCore* core_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_reference_backend() {
-    return std::make_unique<ReferenceBackend>();
+std::unique_ptr<Backend> make_reference_backend(const TensorCore* core) {
+    return std::make_unique<ReferenceBackend>(core);
 }
 
 }  // namespace isoprobe::kernels

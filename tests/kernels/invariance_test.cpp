@@ -2,8 +2,8 @@
 
 #include "kernels/check/selftest.h"
 #include "kernels/check/workload.h"
-#include "kernels/cpu/cpu_backend.h"
 #include "kernels/model/thread_pool.h"
+#include "kernels/replay/replay_backend.h"
 #include "tests/kernels/wide_lanes.h"
 #include "tests/support/test.h"
 
@@ -20,8 +20,10 @@ private slots:
     }
 
     void sixteen_lane_tiles_equal_the_reference() {
-        const Check check = check_against_reference("", make_invariant_cpu_backend({2, &wide_instructions}));
-        QVERIFY2(check.result == CheckResult::Pass, check.detail.c_str());
+        const CpuOptions wide{2, &wide_instructions};
+        const std::vector checks{check_against_reference("fma", make_invariant_cpu_backend(wide)),
+                                 check_against_reference("hopper", make_replay_backend(hopper, wide))};
+        QVERIFY2(all_passed(checks), format_checks(checks).c_str());
     }
 
     void the_selftest_would_catch_kernels_that_vary() {

@@ -76,8 +76,7 @@ private slots:
     }
 
     void every_instruction_set_draws_alike() {
-        std::vector<float> logits;
-        for (const Bf16 value : seeded_values(3, 1003, 9)) logits.push_back(to_float(value));
+        const std::vector<float> logits = to_floats(seeded_values(3, 1003, 9));
         for (const InstructionSet* set : supported_instruction_sets()) {
             for (std::uint64_t seed = 0; seed < 50; ++seed) {
                 const Draw draw{{.temperature = 0.7, .top_p = 0.9, .seed = seed, .logprobs = true}, 5};

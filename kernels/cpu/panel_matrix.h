@@ -1,0 +1,39 @@
+#pragma once
+
+#include "kernels/model/host_backend.h"
+
+namespace isoprobe::kernels {
+
+/// See MatmulTask for the layout. The last panel is padded with zeros.
+struct PanelMatrix final : HostMatrix {
+    PanelMatrix(std::span<const Bf16> weights, int output_count, int input_count, int lane_count)
+        : lanes(lane_count),
+          panels(divide_up(output_count, 2 * lanes)),
+          memory(sizeof(std::uint32_t) * panels * input_count * lanes) {
+        outputs = output_count;
+        inputs = input_count;
+        for (int output = 0; output < outputs; ++output) {
+            const Bf16* from = &weights[static_cast<std::size_t>(output) * inputs];
+            std::uint32_t* words = first_word(output);
+            const unsigned shift = shift_of(output);
+            for (std::ptrdiff_t i = 0; i < inputs; ++i) words[i * lanes] |= std::uint32_t{from[i]} << shift;
+        }
+    }
+
+    float weight(int output, int input) const override {
+        return to_float(
+            static_cast<Bf16>(first_word(output)[std::ptrdiff_t{input} * lanes] >> shift_of(output)));
+    }
+
+    std::uint32_t* first_word(int output) const {
+        return memory.as<std::uint32_t>() + std::ptrdiff_t{output / (2 * lanes)} * inputs * lanes +
+               output % lanes;
+    }
+    unsigned shift_of(int output) const { return output / lanes % 2 * 16; }
+
+    int lanes;
+    int panels;
+    HostMemory memory;
+};
+
+}  // namespace isoprobe::kernels
