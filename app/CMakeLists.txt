@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 add_executable(isoprobe cli/commands.cpp cli/main.cpp cli/progress_bar.cpp)
 target_link_libraries(isoprobe PRIVATE isoprobe_engine CLI11::CLI11)
 
-add_executable(isoprobe-serve serve/checks.cpp serve/main.cpp serve/status.cpp)
+add_executable(isoprobe-serve serve/checks.cpp serve/main.cpp serve/replay_command.cpp serve/status.cpp)
 target_link_libraries(isoprobe-serve PRIVATE isoprobe_runner CLI11::CLI11)
 
 if(ISOPROBE_GUI)

@@ -70,6 +70,7 @@ target_link_libraries(isoprobe_engine PUBLIC isoprobe_base PRIVATE Boost::boost 
 add_library(isoprobe_runner STATIC
   runner/api_request.cpp
   runner/api_response.cpp
+  runner/backend_choice.cpp
   runner/batcher.cpp
   runner/chat_template.cpp
   runner/completion.cpp
@@ -79,6 +80,8 @@ add_library(isoprobe_runner STATIC
   runner/loaded_model.cpp
   runner/model_config.cpp
   runner/page_pool.cpp
+  runner/recorded_reply.cpp
+  runner/replay.cpp
   runner/safetensors.cpp
   runner/scheduler.cpp
   runner/server.cpp

@@ -1,9 +1,12 @@
 #include "app/serve/checks.h"
 
 #include <iostream>
+#include <sstream>
 
+#include "engine/base/files.h"
 #include "engine/base/json.h"
 #include "kernels/check/bench.h"
+#include "kernels/check/recorded_steps.h"
 #include "kernels/check/selftest.h"
 
 namespace isoprobe::runner {
@@ -36,10 +39,20 @@ Json bench_as_json(const kernels::BenchResult& result) {
     return report;
 }
 
+std::vector<kernels::Check> check_vectors(const std::string& path, const kernels::TensorCore& core) try {
+    std::istringstream lines(read_text_file(path));
+    return check_recorded_steps(read_recorded_steps(lines, core), core);
+} catch (const kernels::BadRecording& bad) {
+    throw InputError({path, bad.line}, bad.problem,
+                     "Give a, b, the accumulator and the result in hex, as recorded on a GPU of that family");
+}
+
 }  // namespace
 
-int selftest_command(bool json) {
-    const std::vector<kernels::Check> checks = kernels::run_selftest();
+int selftest_command(const std::string& vectors, const std::string& arithmetic, bool json) {
+    std::vector<kernels::Check> checks;
+    if (const auto* core = kernels::find_tensor_core(arithmetic)) checks = check_vectors(vectors, *core);
+    std::ranges::move(kernels::run_selftest(), std::back_inserter(checks));
     std::cout << (json ? dump(checks_as_json(checks)) + "\n" : format_checks(checks));
     return all_passed(checks) ? ExitDone : ExitFailed;
 }

@@ -5,7 +5,7 @@
 namespace isoprobe::runner {
 
 /// Each prints to stdout and returns the exit code.
-int selftest_command(bool json);
+int selftest_command(const std::string& vectors, const std::string& arithmetic, bool json);
 int bench_command(const BackendOptions& backend, int repeats, bool json);
 
 }  // namespace isoprobe::runner

@@ -1,12 +1,14 @@
 #include "app/command_line.h"
 #include "app/serve/checks.h"
+#include "app/serve/replay_command.h"
 #include "app/serve/status.h"
 #include "engine/runner/server.h"
 
 namespace isoprobe::runner {
 namespace {
 
-void add_cpu_options(CLI::App& app, BackendOptions& backend) {
+void add_device_options(CLI::App& app, BackendOptions& backend) {
+    app.add_option("--device", backend.device, "Where to run")->check(CLI::IsMember({"auto", "cpu", "cuda"}));
     app.add_option("--threads", backend.threads, "CPU threads")->check(CLI::Range(1, 1024));
     app.add_option("--instructions", backend.instructions, "Vector instructions")
         ->check(CLI::IsMember({"auto", "avx512", "avx2", "portable"}));
@@ -16,12 +18,12 @@ void add_model_options(CLI::App& app, ModelOptions& options) {
     app.add_option("--model", options.model, "A Hugging Face model id, or a folder")->type_name("ID|DIR");
     app.add_option("--revision", options.revision, "The branch, tag or commit on the Hub");
     app.add_option("--kernels", options.backend.kernels, "invariant gives the same bits under any load")
-        ->check(CLI::IsMember({"invariant", "standard"}));
-    app.add_option("--device", options.backend.device, "Where to run")
-        ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+        ->check(CLI::IsMember({"invariant", "standard", "replay"}));
+    app.add_option("--arithmetic", options.backend.arithmetic, "Whose bits replay gives: a CPU's, or a GPU's")
+        ->check(CLI::IsMember({"fma", "ampere", "hopper"}));
     app.add_option("--weights", options.weights, "int8 rounds each row of weights to 8 bits")
         ->check(CLI::IsMember({"bf16", "int8"}));
-    add_cpu_options(app, options.backend);
+    add_device_options(app, options.backend);
     app.add_option_function<std::string>(
            "--prefix-cache",
            [&](const std::string& value) { options.scheduling.prefix_cache = value == "on"; },
@@ -71,13 +73,26 @@ int run(int argc, char** argv) {
     app.add_flag("--supervised", supervised, "Report on stdout as JSON lines, and exit when stdin closes");
 
     CLI::App* selftest = app.add_subcommand("selftest", "Check this machine's kernels, with seeded weights");
+    std::string vectors;
+    CLI::Option* vectors_option =
+        selftest->add_option("--vectors", vectors, "Also check these recorded tensor-core steps")
+            ->type_name("FILE");
+    selftest->add_option("--arithmetic", model.backend.arithmetic, "The family that recorded them")
+        ->check(CLI::IsMember({"ampere", "hopper"}))
+        ->needs(vectors_option);
+    vectors_option->needs("--arithmetic");
+    CLI::App* replay = app.add_subcommand("replay", "Recompute the recorded replies on stdin, on this CPU");
+    add_model_options(*replay, model);
+    replay->get_option("--model")->required();
+    replay->get_option("--arithmetic")->required();
     CLI::App* bench = app.add_subcommand("bench", "Time the kernels against OpenBLAS, with seeded weights");
-    add_cpu_options(*bench, model.backend);
+    add_device_options(*bench, model.backend);
     bench->add_option("--repeats", repeats, "Timings behind each median")->check(CLI::Range(1, 1000));
-    for (CLI::App* command : {selftest, bench}) command->add_flag("--json", json, "Print JSON");
+    for (CLI::App* command : {selftest, replay, bench}) command->add_flag("--json", json, "Print JSON");
 
     return run_program(app, argc, argv, [&] {
-        if (*selftest) return selftest_command(json);
+        if (*selftest) return selftest_command(vectors, model.backend.arithmetic, json);
+        if (*replay) return replay_command(model, json);
         if (*bench) return bench_command(model.backend, repeats, json);
         return serve_command(model, server, supervised);
     });

@@ -77,8 +77,7 @@ std::vector<Token> chat_prompt(const Json& body, const LoadedModel& model) {
 std::vector<Token> raw_prompt(const Json& body, const LoadedModel& model) {
     const Json& prompt = member(body, "prompt");
     if (prompt.is_string()) return model.tokenizer.encode(as_text(prompt));
-    const auto is_token = [&](const Json& id) { return is_index(id, model.config.shape.vocabulary); };
-    if (!prompt.is_array() || !std::ranges::all_of(prompt, is_token)) {
+    if (!is_token_list(prompt, model)) {
         throw BadRequest("prompt", "prompt must be one text, or a list of this model's token ids");
     }
     return prompt;
@@ -91,7 +90,7 @@ kernels::SamplingRule read_sampling(const Json& body, Endpoint endpoint, kernels
     const Json& seed = member(body, "seed");
     if (seed.is_null()) {
         std::random_device entropy;
-        rule.seed = std::uint64_t{entropy()} << 32U | entropy();
+        rule.seed = std::uint64_t{entropy()} << 21U ^ entropy();  // 53 bits survive any JSON reader
     } else if (seed.is_number_integer()) {
         rule.seed = seed;
     } else {
@@ -129,6 +128,12 @@ StopRule read_stop(const Json& body, const ApiRequest& request, const LoadedMode
 }
 
 }  // namespace
+
+bool is_token_list(const Json& ids, const LoadedModel& model) {
+    return ids.is_array() && std::ranges::all_of(ids, [&](const Json& id) {
+               return is_index(id, model.config.shape.vocabulary);
+           });
+}
 
 ApiRequest parse_api_request(Endpoint endpoint, std::string_view body, const LoadedModel& model,
                              const std::vector<std::string>& dropped) {

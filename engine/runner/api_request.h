@@ -28,6 +28,8 @@ struct ApiRequest {
     bool stream_usage = false;
 };
 
+bool is_token_list(const Json& ids, const LoadedModel& model);
+
 /// Reads an OpenAI request, less the `dropped` fields. One that asks for something that the runner does
 /// not do is refused, never served without it.
 ApiRequest parse_api_request(Endpoint endpoint, std::string_view body, const LoadedModel& model,

@@ -1,5 +1,7 @@
 #include "engine/runner/api_response.h"
 
+#include <fmt/core.h>
+
 #include "engine/base/digest.h"
 #include "engine/base/files.h"
 #include "engine/base/json.h"
@@ -14,6 +16,18 @@ std::string event(const std::string& data) {
 
 Json text_or_null(const std::string& text) {
     return text.empty() ? Json() : Json(text);
+}
+
+/// What a replay needs beside the request, with the model's defaults and any drawn seed filled in.
+Json sampling_used(const ApiRequest& request) {
+    const auto shortest = [](float value) { return parse_number(fmt::format("{}", value)).value_or(value); };
+    const kernels::SamplingRule& rule = request.rule;
+    Json used = {{"temperature", shortest(rule.temperature)}, {"max_tokens", request.stop.max_tokens}};
+    if (rule.temperature > 0)
+        used.update({{"top_p", shortest(rule.top_p)},
+                     {"top_k", rule.top_k},
+                     {"seed", static_cast<std::int64_t>(rule.seed)}});
+    return used;
 }
 
 }  // namespace
@@ -31,6 +45,7 @@ Json ApiResponse::envelope() const {
             {"created", created_},
             {"model", model_.name},
             {"system_fingerprint", model_.fingerprint},
+            {"sampling", sampling_used(request_)},
             {"choices", Json::array()}};
 }
 
@@ -70,8 +85,10 @@ Json ApiResponse::legacy_logprobs(const Output& output) {
 }
 
 Json ApiResponse::choice(const Output& output) {
-    Json result = {
-        {"index", 0}, {"finish_reason", text_or_null(output.finish_reason)}, {"logprobs", nullptr}};
+    Json result = {{"index", 0},
+                   {"finish_reason", text_or_null(output.finish_reason)},
+                   {"logprobs", nullptr},
+                   {"token_ids", output.tokens}};
     if (request_.endpoint == Endpoint::Completions) {
         result["text"] = output.text;
         if (request_.rule.logprobs) result["logprobs"] = legacy_logprobs(output);

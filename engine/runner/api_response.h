@@ -16,10 +16,11 @@ public:
     std::string whole(const Output& output);
     /// The server-sent events for the next piece of a stream, with its ending if it is the last.
     std::string events(const Output& output);
+    /// The one entry of `choices`.
+    Json choice(const Output& output);
 
 private:
     Json envelope() const;
-    Json choice(const Output& output);
     Json chat_logprobs(const Output& output) const;
     Json legacy_logprobs(const Output& output);
     Json usage(const Output& output) const;

@@ -25,6 +25,7 @@ void Completion::accept(const kernels::Choice& choice) {
     const std::lock_guard lock(mutex_);
     if (finished_) return;
     const Token token = choice.chosen.token;
+    output_.tokens.push_back(token);
     if (++output_.completion_tokens == stop_.max_tokens) output_.finish_reason = "length";
     if (std::ranges::find(stop_.tokens, token) != stop_.tokens.end()) {
         output_.finish_reason = "stop";
@@ -64,6 +65,7 @@ void Completion::fail(const std::string& reason) {
 Output Completion::take() {
     Output taken = output_;
     output_.text.clear();
+    output_.tokens.clear();
     output_.choices.clear();
     return taken;
 }

@@ -21,8 +21,9 @@ struct StopRule {
 /// What a completion has produced since it was last asked.
 struct Output {
     std::string text;  ///< whole UTF-8 characters that can no longer be part of a stop text
-    std::vector<kernels::Choice> choices;
-    std::string finish_reason;  ///< "stop" or "length" once it has ended
+    std::vector<Token> tokens;
+    std::vector<kernels::Choice> choices;  ///< one for each token but a stop token
+    std::string finish_reason;             ///< "stop" or "length" once it has ended
     std::string error;
     int completion_tokens = 0;  ///< so far, in all
     int cached_tokens = 0;

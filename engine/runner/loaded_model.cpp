@@ -6,17 +6,10 @@
 
 #include "engine/base/digest.h"
 #include "engine/base/error.h"
-#include "engine/base/text.h"
 #include "engine/runner/safetensors.h"
 
 namespace isoprobe::runner {
 namespace {
-
-std::unique_ptr<kernels::Backend> make_backend(const BackendOptions& options) {
-    if (options.device == "cuda") throw InputError("this build has no CUDA backend. Use --device cpu.");
-    return options.kernels == "standard" ? kernels::make_standard_cpu_backend(cpu_options(options))
-                                         : kernels::make_invariant_cpu_backend(cpu_options(options));
-}
 
 /// A folder is reported by its own name: its place on this machine says nothing about the model.
 std::string served_name(const std::string& model) {
@@ -25,17 +18,6 @@ std::string served_name(const std::string& model) {
 }
 
 }  // namespace
-
-kernels::CpuOptions cpu_options(const BackendOptions& options) {
-    std::vector<std::string> names;
-    for (const kernels::InstructionSet* set : kernels::supported_instruction_sets()) {
-        if (options.instructions == "auto" || options.instructions == set->name)
-            return {options.threads, set};
-        names.emplace_back(set->name);
-    }
-    throw InputError(fmt::format("this CPU cannot run {} instructions. Use one of: {}.",
-                                 in_quotes(options.instructions), join(names)));
-}
 
 LoadedModel::LoadedModel(const ModelOptions& options, const DownloadProgress& progress)
     : LoadedModel(options, ModelFiles(options.model, options.revision, progress)) {}
@@ -53,7 +35,7 @@ LoadedModel::LoadedModel(const ModelOptions& options, const ModelFiles& files)
             "Take the tokenizer from the same checkpoint as the weights");
     }
     shape.context = std::min({shape.context, options.context, options.cache_tokens});
-    auto backend = make_backend(options.backend);
+    auto backend = choose_backend(options.backend);
 
     Digest digest;
     digest.add(fmt::format("{} {} {} {} {};", shape.heads, shape.kv_heads, shape.head_dim, shape.rope_theta,
@@ -69,8 +51,9 @@ LoadedModel::LoadedModel(const ModelOptions& options, const ModelFiles& files)
                                      kernels::divide_up(options.cache_tokens, kernels::page_tokens)};
     model = std::make_unique<kernels::Model>(shape, read_tensor, std::move(backend), capacity);
     const kernels::BackendInfo info = model->backend_info();
+    // A replay stands for the invariant kernels whose bits it gives.
     fingerprint = fmt::format("isoprobe-{}-{}-{}-{}", to_hex(digest.finish()).substr(0, 12), options.weights,
-                              info.kernels, info.arithmetic);
+                              info.kernels == "replay" ? "invariant" : info.kernels, info.arithmetic);
 }
 
 }  // namespace isoprobe::runner

@@ -4,23 +4,15 @@
 #include <optional>
 #include <string>
 
+#include "engine/runner/backend_choice.h"
 #include "engine/runner/chat_template.h"
 #include "engine/runner/hub.h"
 #include "engine/runner/model_config.h"
 #include "engine/runner/scheduler.h"
 #include "engine/runner/tokenizer.h"
-#include "kernels/cpu/cpu_backend.h"
 #include "kernels/model/model.h"
-#include "kernels/model/thread_pool.h"
 
 namespace isoprobe::runner {
-
-struct BackendOptions {
-    std::string kernels = "invariant";
-    std::string device = "auto";
-    std::string instructions = "auto";
-    int threads = kernels::available_cpus();
-};
 
 struct ModelOptions {
     std::string model;
@@ -31,9 +23,6 @@ struct ModelOptions {
     BackendOptions backend;
     SchedulerOptions scheduling;
 };
-
-/// Throws InputError if this machine cannot run what is asked for.
-kernels::CpuOptions cpu_options(const BackendOptions& options);
 
 /// A checkpoint, ready to run.
 struct LoadedModel {

@@ -1,0 +1,44 @@
+#include "engine/runner/backend_choice.h"
+
+#include <fmt/core.h>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "kernels/replay/replay_backend.h"
+
+namespace isoprobe::runner {
+namespace {
+
+std::unique_ptr<kernels::Backend> replay_backend(const BackendOptions& options) {
+    if (options.device == "cuda") throw InputError("replay runs on the CPU. Leave out --device cuda.");
+    if (options.arithmetic == "fma") return kernels::make_invariant_cpu_backend(cpu_options(options));
+    const kernels::TensorCore* core = kernels::find_tensor_core(options.arithmetic);
+    if (core == nullptr)
+        throw InputError("replay needs an arithmetic. Pass --arithmetic fma, ampere or hopper.");
+    return kernels::make_replay_backend(*core, cpu_options(options));
+}
+
+}  // namespace
+
+kernels::CpuOptions cpu_options(const BackendOptions& options) {
+    std::vector<std::string> names;
+    for (const kernels::InstructionSet* set : kernels::supported_instruction_sets()) {
+        if (options.instructions == "auto" || options.instructions == set->name)
+            return {options.threads, set};
+        names.emplace_back(set->name);
+    }
+    throw InputError(fmt::format("this CPU cannot run {} instructions. Use one of: {}.",
+                                 in_quotes(options.instructions), join(names)));
+}
+
+std::unique_ptr<kernels::Backend> choose_backend(const BackendOptions& options) {
+    if (options.kernels == "replay") return replay_backend(options);
+    if (!options.arithmetic.empty())
+        throw InputError(
+            "only replay has a choice of arithmetic. Add --kernels replay, or drop --arithmetic.");
+    if (options.device == "cuda") throw InputError("this build has no CUDA backend. Use --device cpu.");
+    return options.kernels == "standard" ? kernels::make_standard_cpu_backend(cpu_options(options))
+                                         : kernels::make_invariant_cpu_backend(cpu_options(options));
+}
+
+}  // namespace isoprobe::runner
