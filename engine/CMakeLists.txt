@@ -73,6 +73,7 @@ add_library(isoprobe_runner STATIC
   runner/backend_choice.cpp
   runner/batcher.cpp
   runner/chat_template.cpp
+  runner/chat_turns.cpp
   runner/completion.cpp
   runner/download.cpp
   runner/hub.cpp
@@ -85,5 +86,6 @@ add_library(isoprobe_runner STATIC
   runner/safetensors.cpp
   runner/scheduler.cpp
   runner/server.cpp
-  runner/tokenizer.cpp)
+  runner/tokenizer.cpp
+  runner/weight_files.cpp)
 target_link_libraries(isoprobe_runner PUBLIC isoprobe_base isoprobe_kernels PRIVATE PkgConfig::HTTPLIB)

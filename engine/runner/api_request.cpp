@@ -61,6 +61,22 @@ Message read_message(const Json& message) {
     return read;
 }
 
+ChatVariables read_chat_variables(const Json& body) {
+    constexpr const char* field = "chat_template_kwargs";
+    ChatVariables variables;
+    for (const auto& [key, value] : member(body, field).items()) {
+        if (key == "enable_thinking" && value.is_boolean()) {
+            variables.enable_thinking = value;
+        } else if (key == "date_string" && value.is_string()) {
+            variables.date_string = value;
+        } else {
+            throw BadRequest(field,
+                             "a template takes only enable_thinking (true or false) and date_string (text)");
+        }
+    }
+    return variables;
+}
+
 std::vector<Token> chat_prompt(const Json& body, const LoadedModel& model) {
     if (!model.chat_template) {
         throw BadRequest("messages",
@@ -71,7 +87,7 @@ std::vector<Token> chat_prompt(const Json& body, const LoadedModel& model) {
         throw BadRequest("messages", "messages must be a list that is not empty");
     std::vector<Message> messages;
     for (const Json& message : list) messages.push_back(read_message(message));
-    return model.tokenizer.encode(model.chat_template->render(messages));
+    return model.tokenizer.encode(model.chat_template->render(messages, read_chat_variables(body)));
 }
 
 std::vector<Token> raw_prompt(const Json& body, const LoadedModel& model) {

@@ -6,7 +6,7 @@
 
 #include "engine/base/digest.h"
 #include "engine/base/error.h"
-#include "engine/runner/safetensors.h"
+#include "engine/runner/weight_files.h"
 
 namespace isoprobe::runner {
 namespace {
@@ -40,7 +40,9 @@ LoadedModel::LoadedModel(const ModelOptions& options, const ModelFiles& files)
     Digest digest;
     digest.add(fmt::format("{} {} {} {} {};", shape.heads, shape.kv_heads, shape.head_dim, shape.rope_theta,
                            shape.norm_epsilon));
-    const SafetensorsFile weights(files.require("model.safetensors"));
+    if (const auto& [factor, low, high, original] = shape.rope_scaling; factor != 1)
+        digest.add(fmt::format("{} {} {} {};", factor, low, high, original));
+    const WeightFiles weights(files);
     const auto read_tensor = [&](const std::string& tensor, const std::vector<int>& sizes) {
         std::vector<kernels::Bf16> values = weights.read(tensor, sizes);
         if (options.weights == "int8" && sizes.size() == 2) kernels::round_rows_to_int8(values, sizes[1]);

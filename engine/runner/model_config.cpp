@@ -7,23 +7,22 @@
 namespace isoprobe::runner {
 namespace {
 
-constexpr const char* use_a_llama = "Use an unquantised Llama-architecture model, such as SmolLM2";
+constexpr const char* use_a_known_model = "Use an unquantised Llama, Qwen2.5 or Qwen3 model, or SmolLM2";
 
 void require_supported(const JsonFile& config) {
-    if (config["model_type"] != "llama") {
-        config.refuse("model_type",
-                      "the architecture " + in_quotes(as_text(config["model_type"])) + " is not supported",
-                      use_a_llama);
+    const Json& type = config["model_type"];
+    if (type != "llama" && type != "qwen2" && type != "qwen3") {
+        config.refuse("model_type", "the architecture " + in_quotes(as_text(type)) + " is not supported",
+                      use_a_known_model);
     }
-    const Json neutral = {{"hidden_act", "silu"},
-                          {"attention_bias", false},
-                          {"mlp_bias", false},
-                          {"rope_interleaved", false},
-                          {"quantization_config", nullptr}};
+    const Json neutral = {
+        {"hidden_act", "silu"},          {"attention_bias", false},    {"mlp_bias", false},
+        {"rope_interleaved", false},     {"partial_rotary_factor", 1}, {"use_sliding_window", false},
+        {"quantization_config", nullptr}};
     for (const auto& [key, value] : neutral.items()) {
         if (!config[key].is_null() && config[key] != value) {
             config.refuse(key, key + " " + printable(dump(config[key]), 60) + " is not supported",
-                          use_a_llama);
+                          use_a_known_model);
         }
     }
 }
@@ -34,8 +33,15 @@ void read_rope(const JsonFile& config, kernels::ModelConfig& shape) {
     const Json& theta = member(rope, "rope_theta");
     shape.rope_theta = theta.is_number() ? theta.get<double>() : config.number("rope_theta", 10000);
     const std::string kind = string_member(rope, rope.contains("rope_type") ? "rope_type" : "type");
-    if (!kind.empty() && kind != "default") {
-        config.refuse(key, "the RoPE scaling " + in_quotes(kind) + " is not supported", use_a_llama);
+    if (kind == "llama3") {
+        const auto parameter = [&](const std::string& name) -> double {
+            if (!member(rope, name).is_number()) config.damaged(key, "the RoPE scaling has no " + name);
+            return rope[name];
+        };
+        shape.rope_scaling = {parameter("factor"), parameter("low_freq_factor"),
+                              parameter("high_freq_factor"), parameter("original_max_position_embeddings")};
+    } else if (!kind.empty() && kind != "default") {
+        config.refuse(key, "the RoPE scaling " + in_quotes(kind) + " is not supported", use_a_known_model);
     }
 }
 
@@ -52,11 +58,13 @@ kernels::ModelConfig read_shape(const JsonFile& config) {
     shape.context = config.count("max_position_embeddings", 2048);
     shape.norm_epsilon = static_cast<float>(config.number("rms_norm_eps", 1e-6));
     shape.tied_embedding = config["tie_word_embeddings"] == true;
+    shape.qkv_bias = config["model_type"] == "qwen2";
+    shape.head_norm = config["model_type"] == "qwen3";
     read_rope(config, shape);
     try {
         kernels::validate(shape);
     } catch (const std::invalid_argument& error) {
-        config.refuse("", error.what(), use_a_llama);
+        config.refuse("", error.what(), use_a_known_model);
     }
     return shape;
 }

@@ -16,6 +16,27 @@ constexpr int most_tokens = 1 << 22;
 constexpr const char* gpt2_pattern =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 
+constexpr std::string_view llama_pattern =
+    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*)"
+    R"(|\s*[\r\n]+|\s+(?!\S)|\s+)";
+
+/// Llama 3's or Qwen's. PCRE2 and the reference's Oniguruma could read another pattern differently.
+bool is_known_split(const Json& step) {
+    const std::string pattern = string_member(member(step, "pattern"), "Regex");
+    return member(step, "behavior") == "Isolated" && member(step, "invert") != true &&
+           (pattern == llama_pattern || pattern == replace_all(llama_pattern, "{1,3}", ""));
+}
+
+std::string composed(const std::string& text) {
+    utf8proc_uint8_t* bytes = nullptr;
+    const auto size =
+        utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &bytes,
+                     static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
+    const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
+    if (size < 0) throw InputError("the text cannot be normalised");
+    return {reinterpret_cast<const char*>(bytes), static_cast<std::size_t>(size)};
+}
+
 [[noreturn]] void unsupported(const JsonFile& file, const std::string& key, const Json& value) {
     file.refuse(key, "the tokenizer's " + key + " " + printable(dump(value), 80) + " is not supported",
                 "Use a model with a byte-level BPE tokenizer, such as SmolLM2");
@@ -61,14 +82,32 @@ std::pair<std::string, std::string> merge_parts(const Json& merge) {
 
 Tokenizer::Tokenizer(const std::string& path) {
     const JsonFile file(path);
-    if (!file["normalizer"].is_null()) unsupported(file, "normalizer", file["normalizer"]);
-    const Json& post_processor = file["post_processor"];
-    if (!post_processor.is_null() && member(post_processor, "type") != "ByteLevel")
-        unsupported(file, "post_processor", post_processor);
+    composes_ = member(file["normalizer"], "type") == "NFC";
+    if (!file["normalizer"].is_null() && !composes_) unsupported(file, "normalizer", file["normalizer"]);
     read_splitter(file, file["pre_tokenizer"]);
     if (!byte_level_) unsupported(file, "pre_tokenizer", file["pre_tokenizer"]);
     read_model(file);
     read_added_tokens(file);
+    read_post_processor(file, file["post_processor"]);
+}
+
+void Tokenizer::read_post_processor(const JsonFile& file, const Json& step) {
+    const std::string type = string_member(step, "type");
+    const Json& parts = member(step, "single");
+    if (type == "Sequence") {
+        for (const Json& inner : member(step, "processors")) read_post_processor(file, inner);
+    } else if (type == "TemplateProcessing" && parts.is_array() && !parts.empty() &&
+               parts.back().contains("Sequence")) {
+        for (std::size_t index = 0; index + 1 < parts.size(); ++index) {
+            const std::string name = string_member(member(parts[index], "SpecialToken"), "id");
+            const Json& ids = member(member(member(step, "special_tokens"), name), "ids");
+            if (!ids.is_array() || ids.size() != 1 || !is_index(ids[0], size()))
+                unsupported(file, "post_processor", step);
+            opening_.push_back(ids[0]);
+        }
+    } else if (!step.is_null() && type != "ByteLevel") {
+        unsupported(file, "post_processor", step);
+    }
 }
 
 void Tokenizer::read_splitter(const JsonFile& file, const Json& step) {
@@ -77,6 +116,8 @@ void Tokenizer::read_splitter(const JsonFile& file, const Json& step) {
         for (const Json& inner : member(step, "pretokenizers")) read_splitter(file, inner);
     } else if (type == "Digits" && !byte_level_) {
         splitters_.emplace_back(member(step, "individual_digits") == true ? "\\p{N}" : "\\p{N}+");
+    } else if (type == "Split" && !byte_level_ && is_known_split(step)) {
+        splitters_.push_back(compile_splitter(as_text(step["pattern"]["Regex"])));
     } else if (type == "ByteLevel" && !byte_level_ && member(step, "add_prefix_space") == false) {
         if (member(step, "use_regex") != false) splitters_.push_back(compile_splitter(gpt2_pattern));
         byte_level_ = true;
@@ -96,17 +137,19 @@ void Tokenizer::set_bytes(const JsonFile& file, const Json& id, std::string byte
 void Tokenizer::read_model(const JsonFile& file) {
     const Json& model = file["model"];
     if (model.contains("type") && model["type"] != "BPE") unsupported(file, "model", model["type"]);
-    for (const char* key : {"dropout", "unk_token", "continuing_subword_prefix", "end_of_word_suffix",
-                            "byte_fallback", "ignore_merges"}) {
+    for (const char* key :
+         {"dropout", "unk_token", "continuing_subword_prefix", "end_of_word_suffix", "byte_fallback"}) {
         const Json& value = member(model, key);
         if (!value.is_null() && value != false && !as_text(value).empty()) unsupported(file, key, value);
     }
     const Json& vocabulary = member(model, "vocab");
     if (!vocabulary.is_object()) file.damaged("vocab", "the vocabulary is missing");
+    const bool ignores_merges = member(model, "ignore_merges") == true;
     byte_tokens_.fill(no_token);
     for (const auto& [spelling, id] : vocabulary.items()) {
         const std::string bytes = bytes_of_spelling(spelling);
         set_bytes(file, id, bytes);
+        if (ignores_merges) whole_pieces_[bytes] = id;
         if (bytes.size() == 1) byte_tokens_[static_cast<unsigned char>(bytes[0])] = id;
     }
     int rank = 0;
@@ -126,7 +169,7 @@ void Tokenizer::read_added_tokens(const JsonFile& file) {
     for (const Json& token : file["added_tokens"]) {
         const std::string text = string_member(token, "content");
         if (text.empty() || member(token, "lstrip") == true || member(token, "rstrip") == true ||
-            member(token, "single_word") == true) {
+            member(token, "single_word") == true || (composes_ && member(token, "normalized") == true)) {
             unsupported(file, "added_tokens", token);
         }
         set_bytes(file, member(token, "id"), text);
@@ -162,14 +205,24 @@ std::vector<Token> Tokenizer::encode(const std::vector<Segment>& segments) const
             if (added == nullptr) {
                 plain += rest[0];
             } else {
-                split_and_merge(std::exchange(plain, {}), 0, tokens);
+                encode_plain(std::exchange(plain, {}), tokens);
                 tokens.push_back(added->id);
             }
             rest.remove_prefix(added == nullptr ? 1 : added->text.size());
         }
     }
-    split_and_merge(plain, 0, tokens);
+    encode_plain(plain, tokens);
     return tokens;
+}
+
+std::vector<Token> Tokenizer::encode(std::string_view text) const {
+    std::vector<Token> tokens = encode({{std::string(text), true}});
+    tokens.insert(tokens.begin(), opening_.begin(), opening_.end());
+    return tokens;
+}
+
+void Tokenizer::encode_plain(const std::string& text, std::vector<Token>& tokens) const {
+    split_and_merge(composes_ ? composed(text) : text, 0, tokens);
 }
 
 void Tokenizer::split_and_merge(std::string_view text, std::size_t splitter,
@@ -188,6 +241,8 @@ void Tokenizer::split_and_merge(std::string_view text, std::size_t splitter,
 }
 
 void Tokenizer::merge(std::string_view piece, std::vector<Token>& tokens) const {
+    if (const auto whole = whole_pieces_.find(std::string(piece)); whole != whole_pieces_.end())
+        return tokens.push_back(whole->second);
     struct Symbol {
         Token token;
         int previous;

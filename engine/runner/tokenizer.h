@@ -31,7 +31,8 @@ public:
 
     /// The text must be valid UTF-8.
     std::vector<Token> encode(const std::vector<Segment>& segments) const;
-    std::vector<Token> encode(std::string_view text) const { return encode({{std::string(text), true}}); }
+    /// A raw prompt, after any tokens that the tokenizer begins one with. A chat template writes its own.
+    std::vector<Token> encode(std::string_view text) const;
 
     int size() const { return static_cast<int>(bytes_.size()); }
     /// Empty for an id without text. They may end inside a UTF-8 character.
@@ -52,8 +53,10 @@ private:
     void read_model(const JsonFile& file);
     void read_added_tokens(const JsonFile& file);
     void read_splitter(const JsonFile& file, const Json& step);
+    void read_post_processor(const JsonFile& file, const Json& step);
     void set_bytes(const JsonFile& file, const Json& id, std::string bytes);
     const AddedToken* added_token_at(std::string_view text, bool trusted) const;
+    void encode_plain(const std::string& text, std::vector<Token>& tokens) const;
     void split_and_merge(std::string_view text, std::size_t splitter, std::vector<Token>& tokens) const;
     void merge(std::string_view piece, std::vector<Token>& tokens) const;
 
@@ -62,7 +65,10 @@ private:
     std::unordered_map<std::uint64_t, Merge> merges_;
     std::vector<AddedToken> added_;  // longest first
     std::vector<Regex> splitters_;
+    std::unordered_map<std::string, Token> whole_pieces_;  // filled only where they skip the merges
+    std::vector<Token> opening_;
     bool byte_level_ = false;
+    bool composes_ = false;  // to Unicode's NFC
 };
 
 }  // namespace isoprobe::runner

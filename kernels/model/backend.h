@@ -41,11 +41,17 @@ struct KvCache : Resource {
     ModelConfig config;
 };
 
+/// What some families do to each head before RoPE, in this order. Each is null where there is none.
+struct HeadParameters {
+    std::unique_ptr<Tensor> bias;   ///< a whole row of qkv
+    std::unique_ptr<Tensor> gains;  ///< of an RMSNorm: `head_dim` for the queries, then as many for the keys
+};
+
 /// What `project` does with each fp32 sum, after rounding it to the output's precision.
 enum class Write { Replace, AddToResidual };
 
 struct BackendInfo {
-    std::string kernels;     ///< "invariant" or "standard"
+    std::string kernels;     ///< "invariant", "standard" or "replay"
     std::string arithmetic;  ///< what the bits depend on, such as "fma"
     std::string device;      ///< for people; under "invariant" it does not affect the bits
 };
@@ -67,8 +73,9 @@ public:
     virtual void embed(const Matrix& table, Tensor& out) = 0;
     virtual void rms_norm(const Tensor& in, int rows, const Tensor& gain, float epsilon, Tensor& out) = 0;
     virtual void project(const Tensor& in, int rows, const Matrix& weights, Write write, Tensor& out) = 0;
-    /// Applies RoPE to the queries and keys of `qkv` in place, and writes its keys and values to the cache.
-    virtual void rotate_and_cache(Tensor& qkv, const Tensor& rope, KvCache& cache, int layer) = 0;
+    /// Applies `heads` and then RoPE to `qkv` in place, and writes its keys and values to the cache.
+    virtual void rotate_and_cache(Tensor& qkv, const HeadParameters& heads, const Tensor& rope,
+                                  KvCache& cache, int layer) = 0;
     virtual void attend(const Tensor& qkv, const KvCache& cache, int layer, Tensor& out) = 0;
     /// A row of `gate_up` is the gate, then the up projection.
     virtual void activate(const Tensor& gate_up, Tensor& out) = 0;

@@ -1,5 +1,7 @@
 #include "kernels/model/config.h"
 
+#include <algorithm>
+#include <numbers>
 #include <stdexcept>
 #include <string>
 
@@ -19,6 +21,15 @@ void require_size(const char* name, int value, int most, int multiple_of = 1) {
     }
 }
 
+double rope_frequency(const ModelConfig& config, int pair) {
+    const double frequency = exact_exp(-exact_log(config.rope_theta) * (2 * pair) / config.head_dim);
+    const RopeScaling& scaling = config.rope_scaling;
+    const double turns = scaling.original_context * frequency / (2 * std::numbers::pi);
+    if (scaling.factor == 1 || turns >= scaling.high_turns) return frequency;
+    const double kept = std::max(0.0, (turns - scaling.low_turns) / (scaling.high_turns - scaling.low_turns));
+    return (1 - kept) * frequency / scaling.factor + kept * frequency;
+}
+
 }  // namespace
 
 void validate(const ModelConfig& config) {
@@ -27,11 +38,15 @@ void validate(const ModelConfig& config) {
     require_size("MLP size", config.mlp, 1 << 18, sum_lanes);
     require_size("number of key-value heads", config.kv_heads, 1024);
     require_size("number of attention heads", config.heads, 1024, config.kv_heads);
-    require_size("head size", config.head_dim, 512, 32);
+    require_size("head size", config.head_dim, largest_head, 32);
     require_size("vocabulary size", config.vocabulary, 1 << 22);
     require_size("context length", config.context, 1 << 24);
     if (!(config.rope_theta > 1 && config.rope_theta < 1e30)) {
         throw std::invalid_argument("the RoPE theta is not between 1 and 1e30");
+    }
+    const RopeScaling& scaling = config.rope_scaling;
+    if (!(scaling.factor >= 1 && scaling.low_turns < scaling.high_turns && scaling.original_context > 0)) {
+        throw std::invalid_argument("the RoPE scaling's factors are out of range");
     }
     if (!(config.norm_epsilon > 0 && config.norm_epsilon < 1)) {
         throw std::invalid_argument("the norm epsilon is not between 0 and 1");
@@ -42,7 +57,7 @@ std::vector<float> rope_table(const ModelConfig& config) {
     const int half = config.head_dim / 2;
     std::vector<float> table(static_cast<std::size_t>(config.context) * config.head_dim);
     for (int pair = 0; pair < half; ++pair) {
-        const auto frequency = static_cast<float>(exact_exp(-exact_log(config.rope_theta) * pair / half));
+        const auto frequency = static_cast<float>(rope_frequency(config, pair));
         for (int position = 0; position < config.context; ++position) {
             // The angle is rounded to fp32, as it was when these models were trained.
             const auto [sine, cosine] = exact_sine_cosine(static_cast<float>(position) * frequency);

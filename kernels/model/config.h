@@ -10,9 +10,20 @@ using Token = std::int32_t;
 /// Tokens in one page of the KV cache.
 inline constexpr int page_tokens = 16;
 
+inline constexpr int largest_head = 256;
+
 constexpr int divide_up(int count, int unit) {
     return (count + unit - 1) / unit;
 }
+
+/// Llama 3.1's stretching of RoPE. A pair that turns fewer than `low_turns` times over the original context
+/// is slowed by `factor`, one that turns more than `high_turns` times is left alone, and those between blend.
+struct RopeScaling {
+    double factor = 1;
+    double low_turns = 1;
+    double high_turns = 4;
+    double original_context = 8192;
+};
 
 /// The shape of a Llama-style decoder.
 struct ModelConfig {
@@ -27,6 +38,9 @@ struct ModelConfig {
     double rope_theta = 10000;
     float norm_epsilon = 1e-5F;
     bool tied_embedding = false;
+    bool qkv_bias = false;   ///< as in Qwen2
+    bool head_norm = false;  ///< an RMSNorm on each query and key head, as in Qwen3
+    RopeScaling rope_scaling{};
 
     int query_width() const { return heads * head_dim; }
     int kv_width() const { return kv_heads * head_dim; }

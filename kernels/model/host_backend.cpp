@@ -4,6 +4,20 @@
 #include <exception>
 
 namespace isoprobe::kernels {
+namespace {
+
+void adjust_heads(float* qkv, const HeadParameters& heads, const ModelConfig& config) {
+    for (int i = 0; heads.bias && i < config.qkv_width(); ++i)
+        qkv[i] = round_to_bf16(qkv[i] + row_of(*heads.bias, 0)[i]);
+    const int dim = config.head_dim;
+    for (int head = 0; heads.gains && head < config.heads + config.kv_heads; ++head, qkv += dim) {
+        const float* gain = row_of(*heads.gains, 0) + (head < config.heads ? 0 : dim);
+        const float inverse = inverse_rms(sum_of_squares(qkv, dim), dim, config.norm_epsilon);
+        for (int i = 0; i < dim; ++i) qkv[i] = normalised(qkv[i], inverse, gain[i]);
+    }
+}
+
+}  // namespace
 
 HostCache::HostCache(const ModelConfig& shape, int pages)
     : memory(sizeof(Bf16) * 2 * shape.kv_width() * shape.layers * page_tokens * pages) {
@@ -36,11 +50,13 @@ void HostBackend::embed(const Matrix& table, Tensor& out) {
     });
 }
 
-void HostBackend::rotate_and_cache(Tensor& qkv, const Tensor& rope, KvCache& cache, int layer) {
+void HostBackend::rotate_and_cache(Tensor& qkv, const HeadParameters& heads, const Tensor& rope,
+                                   KvCache& cache, int layer) {
     const auto& pages = static_cast<const HostCache&>(cache);
     const ModelConfig& config = cache.config;
     const std::ptrdiff_t dim = config.head_dim;
     for_each_row(batch().rows(), [&](int row) {
+        adjust_heads(row_of(qkv, row), heads, config);
         const int position = batch().positions[row];
         const float* cosines = row_of(rope, position);
         const float* sines = cosines + dim / 2;

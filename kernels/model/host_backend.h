@@ -54,7 +54,8 @@ public:
 
     void begin_pass(const Batch& batch) override { batch_ = &batch; }
     void embed(const Matrix& table, Tensor& out) override;
-    void rotate_and_cache(Tensor& qkv, const Tensor& rope, KvCache& cache, int layer) override;
+    void rotate_and_cache(Tensor& qkv, const HeadParameters& heads, const Tensor& rope, KvCache& cache,
+                          int layer) override;
     void gather_logit_rows(const Tensor& in, Tensor& out) override;
     std::vector<Choice> choose(const Tensor& logits, std::span<const Draw> draws) override;
 

@@ -29,13 +29,15 @@ Model::Model(const ModelConfig& config, const WeightSource& weights, std::unique
 
 void Model::load(const WeightSource& weights) {
     const int hidden = config_.hidden;
-    const auto gain = [&](const std::string& name) {
-        std::vector<float> values;
-        for (const Bf16 value : weights(name + ".weight", {hidden})) values.push_back(to_float(value));
-        auto tensor = backend_->make_tensor(1, hidden, Precision::Bfloat16);
-        backend_->write(*tensor, values);
+    const auto vector = [&](const std::vector<std::pair<std::string, int>>& parts) {
+        std::vector<float> joined;
+        for (const auto& [name, size] : parts)
+            std::ranges::copy(to_floats(weights(name, {size})), std::back_inserter(joined));
+        auto tensor = backend_->make_tensor(1, static_cast<int>(joined.size()), Precision::Bfloat16);
+        backend_->write(*tensor, joined);
         return tensor;
     };
+    const auto gain = [&](const std::string& name) { return vector({{name + ".weight", hidden}}); };
     // Projections that share an input are stacked into one matrix.
     const auto matrix = [&](const std::vector<std::pair<std::string, int>>& parts, int inputs) {
         std::vector<Bf16> stacked;
@@ -55,6 +57,15 @@ void Model::load(const WeightSource& weights) {
                             {prefix + "self_attn.k_proj", config_.kv_width()},
                             {prefix + "self_attn.v_proj", config_.kv_width()}},
                            hidden);
+        if (config_.qkv_bias) {
+            layer.heads.bias = vector({{prefix + "self_attn.q_proj.bias", config_.query_width()},
+                                       {prefix + "self_attn.k_proj.bias", config_.kv_width()},
+                                       {prefix + "self_attn.v_proj.bias", config_.kv_width()}});
+        }
+        if (config_.head_norm) {
+            layer.heads.gains = vector({{prefix + "self_attn.q_norm.weight", config_.head_dim},
+                                        {prefix + "self_attn.k_norm.weight", config_.head_dim}});
+        }
         layer.attention_out = matrix({{prefix + "self_attn.o_proj", hidden}}, config_.query_width());
         layer.mlp_gain = gain(prefix + "post_attention_layernorm");
         layer.gate_up =
@@ -96,7 +107,7 @@ void Model::forward(const Batch& batch, const TraceHook& trace) {
         done("attention norm", *normed_);
         backend.project(*normed_, rows, *layer.qkv, Write::Replace, *qkv_);
         done("qkv matmul", *qkv_);
-        backend.rotate_and_cache(*qkv_, *rope_, *cache_, index);
+        backend.rotate_and_cache(*qkv_, layer.heads, *rope_, *cache_, index);
         done("rope", *qkv_);
         backend.attend(*qkv_, *cache_, index, *attended_);
         done("attention", *attended_);

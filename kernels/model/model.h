@@ -45,6 +45,7 @@ private:
     struct Layer {
         std::unique_ptr<Tensor> attention_gain, mlp_gain;
         std::unique_ptr<Matrix> qkv, attention_out, gate_up, down;
+        HeadParameters heads;
     };
 
     void load(const WeightSource& weights);

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import tempfile
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -44,14 +45,16 @@ def check_tokens(folder: Path) -> bool:
     return same_ids("strings", folder, [{"prompt": text} for text in texts], expected)
 
 
-def check_chats(folder: Path) -> bool:
+def check_chats(folder: Path, what: str = "chats") -> bool:
     # transformers may rebuild a tokenizer from its class, so it only renders; the checkpoint's file splits.
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     render = AutoTokenizer.from_pretrained(folder).apply_chat_template
-    chats = varied_chats(500)
-    prompts = [render(chat, add_generation_prompt=True, tokenize=False) for chat in chats]
+    variables = [{"date_string": "1 Jan 2030", "enable_thinking": thinking} for thinking in (True, False)]
+    cases = list(zip(varied_chats(500), cycle(variables)))
+    prompts = [render(chat, add_generation_prompt=True, tokenize=False, **given) for chat, given in cases]
     expected = [tokenizer.encode(prompt, add_special_tokens=False).ids for prompt in prompts]
-    return same_ids("chats", folder, [{"messages": chat} for chat in chats], expected)
+    requests = [{"messages": chat, "chat_template_kwargs": given} for chat, given in cases]
+    return same_ids(what, folder, requests, expected)
 
 
 def check_logits(folder: Path) -> bool:

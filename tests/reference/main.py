@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import tempfile
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
@@ -9,26 +10,38 @@ from transformers.utils import logging
 
 from client import check_client
 from compare import check_chats, check_logits, check_tokens
+from families import FAMILIES, Family, write_checkpoint, write_template
 
-CHECKS = {"tokens": check_tokens, "chats": check_chats, "logits": check_logits, "client": check_client}
 
-
-def folder_of(model: str) -> Path:
+def check_model(model: str) -> bool:
+    print(model)
     wanted = ["*.json", "*.jinja", "model*.safetensors"]
-    return Path(model if Path(model).is_dir() else snapshot_download(model, allow_patterns=wanted))
+    folder = Path(model if Path(model).is_dir() else snapshot_download(model, allow_patterns=wanted))
+    return all([check(folder) for check in (check_tokens, check_chats, check_logits, check_client)])
+
+
+def check_family(name: str, family: Family) -> bool:
+    print(f"{name}, seeded")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        write_checkpoint(family, folder)
+        results = [check_tokens(folder), check_logits(folder)]
+        for template in family.templates:
+            write_template(template, folder)
+            results.append(check_chats(folder, f"chats with {template}"))
+    return all(results)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="an id or a folder")
-    parser.add_argument("--only", nargs="+", choices=CHECKS, default=list(CHECKS))
-    arguments = parser.parse_args()
+    parser.add_argument("--model", help="check this id or folder, not SmolLM2 and the seeded families")
+    model = parser.parse_args().model
     logging.disable_progress_bar()
-    folder = folder_of(arguments.model)
-    print(arguments.model)
-    failed = [name for name in arguments.only if not CHECKS[name](folder)]
-    print(f"FAILED: {', '.join(failed)}" if failed else "passed")
-    return 1 if failed else 0
+    results = [check_model(model or "HuggingFaceTB/SmolLM2-135M-Instruct")]
+    if not model:
+        results += [check_family(name, family) for name, family in FAMILIES.items()]
+    print("passed" if all(results) else "FAILED")
+    return 0 if all(results) else 1
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 isoprobe_tests(runner
-  TESTS api checkpoint completion hub replay scheduler tokenizer
+  TESTS api checkpoint completion families hub replay scheduler tokenizer
   SOURCES served.cpp
   LIBRARIES isoprobe_runner isoprobe_runner_traffic PkgConfig::HTTPLIB
   PROGRAMS isoprobe-serve)

@@ -49,12 +49,16 @@ Json tiny_tokenizer() {
 
 }  // namespace
 
+StoredTensor seeded_tensor(const std::string& name, const std::vector<int>& shape) {
+    const std::vector<kernels::Bf16> values = kernels::seeded_weights(1)(name, shape);
+    return {"BF16", shape, {reinterpret_cast<const char*>(values.data()), 2 * values.size()}};
+}
+
 StoredTensors tiny_tensors() {
     StoredTensors tensors;
     const auto record = [&](const std::string& name, const std::vector<int>& shape) {
-        std::vector<kernels::Bf16> values = kernels::seeded_weights(1)(name, shape);
-        tensors[name] = {"BF16", shape, {reinterpret_cast<const char*>(values.data()), 2 * values.size()}};
-        return values;
+        tensors[name] = seeded_tensor(name, shape);
+        return std::vector<kernels::Bf16>(tensors[name].bytes.size() / 2);
     };
     const kernels::Model asks_for_each(tiny_shape, record, kernels::make_reference_backend(), {1, 1, 1});
     return tensors;

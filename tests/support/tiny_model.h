@@ -18,6 +18,7 @@ struct StoredTensor {
 };
 using StoredTensors = std::map<std::string, StoredTensor>;
 
+StoredTensor seeded_tensor(const std::string& name, const std::vector<int>& shape);
 StoredTensors tiny_tensors();
 /// The bytes of a safetensors file.
 std::string as_safetensors(const StoredTensors& tensors);
