@@ -6,6 +6,9 @@ add_library(isoprobe_test_support STATIC support/test.cpp support/tiny_model.cpp
 target_link_libraries(isoprobe_test_support PUBLIC isoprobe_base Qt6::Test PRIVATE isoprobe_kernels)
 target_compile_definitions(isoprobe_test_support PRIVATE ISOPROBE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+add_library(isoprobe_test_runs STATIC support/mock_provider.cpp support/scripted_run.cpp)
+target_link_libraries(isoprobe_test_runs PUBLIC isoprobe_engine isoprobe_test_support PRIVATE PkgConfig::HTTPLIB)
+
 # One program for a folder, and one CTest test for each NAME_test.cpp in it.
 # LABELS: "model" needs the real model, "qt" needs widgets.
 function(isoprobe_tests folder)
@@ -23,8 +26,17 @@ function(isoprobe_tests folder)
   endforeach()
 endfunction()
 
+add_subdirectory(analysis)
 add_subdirectory(base)
+add_subdirectory(cli)
 add_subdirectory(kernels)
 add_subdirectory(model)
+add_subdirectory(probe)
+add_subdirectory(providers)
 add_subdirectory(reference)
 add_subdirectory(runner)
+add_subdirectory(store)
+add_subdirectory(suite)
+if(ISOPROBE_GUI)
+  add_subdirectory(widgets)
+endif()

@@ -158,6 +158,8 @@ private:
         outcome.finish_reason = word_of(row.text(12));
         outcome.reply_id = row.is_null(13) ? 0 : std::hash<std::string_view>()(row.text(13));
         outcome.prompt_tokens = row.is_null(14) ? -1 : static_cast<std::int32_t>(row.integer(14));
+        if (row.is_null(15) && run_.suite->evals[row.integer(1)].is_scored())
+            throw std::runtime_error("a reply has no score");
         outcome.score = row.real(15);
     }
 

@@ -25,9 +25,9 @@ Setting Setting::load(const std::string& path) {
                 {path, 1},
                 true};
     } catch (const YAML::Exception& error) {
-        throw InputError(
-            {path, error.mark.line + 1}, "invalid YAML: " + printable(error.msg),
-            "Indent with spaces, and put text with a colon, brace or backslash in single quotes");
+        throw InputError({path, error.mark.line + 1}, "invalid YAML: " + printable(error.msg),
+                         "Indent with spaces, and put text with a colon, brace, question mark or backslash "
+                         "in single quotes");
     }
 }
 

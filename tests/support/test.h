@@ -1,4 +1,5 @@
 // Include this in a NAME_test.cpp, and end that file with ISOPROBE_TEST(Class) and its .moc.
+// moc does not know raw strings: one with an odd number of quotes, or // inside quotes, hides the class.
 #pragma once
 
 #include <QObject>

@@ -1,0 +1,1 @@
+isoprobe_tests(probe TESTS probe LIBRARIES isoprobe_test_runs PROGRAMS isoprobe-serve)

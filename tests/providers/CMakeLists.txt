@@ -1,0 +1,1 @@
+isoprobe_tests(providers TESTS openai LIBRARIES isoprobe_engine)

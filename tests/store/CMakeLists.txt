@@ -1,0 +1,1 @@
+isoprobe_tests(store TESTS run_file LIBRARIES isoprobe_engine)

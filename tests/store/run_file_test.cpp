@@ -1,0 +1,127 @@
+#include <filesystem>
+
+#include "engine/analysis/analysis.h"
+#include "engine/base/files.h"
+#include "engine/store/run_reader.h"
+#include "engine/store/run_writer.h"
+#include "engine/store/sqlite.h"
+#include "engine/suite/suite_file.h"
+#include "tests/support/test.h"
+
+using namespace isoprobe;
+using namespace isoprobe::testing;
+
+class RunFileTest : public QObject {
+    Q_OBJECT
+    const Suite suite_ = load_suite(source_path("resources/demo/isoprobe.yml"));
+
+    static Observation answered(int rollout, int attempt, const std::string& text) {
+        return {.rollout = rollout,
+                .attempt = attempt,
+                .request = "request",
+                .reply = {.text = text},
+                .score = 1};
+    }
+
+    std::string write_run(const Scratch& scratch) const {
+        RunWriter writer(scratch.path("r.isoprobe"), suite_, 1, {4});
+        writer.add(Observation{.status = Status::Error, .request = "request", .error = "HTTP 500"});
+        writer.add(answered(0, 2, std::string("a\0'b", 4)));
+        writer.add(answered(1, 1, std::string("a\0'b", 4)));
+        writer.add(answered(2, 1, ""));
+        writer.close();
+        return scratch.path("r.isoprobe");
+    }
+
+private slots:
+    void gives_back_what_was_written() {
+        const Scratch scratch;
+        const RunReader reader(write_run(scratch));
+        const Run& run = reader.run();
+        QVERIFY(*run.suite == suite_);
+        QVERIFY(run.fates[4].skipped);
+        const Grid& grid = run.grids[0][0];
+        QCOMPARE(grid.at(0, 0).attempts, 2);
+        QVERIFY(grid.at(0, 0).ok() && grid.at(0, 2).ok() && !grid.at(0, 3).ok());
+        CHECK_TEXT(run.texts[grid.at(0, 1).text], std::string("a\0'b", 4));
+        QCOMPARE(grid.at(0, 0).text, grid.at(0, 1).text);
+    }
+
+    void is_one_plain_file_that_keeps_every_attempt() {
+        const Scratch scratch;
+        const std::string path = write_run(scratch);
+        QCOMPARE(std::distance(std::filesystem::directory_iterator(scratch.path()), {}), 1);
+        QCOMPARE(read_file(path)[18], '\1');  // the header's mark of a rollback journal, not WAL
+        const sqlite::Database database(path);
+        QCOMPARE(database.integer("SELECT count(*) FROM observations"), 4);
+        QCOMPARE(database.integer("SELECT count(DISTINCT request) FROM observations"), 1);
+        QVERIFY_THROWS_EXCEPTION(sqlite::Error, database.execute("UPDATE observations SET status = 'ok'"));
+        QVERIFY_THROWS_EXCEPTION(sqlite::Error, database.execute("DELETE FROM observations"));
+    }
+
+    void can_be_read_while_it_is_written() {
+        const Scratch scratch;
+        RunWriter writer(scratch.path("r.isoprobe"), suite_, 1);
+        RunReader reader(scratch.path("r.isoprobe"));
+        QVERIFY(!reader.refresh());
+        writer.add(answered(0, 1, "x"));
+        QTRY_VERIFY((reader.refresh(), reader.run().grids[0][0].at(0, 0).ok()));
+        QCOMPARE(reader.run().state, RunState::Unfinished);
+    }
+
+    void never_overwrites() {
+        const Scratch scratch;
+        const std::string path = scratch.write("r.isoprobe", "precious");
+        CHECK_CONTAINS(input_error_of([&] { const RunWriter writer(path, suite_, 1); }), "never overwritten");
+        CHECK_TEXT(read_file(path), "precious");
+    }
+
+    void refuses_what_it_cannot_read_whole_data() {
+        QTest::addColumn<QString>("damage");
+        QTest::addColumn<QString>("message");
+        const auto row = [](const char* damage, const char* message) {
+            QTest::newRow(damage) << damage << message;
+        };
+        row("PRAGMA application_id = 7", "not a run file");
+        row("PRAGMA user_version = 99", "its format is version 99");
+        row("UPDATE meta SET value = '[]' WHERE key = 'suite'", "damaged");
+        row("UPDATE bodies SET content = NULL", "a text is missing");
+        row("DELETE FROM scores", "has no score");
+        row("DROP TRIGGER observations_keep_values; UPDATE observations SET route = 9", "not in its suite");
+    }
+    void refuses_what_it_cannot_read_whole() {
+        QFETCH(QString, damage);
+        QFETCH(QString, message);
+        const Scratch scratch;
+        const std::string path = write_run(scratch);
+        sqlite::Database(path).execute(damage.toStdString());
+        CHECK_CONTAINS(input_error_of([&] { const RunReader reader(path); }), message.toStdString());
+    }
+
+    void refuses_a_cut_file_and_a_foreign_one() {
+        const Scratch scratch;
+        const std::string cut = scratch.write("cut", read_file(write_run(scratch)).substr(0, 9000));
+        CHECK_CONTAINS(input_error_of([&] { const RunReader reader(cut); }), "damaged");
+        CHECK_CONTAINS(input_error_of([&] { const RunReader reader(scratch.write("text", "function: f")); }),
+                       "not a run file");
+    }
+
+    // A real run of the lab's routes, as format 1 was released. Never write this file again.
+    void opens_format_1() {
+        const Scratch scratch;
+        const Analysis analysis = analyse(
+            RunReader(scratch.write("copy", read_file(source_path("tests/store/format-1.isoprobe")))).run());
+        QCOMPARE(analysis.state, RunState::Finished);
+        QCOMPARE(analysis.untested_fallbacks, std::vector{3});
+        const EvalResult& result = analysis.evals[0];
+        QCOMPARE(result.gate.verdict, Verdict::Fail);
+        QCOMPARE(result.routes[0].pass_rate.mean.value(), 0.5);
+        QCOMPARE(result.routes[1].pass_rate.mean.value(), 1.0);
+        CHECK_CONTAINS(result.routes[2].stopped, "connect");
+        CHECK_TEXT(result.cases[1].variants[0].tokens.at(0).chosen.token, "login");
+        QCOMPARE(result.causes.at(0).kind, CauseKind::Backend);
+    }
+};
+
+ISOPROBE_TEST(RunFileTest)
+#include "run_file_test.moc"

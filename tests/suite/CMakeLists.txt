@@ -1,0 +1,1 @@
+isoprobe_tests(suite TESTS dataset suite_file LIBRARIES isoprobe_engine)

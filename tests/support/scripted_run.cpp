@@ -1,0 +1,63 @@
+#include "tests/support/scripted_run.h"
+
+#include <algorithm>
+
+#include "engine/analysis/answer.h"
+
+namespace isoprobe::testing {
+namespace {
+
+template <class T>
+ValueId intern(std::vector<T>& values, const T& value) {
+    const auto found = std::ranges::find(values, value) - values.begin();
+    if (found == std::ssize(values)) values.push_back(value);
+    return static_cast<ValueId>(found);
+}
+
+}  // namespace
+
+Reply said(std::string text, Attributes served) {
+    return {.text = std::move(text), .served = std::move(served)};
+}
+
+ScriptedRun::ScriptedRun(int routes, int cases, int rollouts) : suite{"f"} {
+    for (int route = 0; route < routes; ++route)
+        suite.routes.push_back({std::string(1, static_cast<char>('a' + route))});
+    suite.evals.push_back({.name = "e",
+                           .sampling = {{{"temperature", "0"}}},
+                           .expected_column = "label",
+                           .rollouts = rollouts});
+    for (int index = 1; index <= cases; ++index)
+        eval().cases.push_back({std::to_string(index), {{"user", "?"}}, "right"});
+}
+
+Run ScriptedRun::run(const Script& script) const {
+    Run run = blank_run(suite);
+    run.state = RunState::Finished;
+    const AnswerExtractor extract(suite.evals[0].extract);
+    std::int64_t clock = 0;
+    for (int rollout = 0; rollout < suite.evals[0].rollouts; ++rollout) {
+        for (int route = 0; route < std::ssize(suite.routes); ++route) {
+            Grid& grid = run.grids[0][route];
+            for (int index = 0; index < grid.cases; ++index) {
+                Outcome& outcome = grid.cells[grid.index(index, rollout)];
+                outcome.attempts = 1;
+                outcome.started_us = ++clock;
+                const std::optional<Reply> reply = script(route, index, rollout);
+                if (!reply) continue;
+                outcome.status = Status::Ok;
+                outcome.text = intern(run.texts, reply->text);
+                outcome.tool_calls = intern(run.texts, reply->tool_calls);
+                outcome.served = intern(run.attributes, reply->served);
+                outcome.logprobs = intern(run.logprobs, reply->logprobs);
+                outcome.prompt_tokens = reply->prompt_tokens.value_or(-1);
+                outcome.reply_id = reply->id.empty() ? 0 : std::hash<std::string>()(reply->id);
+                outcome.score =
+                    score_answer(extract(reply->text), suite.evals[0].cases[index].expected.value_or(""));
+            }
+        }
+    }
+    return run;
+}
+
+}  // namespace isoprobe::testing

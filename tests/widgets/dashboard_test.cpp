@@ -1,0 +1,160 @@
+#include <QAbstractItemModelTester>
+#include <QAction>
+#include <QApplication>
+#include <QCheckBox>
+#include <QLabel>
+#include <QProcess>
+#include <QTableView>
+#include <QTextBlock>
+#include <QTextEdit>
+
+#include "tests/support/mock_provider.h"
+#include "tests/support/scripted_run.h"
+#include "tests/support/test.h"
+#include "widgets/charts/lane_chart.h"
+#include "widgets/main_window.h"
+#include "widgets/pages/overview_page.h"
+#include "widgets/theme.h"
+
+using namespace isoprobe;
+using namespace isoprobe::testing;
+
+class DashboardTest : public QObject {
+    Q_OBJECT
+    int argc_ = 1;
+    char* argv_ = const_cast<char*>("dashboard");
+    std::unique_ptr<QApplication> application_;
+
+    template <class Widget>
+    static Widget* named(QWidget& window, const QString& name) {
+        for (QWidget* widget : window.findChildren<QWidget*>()) {
+            if (widget->accessibleName() == name) return dynamic_cast<Widget*>(widget);
+        }
+        return nullptr;
+    }
+    static QString label(QWidget& window, const char* role) {
+        return window.findChild<QLabel*>(role)->text();
+    }
+    static QAction* action(QWidget& window, const char* text) { return window.findChild<QAction*>(text); }
+
+    static QStringList marked_pieces(const QTextEdit& view) {
+        QStringList pieces;
+        for (QTextBlock block = view.document()->begin(); block.isValid(); block = block.next()) {
+            for (auto part = block.begin(); !part.atEnd(); ++part) {
+                if (part.fragment().charFormat().background().color() == theme::mark)
+                    pieces.append(part.fragment().text());
+            }
+        }
+        return pieces;
+    }
+
+private slots:
+    void initTestCase() {
+        qputenv("QT_QPA_PLATFORM", "offscreen");
+        application_ = std::make_unique<QApplication>(argc_, &argv_);
+        theme::apply();
+    }
+    void cleanupTestCase() { application_.reset(); }
+
+    void runs_a_suite_and_leads_from_the_verdict_to_the_word() {
+        const Scratch scratch;
+        const MockProvider same(echo), other([](const MockRequest&request) {
+            return chat_reply(request.prompt == "c3" ? "<b>c3</b> no" : request.prompt, "m-2025");
+        });
+        MainWindow window;
+        window.show();
+        auto* table = named<QTableView>(window, "Cases by route");
+        const QAbstractItemModelTester tester(table->model());
+        QVERIFY(!action(window, "Run")->isEnabled());
+        window.session().open(to_qt(
+            write_echo_suite(scratch, same.route("us") + "," + same.route("ap") + "," + other.route("eu"), 4,
+                             "rollouts: 5, pass_rate: 0.9")));
+        QTRY_VERIFY(action(window, "Run")->isEnabled());
+        QCOMPARE(same.requests(), 0);
+
+        action(window, "Run")->trigger();
+        QTRY_COMPARE(label(window, "verdict"), "Gate failed");
+        QCOMPARE(label(window, "sentence"),
+                 "us and ap gave the same bytes every time; eu repeats itself but differs.");
+        const Lane& lane = named<LaneChart>(window, "Pass rate by region")->lanes().lanes.at(2);
+        QVERIFY(lane.bar == 0.75 && lane.gate == 0.9);
+        QCOMPARE(named<LaneChart>(window, "Variance distribution")->lanes().lanes.at(2).dots.at(0).count, 5);
+        QVERIFY(named<QTextEdit>(window, "Divergence attribution")
+                    ->toPlainText()
+                    .contains("eu: Another model version"));
+
+        table->setFocus();
+        table->selectRow(2);
+        QCOMPARE(table->model()->index(2, 4).data().toString(), "B ×5");
+        QCOMPARE(marked_pieces(*named<QTextEdit>(window, "Variants")), (QStringList{"c3", "<b>c3</b>"}));
+        for (auto* box : window.findChildren<QCheckBox*>()) box->setChecked(true);
+        QCOMPARE(table->model()->rowCount(), 1);
+    }
+
+    void fills_in_live_and_cancels_without_loss() {
+        const Scratch scratch;
+        const MockProvider slow([](const MockRequest& request) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(10));
+            return echo(request);
+        });
+        MainWindow window;
+        window.session().open(
+            to_qt(write_echo_suite(scratch, slow.route("us", "concurrency: 1"), 3, "rollouts: 5000")));
+        QTRY_VERIFY(action(window, "Run")->isEnabled());
+        action(window, "Run")->trigger();
+        QTRY_VERIFY(label(window, "sentence").startsWith("So far: us gave"));
+        action(window, "Cancel")->trigger();
+        QTRY_VERIFY(action(window, "Run")->isEnabled());
+        QCOMPARE(label(window, "verdict"), "Inconclusive");
+
+        const Analysis cancelled = *window.session().analysis();
+        window.session().open(to_qt(cancelled.path));
+        QTRY_VERIFY(!window.session().busy());
+        QCOMPARE(window.session().analysis()->evals[0].routes[0].ok, cancelled.evals[0].routes[0].ok);
+        QVERIFY(!action(window, "Run")->isEnabled());
+    }
+
+    void shows_a_bad_file_as_one_message() {
+        const Scratch scratch;
+        MainWindow window;
+        window.session().open(to_qt(scratch.write("bad.yml", "<img>: 1")));
+        QTRY_VERIFY(label(window, "error").contains("bad.yml:1: unknown key \"<img>\""));
+        for (const QLabel* each : window.findChildren<QLabel*>()) QCOMPARE(each->textFormat(), Qt::PlainText);
+    }
+
+    void makes_a_difference_in_white_space_visible() {
+        OverviewPage page;
+        const Run run = ScriptedRun(1, 1, 2).run(
+            [](int, int, int rollout) { return said(rollout == 0 ? "a b" : "a\nb"); });
+        page.show_analysis(std::make_shared<Analysis>(analyse(run)), Session::Phase::Done);
+        QCOMPARE(marked_pieces(*named<QTextEdit>(page, "Variants")), (QStringList{"a·b", "a↵\u2028b"}));
+    }
+
+    void exports_a_png_with_no_display() {
+        const Scratch scratch;
+        const QString png = to_qt(scratch.path("d.png"));
+        const auto exported = [&](const QString& run, const QString& file) {
+            QProcess process;
+            process.setProcessEnvironment(QProcessEnvironment());
+            process.start(to_qt(program_path("isoprobe-gui")), {run, "--export", file, "--size", "1280x720"});
+            process.waitForFinished();
+            return process.exitCode();
+        };
+        const QString run = to_qt(scratch.path("r.isoprobe"));
+        QFile::copy(to_qt(source_path("tests/store/format-1.isoprobe")), run);
+        QCOMPARE(exported(run, png), 0);
+        const QImage image(png);
+        QCOMPARE(image.size(), QSize(2560, 1440));
+        int bar_pixels = 0;  // the charts must have been laid out and drawn
+        for (int y = 0; y < image.height(); y += 4) {
+            for (int x = 0; x < image.width(); x += 4)
+                bar_pixels += int{image.pixelColor(x, y) == theme::route_colour(1)};
+        }
+        QVERIFY(bar_pixels > 500);
+        QCOMPARE(exported(run, png + ".bmp"), 2);
+        QCOMPARE(exported(png, png), 2);
+    }
+};
+
+ISOPROBE_TEST(DashboardTest)
+#include "dashboard_test.moc"
