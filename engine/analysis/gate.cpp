@@ -84,15 +84,11 @@ private:
             if (!too_many_missing(result_.of_route(route)))
                 because(verdict, route, "has a case with under two replies, so determinism was not tested");
         }
-        for (const int route : result_.divergent) {
-            const RouteResult& divergent = result_.of_route(route);
-            const std::string how =
-                divergent.stability == Stability::Varying
-                    ? "varies on " + counted(divergent.varying_cases, "case")
-                    : "differs from " + list_in_words(route_names(suite_, result_.compatible[0]));
-            verdict = because(Verdict::Fail, route, how + ", and determinism is required");
-        }
-        return verdict;
+        if (result_.divergent.empty()) return verdict;
+        failures_.push_back(fmt::format("determinism is required, and {} {} divergent",
+                                        list_in_words(route_names(suite_, result_.divergent)),
+                                        result_.divergent.size() == 1 ? "is" : "are"));
+        return Verdict::Fail;
     }
 
     const Suite& suite_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -29,10 +31,14 @@ std::string Progress::describe() const {
     for (const RouteProgress& route : routes) failed += route.failed_attempts;
     std::string line = fmt::format("{} of {} requests", done(), planned());
     if (failed > 0) line += ", " + counted(failed, "failed attempt");
-    if (done() * 20 > planned() && done() < planned() && seconds > 2) {
-        const auto left = static_cast<long long>(seconds * static_cast<double>(planned() - done()) /
-                                                 static_cast<double>(done())) +
-                          1;
+    // Routes run side by side, so the run ends with the one that is furthest behind.
+    double slowest = 1;
+    for (const RouteProgress& route : routes) {
+        if (route.stopped.empty())
+            slowest = std::min(slowest, static_cast<double>(route.done) / static_cast<double>(route.planned));
+    }
+    if (slowest > 0.05 && slowest < 1 && seconds > 2) {
+        const auto left = static_cast<long long>(seconds * (1 - slowest) / slowest) + 1;
         line += fmt::format(", about {}:{:02} left", left / 60, left % 60);
     }
     return line;

@@ -31,6 +31,7 @@ public:
         chart()->setBackgroundRoundness(0);
         chart()->setBackgroundBrush(theme::paper);
         chart()->setMargins({});
+        chart()->setMinimumSize(1, 1);
         chart()->layout()->setContentsMargins(0, 0, 0, 0);
         ticks_->setLabelsPosition(QCategoryAxis::AxisLabelsPositionOnValue);
         ticks_->setTruncateLabels(false);
@@ -59,17 +60,12 @@ public:
         for (const Tick& tick : lanes_.ticks) ticks_->append(tick.label, tick.at);
         ticks_->setRange(lanes_.range.low, lanes_.range.high);
         rows_->setRange(room_above - count() - 0.1, room_above);
-        setMinimumHeight(static_cast<int>(line_height() * (2.1 * count() + 1.6)));
+        setMinimumHeight(static_cast<int>(line_height() * (2.2 * count() + 2)));
         setAccessibleDescription(description.join("; "));
         viewport()->update();
     }
 
 protected:
-    void resizeEvent(QResizeEvent* event) override {
-        QChartView::resizeEvent(event);
-        chart()->setPlotArea(QRectF(0, 0, width() - 1, height() - 1.6 * line_height()));
-    }
-
     void drawForeground(QPainter* painter, const QRectF& /*exposed*/) override {
         for (int row = 0; row < count(); ++row) {
             paint_gate(*painter, row);

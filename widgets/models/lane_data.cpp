@@ -133,7 +133,7 @@ LaneData distribution_lanes(const Suite& suite, const EvalResult& result, Distri
 
 LaneData pass_rate_lanes(const Suite& suite, const EvalResult& result) {
     const Eval& eval = suite.evals[result.eval];
-    QString caption = "No right answers here: the chance that two repeats match.";
+    QString caption = "The chance that two repeats match.";
     if (eval.is_scored())
         caption = eval.pass_rates.empty() ? "Whisker: 95% for a rerun. No gate is set."
                                           : "Whisker: 95% for a rerun. Dashed line: the gate.";

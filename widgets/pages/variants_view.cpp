@@ -37,7 +37,10 @@ void VariantsView::write_counts(const Suite& suite, const EvalResult& result, co
         if (variant.counts[column] == 0) continue;
         const int route = result.routes[column].route;
         write("  ●\u00a0", {theme::route_colour(route)});
-        write(suite.routes[route].name + "\u00a0×" + std::to_string(variant.counts[column]), {theme::muted});
+        // A word joiner keeps a name from wrapping at its hyphen.
+        write(replace_all(suite.routes[route].name, "-", "-\u2060") + "\u00a0×" +
+                  std::to_string(variant.counts[column]),
+              {theme::muted});
     }
 }
 
