@@ -7,6 +7,7 @@ find_package(Threads REQUIRED)
 add_library(isoprobe_kernels STATIC
   check/bench.cpp
   check/check.cpp
+  check/gpu_check.cpp
   check/recorded_steps.cpp
   check/selftest.cpp
   check/workload.cpp
@@ -16,6 +17,7 @@ add_library(isoprobe_kernels STATIC
   cpu/portable.cpp
   cpu/standard_backend.cpp
   cpu/vector_backend.cpp
+  cuda/gpu.cpp
   model/config.cpp
   model/exact_math.cpp
   model/host_backend.cpp
@@ -38,3 +40,5 @@ target_link_libraries(isoprobe_kernels PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(isoprobe-kernels check/main.cpp)
 target_link_libraries(isoprobe-kernels PRIVATE isoprobe_kernels)
+
+add_subdirectory(cuda)

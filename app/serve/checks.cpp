@@ -21,20 +21,26 @@ Json checks_as_json(const std::vector<kernels::Check>& checks) {
 }
 
 Json bench_as_json(const kernels::BenchResult& result) {
-    Json report = {
-        {"device", result.device}, {"peer", result.peer}, {"memory_gb_per_s", result.memory_gb_per_s}};
+    Json report = {{"device", result.device},
+                   {"peer", result.peer},
+                   {"matmul_shapes", result.matmul_shapes},
+                   {"memory_gb_per_s", result.memory_gb_per_s},
+                   {"skipped", result.skipped}};
     for (const kernels::MatmulTiming& timing : result.matmul) {
         report["matmul"].push_back({{"batch", timing.batch},
                                     {"invariant_gflops", timing.invariant_gflops},
-                                    {"peer_gflops", timing.openblas_gflops},
-                                    {"ratio", timing.invariant_gflops / timing.openblas_gflops},
+                                    {"peer_gflops", timing.peer_gflops},
+                                    {"ratio", timing.invariant_gflops / timing.peer_gflops},
                                     {"share_of_memory", timing.weight_gb_per_s / result.memory_gb_per_s}});
     }
     for (const kernels::ModelTiming& timing : result.model) {
-        report["tokens_per_s"].push_back({{"workload", timing.workload},
-                                          {"invariant", timing.invariant},
-                                          {"standard", timing.standard},
-                                          {"ratio", timing.invariant / timing.standard}});
+        report["tokens_per_s"].push_back(
+            {{"model", timing.model},
+             {"workload", timing.workload},
+             {"invariant", timing.invariant},
+             {"standard", timing.standard},
+             {"ratio", timing.invariant / timing.standard},
+             {"share_of_memory", timing.weight_gb_per_s / result.memory_gb_per_s}});
     }
     return report;
 }
@@ -58,8 +64,8 @@ int selftest_command(const std::string& vectors, const std::string& arithmetic, 
 }
 
 int bench_command(const BackendOptions& backend, int repeats, bool json) {
-    std::cerr << "Timing the kernels; this takes about a minute on two cores.\n";
-    const kernels::BenchResult result = kernels::run_bench(cpu_options(backend), repeats);
+    std::cerr << "Timing the kernels; this takes a minute or more.\n";
+    const kernels::BenchResult result = kernels::run_bench(backend.device, cpu_options(backend), repeats);
     std::cout << (json ? dump(bench_as_json(result)) + "\n" : format_bench(result));
     return ExitDone;
 }

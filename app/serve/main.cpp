@@ -85,7 +85,7 @@ int run(int argc, char** argv) {
     add_model_options(*replay, model);
     replay->get_option("--model")->required();
     replay->get_option("--arithmetic")->required();
-    CLI::App* bench = app.add_subcommand("bench", "Time the kernels against OpenBLAS, with seeded weights");
+    CLI::App* bench = app.add_subcommand("bench", "Time the kernels against OpenBLAS or cuBLAS");
     add_device_options(*bench, model.backend);
     bench->add_option("--repeats", repeats, "Timings behind each median")->check(CLI::Range(1, 1000));
     for (CLI::App* command : {selftest, replay, bench}) command->add_flag("--json", json, "Print JSON");

@@ -32,7 +32,7 @@ void StatusReporter::listening(const LoadedModel& model, const std::string& host
         return;
     }
     std::cerr << fmt::format("{} on {}\nfingerprint {}\nlistening on http://{}:{}/v1\n", model.name,
-                             model.model->backend_info().device, model.fingerprint, host, port);
+                             model.device, model.fingerprint, host, port);
 }
 
 void exit_with_parent() {

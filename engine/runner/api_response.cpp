@@ -153,7 +153,7 @@ std::string health_body(const LoadedModel& model) {
                      {"fingerprint", model.fingerprint},
                      {"kernels", info.kernels},
                      {"arithmetic", info.arithmetic},
-                     {"device", info.device}});
+                     {"device", model.device}});
 }
 
 }  // namespace isoprobe::runner

@@ -4,6 +4,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "kernels/check/gpu_check.h"
 #include "kernels/replay/replay_backend.h"
 
 namespace isoprobe::runner {
@@ -16,6 +17,13 @@ std::unique_ptr<kernels::Backend> replay_backend(const BackendOptions& options) 
     if (core == nullptr)
         throw InputError("replay needs an arithmetic. Pass --arithmetic fma, ampere or hopper.");
     return kernels::make_replay_backend(*core, cpu_options(options));
+}
+
+std::unique_ptr<kernels::Backend> checked_gpu_backend(bool standard, const kernels::CpuOptions& host) {
+    const kernels::Gpu& gpu = kernels::open_gpu();
+    if (!standard) return gpu.make_invariant_backend(kernels::find_family(gpu, host), host);
+    kernels::require_sound_standard(gpu, host);
+    return gpu.make_standard_backend(host);
 }
 
 }  // namespace
@@ -31,14 +39,23 @@ kernels::CpuOptions cpu_options(const BackendOptions& options) {
                                  in_quotes(options.instructions), join(names)));
 }
 
-std::unique_ptr<kernels::Backend> choose_backend(const BackendOptions& options) {
-    if (options.kernels == "replay") return replay_backend(options);
+BackendChoice choose_backend(const BackendOptions& options) {
+    if (options.kernels == "replay") return {replay_backend(options)};
     if (!options.arithmetic.empty())
         throw InputError(
             "only replay has a choice of arithmetic. Add --kernels replay, or drop --arithmetic.");
-    if (options.device == "cuda") throw InputError("this build has no CUDA backend. Use --device cpu.");
-    return options.kernels == "standard" ? kernels::make_standard_cpu_backend(cpu_options(options))
-                                         : kernels::make_invariant_cpu_backend(cpu_options(options));
+    const kernels::CpuOptions host = cpu_options(options);
+    const bool standard = options.kernels == "standard";
+    std::string reason;
+    try {
+        if (options.device != "cpu")
+            return {checked_gpu_backend(standard, host), "it passed its check against the CPU"};
+    } catch (const std::runtime_error& error) {
+        reason = error.what();
+        if (options.device == "cuda") throw InputError({"--device cuda"}, reason, "Use --device cpu");
+    }
+    return {standard ? kernels::make_standard_cpu_backend(host) : kernels::make_invariant_cpu_backend(host),
+            reason};
 }
 
 }  // namespace isoprobe::runner

@@ -16,8 +16,13 @@ struct BackendOptions {
     int threads = kernels::available_cpus();
 };
 
+struct BackendChoice {
+    std::unique_ptr<kernels::Backend> backend;
+    std::string reason;  ///< why this device, where a GPU was looked for
+};
+
 /// Each throws InputError if this machine cannot run what is asked for.
 kernels::CpuOptions cpu_options(const BackendOptions& options);
-std::unique_ptr<kernels::Backend> choose_backend(const BackendOptions& options);
+BackendChoice choose_backend(const BackendOptions& options);
 
 }  // namespace isoprobe::runner

@@ -35,7 +35,7 @@ LoadedModel::LoadedModel(const ModelOptions& options, const ModelFiles& files)
             "Take the tokenizer from the same checkpoint as the weights");
     }
     shape.context = std::min({shape.context, options.context, options.cache_tokens});
-    auto backend = choose_backend(options.backend);
+    BackendChoice choice = choose_backend(options.backend);
 
     Digest digest;
     digest.add(fmt::format("{} {} {} {} {};", shape.heads, shape.kv_heads, shape.head_dim, shape.rope_theta,
@@ -51,8 +51,9 @@ LoadedModel::LoadedModel(const ModelOptions& options, const ModelFiles& files)
     };
     const kernels::Capacity capacity{options.scheduling.batch_tokens, options.scheduling.max_batch,
                                      kernels::divide_up(options.cache_tokens, kernels::page_tokens)};
-    model = std::make_unique<kernels::Model>(shape, read_tensor, std::move(backend), capacity);
+    model = std::make_unique<kernels::Model>(shape, read_tensor, std::move(choice.backend), capacity);
     const kernels::BackendInfo info = model->backend_info();
+    device = choice.reason.empty() ? info.device : info.device + " (" + choice.reason + ")";
     // A replay stands for the invariant kernels whose bits it gives.
     fingerprint = fmt::format("isoprobe-{}-{}-{}-{}", to_hex(digest.finish()).substr(0, 12), options.weights,
                               info.kernels == "replay" ? "invariant" : info.kernels, info.arithmetic);

@@ -5,10 +5,11 @@
 #include <cstring>
 #include <functional>
 #include <iomanip>
+#include <map>
 #include <numeric>
 #include <sstream>
 
-#include "kernels/check/workload.h"
+#include "kernels/check/gpu_check.h"
 #include "kernels/cpu/openblas.h"
 #include "kernels/model/host_backend.h"
 
@@ -16,7 +17,7 @@ namespace isoprobe::kernels {
 namespace {
 
 using Job = std::function<void()>;
-constexpr int largest_batch = 128;
+constexpr int prefill_tokens = 128;
 
 /// The jobs take turns, so that a slow spell of the machine hits them all.
 std::vector<double> median_seconds(const std::vector<Job>& jobs, int repeats) {
@@ -40,25 +41,45 @@ std::vector<double> median_seconds(const std::vector<Job>& jobs, int repeats) {
     return medians;
 }
 
+/// The outputs, inputs and count of each kind of matrix that one forward pass multiplies by.
+std::vector<std::array<int, 3>> matrices_of(const ModelConfig& shape) {
+    return {{shape.qkv_width(), shape.hidden, shape.layers},
+            {shape.hidden, shape.query_width(), shape.layers},
+            {2 * shape.mlp, shape.hidden, shape.layers},
+            {shape.hidden, shape.mlp, shape.layers},
+            {shape.vocabulary, shape.hidden, 1}};
+}
+
+std::size_t weight_bytes(const ModelConfig& shape) {
+    std::size_t bytes = 0;
+    for (const auto& [outputs, inputs, count] : matrices_of(shape))
+        bytes += sizeof(Bf16) * outputs * inputs * count;
+    return bytes;
+}
+
 class MatmulPass {
 public:
-    explicit MatmulPass(std::unique_ptr<Backend> backend) : backend_(std::move(backend)) {
-        const ModelConfig& shape = smollm2_shape;
-        add_shape(shape.qkv_width(), shape.hidden, shape.layers);
-        add_shape(shape.hidden, shape.query_width(), shape.layers);
-        add_shape(2 * shape.mlp, shape.hidden, shape.layers);
-        add_shape(shape.hidden, shape.mlp, shape.layers);
-        add_shape(shape.vocabulary, shape.hidden, 1);
+    MatmulPass(const BenchPlan& plan, std::unique_ptr<Backend> backend)
+        : backend_(std::move(backend)), fence_(backend_->make_tensor(1, 1, Precision::Float32)) {
+        const int rows = plan.batches.back();
+        for (const auto& [outputs, inputs, count] : matrices_of(plan.matmuls.shape)) {
+            Shape& shape = shapes_.emplace_back();
+            shape.in = backend_->make_tensor(rows, inputs, Precision::Bfloat16);
+            shape.out = backend_->make_tensor(rows, outputs, Precision::Bfloat16);
+            backend_->write(*shape.in,
+                            to_floats(seeded_values(1, static_cast<std::size_t>(rows) * inputs, 1)));
+            const std::vector<Bf16> values = seeded_weights(1)("matrix", {outputs, inputs});
+            for (int copy = 0; copy < count; ++copy)
+                shape.matrices.push_back(backend_->make_matrix(values, outputs, inputs));
+        }
     }
-
-    std::size_t weights() const { return weights_; }
-    std::string device() const { return backend_->info().device; }
 
     void run(int rows) {
         for (const Shape& shape : shapes_) {
             for (const auto& matrix : shape.matrices)
                 backend_->project(*shape.in, rows, *matrix, Write::Replace, *shape.out);
         }
+        backend_->read(*fence_, 1);  // waits for what the backend has queued
     }
 
 private:
@@ -67,23 +88,9 @@ private:
         std::vector<std::unique_ptr<Matrix>> matrices;
     };
 
-    void add_shape(int outputs, int inputs, int copies) {
-        Shape& shape = shapes_.emplace_back();
-        shape.in = backend_->make_tensor(largest_batch, inputs, Precision::Bfloat16);
-        shape.out = backend_->make_tensor(largest_batch, outputs, Precision::Bfloat16);
-        std::vector<float> activations;
-        for (const Bf16 value : seeded_values(1, std::size_t{largest_batch} * inputs, 1))
-            activations.push_back(to_float(value));
-        backend_->write(*shape.in, activations);
-        const std::vector<Bf16> values = seeded_weights(1)("matrix", {outputs, inputs});
-        for (int copy = 0; copy < copies; ++copy)
-            shape.matrices.push_back(backend_->make_matrix(values, outputs, inputs));
-        weights_ += values.size() * copies;
-    }
-
     std::unique_ptr<Backend> backend_;
+    std::unique_ptr<Tensor> fence_;
     std::vector<Shape> shapes_;
-    std::size_t weights_ = 0;
 };
 
 /// The best read rate over several access patterns, on as many bytes as the weights take.
@@ -103,92 +110,149 @@ double memory_gb_per_s(const CpuOptions& options, std::size_t bytes, int repeats
     return static_cast<double>(bytes) / 1e9 / std::ranges::min(median_seconds(jobs, repeats));
 }
 
-void time_matmuls(const CpuOptions& options, int repeats, BenchResult& result) {
-    MatmulPass invariant(make_invariant_cpu_backend(options));
-    MatmulPass sliced(make_standard_cpu_backend(options));
-    MatmulPass whole(make_standard_cpu_backend({1, options.instructions}));
-    result.device = invariant.device();
-    result.memory_gb_per_s = memory_gb_per_s(options, invariant.weights() * sizeof(Bf16), repeats);
-    const double giga_weights = static_cast<double>(invariant.weights()) / 1e9;
-    for (const int batch : {1, 8, 32, largest_batch}) {
-        const Job on_own_threads = [&] {
-            OpenBlas::get().set_threads(options.threads);
-            whole.run(batch);
-            OpenBlas::get().set_threads(1);
-        };
-        const auto seconds = median_seconds(
-            {[&] { invariant.run(batch); }, [&] { sliced.run(batch); }, on_own_threads}, repeats);
-        const double gigaflop = 2 * giga_weights * batch;
-        result.matmul.push_back({batch, gigaflop / seconds[0], gigaflop / std::min(seconds[1], seconds[2]),
-                                 giga_weights * sizeof(Bf16) / seconds[0]});
+struct Rivals {
+    BackendMaker invariant;
+    BackendMaker standard;
+    std::function<void(int rows)> other_peer;  ///< optional; the faster peer counts
+};
+
+void time_matmuls(const BenchPlan& plan, const Rivals& rivals, BenchResult& result) {
+    MatmulPass invariant(plan, rivals.invariant());
+    MatmulPass standard(plan, rivals.standard());
+    const double gigabytes = static_cast<double>(weight_bytes(plan.matmuls.shape)) / 1e9;
+    for (const int batch : plan.batches) {
+        std::vector<Job> jobs{[&] { invariant.run(batch); }, [&] { standard.run(batch); }};
+        if (rivals.other_peer) jobs.emplace_back([&] { rivals.other_peer(batch); });
+        const std::vector<double> seconds = median_seconds(jobs, plan.repeats);
+        const double gigaflop = gigabytes * batch;  // two operations for each two-byte weight
+        result.matmul.push_back({batch, gigaflop / seconds[0],
+                                 gigaflop / std::min(seconds[1], seconds.back()), gigabytes / seconds[0]});
     }
 }
 
-void time_models(const CpuOptions& options, int repeats, BenchResult& result) {
-    constexpr int sequences = 16;
-    constexpr int pages_each = largest_batch / page_tokens + 1;
-    const Capacity capacity{largest_batch, sequences, sequences * pages_each};
-    Model invariant(smollm2_shape, seeded_weights(1), make_invariant_cpu_backend(options), capacity);
-    Model standard(smollm2_shape, seeded_weights(1), make_standard_cpu_backend(options), capacity);
+/// Making billions of distinct weights would take longer than timing them.
+WeightSource weights_by_shape() {
+    return [made = std::map<std::vector<int>, std::vector<Bf16>>()](const std::string& name,
+                                                                    const std::vector<int>& shape) mutable {
+        if (!made.contains(shape)) made[shape] = seeded_weights(1)(name, shape);
+        return made[shape];
+    };
+}
+
+void time_model(const BenchPlan& plan, const NamedShape& named, const Rivals& rivals, BenchResult& result) {
+    constexpr int pages_each = prefill_tokens / page_tokens + 1;
+    const int sequences = plan.decode_batches.back();
+    const Capacity capacity{prefill_tokens, sequences, sequences * pages_each};
+    const WeightSource weights = weights_by_shape();
+    Model invariant(named.shape, weights, rivals.invariant(), capacity);
+    Model standard(named.shape, weights, rivals.standard(), capacity);
     std::vector<std::int32_t> pages(capacity.pages);
     std::iota(pages.begin(), pages.end(), 0);
     const auto batch_of = [&](int first_sequence, int count, int position, int length) {
         Batch batch;
         for (int sequence = first_sequence; sequence < first_sequence + count; ++sequence) {
-            batch.add(seeded_tokens(sequence + position, length, smollm2_shape.vocabulary), position,
+            batch.add(seeded_tokens(sequence + position, length, named.shape.vocabulary), position,
                       std::span(pages).subspan(std::size_t{pages_each} * sequence, pages_each), 1);
         }
         return batch;
     };
-    for (int sequence = 0; sequence < sequences; ++sequence) {
-        for (Model* model : {&invariant, &standard}) model->forward(batch_of(sequence, 1, 0, largest_batch));
-    }
-    const auto time = [&](const char* workload, const Batch& batch) {
-        const auto seconds =
-            median_seconds({[&] { invariant.forward(batch); }, [&] { standard.forward(batch); }}, repeats);
-        result.model.push_back({workload, batch.rows() / seconds[0], batch.rows() / seconds[1]});
+    const auto step = [](Model& model, const Batch& batch) {
+        model.forward(batch);
+        model.choose(std::vector<Draw>(batch.logit_rows.size()));
     };
-    time("prefill 128", batch_of(0, 1, 0, largest_batch));
-    time("decode 1", batch_of(0, 1, largest_batch, 1));
-    time("decode 16", batch_of(0, sequences, largest_batch, 1));
+    for (int sequence = 0; sequence < sequences; ++sequence) {
+        for (Model* model : {&invariant, &standard}) step(*model, batch_of(sequence, 1, 0, prefill_tokens));
+    }
+    const auto time = [&](const std::string& kind, const Batch& batch) {
+        const auto seconds =
+            median_seconds({[&] { step(invariant, batch); }, [&] { step(standard, batch); }}, plan.repeats);
+        result.model.push_back({named.name, kind + std::to_string(batch.rows()), batch.rows() / seconds[0],
+                                batch.rows() / seconds[1],
+                                static_cast<double>(weight_bytes(named.shape)) / 1e9 / seconds[0]});
+    };
+    time("prefill ", batch_of(0, 1, 0, prefill_tokens));
+    for (const int count : plan.decode_batches) time("decode ", batch_of(0, count, prefill_tokens, 1));
+}
+
+BenchResult time_all(const BenchPlan& plan, const Rivals& rivals, const std::string& peer,
+                     double memory_rate) {
+    BenchResult result{rivals.invariant()->info().device, peer, plan.matmuls.name, memory_rate};
+    time_matmuls(plan, rivals, result);
+    for (const NamedShape& model : plan.models) {
+        try {
+            time_model(plan, model, rivals, result);
+        } catch (const std::runtime_error& error) {
+            result.skipped.push_back(std::string(model.name) + ": " + error.what());
+        }
+    }
+    return result;
 }
 
 }  // namespace
 
-BenchResult run_bench(const CpuOptions& options, int repeats) {
-    BenchResult result{};
-    result.peer = OpenBlas::get().description();
-    time_matmuls(options, repeats, result);
-    time_models(options, repeats, result);
+BenchPlan gpu_bench_plan() {
+    BenchPlan plan{.batches = {1, 8, 32, 128, 512, 4096}, .decode_batches = {1, 8, 64}};
+    plan.models.push_back({"Llama-3-8B", llama3_8b_shape});
+    plan.matmuls = {"8 layers of Llama-3-8B", llama3_8b_shape};
+    plan.matmuls.shape.layers = 8;
+    return plan;
+}
+
+BenchResult run_cpu_bench(const BenchPlan& plan, const CpuOptions& options) {
+    MatmulPass whole(plan, make_standard_cpu_backend({1, options.instructions}));
+    const Rivals rivals{[&] { return make_invariant_cpu_backend(options); },
+                        [&] { return make_standard_cpu_backend(options); },
+                        [&](int rows) {
+                            OpenBlas::get().set_threads(options.threads);
+                            whole.run(rows);
+                            OpenBlas::get().set_threads(1);
+                        }};
+    return time_all(plan, rivals, OpenBlas::get().description(),
+                    memory_gb_per_s(options, weight_bytes(plan.matmuls.shape), plan.repeats));
+}
+
+BenchResult run_gpu_bench(const BenchPlan& plan, const Gpu& gpu, const CpuOptions& host) {
+    const TensorCore& family = find_family(gpu, host);
+    require_sound_standard(gpu, host);
+    const Rivals rivals{[&] { return gpu.make_invariant_backend(family, host); },
+                        [&] { return gpu.make_standard_backend(host); }};
+    const std::size_t copied = std::min<std::size_t>(weight_bytes(plan.matmuls.shape), 1U << 30U);
+    return time_all(plan, rivals, "cuBLAS", gpu.memory_gb_per_s(copied));
+}
+
+BenchResult run_bench(const std::string& device, const CpuOptions& options, int repeats) {
+    std::vector<std::string> skipped;
+    try {
+        BenchPlan plan = gpu_bench_plan();
+        plan.repeats = repeats;
+        if (device != "cpu") return run_gpu_bench(plan, open_gpu(), options);
+    } catch (const std::runtime_error& error) {
+        if (device == "cuda") throw;
+        skipped.push_back(std::string("the GPU: ") + error.what());
+    }
+    BenchResult result = run_cpu_bench({.repeats = repeats}, options);
+    result.skipped.insert(result.skipped.end(), skipped.begin(), skipped.end());
     return result;
 }
 
 std::string format_bench(const BenchResult& result) {
     std::ostringstream text;
-    const auto cell = [&](double value, int decimals) {
-        text << std::setw(12) << std::setprecision(decimals) << value;
+    const auto row = [&](const std::string& label, double invariant, double peer, double weight_gb_per_s) {
+        text << std::left << std::setw(28) << label << std::right << std::setprecision(1) << std::setw(12)
+             << invariant << std::setw(12) << peer << std::setprecision(2) << std::setw(8) << invariant / peer
+             << std::setprecision(0) << std::setw(11) << 100 * weight_gb_per_s / result.memory_gb_per_s
+             << "%\n";
     };
     text << std::fixed << std::setprecision(1) << "device  " << result.device << "\npeer    " << result.peer
-         << "\nmemory  " << result.memory_gb_per_s << " GB/s read\n\n"
-         << "SmolLM2-135M matmuls, GFLOP/s\n"
-         << "batch          invariant    OpenBLAS       ratio   of memory\n";
-    for (const MatmulTiming& timing : result.matmul) {
-        text << std::left << std::setw(12) << timing.batch << std::right;
-        cell(timing.invariant_gflops, 1);
-        cell(timing.openblas_gflops, 1);
-        cell(timing.invariant_gflops / timing.openblas_gflops, 2);
-        cell(100 * timing.weight_gb_per_s / result.memory_gb_per_s, 0);
-        text << "%\n";
-    }
-    text << "\nSmolLM2-135M forward pass, tokens/s\n"
-         << "workload       invariant    standard       ratio\n";
-    for (const ModelTiming& timing : result.model) {
-        text << std::left << std::setw(12) << timing.workload << std::right;
-        cell(timing.invariant, 0);
-        cell(timing.standard, 0);
-        cell(timing.invariant / timing.standard, 2);
-        text << '\n';
-    }
+         << "\nmemory  " << result.memory_gb_per_s << " GB/s\nmatmuls " << result.matmul_shapes << "\n\n"
+         << "matmuls, GFLOP/s               invariant        peer   ratio   of memory\n";
+    for (const MatmulTiming& timing : result.matmul)
+        row("batch " + std::to_string(timing.batch), timing.invariant_gflops, timing.peer_gflops,
+            timing.weight_gb_per_s);
+    text << "\nforward pass, tokens/s         invariant    standard   ratio   of memory\n";
+    for (const ModelTiming& timing : result.model)
+        row(timing.model + " " + timing.workload, timing.invariant, timing.standard, timing.weight_gb_per_s);
+    for (const std::string& what : result.skipped) text << "\nskipped " << what << '\n';
     return text.str();
 }
 

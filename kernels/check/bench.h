@@ -3,35 +3,61 @@
 #include <string>
 #include <vector>
 
-#include "kernels/cpu/cpu_backend.h"
+#include "kernels/check/workload.h"
+#include "kernels/cuda/gpu.h"
 
 namespace isoprobe::kernels {
 
-/// Every matmul of one SmolLM2-135M forward pass, so that the weights come from memory, as in use.
+struct NamedShape {
+    const char* name;
+    ModelConfig shape;
+};
+
+struct BenchPlan {
+    NamedShape matmuls{"SmolLM2-135M", smollm2_shape};
+    std::vector<int> batches{1, 8, 32, 128};  ///< rising
+    std::vector<NamedShape> models{matmuls};
+    std::vector<int> decode_batches{1, 16};  ///< rising, and 128 at most
+    int repeats = 7;  ///< each figure is the median of this many timings, taken in turn with its peer's
+};
+
+/// Needs about 35 GB on the GPU; a model that does not fit is skipped.
+BenchPlan gpu_bench_plan();
+
+/// Every matmul of one forward pass, so that the weights come from memory, as in use.
 struct MatmulTiming {
     int batch;
     double invariant_gflops;
-    double openblas_gflops;  ///< the faster of OpenBLAS's own threads and the standard mode's slicing
+    double peer_gflops;
     double weight_gb_per_s;  ///< of the invariant kernel
 };
 
 /// The whole forward pass, in tokens a second.
 struct ModelTiming {
+    std::string model;
     std::string workload;
     double invariant;
     double standard;
+    double weight_gb_per_s;
 };
 
 struct BenchResult {
     std::string device;
     std::string peer;
-    double memory_gb_per_s;
+    std::string matmul_shapes;
+    double memory_gb_per_s = 0;
     std::vector<MatmulTiming> matmul;
     std::vector<ModelTiming> model;
+    std::vector<std::string> skipped;
 };
 
-/// Each figure is the median of `repeats` timings, taken in turn with those of its peer.
-BenchResult run_bench(const CpuOptions& options, int repeats);
+/// The peer is the faster of OpenBLAS's own threads and the standard mode's slicing.
+BenchResult run_cpu_bench(const BenchPlan& plan, const CpuOptions& options);
+/// The peer is cuBLAS. Throws std::runtime_error if the GPU's results are wrong.
+BenchResult run_gpu_bench(const BenchPlan& plan, const Gpu& gpu, const CpuOptions& host);
+/// The usual plan on "cpu" or "cuda"; "auto" takes the GPU if there is one, and else says that it skipped it.
+BenchResult run_bench(const std::string& device, const CpuOptions& options, int repeats);
+
 std::string format_bench(const BenchResult& result);
 
 }  // namespace isoprobe::kernels

@@ -29,7 +29,8 @@ Check compare_bits(std::string name, std::span<const float> expected, std::span<
             std::to_string(differing) + " of " + values + " differ, first at " + first.str()};
 }
 
-Check compare_closely(std::string name, std::span<const float> expected, std::span<const float> actual) {
+Check compare_closely(std::string name, std::span<const float> expected, std::span<const float> actual,
+                      double tolerance) {
     if (expected.size() != actual.size()) return {std::move(name), CheckResult::Fail, "the sizes differ"};
     double error = 0;
     double size = 0;
@@ -38,7 +39,7 @@ Check compare_closely(std::string name, std::span<const float> expected, std::sp
         size += std::pow(expected[i], 2);
     }
     const double relative = std::sqrt(error / size);
-    return {std::move(name), relative < 0.01 ? CheckResult::Pass : CheckResult::Fail,
+    return {std::move(name), relative < tolerance ? CheckResult::Pass : CheckResult::Fail,
             "relative error " + std::to_string(relative)};
 }
 

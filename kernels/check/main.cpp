@@ -15,7 +15,7 @@ int main(int argc, char** argv) try {
         return all_passed(checks) ? 0 : 1;
     }
     if (command == "bench") {
-        std::cout << format_bench(run_bench({.threads = available_cpus()}, 7));
+        std::cout << format_bench(run_bench("auto", {.threads = available_cpus()}, 7));
         return 0;
     }
     std::cerr << "usage: isoprobe-kernels selftest|bench\n";

@@ -1,8 +1,10 @@
 #include "kernels/check/selftest.h"
 
+#include <algorithm>
 #include <map>
 #include <sstream>
 
+#include "kernels/check/gpu_check.h"
 #include "kernels/check/workload.h"
 #include "kernels/cpu/cpu_backend.h"
 #include "kernels/reference/reference_backend.h"
@@ -55,13 +57,14 @@ Check check_standard_is_close() {
         return {name, CheckResult::Skipped, missing.what()};
     }
     Model model = seeded_model(std::move(backend));
-    return compare_closely(name, reference_logits("fma"), seeded_logits(model, decoding_together));
+    return compare_closely(name, reference_logits("fma"), seeded_logits(model, decoding_together), 0.01);
 }
 
 }  // namespace
 
-Check check_against_reference(std::string name, std::unique_ptr<Backend> backend) {
-    const std::vector<float> reference = reference_logits(backend->info().arithmetic);
+Check check_against_reference(std::unique_ptr<Backend> backend) {
+    const BackendInfo info = backend->info();
+    const std::vector<float> reference = reference_logits(info.arithmetic);
     Model model = seeded_model(std::move(backend));
     std::vector<float> expected;
     std::vector<float> actual;
@@ -70,7 +73,27 @@ Check check_against_reference(std::string name, std::unique_ptr<Backend> backend
         actual.insert(actual.end(), logits.begin(), logits.end());
         expected.insert(expected.end(), reference.begin(), reference.end());
     }
-    return compare_bits(std::move(name), expected, actual);
+    return compare_bits(
+        info.kernels + " " + info.arithmetic + " (" + info.device + ") equals the reference under any load",
+        expected, actual);
+}
+
+std::vector<Check> run_gpu_selftest() {
+    const CpuOptions host{};
+    const std::string name = "the GPU equals a CPU's replay";
+    std::vector<Check> checks;
+    CheckResult on_error = CheckResult::Skipped;
+    try {
+        const Gpu& gpu = open_gpu();
+        on_error = CheckResult::Fail;
+        const TensorCore& family = find_family(gpu, host);
+        checks.push_back({name, CheckResult::Pass, std::string("its arithmetic is ") + family.name});
+        checks.push_back(check_against_reference(gpu.make_invariant_backend(family, host)));
+        checks.push_back(check_gpu_standard(gpu, host));
+    } catch (const std::runtime_error& error) {
+        checks.push_back({checks.empty() ? name : "the GPU's kernels run", on_error, error.what()});
+    }
+    return checks;
 }
 
 std::vector<Check> run_selftest() {
@@ -78,16 +101,14 @@ std::vector<Check> run_selftest() {
                               check_recorded_digest(ampere.name, 0x26f8cdcd4bf65fb9),
                               check_recorded_digest(hopper.name, 0x35dffffcb1831b15)};
     const auto check = [&](std::unique_ptr<Backend> backend) {
-        const BackendInfo info = backend->info();
-        checks.push_back(check_against_reference(info.kernels + " " + info.arithmetic + " (" + info.device +
-                                                     ") equals the reference under any load",
-                                                 std::move(backend)));
+        checks.push_back(check_against_reference(std::move(backend)));
     };
     for (const InstructionSet* instructions : supported_instruction_sets()) {
         for (const int threads : {1, 3}) check(make_invariant_cpu_backend({threads, instructions}));
         for (const TensorCore* core : tensor_cores) check(make_replay_backend(*core, {2, instructions}));
     }
     checks.push_back(check_standard_is_close());
+    std::ranges::move(run_gpu_selftest(), std::back_inserter(checks));
     return checks;
 }
 

@@ -9,9 +9,12 @@ namespace isoprobe::kernels {
 
 /// Runs a seeded model on `backend` under several kinds of traffic, against the scalar reference's logits
 /// in the backend's arithmetic.
-Check check_against_reference(std::string name, std::unique_ptr<Backend> backend);
+Check check_against_reference(std::unique_ptr<Backend> backend);
 
-/// Checks this machine's kernels with seeded weights.
+/// One skipped check, with the reason, if there is no GPU to use.
+std::vector<Check> run_gpu_selftest();
+
+/// Checks this machine's CPU and GPU kernels with seeded weights.
 std::vector<Check> run_selftest();
 
 }  // namespace isoprobe::kernels

@@ -20,6 +20,16 @@ inline constexpr ModelConfig smollm2_shape{.layers = 30,
                                            .rope_theta = 100000,
                                            .tied_embedding = true};
 
+inline constexpr ModelConfig llama3_8b_shape{.layers = 32,
+                                             .hidden = 4096,
+                                             .mlp = 14336,
+                                             .heads = 32,
+                                             .kv_heads = 8,
+                                             .head_dim = 128,
+                                             .vocabulary = 128256,
+                                             .context = 8192,
+                                             .rope_theta = 500000};
+
 /// Small, with sizes that fill no tile evenly and a context of more than one attention span.
 inline constexpr ModelConfig awkward_shape{.layers = 2,
                                            .hidden = 80,
@@ -29,6 +39,8 @@ inline constexpr ModelConfig awkward_shape{.layers = 2,
                                            .head_dim = 32,
                                            .vocabulary = 203,
                                            .context = 320};
+
+using BackendMaker = std::function<std::unique_ptr<Backend>()>;
 
 std::vector<Token> seeded_tokens(std::uint64_t seed, int count, int vocabulary);
 

@@ -1,30 +1,16 @@
 #include "kernels/cpu/openblas.h"
 
-#include <dlfcn.h>
-
-#include <stdexcept>
+#include "kernels/model/shared_library.h"
 
 namespace isoprobe::kernels {
-namespace {
-
-template <class Function>
-void bind(void* library, const char* name, Function*& function) {
-    function = reinterpret_cast<Function*>(dlsym(library, name));
-    if (function == nullptr) throw std::runtime_error(std::string("the installed OpenBLAS lacks ") + name);
-}
-
-}  // namespace
 
 OpenBlas::OpenBlas() {
-    void* library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) {
-        throw std::runtime_error(std::string("the standard kernels need OpenBLAS (package libopenblas0): ") +
-                                 dlerror());
-    }
-    bind(library, "cblas_sgemm", sgemm_);
-    bind(library, "cblas_sgemv", sgemv_);
-    bind(library, "openblas_set_num_threads", set_threads_);
-    bind(library, "openblas_get_config", config_);
+    const SharedLibrary library("libopenblas.so.0",
+                                "the standard kernels need OpenBLAS (package libopenblas0)");
+    library.bind("cblas_sgemm", sgemm_);
+    library.bind("cblas_sgemv", sgemv_);
+    library.bind("openblas_set_num_threads", set_threads_);
+    library.bind("openblas_get_config", config_);
     set_threads(1);
 }
 

@@ -51,10 +51,7 @@ public:
     }
 
 private:
-    // A fixed count of splits rather than a fixed size, as in FlashDecoding: the sum now follows the load.
-    int span_size(int keys, int wanted_splits) const override {
-        return divide_up(keys, wanted_splits * page_tokens) * page_tokens;
-    }
+    int span_size(int keys, int wanted_splits) const override { return span_for_load(keys, wanted_splits); }
 
     const OpenBlas& blas_ = OpenBlas::get();
 };

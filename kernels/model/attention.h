@@ -1,6 +1,7 @@
-// The order of attention's sums in the "fma" arithmetic.
+// The order of attention's sums, on every device.
 #pragma once
 
+#include "kernels/model/config.h"
 #include "kernels/model/scalar.h"
 
 namespace isoprobe::kernels {
@@ -8,6 +9,11 @@ namespace isoprobe::kernels {
 /// Keys are reduced in spans of this size at absolute positions, and the spans are merged in order.
 /// Prefill, decode, any chunking and a cached prefix are then the same sum.
 inline constexpr int attention_span = 256;
+
+/// The standard kernels fix the count of spans instead, as FlashDecoding does: the sum then follows the load.
+ISOPROBE_INLINE int span_for_load(int keys, int wanted_splits) {
+    return divide_up(keys, wanted_splits * page_tokens) * page_tokens;
+}
 
 /// One head's result over a span of keys is `head_dim` weighted values, the peak score and the total weight.
 ISOPROBE_INLINE int partial_size(int head_dim) {

@@ -36,8 +36,16 @@ struct Matrix : Resource {
     int inputs = 0;
 };
 
-/// Keys and values of every layer, in pages of `page_tokens`.
+/// Keys and values in pages. A page holds, for each layer and head, a block of keys as
+/// [head_dim][page_tokens] and then one of values as [page_tokens][head_dim]. Both sums of attention can then
+/// run across lanes.
 struct KvCache : Resource {
+    std::ptrdiff_t block_size() const { return std::ptrdiff_t{config.head_dim} * page_tokens; }
+    std::ptrdiff_t offset_of(int layer, int head) const {
+        return 2 * block_size() * (layer * config.kv_heads + head);
+    }
+    std::ptrdiff_t page_size() const { return offset_of(config.layers, 0); }
+
     ModelConfig config;
 };
 
@@ -49,6 +57,15 @@ struct HeadParameters {
 
 /// What `project` does with each fp32 sum, after rounding it to the output's precision.
 enum class Write { Replace, AddToResidual };
+
+/// What `Backend::project` stores for one sum.
+template <class L = OneLane>
+ISOPROBE_INLINE typename L::Floats projected(typename L::Floats sum, typename L::Floats old_value,
+                                             Precision precision, Write write) {
+    if (precision == Precision::Float32) return sum;
+    const auto rounded = round_to_bf16<L>(sum);
+    return write == Write::AddToResidual ? round_to_bf16<L>(old_value + rounded) : rounded;
+}
 
 struct BackendInfo {
     std::string kernels;     ///< "invariant", "standard" or "replay"

@@ -21,29 +21,16 @@ struct HostMatrix : Matrix {
     virtual float weight(int output, int input) const = 0;
 };
 
-/// A page holds, for each layer and head, the keys as [head_dim][page_tokens] and then the values as
-/// [page_tokens][head_dim]. Both sums of attention can then run across lanes.
 struct HostCache : KvCache {
     HostCache(const ModelConfig& shape, int pages);
 
-    std::ptrdiff_t block_size() const { return std::ptrdiff_t{config.head_dim} * page_tokens; }
-    std::ptrdiff_t page_size() const { return 2 * block_size() * config.kv_heads * config.layers; }
     Bf16* keys(int page, int layer, int head) const {
-        return memory.as<Bf16>() + page * page_size() + 2 * block_size() * (layer * config.kv_heads + head);
+        return memory.as<Bf16>() + page * page_size() + offset_of(layer, head);
     }
     Bf16* values(int page, int layer, int head) const { return keys(page, layer, head) + block_size(); }
 
     HostMemory memory;
 };
-
-/// What `Backend::project` stores for one sum.
-template <class L = OneLane>
-ISOPROBE_INLINE typename L::Floats projected(typename L::Floats sum, typename L::Floats old_value,
-                                             Precision precision, Write write) {
-    if (precision == Precision::Float32) return sum;
-    const auto rounded = round_to_bf16<L>(sum);
-    return write == Write::AddToResidual ? round_to_bf16<L>(old_value + rounded) : rounded;
-}
 
 class HostBackend : public Backend {
 public:

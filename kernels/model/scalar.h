@@ -4,7 +4,11 @@
 
 #include <cstdint>
 
+#ifdef __CUDACC__
+#define ISOPROBE_INLINE __host__ __device__ __forceinline__
+#else
 #define ISOPROBE_INLINE [[gnu::always_inline]] inline
+#endif
 
 namespace isoprobe::kernels {
 

@@ -21,13 +21,13 @@ private slots:
 
     void sixteen_lane_tiles_equal_the_reference() {
         const CpuOptions wide{2, &wide_instructions};
-        const std::vector checks{check_against_reference("fma", make_invariant_cpu_backend(wide)),
-                                 check_against_reference("hopper", make_replay_backend(hopper, wide))};
+        const std::vector checks{check_against_reference(make_invariant_cpu_backend(wide)),
+                                 check_against_reference(make_replay_backend(hopper, wide))};
         QVERIFY2(all_passed(checks), format_checks(checks).c_str());
     }
 
     void the_selftest_would_catch_kernels_that_vary() {
-        QCOMPARE(check_against_reference("", make_standard_cpu_backend({2})).result, CheckResult::Fail);
+        QCOMPARE(check_against_reference(make_standard_cpu_backend({2})).result, CheckResult::Fail);
         const std::vector<float> zero{0.0F};
         const std::vector<float> not_a_number{NAN};
         QCOMPARE(compare_bits("", zero, std::vector{-0.0F}).result, CheckResult::Fail);

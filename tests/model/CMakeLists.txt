@@ -1,1 +1,1 @@
-isoprobe_tests(model TESTS smollm2 LIBRARIES isoprobe_runner_traffic LABELS model)
+isoprobe_tests(model TESTS smollm2 LIBRARIES isoprobe_runner_support LABELS model)

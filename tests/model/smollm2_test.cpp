@@ -4,6 +4,7 @@
 #include "engine/base/error.h"
 #include "engine/runner/loaded_model.h"
 #include "kernels/check/workload.h"
+#include "kernels/cuda/gpu.h"
 #include "tests/runner/traffic.h"
 #include "tests/support/test.h"
 
@@ -154,6 +155,31 @@ private slots:
         loaded.send(standard, {64, 256, false}, 40, 2);
         loaded.print("standard, under load");
         QVERIFY(loaded.logprobs.size() > 1);
+    }
+
+    void a_gpu_gives_one_reply_and_a_cpu_replays_it() {
+        try {
+            kernels::open_gpu();
+        } catch (const std::runtime_error& error) {
+            QSKIP(error.what());
+        }
+        LoadedModel invariant({.model = smollm2, .backend = {.device = "cuda"}});
+        const std::string arithmetic = invariant.model->backend_info().arithmetic;
+        LoadedModel replay({.model = smollm2, .backend = {.kernels = "replay", .arithmetic = arithmetic}});
+        LoadedModel standard({.model = smollm2, .backend = {.kernels = "standard", .device = "cuda"}});
+        Census fixed;
+        Census varying;
+        for (const SchedulerOptions& options :
+             {SchedulerOptions{1, 7, true}, {8, 33, false}, {64, 256, false}, {}}) {
+            fixed.send(invariant, options, 250, 2);
+            varying.send(standard, options, 250, 2);
+        }
+        fixed.print("invariant on the GPU");
+        varying.print("standard on the GPU");
+        QCOMPARE(fixed.logprobs.size(), 1U);
+        fixed.send(replay, {}, 1, 0);
+        QCOMPARE(fixed.logprobs.size(), 1U);
+        QCOMPARE(fixed.outputs.size(), 1U);
     }
 };
 

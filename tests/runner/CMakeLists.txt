@@ -1,8 +1,7 @@
+add_library(isoprobe_runner_support STATIC served.cpp traffic.cpp)
+target_link_libraries(isoprobe_runner_support PUBLIC isoprobe_runner isoprobe_test_support PkgConfig::HTTPLIB)
+add_dependencies(isoprobe_runner_support isoprobe-serve)
+
 isoprobe_tests(runner
   TESTS api checkpoint completion families hub replay scheduler tokenizer
-  SOURCES served.cpp
-  LIBRARIES isoprobe_runner isoprobe_runner_traffic PkgConfig::HTTPLIB
-  PROGRAMS isoprobe-serve)
-
-add_library(isoprobe_runner_traffic STATIC traffic.cpp)
-target_link_libraries(isoprobe_runner_traffic PUBLIC isoprobe_runner)
+  LIBRARIES isoprobe_runner_support)
