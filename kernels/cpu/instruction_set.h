@@ -25,6 +25,8 @@ struct MatmulTask {
     Write write;
 };
 
+inline constexpr int most_chain_rows = 32;
+
 /// Continues a chain of tensor-core steps from input `begin` to `end`, for each row and each output of a
 /// panel.
 struct ChainTask {

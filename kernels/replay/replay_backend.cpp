@@ -23,9 +23,9 @@ public:
         exponents_.resize(static_cast<std::size_t>(rows) * in.width);
         std::transform(row_of(in, 0), row_of(in, rows), exponents_.begin(),
                        [](float x) { return aligning_exponent(x); });
-        pool().run(divide_up(rows, block_rows) * matrix.panels, [&](int task) {
-            const int first_row = task / matrix.panels * block_rows;
-            const int count = std::min(block_rows, rows - first_row);
+        pool().run(divide_up(rows, most_chain_rows) * matrix.panels, [&](int task) {
+            const int first_row = task / matrix.panels * most_chain_rows;
+            const int count = std::min(most_chain_rows, rows - first_row);
             const int width = 2 * matrix.lanes;
             const int output = task % matrix.panels * width;
             const Block sums = sum_runs({&core_, row_of(in, first_row),
@@ -40,14 +40,14 @@ public:
     }
 
 private:
-    static constexpr int block_rows = 32;
     static constexpr std::size_t widest_panel = 32;
-    using Block = std::array<float, block_rows * widest_panel>;
+    using Block = std::array<float, most_chain_rows * widest_panel>;
 
     Block sum_runs(ChainTask task) const {
         const int used = task.rows * 2 * instructions().lanes;
-        Block total{};
+        Block total;
         Block run;
+        std::fill_n(total.begin(), used, 0.0F);
         task.sums = run.data();
         for (task.begin = 0; task.begin < task.inputs; task.begin = task.end) {
             task.end = std::min(task.inputs, task.begin + run_length(task.inputs));

@@ -50,39 +50,56 @@ private:
                     weights.values[i] = L::floats(half == 0 ? pair << 16U : pair & 0xffff0000U);
                     weights.exponents[i] = exponents_of(weights.values[i]);
                 }
-                for (std::ptrdiff_t row = 0; row < task.rows; ++row) {
-                    const std::ptrdiff_t first = row * task.inputs + k;
-                    step(*task.core, task.in + first, task.exponents + first, weights,
-                         task.sums + (2 * row + half) * L::count);
-                }
+                step_rows(task, k, weights, task.sums + half * L::count);
             }
         }
     }
 
+    /// One step of every row, in three short loops: a whole step is too long for a core to overlap with the
+    /// next.
     template <int Products>
-    ISOPROBE_INLINE static void step(const TensorCore& core, const float* in, const std::int32_t* exponents,
-                                     const Weights<Products>& weights, float* sums) {
-        const Floats accumulator = L::load(sums);
-        Ints largest = exponents_of(accumulator);
+    ISOPROBE_INLINE static void step_rows(const ChainTask& task, std::ptrdiff_t k,
+                                          const Weights<Products>& weights, float* sums) {
+        constexpr std::ptrdiff_t stride = 2 * L::count;
+        const std::ptrdiff_t rows = task.rows;
+        const int fraction_bits = task.core->fraction_bits;
+        Ints largest[most_chain_rows];
+        Bits products[most_chain_rows];
+        for (std::ptrdiff_t row = 0; row < rows; ++row) {
+            const std::int32_t* exponents = task.exponents + row * task.inputs + k;
+            Ints exponent = exponents_of(L::load(sums + row * stride));
 #pragma GCC unroll 16
-        for (int i = 0; i < Products; ++i) largest = larger(largest, weights.exponents[i] + exponents[i]);
-        largest = largest < exponent_of_zero / 2 ? 0 : largest;  // every term is zero
-        if (L::any((largest < -moderate) | (largest > moderate))) return step_each(core, in, weights, sums);
-
-        const Floats scale = two_to(core.fraction_bits - largest);
-        Bits products{};
+            for (int i = 0; i < Products; ++i)
+                exponent = larger(exponent, weights.exponents[i] + exponents[i]);
+            largest[row] = exponent < exponent_of_zero / 2 ? 0 : exponent;  // every term is zero
+        }
+        for (std::ptrdiff_t row = 0; row < rows; ++row) {
+            const float* in = task.in + row * task.inputs + k;
+            const Floats scale = two_to(fraction_bits - largest[row]);
+            Bits sum{};
 #pragma GCC unroll 16
-        for (int i = 0; i < Products; ++i) products += truncated(weights.values[i] * in[i] * scale);
+            for (int i = 0; i < Products; ++i) sum += truncated(weights.values[i] * in[i] * scale);
+            products[row] = sum;
+        }
+        for (std::ptrdiff_t row = 0; row < rows; ++row, sums += stride) {
+            if (L::any((largest[row] < -moderate) | (largest[row] > moderate))) {
+                step_each(*task.core, task.in + row * task.inputs + k, weights, sums);
+            } else {
+                L::store(sums, accumulate(L::load(sums), products[row], largest[row] - fraction_bits));
+            }
+        }
+    }
 
-        // The products alone stay below 2^31. The accumulator can take the sum past it, but only if both
-        // have one sign, and never to 2^32: so the true sign is the majority of the three.
-        const Bits carried = truncated(accumulator * scale);
+    /// `products` counts units of 2^`unit`, and stays below 2^31. The accumulator can take the sum past that,
+    /// but only if both have one sign, and never to 2^32: so the true sign is the majority of the three.
+    ISOPROBE_INLINE static Floats accumulate(Floats accumulator, Bits products, Ints unit) {
+        const Bits carried = truncated(accumulator * two_to(-unit));
         const Bits wrapped = products + carried;
         const Bits sign = ((products & carried) | (wrapped & (products | carried))) & 0x80000000U;
         Bits units = sign != 0 ? -wrapped : wrapped;
         units &= ~(units >> 24U);  // with the bit after the 24th cleared, rounding to nearest truncates
         const Floats magnitude = as_value(units >> 8U) * 256.0F + as_value(units & 0xffU);
-        L::store(sums, L::floats(L::bits(magnitude * two_to(largest - core.fraction_bits)) | sign));
+        return L::floats(L::bits(magnitude * two_to(unit)) | sign);
     }
 
     template <int Products>
