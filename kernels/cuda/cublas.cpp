@@ -12,7 +12,7 @@ using GemmEx = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOpera
                                   const void*, void*, cudaDataType, int, cublasComputeType_t,
                                   cublasGemmAlgo_t);
 // The header overloads the name, so this compiles only if one of its forms has the type.
-static_assert(sizeof(static_cast<GemmEx>(cublasGemmEx)) > 0);
+static_assert(std::is_pointer_v<decltype(static_cast<GemmEx>(cublasGemmEx))>);
 
 void require_success(cublasStatus_t status) {
     if (status != CUBLAS_STATUS_SUCCESS)

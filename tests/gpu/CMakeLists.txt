@@ -11,6 +11,7 @@ set_target_properties(emulated_cuda PROPERTIES
 
 isoprobe_tests(gpu TESTS compiled emulated LIBRARIES isoprobe_runner_support PROGRAMS emulated_cuda)
 if(TARGET isoprobe-cuda)
+  add_dependencies(gpu_tests isoprobe-cuda)
   target_compile_definitions(gpu_tests PRIVATE ISOPROBE_PTX="${isoprobe-kernels_BINARY_DIR}/cuda/library.ptx")
   # Test programs look for the real library beside themselves.
   file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/test-bin)

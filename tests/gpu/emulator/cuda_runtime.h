@@ -1,5 +1,5 @@
 // Stands in for CUDA's header, so that kernels/cuda compiles as plain C++ and its own source runs on a CPU.
-// It shows that the indexing, the barriers and the order of sums are right if the hardware is as modelled.
+// It shows that the indexing and the order of sums are right if the hardware is as modelled.
 // It shows nothing about the hardware, nvcc, or speed.
 #pragma once
 
@@ -26,7 +26,7 @@ extern dim3 threadIdx, blockIdx, gridDim;
 using std::min;
 
 void __syncthreads();
-/// With the register layout that the PTX manual gives for bf16, and the tensor-core model for its sums.
+/// With the register layout of mma.sync for bf16, and the tensor-core model for its sums.
 void mma_m16n8k16(float (&sums)[4], uint4 a, std::uint32_t b_low, std::uint32_t b_high);
 
 template <class T>

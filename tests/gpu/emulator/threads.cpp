@@ -1,5 +1,5 @@
 // Each CUDA thread is a fiber. A warp runs all the way to its next barrier before another starts, in rising
-// order in one block and falling order in the next, so a missing barrier gives wrong results.
+// order in one block and falling order in the next, so a missing barrier usually shows.
 #include <cuda_runtime.h>
 #include <ucontext.h>
 
