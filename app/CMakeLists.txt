@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(isoprobe cli/commands.cpp cli/main.cpp cli/progress_bar.cpp)
+add_executable(isoprobe cli/main.cpp cli/output.cpp cli/progress_bar.cpp cli/report_commands.cpp cli/run_commands.cpp)
 target_link_libraries(isoprobe PRIVATE isoprobe_engine CLI11::CLI11)
 
 add_executable(isoprobe-serve serve/checks.cpp serve/main.cpp serve/replay_command.cpp serve/status.cpp)

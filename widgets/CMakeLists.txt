@@ -1,10 +1,13 @@
 add_library(isoprobe_widgets STATIC
   charts/lane_chart.cpp
   export.cpp
+  history_loader.cpp
   main_window.cpp
   models/cases_model.cpp
   models/lane_data.cpp
   pages/attribution_view.cpp
+  pages/calibrate_page.cpp
+  pages/history_page.cpp
   pages/overview_page.cpp
   pages/panel.cpp
   pages/plain_document.cpp

@@ -8,11 +8,15 @@
 #include <QProgressBar>
 #include <QPushButton>
 #include <QStackedWidget>
+#include <QTabBar>
 #include <QToolBar>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/probe/probe.h"
 #include "widgets/export.h"
+#include "widgets/pages/calibrate_page.h"
+#include "widgets/pages/history_page.h"
 #include "widgets/pages/overview_page.h"
 #include "widgets/pages/panel.h"
 #include "widgets/theme.h"
@@ -20,10 +24,14 @@
 namespace isoprobe {
 
 MainWindow::MainWindow()
-    : overview_(new OverviewPage), pages_(new QStackedWidget), error_(plain_label("error")) {
+    : overview_(new OverviewPage),
+      calibrate_(new CalibratePage),
+      history_(new HistoryPage),
+      pages_(new QStackedWidget),
+      error_(plain_label("error")) {
     build_toolbar();
-    pages_->addWidget(build_welcome());
-    pages_->addWidget(overview_);
+    for (QWidget* page : std::initializer_list<QWidget*>{overview_, calibrate_, history_, build_welcome()})
+        pages_->addWidget(page);
     error_->setStyleSheet(QString("background: %1; color: %2; padding: 10px 14px;")
                               .arg(theme::bad.name(), theme::paper.name()));
     error_->setTextInteractionFlags(Qt::TextSelectableByMouse);
@@ -38,6 +46,15 @@ MainWindow::MainWindow()
     connect(&session_, &Session::changed, this, &MainWindow::refresh);
     connect(&session_, &Session::progressed, this, &MainWindow::show_progress);
     connect(&session_, &Session::failed, this, &MainWindow::show_error);
+    connect(calibrate_, &CalibratePage::write_requested, this, &MainWindow::write_budget);
+    connect(history_, &HistoryPage::compare_requested, &history_loader_, &HistoryLoader::compare_runs);
+    connect(history_, &HistoryPage::open_requested, this, [this](const QString& path) {
+        session_.open_earlier_run(path);
+        tabs_->setCurrentIndex(pages_->indexOf(overview_));
+    });
+    connect(&history_loader_, &HistoryLoader::loaded, history_, &HistoryPage::show_history);
+    connect(&history_loader_, &HistoryLoader::compared, history_, &HistoryPage::show_comparison);
+    connect(&history_loader_, &HistoryLoader::failed, this, &MainWindow::show_error);
     refresh();
 }
 
@@ -45,6 +62,14 @@ void MainWindow::build_toolbar() {
     QToolBar* bar = addToolBar("Main");
     bar->setMovable(false);
     bar->toggleViewAction()->setVisible(false);
+    tabs_ = new QTabBar;
+    tabs_->setAccessibleName("Pages");
+    tabs_->setDrawBase(false);
+    tabs_->setUsesScrollButtons(false);
+    for (const char* page : {"Overview", "Calibrate", "History"}) tabs_->addTab(page);
+    connect(tabs_, &QTabBar::currentChanged, this, &MainWindow::show_page);
+    bar->addWidget(tabs_);
+    bar->addSeparator();
     const auto add = [&](const QString& text, const QKeySequence& keys, const QString& tip, auto action) {
         QAction* added = bar->addAction(text, keys, this, action);
         added->setObjectName(text);
@@ -113,7 +138,7 @@ void MainWindow::refresh() {
     const bool busy = session_.busy();
     const std::shared_ptr<const Analysis>& analysis = session_.analysis();
     for (QAction* action : {open_, lab_}) action->setEnabled(!busy);
-    run_->setEnabled(!busy && session_.has_suite());
+    run_->setEnabled(!busy && !session_.suite_path().empty());
     fallbacks_->setEnabled(run_->isEnabled());
     cancel_->setEnabled(session_.phase() == Session::Phase::Running);
     export_->setEnabled(analysis != nullptr);
@@ -125,9 +150,34 @@ void MainWindow::refresh() {
         status_->setText(analysis ? to_qt(printable(analysis->path)) : "");
     }
     setWindowTitle(analysis ? to_qt(printable(analysis->suite->function)) + " – isoprobe" : "isoprobe");
-    if (!analysis) return;
-    overview_->show_analysis(analysis, session_.phase());
-    pages_->setCurrentWidget(overview_);
+    tabs_->setEnabled(analysis != nullptr);
+    if (analysis) overview_->show_analysis(analysis, session_.phase());
+    calibrate_->show_analysis(session_.phase() == Session::Phase::Done ? analysis : nullptr);
+    show_page();
+}
+
+void MainWindow::show_page() {
+    const std::shared_ptr<const Analysis>& analysis = session_.analysis();
+    pages_->setCurrentIndex(analysis ? tabs_->currentIndex() : pages_->count() - 1);
+    // Not for each live update: a history reads every run file.
+    const bool stale = analysis != history_shown_for_ && !(session_.busy() && history_shown_for_);
+    if (pages_->currentWidget() != history_ || !stale) return;
+    history_shown_for_ = analysis;
+    history_loader_.load(session_.history_folder(), analysis->suite->function);
+}
+
+void MainWindow::write_budget(const BudgetEdit& budget) {
+    QString path = to_qt(session_.suite_path());
+    if (path.isEmpty() || session_.suite_path() == lab_suite_path())
+        path = QFileDialog::getOpenFileName(this, "The suite to write to", {}, "Suites (*.yml *.yaml)");
+    if (path.isEmpty()) return;
+    try {
+        write_budgets(path.toStdString(), {budget});
+        error_->hide();
+        calibrate_->show_written(path);
+    } catch (const std::exception& error) {
+        show_error(QString::fromUtf8(error.what()));
+    }
 }
 
 void MainWindow::show_progress(const Progress& progress) {
@@ -151,7 +201,7 @@ void MainWindow::choose_file() {
 void MainWindow::choose_export() {
     const QString path = QFileDialog::getSaveFileName(this, "Export", "dashboard.png", "PNG image (*.png)");
     try {
-        if (!path.isEmpty()) export_png(*overview_, path);
+        if (!path.isEmpty()) export_png(*pages_->currentWidget(), path);
     } catch (const InputError& error) {
         show_error(QString::fromUtf8(error.what()));
     }

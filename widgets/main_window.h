@@ -2,15 +2,20 @@
 
 #include <QMainWindow>
 
+#include "engine/suite/budget_edit.h"
+#include "widgets/history_loader.h"
 #include "widgets/session.h"
 
 class QCheckBox;
 class QLabel;
 class QProgressBar;
 class QStackedWidget;
+class QTabBar;
 
 namespace isoprobe {
 
+class CalibratePage;
+class HistoryPage;
 class OverviewPage;
 
 class MainWindow : public QMainWindow {
@@ -24,15 +29,22 @@ private:
     void build_toolbar();
     QWidget* build_welcome();
     void refresh();
+    void show_page();
+    void write_budget(const BudgetEdit& budget);
     void show_progress(const Progress& progress);
     void show_error(const QString& message);
     void choose_file();
     void choose_export();
 
     Session session_;
+    HistoryLoader history_loader_;
+    std::shared_ptr<const Analysis> history_shown_for_;
     OverviewPage* overview_;
+    CalibratePage* calibrate_;
+    HistoryPage* history_;
     QStackedWidget* pages_;
     QLabel* error_;
+    QTabBar* tabs_ = nullptr;
     QLabel* status_ = nullptr;
     QProgressBar* progress_ = nullptr;
     QCheckBox* fallbacks_ = nullptr;

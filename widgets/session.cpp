@@ -4,6 +4,7 @@
 
 #include "engine/probe/live_probe.h"
 #include "engine/store/run_reader.h"
+#include "engine/store/run_tables.h"
 #include "engine/suite/suite_file.h"
 
 namespace isoprobe {
@@ -46,10 +47,10 @@ void Session::show(Phase phase, Analysis analysis) {
     });
 }
 
-void Session::remember_suite(const std::string& path, const std::string& runs_folder) {
-    on_gui_thread([this, path, runs_folder] {
+void Session::remember_suite(const std::string& path, const std::string& folder) {
+    on_gui_thread([this, path, folder] {
         suite_path_ = path;
-        runs_folder_ = runs_folder;
+        folder_ = folder;
     });
 }
 
@@ -67,21 +68,31 @@ void Session::open(const QString& path) {
     });
 }
 
+void Session::open_earlier_run(const QString& path) {
+    start([this, file = path.toStdString()] { show(Phase::Done, analyse(RunReader(file).run())); });
+}
+
+std::string Session::history_folder() const {
+    return analysis_->path.empty() ? runs_folder(folder_)
+                                   : std::filesystem::absolute(analysis_->path).parent_path().string();
+}
+
 void Session::run_lab() {
     start([this] { run_suite(lab_suite_path(), "", true); });
 }
 
 void Session::run(bool include_fallbacks) {
-    start([this, path = suite_path_, folder = runs_folder_, include_fallbacks] {
+    start([this, path = suite_path_, folder = folder_, include_fallbacks] {
         run_suite(path, folder, include_fallbacks);
     });
 }
 
-void Session::run_suite(const std::string& path, const std::string& runs_folder, bool include_fallbacks) {
+void Session::run_suite(const std::string& path, const std::string& folder, bool include_fallbacks) {
     const Suite suite = load_suite(path);
-    remember_suite(path, runs_folder);
+    remember_suite(path, folder);
     show(Phase::Running, analyse(blank_run(suite), Depth::Live));
-    const ProbeOptions options{new_run_path(runs_folder, suite), include_fallbacks};
+    ProbeOptions options{new_run_path(folder, suite), include_fallbacks};
+    if (path != lab_suite_path()) options.suite_folder = folder;
     const auto report = [this](const Progress& progress) {
         on_gui_thread([this, progress] { emit progressed(progress); });
     };

@@ -23,6 +23,8 @@ public:
 
     /// A suite or a run file. Opening never sends a request.
     void open(const QString& path);
+    /// Shows another run of the open suite.
+    void open_earlier_run(const QString& path);
     /// Opens the local lab and runs it.
     void run_lab();
     /// Runs the open suite, as its file is now.
@@ -31,7 +33,10 @@ public:
 
     Phase phase() const { return phase_; }
     bool busy() const { return busy_; }
-    bool has_suite() const { return !suite_path_.empty(); }
+    /// Empty if a run was opened without its suite.
+    const std::string& suite_path() const { return suite_path_; }
+    /// Where the runs of what is open lie.
+    std::string history_folder() const;
     const std::shared_ptr<const Analysis>& analysis() const { return analysis_; }
 
 signals:
@@ -42,13 +47,13 @@ signals:
 private:
     void start(std::function<void()> job);
     void show(Phase phase, Analysis analysis);
-    void remember_suite(const std::string& path, const std::string& runs_folder);
-    void run_suite(const std::string& path, const std::string& runs_folder, bool include_fallbacks);
+    void remember_suite(const std::string& path, const std::string& folder);
+    void run_suite(const std::string& path, const std::string& folder, bool include_fallbacks);
     void on_gui_thread(std::function<void()> action);
 
     Phase phase_ = Phase::Empty;
     bool busy_ = false;
-    std::string suite_path_, runs_folder_;
+    std::string suite_path_, folder_;
     std::shared_ptr<const Analysis> analysis_;
     std::atomic<bool> cancelled_ = false;
     std::jthread worker_;

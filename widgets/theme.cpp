@@ -19,6 +19,10 @@ QColor theme::variant_colour(std::size_t variant) {
     return variant == 0 ? QRgb{0xe6eaef} : colours[(variant - 1) % colours.size()];
 }
 
+QColor theme::verdict_colour(Verdict verdict) {
+    return std::array{muted, good, doubt, bad}.at(static_cast<std::size_t>(verdict));
+}
+
 void theme::apply() {
     QApplication::setStyle("Fusion");
     QPalette palette(paper, backdrop);
@@ -37,6 +41,7 @@ void theme::apply() {
         QLabel#caption { color: %3; }
         QToolBar { background: %1; border: none; border-bottom: 1px solid %2; padding: 3px 8px; spacing: 6px; }
         QToolButton { padding: 3px 8px; }
+        QToolBar QTabBar::tab { font-weight: bold; }
         QTabBar::tab { padding: 5px 14px; border: none; border-bottom: 2px solid transparent; color: %3; }
         QTabBar::tab:selected { border-bottom-color: %4; color: %5; }
         QHeaderView::section { background: %1; color: %3; border: none; border-bottom: 1px solid %2; padding: 4px; }
@@ -51,7 +56,8 @@ void theme::apply() {
         QScrollBar::add-page, QScrollBar::sub-page { background: transparent; }
         QSplitter::handle { background: transparent; }
     )")
-                            .arg(paper.name(), rule.name(), muted.name(), accent.name(), ink.name(), rule.darker(118).name()));
+                            .arg(paper.name(), rule.name(), muted.name(), accent.name(), ink.name(),
+                                 rule.darker(118).name()));
 }
 
 QString plain_tooltip(const QString& text) {

@@ -4,6 +4,8 @@
 #include <QString>
 #include <string_view>
 
+#include "engine/analysis/analysis.h"
+
 namespace isoprobe::theme {
 
 inline constexpr QColor ink(0x1c, 0x24, 0x30);
@@ -22,6 +24,8 @@ inline constexpr QColor mark(0xff, 0xdf, 0x7e);
 QColor route_colour(int route);
 /// Pale, and grey for the commonest variant, so that only the others catch the eye.
 QColor variant_colour(std::size_t variant);
+
+QColor verdict_colour(Verdict verdict);
 
 void apply();
 

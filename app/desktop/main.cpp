@@ -5,6 +5,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/store/run_reader.h"
+#include "engine/store/run_tables.h"
 #include "widgets/export.h"
 #include "widgets/main_window.h"
 #include "widgets/pages/overview_page.h"

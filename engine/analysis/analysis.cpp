@@ -3,55 +3,80 @@
 #include <algorithm>
 
 #include "engine/analysis/agreement.h"
+#include "engine/analysis/calibration.h"
 #include "engine/analysis/causes.h"
 #include "engine/analysis/differences.h"
 #include "engine/analysis/gate.h"
 #include "engine/analysis/pass_rate.h"
+#include "engine/analysis/rollout_rates.h"
 #include "engine/analysis/variants.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
 namespace {
 
+void count_outcome(const Replies& replies, const Outcome& outcome, int answer, RouteResult& result) {
+    result.planned += int{replies.is_planned(outcome)};
+    result.retries += std::max(0, outcome.attempts - 1);
+    result.cached += int{outcome.status == Status::Cached};
+    result.errors += int{outcome.status == Status::Error && outcome.attempts > 0};
+    result.ok += int{outcome.ok()};
+    result.unscored += int{outcome.ok() && replies.eval().is_scored() && !outcome.has_score()};
+    result.passes += int{replies.passes(outcome)};
+    if (!outcome.has_output()) return;
+    result.unmatched += int{!replies.is_answer(answer)};
+    result.empty += int{outcome.tool_calls == 0 && trim(replies.run().texts[outcome.text]).empty()};
+}
+
 RouteResult count_replies(const Replies& replies, int route) {
     const Run& run = replies.run();
-    RouteResult result{route, replies.cases() * replies.rollouts()};
+    RouteResult result{route};
     result.stopped = run.fates[route].stopped;
-    std::map<ValueId, int> served, finish_reasons, errors;
+    std::map<ValueId, int> served, attributes, finish_reasons, errors;
     for (int index = 0; index < replies.cases(); ++index) {
-        const int ok_before = result.ok;
+        const std::span<const Outcome> outcomes = replies.outcomes(route, index);
         for (int rollout = 0; rollout < replies.rollouts(); ++rollout) {
-            const Outcome& outcome = replies.outcomes(route, index)[rollout];
-            if (outcome.attempts == 0) continue;
-            result.retries += outcome.attempts - 1;
-            if (outcome.status == Status::Cached) {
-                ++result.cached;
-            } else if (outcome.status == Status::Error) {
-                ++result.errors;
-                ++errors[outcome.error];
-            } else {
-                ++result.ok;
-                ++served[outcome.served];
-                ++finish_reasons[outcome.finish_reason];
-                result.passes += int{replies.passes(outcome)};
-                result.unmatched +=
-                    int{!replies.is_answer(replies.forms(route, index, Level::Answer)[rollout])};
-                result.empty += int{outcome.tool_calls == 0 && trim(run.texts[outcome.text]).empty()};
-            }
+            const Outcome& outcome = outcomes[rollout];
+            count_outcome(replies, outcome, replies.forms(route, index, Level::Answer)[rollout], result);
+            if (outcome.status == Status::Error && outcome.attempts > 0) ++errors[outcome.error];
+            if (!outcome.ok()) continue;
+            ++served[outcome.served];
+            ++attributes[outcome.attributes];
+            ++finish_reasons[outcome.finish_reason];
         }
-        result.cases_without_reply += int{result.ok == ok_before};
+        result.cases_without_reply += int{std::ranges::none_of(outcomes, &Outcome::ok)};
     }
-    for (const auto& [id, count] : served) {
-        for (const auto& [attribute, value] : run.attributes[id]) result.served[attribute][value] += count;
-    }
+    const auto spell_out = [&](const std::map<ValueId, int>& counts, auto& by_attribute) {
+        for (const auto& [id, count] : counts) {
+            for (const auto& [attribute, value] : run.attributes[id]) by_attribute[attribute][value] += count;
+        }
+    };
+    spell_out(served, result.served);
+    spell_out(attributes, result.attributes);
     for (const auto& [id, count] : finish_reasons) result.finish_reasons[run.texts[id]] += count;
+    result.finish_reasons.erase("");
     for (const auto& [id, count] : errors) result.error_messages[run.texts[id]] += count;
     return result;
 }
 
+std::optional<JudgeVariance> judge_variance(const std::vector<std::vector<double>>& verdicts_by_output) {
+    if (verdicts_by_output.empty()) return std::nullopt;
+    JudgeVariance variance{static_cast<int>(verdicts_by_output.size())};
+    std::vector<double> agreements;
+    for (const std::vector<double>& verdicts : verdicts_by_output) {
+        const auto total = static_cast<double>(verdicts.size());
+        const auto passes = static_cast<double>(std::ranges::count(verdicts, 1.0));
+        variance.split += int{passes > 0 && passes < total};
+        if (total > 1) agreements.push_back(1 - 2 * passes * (total - passes) / (total * (total - 1)));
+    }
+    if (!agreements.empty()) variance.agreement = mean_of(agreements);
+    return variance;
+}
+
 /// A route that both varies and differs for one reason gets one entry.
 void add_cause(Cause cause, std::vector<Cause>& causes) {
-    const auto same = std::ranges::find_if(causes, [&](const Cause& known) { return known.kind == cause.kind && known.routes == cause.routes; });
+    const auto same = std::ranges::find_if(
+        causes, [&](const Cause& known) { return known.kind == cause.kind && known.routes == cause.routes; });
     if (same == causes.end()) return causes.push_back(std::move(cause));
     same->evidence += " " + cause.evidence;
 }
@@ -69,6 +94,9 @@ EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
     group_routes(replies, result);
     compare_routes(replies, depth, result);
     apply_gate(replies, result);
+    if (replies.eval().is_scored()) calibrate(replies, result);
+    result.traffic_weighted_rate = traffic_weighted_rate(replies.suite(), result);
+    result.judge = judge_variance(run.judge_verdicts[eval]);
     result.causes = explain_routes(replies, result);
     for (Cause& cause : explain_differences(replies, result)) add_cause(std::move(cause), result.causes);
     std::ranges::stable_sort(result.causes, {}, &Cause::kind);
@@ -78,7 +106,7 @@ EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
 }  // namespace
 
 Analysis analyse(const Run& run, Depth depth) {
-    Analysis analysis{run.path, run.created_us, run.state, run.suite};
+    Analysis analysis{run.path, run.created_us, run.state, run.suite, run.git_commit, run.scoring_faults};
     for (int route = 0; route < std::ssize(run.fates); ++route) {
         if (run.fates[route].skipped) analysis.untested_fallbacks.push_back(route);
     }

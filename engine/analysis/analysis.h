@@ -55,11 +55,18 @@ struct LogprobEvidence {
     int tokens_below_top = 0;
 };
 
+/// Over 2% of the planned replies.
+inline bool is_over_missing_limit(std::int64_t missing, std::int64_t planned) {
+    return missing * 50 > planned;
+}
+
 struct RouteResult {
     int route = 0;
     int planned = 0;
     int ok = 0;
+    int unscored = 0;  ///< `ok` replies that the scorer failed on: neither passes nor failures
     int passes = 0;
+    int scored_cases = 0;
     int errors = 0;
     int cached = 0;
     int retries = 0;
@@ -68,14 +75,16 @@ struct RouteResult {
     int cases_without_reply = 0;
     std::map<std::string, int> finish_reasons;
     std::map<std::string, int> error_messages;
-    std::map<std::string, std::map<std::string, int>> served;  ///< attribute, value, replies
+    std::map<std::string, std::map<std::string, int>> served;      ///< attribute, value, replies
+    std::map<std::string, std::map<std::string, int>> attributes;  ///< the same for an import's other columns
     std::string stopped;
 
     PassRate pass_rate;
     std::vector<double> pass_hat;
     std::optional<Budget> budget;
     Figure gate;
-    Verdict verdict = Verdict::None;  ///< on `pass_rate`, `case_floor` and missing replies
+    Verdict verdict = Verdict::None;  ///< on everything but determinism
+    std::vector<std::string> reasons;
 
     ByLevel<Figure> identical, pairwise_agreement;
     Stability stability = Stability::Unknown;
@@ -85,6 +94,8 @@ struct RouteResult {
     std::optional<LogprobEvidence> logprobs;
 
     int missing() const { return planned - ok; }
+    int undecided() const { return missing() + unscored; }
+    bool lacks_too_many() const { return is_over_missing_limit(undecided(), planned); }
 };
 
 /// One distinct output of a case, at the eval's level.
@@ -94,11 +105,14 @@ struct Variant {
     std::vector<TokenLogprobs> tokens;
     std::vector<int> counts;  ///< in the order of `EvalResult::routes`
     int total = 0;
+    int scored = 0;
     int passes = 0;
 };
 
 struct CaseOnRoute {
+    int planned = 0;
     int ok = 0;
+    int scored = 0;
     int passes = 0;
     int variants = 0;
     Figure logprob_spread;
@@ -139,8 +153,44 @@ struct Cause {
     std::string remedy;
 };
 
+/// What a gate would do over runs of this many rollouts, if conditions stay as calibrated.
+struct GateOutlook {
+    int rollouts = 0;
+    double false_alarm = 0;
+    double detectable_drop = 0;  ///< the fall in pass rate that it catches 80% of the time
+    double baseline_drop = 0;    ///< the same for a comparison with the calibration run
+};
+
+struct NoisyCase {
+    int index = 0;
+    double pass_rate = 0;
+    double share = 0;  ///< of the variance between rollouts
+};
+
+struct RouteCalibration {
+    int route = 0;
+    double gate = 0;
+    std::vector<GateOutlook> outlooks;
+    std::vector<NoisyCase> noisy_cases;
+};
+
+struct Calibration {
+    Figure gate;  ///< for every route but the fallbacks
+    std::map<int, double> fallback_gates;
+    std::vector<RouteCalibration> routes;
+    std::vector<std::string> warnings;
+};
+
+/// How well a judge model agrees with itself on one output.
+struct JudgeVariance {
+    int outputs = 0;
+    int split = 0;  ///< outputs that it both passed and failed
+    Figure agreement;
+};
+
 struct Gate {
     Verdict verdict = Verdict::None;
+    Verdict determinism = Verdict::None;
     std::vector<std::string> reasons;
 };
 
@@ -156,6 +206,9 @@ struct EvalResult {
     std::vector<int> divergent, unknown, outliers;
     std::vector<RoutePair> pairs;
     std::vector<Cause> causes;
+    Calibration calibration;
+    Figure traffic_weighted_rate;
+    std::optional<JudgeVariance> judge;
 
     const RouteResult& of_route(int route) const;
 };
@@ -165,6 +218,8 @@ struct Analysis {
     std::int64_t created_us = 0;
     RunState state = RunState::Unfinished;
     std::shared_ptr<const Suite> suite;
+    std::string git_commit;
+    std::vector<std::string> scoring_faults;
     std::vector<int> untested_fallbacks;
     std::vector<EvalResult> evals;
 

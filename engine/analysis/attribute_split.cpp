@@ -1,12 +1,13 @@
 #include "engine/analysis/attribute_split.h"
 
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "engine/analysis/distributions.h"
 #include "engine/base/text.h"
+#include "engine/base/time.h"
 
 namespace isoprobe {
 namespace {
@@ -35,7 +36,7 @@ Sightings gather(const Replies& replies, int route, const std::string& attribute
             // Counts compare across cases only as an excess over the case's own smallest.
             if (attribute == prompt_tokens_attribute && outcome.prompt_tokens >= 0)
                 value = fmt::format("+{}", outcome.prompt_tokens - shortest);
-            if (outcome.ok() && !value.empty())
+            if (outcome.has_output() && !value.empty())
                 sightings[index].push_back({outcome.started_us, replies.forms(route, index)[rollout], value});
         }
     }
@@ -118,10 +119,9 @@ std::string describe_values(const Sightings& sightings) {
             std::minmax(*spans.begin(), *spans.rbegin(),
                         [](const auto& a, const auto& b) { return a.second < b.second; });
         if (earlier.second.second < later.second.first) {
-            return fmt::format(
-                "it changed once, from {} to {} at {:%F %T} UTC, so it cannot be told from time",
-                in_quotes(earlier.first), in_quotes(later.first),
-                fmt::gmtime(later.second.first / 1'000'000));
+            return fmt::format("it changed once, from {} to {} at {}, so it cannot be told from time",
+                               in_quotes(earlier.first), in_quotes(later.first),
+                               format_time(later.second.first, "%F %T UTC"));
         }
     }
     std::vector<std::string> values;

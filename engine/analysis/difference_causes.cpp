@@ -32,11 +32,10 @@ public:
         if (auto cause = by_parameters()) return cause;
         if (pair_.outright && !reported(subject_, "model").empty() && !reported(baseline_, "model").empty())
             return by_backend();
-        return Cause{
-            CauseKind::NotObservable,
-            {},
-            fmt::format("{}, for no recorded reason.{}", how_it_differs(), other_attributes()),
-            "Keep to one of these routes, or give each a budget of its own."};
+        return Cause{CauseKind::NotObservable,
+                     {},
+                     fmt::format("{}, for no recorded reason.{}", how_it_differs(), other_attributes()),
+                     "Keep to one of these routes, or give each a budget of its own."};
     }
 
 private:
@@ -63,8 +62,7 @@ private:
     std::string other_attributes() const {
         std::string text;
         for (const char* attribute : {"fingerprint", "upstream", "region"}) {
-            if (const std::string found = contrast(attribute); !found.empty())
-                text += " " + found + ".";
+            if (const std::string found = contrast(attribute); !found.empty()) text += " " + found + ".";
         }
         return text;
     }
@@ -151,7 +149,8 @@ private:
     }
 
     Cause by_backend() const {
-        const bool sampled = replies_.eval().sampling_for(spec(subject_)).number("temperature") != 0;
+        const bool sampled = !replies_.run().imported &&
+                             replies_.eval().sampling_for(spec(subject_)).number("temperature") != 0;
         const std::string attributes = other_attributes();
         return {
             CauseKind::Backend,

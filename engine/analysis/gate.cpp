@@ -9,93 +9,120 @@
 namespace isoprobe {
 namespace {
 
-class GateKeeper {
+/// The chance that k of a case's replies, drawn without replacement, all pass.
+double all_pass(int passes, int replies, int k) {
+    double chance = 1;
+    for (int drawn = 0; drawn < std::min(k, replies) && chance > 0; ++drawn)
+        chance *= double(passes - drawn) / (replies - drawn);
+    return chance;
+}
+
+class RouteJudge {
 public:
-    GateKeeper(const Replies& replies, EvalResult& result)
-        : suite_(replies.suite()), eval_(replies.eval()), result_(result) {}
+    RouteJudge(const Replies& replies, EvalResult& result, std::size_t column)
+        : replies_(replies),
+          eval_(replies.eval()),
+          cases_(result.cases),
+          column_(column),
+          route_(result.routes[column]) {}
 
     void judge() {
-        for (std::size_t column = 0; column < result_.routes.size(); ++column) {
-            RouteResult& route = result_.routes[column];
-            route.gate = eval_.gate_for(suite_.routes[route.route]);
-            route.verdict =
-                std::max({check_pass_rate(route), check_case_floor(route, column), check_missing(route)});
-            result_.gate.verdict = std::max(result_.gate.verdict, route.verdict);
-        }
-        if (suite_.determinism.required)
-            result_.gate.verdict = std::max(result_.gate.verdict, check_determinism());
-        result_.gate.reasons = failures_;
-        result_.gate.reasons.insert(result_.gate.reasons.end(), doubts_.begin(), doubts_.end());
+        route_.gate = eval_.gate_for(replies_.suite().routes[route_.route]);
+        if (route_.gate) check_pass_rate(*route_.gate);
+        if (eval_.case_floor) check_case_floor(*eval_.case_floor);
+        if (eval_.pass_hat_gate) check_pass_hat(*eval_.pass_hat_gate);
+        check_baseline();
+        if (!route_.lacks_too_many()) return;
+        route_.verdict = std::max(route_.verdict, Verdict::Inconclusive);
+        route_.reasons.push_back(fmt::format("lacks {} of {} {}", route_.undecided(), route_.planned,
+                                             route_.unscored > 0 ? "scores" : "replies"));
     }
 
 private:
-    Verdict because(Verdict verdict, int route, const std::string& reason) {
-        (verdict == Verdict::Fail ? failures_ : doubts_).push_back(suite_.routes[route].name + " " + reason);
-        return verdict;
+    /// Where very many replies are missing, that one reason stands for every doubt.
+    void record(Verdict verdict, const std::string& failure, const std::string& doubt) {
+        route_.verdict = std::max(route_.verdict, verdict);
+        if (verdict == Verdict::Fail) route_.reasons.push_back(failure);
+        if (verdict == Verdict::Inconclusive && !route_.lacks_too_many()) route_.reasons.push_back(doubt);
     }
 
-    static bool too_many_missing(const RouteResult& route) { return route.missing() * 50.0 > route.planned; }
+    std::string could_decide(const std::string& what) const {
+        return fmt::format("lacks {}, which could decide {}", counted(route_.undecided(), "reply", "replies"),
+                           what);
+    }
 
-    Verdict check_pass_rate(const RouteResult& route) {
-        if (!route.gate) return Verdict::None;
-        const Verdict verdict = judge_rate(route.passes, route.missing(), route.planned, *route.gate);
-        if (verdict == Verdict::Fail) {
-            return because(verdict, route.route,
-                           fmt::format("passed {} of {} replies, under its gate of {}", route.passes,
-                                       route.ok, *route.gate));
+    void check_pass_rate(double gate) {
+        record(judge_rate(route_.passes, route_.undecided(), route_.planned, gate),
+               fmt::format("passed {} of {} replies, under its gate of {}", route_.passes,
+                           route_.ok - route_.unscored, gate),
+               could_decide(fmt::format("its gate of {}", gate)));
+    }
+
+    void check_case_floor(double floor) {
+        Verdict worst = Verdict::Pass;
+        std::vector<std::string> failing;
+        for (std::size_t index = 0; index < cases_.size(); ++index) {
+            const CaseOnRoute& cell = cases_[index].routes[column_];
+            const Verdict verdict = judge_rate(cell.passes, cell.planned - cell.scored, cell.planned, floor);
+            if (verdict == Verdict::Fail) failing.push_back(eval_.cases[index].name);
+            worst = std::max(worst, verdict);
         }
-        if (verdict == Verdict::Inconclusive && !too_many_missing(route)) {
-            return because(verdict, route.route,
-                           fmt::format("lacks {}, which could decide its gate of {}",
-                                       counted(route.missing(), "reply", "replies"), *route.gate));
+        record(worst,
+               fmt::format("has {} under the case floor of {} ({})", counted(std::ssize(failing), "case"),
+                           floor, printable(join(failing), 60)),
+               could_decide("the case floor"));
+    }
+
+    void check_pass_hat(double gate) {
+        double least = 0;
+        double most = 0;
+        for (const CaseResult& each : cases_) {
+            const CaseOnRoute& cell = each.routes[column_];
+            least +=
+                cell.planned < eval_.pass_hat_k ? 0 : all_pass(cell.passes, cell.planned, eval_.pass_hat_k);
+            most += all_pass(cell.passes + cell.planned - cell.scored, cell.planned, eval_.pass_hat_k);
         }
-        return verdict;
+        // A sum of fractions, so a tie needs a little room.
+        const double needed = gate * static_cast<double>(cases_.size()) - 1e-9;
+        record(most < needed ? Verdict::Fail : (least < needed ? Verdict::Inconclusive : Verdict::Pass),
+               fmt::format("has a pass^{} of {:.3f}, under its gate of {}", eval_.pass_hat_k,
+                           most / static_cast<double>(cases_.size()), gate),
+               could_decide(fmt::format("its pass^{}", eval_.pass_hat_k)));
     }
 
-    Verdict check_case_floor(const RouteResult& route, std::size_t column) {
-        if (!eval_.case_floor) return Verdict::None;
-        std::map<Verdict, std::vector<std::string>> names;
-        for (std::size_t index = 0; index < result_.cases.size(); ++index) {
-            const CaseOnRoute& cell = result_.cases[index].routes[column];
-            names[judge_rate(cell.passes, eval_.rollouts - cell.ok, eval_.rollouts, *eval_.case_floor)]
-                .push_back(eval_.cases[index].name);
+    void check_baseline() {
+        for (const BaselineFinding& finding : replies_.run().baseline) {
+            if (finding.eval != replies_.eval_index() || finding.route != route_.route) continue;
+            for (const Verdict verdict : {Verdict::Pass, Verdict::Inconclusive, Verdict::Fail}) {
+                if (finding.verdict == name_of(verdict))
+                    record(verdict, "regressed " + finding.reason, "cannot be judged " + finding.reason);
+            }
         }
-        if (names.empty()) return Verdict::None;
-        const auto& [worst, cases] = *names.rbegin();
-        if (worst == Verdict::Pass || (worst == Verdict::Inconclusive && too_many_missing(route)))
-            return worst;
-        return because(
-            worst, route.route,
-            fmt::format("{} {} under the case floor of {} ({})",
-                        worst == Verdict::Fail ? "has" : "lacks replies that could put",
-                        counted(std::ssize(cases), "case"), *eval_.case_floor, printable(join(cases), 60)));
     }
 
-    Verdict check_missing(const RouteResult& route) {
-        if (!too_many_missing(route)) return Verdict::None;
-        return because(Verdict::Inconclusive, route.route,
-                       fmt::format("lacks {} of {} replies", route.missing(), route.planned));
-    }
-
-    Verdict check_determinism() {
-        Verdict verdict = Verdict::Pass;
-        for (const int route : result_.unknown) {
-            verdict = Verdict::Inconclusive;
-            if (!too_many_missing(result_.of_route(route)))
-                because(verdict, route, "has a case with under two replies, so determinism was not tested");
-        }
-        if (result_.divergent.empty()) return verdict;
-        failures_.push_back(fmt::format("determinism is required, and {} {} divergent",
-                                        list_in_words(route_names(suite_, result_.divergent)),
-                                        result_.divergent.size() == 1 ? "is" : "are"));
-        return Verdict::Fail;
-    }
-
-    const Suite& suite_;
+    const Replies& replies_;
     const Eval& eval_;
-    EvalResult& result_;
-    std::vector<std::string> failures_, doubts_;
+    const std::vector<CaseResult>& cases_;
+    std::size_t column_;
+    RouteResult& route_;
 };
+
+void check_determinism(const Suite& suite, EvalResult& result) {
+    Gate& gate = result.gate;
+    gate.determinism = result.unknown.empty() ? Verdict::Pass : Verdict::Inconclusive;
+    if (!result.divergent.empty()) {
+        gate.determinism = Verdict::Fail;
+        gate.reasons.push_back(fmt::format("determinism is required, and {} {} divergent",
+                                           list_in_words(route_names(suite, result.divergent)),
+                                           result.divergent.size() == 1 ? "is" : "are"));
+    }
+    for (const int route : result.unknown) {
+        if (!result.of_route(route).lacks_too_many())
+            gate.reasons.push_back(suite.routes[route].name +
+                                   " has a case with under two replies, so determinism was not tested");
+    }
+    gate.verdict = std::max(gate.verdict, gate.determinism);
+}
 
 }  // namespace
 
@@ -106,7 +133,14 @@ Verdict judge_rate(int passes, int missing, int planned, double gate) {
 }
 
 void apply_gate(const Replies& replies, EvalResult& result) {
-    GateKeeper(replies, result).judge();
+    for (std::size_t column = 0; column < result.routes.size(); ++column) {
+        RouteJudge(replies, result, column).judge();
+        const RouteResult& route = result.routes[column];
+        result.gate.verdict = std::max(result.gate.verdict, route.verdict);
+        for (const std::string& reason : route.reasons)
+            result.gate.reasons.push_back(replies.suite().routes[route.route].name + " " + reason);
+    }
+    if (replies.suite().determinism.required) check_determinism(replies.suite(), result);
 }
 
 }  // namespace isoprobe

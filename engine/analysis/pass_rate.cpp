@@ -23,7 +23,7 @@ std::vector<CaseCount> count_cases(const Replies& replies, int route) {
     for (int index = 0; index < replies.cases(); ++index) {
         CaseCount count{replies.outcomes(route, index)};
         for (const Outcome& outcome : count.outcomes) {
-            count.ok += outcome.ok() ? 1 : 0;
+            count.ok += outcome.has_score() ? 1 : 0;
             count.passes += replies.passes(outcome) ? 1 : 0;
         }
         if (count.ok > 0) counts.push_back(count);
@@ -34,18 +34,19 @@ std::vector<CaseCount> count_cases(const Replies& replies, int route) {
 /// A missing reply takes its case's rate: hard cases fail to answer more often, and leaving them out
 /// would flatter the rollout. A rollout with under 90% of its replies is left out.
 std::vector<double> rates_by_rollout(const Replies& replies, const std::vector<CaseCount>& cases) {
+    const int expected = replies.run().imported ? static_cast<int>(cases.size()) : replies.cases();
     std::vector<double> passes(replies.rollouts());
     std::vector<int> answered(replies.rollouts());
     for (const CaseCount& count : cases) {
         for (int rollout = 0; rollout < replies.rollouts(); ++rollout) {
             const Outcome& outcome = count.outcomes[rollout];
-            answered[rollout] += outcome.ok() ? 1 : 0;
-            passes[rollout] += outcome.ok() ? double(replies.passes(outcome)) : count.rate();
+            answered[rollout] += outcome.has_score() ? 1 : 0;
+            passes[rollout] += outcome.has_score() ? double(replies.passes(outcome)) : count.rate();
         }
     }
     std::vector<double> rates;
     for (int rollout = 0; rollout < replies.rollouts(); ++rollout) {
-        if (answered[rollout] * 10.0 >= replies.cases() * 9.0)
+        if (answered[rollout] * 10.0 >= expected * 9.0)
             rates.push_back(passes[rollout] / static_cast<double>(cases.size()));
     }
     return rates;
@@ -98,7 +99,14 @@ void measure_pass_rate(const Replies& replies, RouteResult& result) {
     const std::vector<CaseCount> cases = count_cases(replies, result.route);
     if (cases.empty()) return;
     PassRate& rate = result.pass_rate;
-    rate.mean = double(result.passes) / result.ok;
+    double passes = 0;
+    double scored = 0;
+    for (const CaseCount& count : cases) {
+        passes += count.passes;
+        scored += count.ok;
+    }
+    rate.mean = passes / scored;
+    result.scored_cases = static_cast<int>(cases.size());
     rate.new_cases = new_cases_interval(cases);
     rate.unsteady = is_unsteady(replies, cases);
     result.pass_hat = pass_hat(cases);
@@ -107,8 +115,8 @@ void measure_pass_rate(const Replies& replies, RouteResult& result) {
     rate.p10 = percentile(rate.per_rollout, 10);
     rate.p5 = percentile(rate.per_rollout, 5);
     rate.worst = std::ranges::min(rate.per_rollout);
-    rate.rerun = rerun_interval(rate.per_rollout, static_cast<int>(cases.size()));
-    result.budget = recommend_budget(rate.per_rollout, static_cast<int>(cases.size()));
+    rate.rerun = rerun_interval(rate.per_rollout, result.scored_cases);
+    result.budget = recommend_budget(rate.per_rollout, result.scored_cases);
 }
 
 }  // namespace isoprobe

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "engine/analysis/answer.h"
 #include "engine/base/error.h"
+#include "engine/scoring/answer.h"
 
 namespace isoprobe {
 namespace {
@@ -72,7 +72,7 @@ Replies::Replies(const Run& run, int eval) : run_(run), eval_(eval) {
     for (const Grid& grid : run.grids[eval]) {
         ByLevel<std::vector<int>>& cells = cells_.emplace_back();
         for (const Outcome& outcome : grid.cells) {
-            const ByLevel<int>& numbers = outcome.ok() ? table.of(outcome) : absent;
+            const ByLevel<int>& numbers = outcome.has_output() ? table.of(outcome) : absent;
             for (const Level level : all_levels) cells[level].push_back(numbers[level]);
         }
     }

@@ -16,6 +16,7 @@ public:
     Replies(const Run& run, int eval);
 
     const Run& run() const { return run_; }
+    int eval_index() const { return eval_; }
     const Suite& suite() const { return *run_.suite; }
     const Eval& eval() const { return suite().evals[eval_]; }
     int cases() const { return static_cast<int>(eval().cases.size()); }
@@ -32,8 +33,9 @@ public:
     /// For a form at the answer level: whether `extract` matched.
     bool is_answer(int form) const { return forms_[form].is_answer; }
     bool passes(const Outcome& outcome) const {
-        return outcome.ok() && eval().is_scored() && outcome.score >= eval().threshold;
+        return outcome.has_score() && outcome.score >= eval().threshold;
     }
+    bool is_planned(const Outcome& outcome) const { return !run_.imported || outcome.attempts > 0; }
 
     struct Form {
         std::string text;

@@ -9,7 +9,6 @@
 namespace isoprobe {
 namespace {
 
-constexpr int gate_rollouts = 10;
 constexpr int calibration_rollouts = 50;
 
 double count_of(const std::vector<double>& values) {
@@ -26,14 +25,21 @@ double lagged_products(const std::vector<double>& values, std::size_t lag) {
 }
 
 /// The chance of a false alarm as judged from whole gate-sized blocks, which sees slow spells.
-double block_false_alarm(const std::vector<double>& rates, double margin) {
+double block_false_alarm(const std::vector<double>& rates, double margin, int rollouts) {
     std::vector<double> means;
-    for (auto block = rates.begin(); rates.end() - block >= gate_rollouts; block += gate_rollouts) {
-        means.push_back(mean_of({block, block + gate_rollouts}));
+    for (auto block = rates.begin(); rates.end() - block >= rollouts; block += rollouts) {
+        means.push_back(mean_of({block, block + rollouts}));
     }
     const double blocks = count_of(means);
+    if (blocks < 5) return 0;
     const double variance = lagged_products(means, 0) / (blocks - 1);
     return student_cdf(-margin / std::sqrt(variance * (1 + 1 / blocks) + 1e-18), blocks - 1);
+}
+
+/// Welch-Satterthwaite, for two means with these variances from these many rollouts.
+double welch_degrees(double first, double first_count, double second, double second_count) {
+    return (first + second) * (first + second) /
+           (first * first / (first_count - 1) + second * second / (second_count - 1));
 }
 
 }  // namespace
@@ -72,25 +78,43 @@ double recommended_gate(double p10) {
     return std::max(0.0, std::floor(100 * p10 + 1e-9) - 2) / 100;
 }
 
+GateOutlook assess_gate(const std::vector<double>& rates, int cases, double gate, int rollouts) {
+    const double seen = count_of(rates);
+    const double margin = mean_of(rates) - gate;
+    const double variance = rollout_variance(rates, cases);
+    const double of_gap = variance * (1 / seen + 1.0 / rollouts);
+    GateOutlook outlook{rollouts, std::max(0.001, student_cdf(-margin / std::sqrt(of_gap), seen - 1)), margin,
+                        0};
+    if (seen >= calibration_rollouts)
+        outlook.false_alarm = std::max(outlook.false_alarm, block_false_alarm(rates, margin, rollouts));
+
+    // A drop adds variance of its own, hence the iteration.
+    for (int step = 0; step < 5; ++step) {
+        const auto added_by = [&](double drop) { return std::max(drop, 0.0) / (rollouts * double(cases)); };
+        outlook.detectable_drop =
+            margin + student_quantile(0.8, seen - 1) * std::sqrt(of_gap + added_by(outlook.detectable_drop));
+        const double of_new = variance / rollouts + added_by(outlook.baseline_drop);
+        const double degrees = welch_degrees(variance / seen, seen, of_new, rollouts);
+        outlook.baseline_drop =
+            (student_quantile(1 - fall_significance, degrees) + student_quantile(0.8, degrees)) *
+            std::sqrt(variance / seen + of_new);
+    }
+    return outlook;
+}
+
 std::optional<Budget> recommend_budget(const std::vector<double>& rates, int cases) {
     if (rates.size() < 2) return std::nullopt;
-    const double rollouts = count_of(rates);
-    Budget budget{recommended_gate(percentile(rates, 10)), gate_rollouts};
-    budget.provisional = rollouts < calibration_rollouts;
-    const double margin = mean_of(rates) - budget.pass_rate;
-    const double variance = rollout_variance(rates, cases) * (1 / rollouts + 1.0 / gate_rollouts);
-    budget.false_alarm = std::max(0.001, student_cdf(-margin / std::sqrt(variance), rollouts - 1));
-    if (!budget.provisional)
-        budget.false_alarm = std::max(budget.false_alarm, block_false_alarm(rates, margin));
+    const double gate = recommended_gate(percentile(rates, 10));
+    const GateOutlook outlook = assess_gate(rates, cases, gate, gate_rollouts);
+    return Budget{gate, gate_rollouts, outlook.false_alarm, outlook.detectable_drop,
+                  rates.size() < calibration_rollouts};
+}
 
-    // The drop that is caught 80% of the time. A drop adds variance of its own, hence the iteration.
-    double drop = margin;
-    for (int step = 0; step < 5; ++step) {
-        drop = margin + student_quantile(0.8, rollouts - 1) *
-                            std::sqrt(variance + std::max(drop, 0.0) / (gate_rollouts * double(cases)));
-    }
-    budget.detectable_drop = drop;
-    return budget;
+double p_of_fall(const std::vector<double>& before, const std::vector<double>& after, int cases) {
+    const double of_old = rollout_variance(before, cases) / count_of(before);
+    const double of_new = rollout_variance(after, cases) / count_of(after);
+    return student_cdf((mean_of(after) - mean_of(before)) / std::sqrt(of_old + of_new),
+                       welch_degrees(of_old, count_of(before), of_new, count_of(after)));
 }
 
 }  // namespace isoprobe

@@ -8,6 +8,10 @@
 
 namespace isoprobe {
 
+inline constexpr int gate_rollouts = 10;
+inline constexpr int outlook_rollouts[] = {5, gate_rollouts, 20, 50};
+inline constexpr double fall_significance = 0.04;
+
 double mean_of(const std::vector<double>& values);
 /// By linear interpolation, as NumPy's default.
 double percentile(std::vector<double> values, double percent);
@@ -20,5 +24,10 @@ std::optional<Interval> rerun_interval(const std::vector<double>& rates, int cas
 /// p10 − 0.02, rounded down to two decimals.
 double recommended_gate(double p10);
 std::optional<Budget> recommend_budget(const std::vector<double>& rates, int cases);
+/// For any gate. Needs two rates.
+GateOutlook assess_gate(const std::vector<double>& rates, int cases, double gate, int rollouts);
+
+/// A one-sided Welch test on the rollout rates of the same cases, with `rollout_variance`. Needs two a side.
+double p_of_fall(const std::vector<double>& before, const std::vector<double>& after, int cases);
 
 }  // namespace isoprobe

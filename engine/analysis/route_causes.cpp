@@ -74,7 +74,7 @@ std::optional<Cause> explain_by_sampling(const Replies& replies, const RouteResu
     const bool asked_greedy = temperature == 0 || sampling.number("top_k") == 1;
     const bool below_top = route.logprobs && route.logprobs->tokens_below_top > 0;
     const bool always_top = route.logprobs && route.logprobs->tokens_checked > 0 && !below_top;
-    if (always_top || (asked_greedy && !below_top)) return std::nullopt;
+    if (always_top || ((asked_greedy || replies.run().imported) && !below_top)) return std::nullopt;
 
     std::string evidence =
         "The request sets no temperature, so the server's default applies, and that usually samples.";
@@ -99,6 +99,8 @@ Cause unexplained_variation(const Replies& replies, const RouteResult& route) {
     std::string remedy =
         "Set `sampling: {logprobs: true}` to tell sampling from rounding, or give the route a variance "
         "budget.";
+    if (replies.run().imported)
+        remedy = "Check the sampling parameters that were sent, or give the route a variance budget.";
     if (route.logprobs && route.logprobs->tokens_checked > 0) {
         evidence += " Every chosen token was the likeliest";
         evidence += route.logprobs->cases_moved == 0

@@ -12,9 +12,10 @@ namespace {
 constexpr int shuffles = 9999;
 
 /// With the row sums known, only the first group's own pairs need adding for each assignment.
-class Separation {
+class GroupStatistic {
 public:
-    explicit Separation(const SimilarityMatrix& matrix) : matrix_(matrix), row_sums_(matrix.size) {
+    GroupStatistic(const SimilarityMatrix& matrix, Statistic kind)
+        : matrix_(matrix), kind_(kind), row_sums_(matrix.size) {
         for (int i = 0; i < matrix.size; ++i) {
             for (int j = 0; j < matrix.size; ++j) row_sums_[i] += matrix.at(i, j);
             total_ += row_sums_[i];
@@ -32,12 +33,15 @@ public:
         const double within_second = total_ - within_first - 2 * across;
         const double first = matrix_.first_count;
         const double second = matrix_.size - first;
-        return within_first / (first * (first - 1)) + within_second / (second * (second - 1)) -
-               2 * across / (first * second);
+        const double first_mean = within_first / (first * (first - 1));
+        const double second_mean = within_second / (second * (second - 1));
+        return kind_ == Statistic::Separation ? first_mean + second_mean - 2 * across / (first * second)
+                                              : first_mean - second_mean;
     }
 
 private:
     const SimilarityMatrix& matrix_;
+    Statistic kind_;
     std::vector<double> row_sums_;
     double total_ = 0;
 };
@@ -51,12 +55,12 @@ std::vector<int> as_observed(const SimilarityMatrix& matrix) {
 }  // namespace
 
 double separation(const SimilarityMatrix& matrix) {
-    return Separation(matrix).of(as_observed(matrix));
+    return GroupStatistic(matrix, Statistic::Separation).of(as_observed(matrix));
 }
 
-double shuffle_p(const SimilarityMatrix& matrix) {
+double shuffle_p(const SimilarityMatrix& matrix, Statistic kind) {
     if (std::ranges::all_of(matrix.values, [](double value) { return value == 0; })) return 1;
-    const Separation statistic(matrix);
+    const GroupStatistic statistic(matrix, kind);
     std::vector<int> order = as_observed(matrix);
     const double observed = statistic.of(order);
     Random random(1);

@@ -19,12 +19,16 @@ struct SimilarityMatrix {
 
 inline constexpr int fewest_rollouts_to_shuffle = 5;
 
-/// Mean similarity within each group, summed, less twice the mean across.
+enum class Statistic {
+    Separation,      ///< mean similarity within each group, summed, less twice the mean across
+    FirstIsSteadier  ///< mean similarity within the first group, less that within the second
+};
+
 double separation(const SimilarityMatrix& matrix);
 
-/// How often 9,999 seeded reassignments of whole rollouts separate the groups as much. Moving single
+/// How often 9,999 seeded reassignments of whole rollouts give as large a statistic. Moving single
 /// replies instead would mistake a burst that hit one rollout for a difference.
-double shuffle_p(const SimilarityMatrix& matrix);
+double shuffle_p(const SimilarityMatrix& matrix, Statistic kind);
 
 /// The smallest p that groups of these sizes can give.
 double smallest_shuffle_p(int first_count, int second_count);

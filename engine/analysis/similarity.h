@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <unordered_map>
 #include <vector>
 
 #include "engine/analysis/replies.h"
+#include "engine/analysis/shuffle_test.h"
 
 namespace isoprobe {
 
@@ -23,5 +25,15 @@ private:
     std::unordered_map<std::string_view, std::uint32_t> words_;
     std::unordered_map<int, std::vector<std::uint64_t>> word_pairs_;
 };
+
+struct RolloutSimilarity {
+    SimilarityMatrix total;  ///< summed over the cases
+    std::vector<double> separation_by_case;
+};
+using SimilarityOf = std::function<double(int first_form, int second_form)>;
+
+/// Every two rollouts of two routes. Nothing if either has too few rollouts for a shuffle test.
+std::optional<RolloutSimilarity> compare_rollouts(const Replies& replies, int first, int second,
+                                                  const SimilarityOf& similarity);
 
 }  // namespace isoprobe

@@ -73,6 +73,11 @@ CaseResult collect_case(const Replies& replies, int index, std::vector<RouteResu
         const std::span<const Outcome> outcomes = replies.outcomes(route, index);
         CaseOnRoute& cell = result.routes.emplace_back();
         for (int rollout = 0; rollout < replies.rollouts(); ++rollout) {
+            const int passes = int{replies.passes(outcomes[rollout])};
+            cell.planned += int{replies.is_planned(outcomes[rollout])};
+            cell.ok += int{outcomes[rollout].ok()};
+            cell.scored += int{outcomes[rollout].has_score()};
+            cell.passes += passes;
             const int form = replies.forms(route, index)[rollout];
             if (form == Replies::missing) continue;
             const auto [place, is_new] = places.try_emplace(form, result.variants.size());
@@ -83,11 +88,10 @@ CaseResult collect_case(const Replies& replies, int index, std::vector<RouteResu
                      replies.run().logprobs[outcomes[rollout].logprobs], std::vector<int>(routes.size())});
             }
             Variant& variant = result.variants[place->second];
-            const int passes = replies.passes(outcomes[rollout]) ? 1 : 0;
+
             cell.variants += variant.counts[column]++ == 0 ? 1 : 0;
-            ++cell.ok;
             ++variant.total;
-            cell.passes += passes;
+            variant.scored += int{outcomes[rollout].has_score()};
             variant.passes += passes;
         }
         cell.logprob_spread = examine_logprobs(replies.run(), outcomes, routes[column]);

@@ -18,18 +18,19 @@ namespace {
 
 constexpr const char* save_as_utf8 = "Save the file as UTF-8";
 
-std::string from_utf16(std::string bytes, const std::string& path) {
-    std::string text(bytes.size() * 2, '\0');
+std::string convert(std::string bytes, const std::string& encoding, const std::string& path) {
+    std::string text(bytes.size() * 3, '\0');
     char* in = bytes.data();
     char* out = text.data();
     std::size_t in_left = bytes.size();
     std::size_t out_left = text.size();
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    iconv_t converter = iconv_open("UTF-8", encoding.c_str());
     iconv(converter, &in, &in_left, &out, &out_left);
     iconv_close(converter);
     text.resize(text.size() - out_left);
     if (in_left != 0)
-        throw InputError({path, line_at(text, text.size())}, "this is not valid UTF-16", save_as_utf8);
+        throw InputError({path, line_at(text, text.size())}, "this is neither UTF-8 nor " + encoding,
+                         save_as_utf8);
     return text;
 }
 
@@ -64,15 +65,27 @@ void write_file(const std::string& path, std::string_view bytes) {
     }
 }
 
-std::string read_text_file(const std::string& path) {
-    std::string text = read_file(path);
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-        text = from_utf16(std::move(text), path);
-    if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-    if (const std::size_t bad = std::min(valid_utf8_length(text), text.find('\0')); bad < text.size()) {
-        throw InputError({path, line_at(text, bad)}, "this is not UTF-8 text", save_as_utf8);
+std::string decode_text(std::string bytes, const std::string& path) {
+    if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
+        bytes = convert(std::move(bytes), "UTF-16", path);
+    if (const std::size_t zero = bytes.find('\0'); zero != std::string::npos) {
+        throw InputError({path, line_at(bytes, zero)},
+                         "this is not text, or is UTF-16 with no byte-order mark", save_as_utf8);
     }
-    return text;
+    if (const std::size_t bad = valid_utf8_length(bytes); bad < bytes.size()) {
+        const std::string rest = replace_all(repair_utf8(bytes), "\ufffd", "");
+        if (character_count(rest) < rest.size()) {
+            throw InputError({path, line_at(bytes, bad)},
+                             "this is not UTF-8, though other text in the file is", save_as_utf8);
+        }
+        return convert(std::move(bytes), "WINDOWS-1252", path);
+    }
+    if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
+    return bytes;
+}
+
+std::string read_text_file(const std::string& path) {
+    return decode_text(read_file(path), path);
 }
 
 std::string beside_program(const std::string& relative) {

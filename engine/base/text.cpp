@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <memory>
 #include <numeric>
 
 namespace isoprobe {
@@ -35,18 +36,12 @@ bool reorders_or_controls(utf8proc_int32_t code) {
            (code >= 0x2066 && code <= 0x2069);
 }
 
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-    std::vector<std::size_t> row(b.size() + 1);
-    std::iota(row.begin(), row.end(), 0);
-    for (const char letter : a) {
-        std::size_t diagonal = row[0]++;
-        for (std::size_t j = 1; j < row.size(); ++j) {
-            const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
-            diagonal = row[j];
-            row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
-        }
+std::u32string characters_of(std::string_view text) {
+    std::u32string characters;
+    for (utf8proc_int32_t code = 0; !text.empty(); characters += static_cast<char32_t>(code)) {
+        text.remove_prefix(std::max<std::size_t>(decode(text, code), 1));
     }
-    return row.back();
+    return characters;
 }
 
 }  // namespace
@@ -74,6 +69,24 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
     return result.append(text);
 }
 
+std::string fold_case(std::string_view text) {
+    utf8proc_uint8_t* folded = nullptr;
+    const auto length =
+        utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &folded,
+                     static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE));
+    const std::unique_ptr<void, void (*)(void*)> owner(folded, std::free);
+    return length < 0 ? lower_case(text) : std::string(reinterpret_cast<const char*>(folded), length);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> parts;
+    for (std::size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
+        end = text.find(separator);
+        parts.push_back(text.substr(0, end));
+    }
+    return parts;
+}
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
     std::string joined;
     for (std::size_t i = 0; i < parts.size(); ++i) joined.append(i == 0 ? "" : separator).append(parts[i]);
@@ -99,6 +112,25 @@ std::optional<double> parse_number(std::string_view text) {
 
 int line_at(std::string_view text, std::size_t offset) {
     return 1 + static_cast<int>(std::ranges::count(text.substr(0, offset), '\n'));
+}
+
+std::size_t character_count(std::string_view text) {
+    return text.size() - std::ranges::count_if(text, is_continuation);
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+    const std::u32string target = characters_of(b);
+    std::vector<std::size_t> row(target.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char32_t letter : characters_of(a)) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t j = 1; j < row.size(); ++j) {
+            const std::size_t replaced = diagonal + (letter == target[j - 1] ? 0 : 1);
+            diagonal = row[j];
+            row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+        }
+    }
+    return row.back();
 }
 
 std::size_t valid_utf8_length(std::string_view bytes) {
@@ -164,7 +196,8 @@ std::string suggest(std::string_view unknown, const std::vector<std::string>& kn
         return edit_distance(lower_case(unknown.substr(0, 100)), lower_case(name.substr(0, 100)));
     };
     const auto nearest = std::ranges::min_element(known, {}, distance);
-    if (nearest != known.end() && distance(*nearest) <= std::max<std::size_t>(1, (unknown.size() + 1) / 3)) {
+    if (nearest != known.end() &&
+        distance(*nearest) <= std::max<std::size_t>(1, (character_count(unknown) + 1) / 3)) {
         return "Write " + in_quotes(*nearest) + " if that is what you meant";
     }
     return "Use one of: " + printable(join(known), 400);

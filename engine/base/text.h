@@ -13,6 +13,9 @@ inline constexpr std::string_view white_space = " \t\n\r\f\v";
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);  ///< ASCII letters only
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+/// Unicode case folding, for comparing without case.
+std::string fold_case(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 /// "a", "a and b", "a, b and c".
 std::string list_in_words(const std::vector<std::string>& parts);
@@ -22,6 +25,10 @@ std::string counted(long long count, std::string_view singular, std::string_view
 std::optional<double> parse_number(std::string_view text);
 /// The number, from 1, of the line that holds this byte.
 int line_at(std::string_view text, std::size_t offset);
+
+std::size_t character_count(std::string_view text);
+/// Levenshtein's, in characters.
+std::size_t edit_distance(std::string_view a, std::string_view b);
 
 std::size_t valid_utf8_length(std::string_view bytes);
 /// Replaces what is not UTF-8 by U+FFFD.

@@ -2,12 +2,16 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <stdexcept>
+#include <thread>
+
+#include "engine/base/text.h"
 
 namespace isoprobe {
 namespace {
@@ -34,14 +38,15 @@ void drain(const FileDescriptor& pipe, std::string& text, std::size_t most_kept)
 
 }  // namespace
 
-ChildProcess::ChildProcess(const std::vector<std::string>& command) {
+ChildProcess::ChildProcess(const std::vector<std::string>& command, const FileDescriptor& extra_input) {
     Pipe input, output, errors;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input.reader.get(), STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output.writer.get(), STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, errors.writer.get(), STDERR_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    if (extra_input.is_open()) posix_spawn_file_actions_adddup2(&actions, extra_input.get(), 3);
+    posix_spawn_file_actions_addclosefrom_np(&actions, extra_input.is_open() ? 4 : 3);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
@@ -83,6 +88,30 @@ std::optional<std::string> ChildProcess::take_line() {
     std::string line = output_text_.substr(0, end);
     output_text_.erase(0, end + 1);
     return line;
+}
+
+CommandResult run_command(const std::vector<std::string>& command, const std::string& folder,
+                          std::string_view input, const std::atomic<bool>& cancelled) {
+    const FileDescriptor file(memfd_create("input", MFD_CLOEXEC));
+    if (pwrite(file.get(), input.data(), input.size(), 0) != std::ssize(input))
+        throw std::runtime_error("cannot pass input to a command: " + system_error_text());
+    // Other programs do not watch the lifeline, so a shell beside them does, and kills their group.
+    constexpr const char* guarded =
+        R"(exec 4<&0; (read -r _ <&4; kill -KILL 0) >/dev/null 2>&1 & cd -- "$1" && shift && exec "$@" <&3 3<&- 4<&-)";
+    std::vector<std::string> wrapped{"/bin/sh", "-c", guarded, "isoprobe", folder.empty() ? "." : folder};
+    wrapped.insert(wrapped.end(), command.begin(), command.end());
+    ChildProcess child(wrapped, file);
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+    for (; !cancelled && std::chrono::steady_clock::now() < deadline;
+         std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+        const std::optional<ChildProcess::Exit> exit = child.poll();
+        if (!exit) continue;
+        if (exit->code == 0 && exit->signal == 0) return {child.output_text(), ""};
+        const std::string_view said = split(trim(child.error_text()), '\n').back();
+        return {"", (exit->signal == 0 ? "exited with " + std::to_string(exit->code) : "was killed") +
+                        (said.empty() ? "" : ": ") + printable(said)};
+    }
+    return {"", "did not end within a minute"};
 }
 
 }  // namespace isoprobe

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <atomic>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,7 +16,9 @@ namespace isoprobe {
 class ChildProcess {
 public:
     /// `command[0]` is a path. Throws std::runtime_error if it cannot be started.
-    explicit ChildProcess(const std::vector<std::string>& command);
+    /// `extra_input`, if open, becomes its descriptor 3.
+    explicit ChildProcess(const std::vector<std::string>& command,
+                          const FileDescriptor& extra_input = FileDescriptor());
     ChildProcess(const ChildProcess&) = delete;
     ChildProcess& operator=(const ChildProcess&) = delete;
     ~ChildProcess();
@@ -29,6 +32,7 @@ public:
     std::optional<Exit> poll();
     /// The next whole line of its stdout.
     std::optional<std::string> take_line();
+    const std::string& output_text() const { return output_text_; }
     /// The end of its stderr.
     const std::string& error_text() const { return error_text_; }
 
@@ -38,5 +42,15 @@ private:
     std::string output_text_, error_text_;
     std::optional<Exit> exit_;
 };
+
+struct CommandResult {
+    std::string output;
+    std::string failure;  ///< such as "exited with 1: ..."; empty if it succeeded
+};
+
+/// Runs any program from the PATH in `folder`, for a minute at most. It and its children end with this
+/// process.
+CommandResult run_command(const std::vector<std::string>& command, const std::string& folder,
+                          std::string_view input, const std::atomic<bool>& cancelled);
 
 }  // namespace isoprobe

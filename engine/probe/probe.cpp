@@ -1,6 +1,6 @@
 #include "engine/probe/probe.h"
 
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -10,9 +10,12 @@
 #include "engine/base/digest.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/base/time.h"
 #include "engine/probe/local_runner.h"
+#include "engine/probe/rescore.h"
 #include "engine/probe/route_prober.h"
 #include "engine/store/run.h"
+#include "engine/store/run_tables.h"
 
 namespace isoprobe {
 namespace {
@@ -28,18 +31,13 @@ struct Lane {
     std::optional<RouteProber> prober;
 };
 
-std::string read_key(const Route& route) {
-    if (route.key_env.empty()) return "";
-    std::string key(trim(environment(route.key_env)));
-    if (key.empty()) {
-        throw InputError(fmt::format(
-            "route {} takes its key from the variable {}, which is not set. Export it, or remove key_env.",
-            route.name, route.key_env));
-    }
-    if (printable(key, key.size()) != key)
-        throw InputError(fmt::format("the variable {} holds a control character. Set it to the key alone.",
-                                     route.key_env));
-    return key;
+RunOrigin origin_of(const ProbeOptions& options, const std::atomic<bool>& cancelled) {
+    RunOrigin origin{{{"seed", std::to_string(options.seed)}}, {}};
+    if (!options.suite_folder) return origin;
+    const CommandResult git =
+        run_command({"git", "rev-parse", "--verify", "HEAD"}, *options.suite_folder, "", cancelled);
+    if (git.failure.empty()) origin.meta["git_commit"] = trim(git.output);
+    return origin;
 }
 
 /// All are up before any request goes out, so that the routes run side by side.
@@ -90,18 +88,14 @@ bool drive(std::list<Lane>& lanes, Transport& transport, const std::atomic<bool>
     }
 }
 
-}  // namespace
-
-bool probe(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
-           const Report& report) {
-    require_holdable(suite);
-    RunWriter::require_unused(options.run_path);
+bool collect(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
+             const Report& report) {
     std::list<Lane> lanes;
-    std::vector<int> skipped;
+    RunOrigin origin = origin_of(options, cancelled);
     for (int index = 0; index < std::ssize(suite.routes); ++index) {
         const Route& route = suite.routes[index];
         if (route.fallback && !options.include_fallbacks) {
-            skipped.push_back(index);
+            origin.skipped_routes.push_back(index);
             continue;
         }
         Lane& lane = lanes.emplace_back();
@@ -114,7 +108,7 @@ bool probe(const Suite& suite, const ProbeOptions& options, const std::atomic<bo
     }
     if (!await_runners(suite, lanes, cancelled, report)) return false;
 
-    RunWriter writer(options.run_path, suite, options.seed, skipped);
+    RunWriter writer(options.run_path, suite, origin);
     Transport transport;
     for (Lane& lane : lanes) {
         if (lane.runner && !lane.runner->health().empty())
@@ -127,13 +121,43 @@ bool probe(const Suite& suite, const ProbeOptions& options, const std::atomic<bo
     return true;
 }
 
+}  // namespace
+
+bool probe(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
+           const Report& report) {
+    require_holdable(suite);
+    require_unused(options.run_path);
+    require_scorers_can_run(suite, options);
+    if (!collect(suite, options, cancelled, report)) return false;
+    if (std::ranges::any_of(suite.evals, [](const Eval& eval) { return is_deferred(eval.scorer); }))
+        score_run(suite, options, true, cancelled, report);
+    return true;
+}
+
+std::string read_key(const Route& route) {
+    if (route.key_env.empty()) return "";
+    std::string key(trim(environment(route.key_env)));
+    if (key.empty()) {
+        throw InputError(fmt::format(
+            "route {} takes its key from the variable {}, which is not set. Export it, or remove key_env.",
+            route.name, route.key_env));
+    }
+    if (printable(key, key.size()) != key)
+        throw InputError(fmt::format("the variable {} holds a control character. Set it to the key alone.",
+                                     route.key_env));
+    return key;
+}
+
+std::string runs_folder(const std::string& folder) {
+    return std::filesystem::path(folder) / ".isoprobe" / "runs";
+}
+
 std::string new_run_path(const std::string& folder, const Suite& suite) {
     std::string name = suite.function.substr(0, 60);
     std::ranges::replace_if(
         name, [](unsigned char letter) { return letter > 127 || std::isalnum(letter) == 0; }, '-');
-    const std::string file =
-        fmt::format("{}-{:%Y%m%dT%H%M%S}Z-{}.isoprobe", name, fmt::gmtime(std::time(nullptr)), random_hex(2));
-    return std::filesystem::path(folder) / ".isoprobe" / "runs" / file;
+    return fmt::format("{}/{}-{}-{}.isoprobe", runs_folder(folder), name,
+                       format_time(now_microseconds(), "%Y%m%dT%H%M%SZ"), random_hex(2));
 }
 
 std::string lab_suite_path() {

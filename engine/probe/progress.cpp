@@ -29,7 +29,7 @@ std::string Progress::describe() const {
     }
     std::int64_t failed = 0;
     for (const RouteProgress& route : routes) failed += route.failed_attempts;
-    std::string line = fmt::format("{} of {} requests", done(), planned());
+    std::string line = fmt::format("{} of {} {}", done(), planned(), unit);
     if (failed > 0) line += ", " + counted(failed, "failed attempt");
     // Routes run side by side, so the run ends with the one that is furthest behind.
     double slowest = 1;

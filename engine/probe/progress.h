@@ -19,6 +19,7 @@ struct Progress {
     bool started = false;  ///< the runners are up and the run file exists
     std::vector<RouteProgress> routes;
     double seconds = 0;  ///< since then
+    std::string unit = "requests";
 
     std::int64_t planned() const;
     /// With the requests that a stopped route will never send.

@@ -28,7 +28,7 @@ RouteProber::RouteProber(const Suite& suite, int route, Target target, std::uint
       transport_(transport),
       writer_(writer),
       progress_{suite.routes[route].name, plan_.size()} {
-    for (const Eval& eval : suite.evals) extractors_.emplace_back(eval.extract);
+    for (const Eval& eval : suite.evals) scorers_.emplace_back(eval);
 }
 
 void RouteProber::pump() {
@@ -98,8 +98,8 @@ void RouteProber::receive(Request request, Exchange exchange) {
         seen.reply = std::get<Reply>(std::move(parsed));
         seen.error = replay_evidence(seen.response.headers);
         if (!seen.error.empty()) seen.status = Status::Cached;
-        if (const auto& expected = suite_.evals[job.eval].cases[job.case_index].expected) {
-            seen.score = score_answer(extractors_[job.eval](seen.reply.text), *expected);
+        if (const Eval& eval = suite_.evals[job.eval]; eval.is_scored() && !is_deferred(eval.scorer)) {
+            seen.score = scorers_[job.eval](seen.reply.text, eval.cases[job.case_index]);
         }
         ++replies_;
         ++progress_.done;

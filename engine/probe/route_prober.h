@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "engine/analysis/answer.h"
 #include "engine/base/random.h"
 #include "engine/probe/plan.h"
 #include "engine/probe/progress.h"
 #include "engine/probe/transport.h"
+#include "engine/scoring/scorer.h"
 #include "engine/store/run_writer.h"
 
 namespace isoprobe {
@@ -54,7 +54,7 @@ private:
     Random jitter_;
     Transport& transport_;
     RunWriter& writer_;
-    std::vector<AnswerExtractor> extractors_;
+    std::vector<ReplyScorer> scorers_;
     std::multimap<Clock::time_point, Request> retries_;
     int in_flight_ = 0;
     std::int64_t replies_ = 0;

@@ -1,25 +1,14 @@
 #include "engine/report/json_report.h"
 
 #include "engine/analysis/parting.h"
-#include "engine/base/json.h"
+#include "engine/base/time.h"
+#include "engine/report/json_values.h"
 
 namespace isoprobe {
 namespace {
 
 /// Every pair of the commonest variants is listed; each rarer one is set against the commonest alone.
 constexpr std::size_t variants_paired_fully = 8;
-
-OrderedJson or_null(Figure figure) {
-    return figure ? OrderedJson(*figure) : OrderedJson();
-}
-
-OrderedJson or_null(const std::optional<Interval>& interval) {
-    return interval ? OrderedJson::array({interval->low, interval->high}) : OrderedJson();
-}
-
-OrderedJson or_null(const std::string& text) {
-    return text.empty() ? OrderedJson() : OrderedJson(text);
-}
 
 OrderedJson by_level(const ByLevel<Figure>& figures) {
     OrderedJson object;
@@ -68,12 +57,18 @@ public:
                 {"version", or_null(suite_.version)},
                 {"eval", eval_.name},
                 {"run", analysis_.path},
+                {"time", format_time(analysis_.created_us, "%FT%TZ")},
+                {"git_commit", or_null(analysis_.git_commit)},
                 {"state", std::array{"unfinished", "finished", "cancelled"}.at(
                               static_cast<std::size_t>(analysis_.state))},
                 {"level", name_of(eval_.level)},
                 {"gate", {{"verdict", name_of(result_.gate.verdict)}, {"reasons", result_.gate.reasons}}},
                 {"routes", list(result_.routes, [&](const RouteResult& each) { return route(each); })},
                 {"untested_fallbacks", names(analysis_.untested_fallbacks)},
+                {"traffic_weighted_pass_rate", or_null(result_.traffic_weighted_rate)},
+                {"judge", judge()},
+                {"scoring_faults", analysis_.scoring_faults},
+                {"calibration", calibration()},
                 {"compatible",
                  list(result_.compatible, [&](const std::vector<int>& group) { return names(group); })},
                 {"largest_group_tied", result_.largest_group_tied},
@@ -87,13 +82,6 @@ public:
     }
 
 private:
-    template <class Items, class Convert>
-    static OrderedJson list(const Items& items, Convert convert) {
-        OrderedJson array = OrderedJson::array();
-        for (const auto& item : items) array.push_back(convert(item));
-        return array;
-    }
-
     OrderedJson names(const std::vector<int>& routes) const { return route_names(suite_, routes); }
 
     OrderedJson route(const RouteResult& measured) const {
@@ -110,6 +98,7 @@ private:
             {"errors", measured.errors},
             {"cached", measured.cached},
             {"missing", measured.missing()},
+            {"unscored", measured.unscored},
             {"retries", measured.retries},
             {"unmatched", measured.unmatched},
             {"empty", measured.empty},
@@ -118,6 +107,7 @@ private:
             {"error_messages", measured.error_messages},
             {"stopped", or_null(measured.stopped)},
             {"served", served},
+            {"attributes", measured.attributes},
             {"gate", {{"pass_rate", or_null(measured.gate)}, {"verdict", name_of(measured.verdict)}}},
             {"pass_rate", pass_rate_json(measured.pass_rate)},
             {"pass_hat", measured.pass_hat},
@@ -128,6 +118,37 @@ private:
             {"pairwise_agreement", by_level(measured.pairwise_agreement)},
             {"logprobs", logprobs_json(measured.logprobs)},
             {"budget", budget_json(measured.budget)}};
+    }
+
+    OrderedJson judge() const {
+        if (!result_.judge) return nullptr;
+        return {{"outputs", result_.judge->outputs},
+                {"split", result_.judge->split},
+                {"agreement", or_null(result_.judge->agreement)}};
+    }
+
+    OrderedJson calibration() const {
+        if (!eval_.is_scored()) return nullptr;
+        const auto outlook = [](const GateOutlook& each) {
+            return OrderedJson{{"rollouts", each.rollouts},
+                               {"false_alarm", each.false_alarm},
+                               {"detectable_drop", each.detectable_drop},
+                               {"baseline_drop", each.baseline_drop}};
+        };
+        const auto noisy = [&](const NoisyCase& each) {
+            return OrderedJson{
+                {"case", eval_.cases[each.index].name}, {"pass_rate", each.pass_rate}, {"share", each.share}};
+        };
+        const auto calibrated = [&](const RouteCalibration& each) {
+            return OrderedJson{{"name", suite_.routes[each.route].name},
+                               {"pass_rate", each.gate},
+                               {"by_rollouts", list(each.outlooks, outlook)},
+                               {"noisy_cases", list(each.noisy_cases, noisy)}};
+        };
+        const Calibration& found = result_.calibration;
+        return {{"pass_rate", or_null(found.gate)},
+                {"routes", list(found.routes, calibrated)},
+                {"warnings", found.warnings}};
     }
 
     OrderedJson pairs(RoutePair::Finding finding) const {

@@ -1,12 +1,12 @@
 #include "engine/report/text_report.h"
 
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "engine/base/text.h"
-#include "engine/report/text_layout.h"
+#include "engine/base/time.h"
+#include "engine/report/tables.h"
 #include "engine/report/wording.h"
 
 namespace isoprobe {
@@ -14,10 +14,6 @@ namespace {
 
 constexpr std::size_t cases_shown = 3;
 constexpr std::size_t variants_shown = 4;
-
-std::string range_of(const std::optional<Interval>& interval) {
-    return interval ? fmt::format("{:.1f}–{:.1f}", 100 * interval->low, 100 * interval->high) : "–";
-}
 
 class EvalText {
 public:
@@ -45,30 +41,16 @@ private:
 
     std::string pass_rates() const {
         if (!eval_.is_scored()) return "";
-        Table table{{"route", "mean", "rerun", "new cases", "p10", "p5", "worst", "all pass", "gate", ""}};
-        for (const RouteResult& route : result_.routes) {
-            const PassRate& rate = route.pass_rate;
-            table.push_back(
-                {name(route.route), percent(rate.mean), range_of(rate.rerun), range_of(rate.new_cases),
-                 percent(rate.p10), percent(rate.p5), percent(rate.worst),
-                 percent(route.pass_hat.empty() ? Figure() : route.pass_hat.back()), percent(route.gate),
-                 route.verdict == Verdict::None ? "" : name_of(route.verdict)});
-        }
-        return format_table(table, 4) + paragraph(
-                                            "95% intervals: for a rerun of this dataset, and for new cases "
-                                            "like these. p10, p5 and worst are over rollouts; "
-                                            "all pass is the share of cases that never failed.",
-                                            4);
+        return format_table(pass_rate_table(suite_, result_), 4) +
+               paragraph(
+                   "95% intervals: for a rerun of this dataset, and for new cases "
+                   "like these. p10, p5 and worst are over rollouts; "
+                   "all pass is the share of cases that never failed.",
+                   4);
     }
 
     std::string sameness() const {
-        Table table{{"route", "state", "replies", "bytes", "json", "answer", "pairs agree"}};
-        for (const RouteResult& route : result_.routes) {
-            table.push_back({name(route.route), route_state(result_, route),
-                             fmt::format("{}/{}", route.ok, route.planned)});
-            for (const Level level : all_levels) table.back().push_back(percent(route.identical[level]));
-            table.back().push_back(percent(route.pairwise_agreement[eval_.level]));
-        }
+        if (has_only_scores(result_)) return "";
         std::string caption =
             "bytes, json and answer are the shares of cases with one variant. " + bound_sentence(result_);
         if (result_.allowed_share_logprobs) {
@@ -79,7 +61,7 @@ private:
             caption +=
                 " The largest groups of agreeing routes tie, so which one counts as divergent is a "
                 "convention.";
-        return format_table(table, 4, 2) + paragraph(trim(caption), 4);
+        return format_table(sameness_table(suite_, result_), 4, 2) + paragraph(trim(caption), 4);
     }
 
     std::string differences() const {
@@ -112,41 +94,25 @@ private:
     std::string causes() const {
         std::string text;
         for (const Cause& cause : result_.causes) {
-            text += paragraph(fmt::format("{}: {} ({})", join(route_names(suite_, cause.routes)),
-                                          name_of(cause.kind), grade_of(cause.kind)),
-                              4);
+            text += paragraph(cause_heading(suite_, cause), 4);
             text += paragraph(cause.evidence, 6) + paragraph("Remedy: " + cause.remedy, 6);
         }
         return text;
     }
 
-    std::string variant_line(const std::vector<Variant>& variants, std::size_t index) const {
-        std::vector<std::string> counts;
-        for (std::size_t column = 0; column < result_.routes.size(); ++column) {
-            if (const int count = variants[index].counts[column]; count > 0)
-                counts.push_back(fmt::format("{} ×{}", name(result_.routes[column].route), count));
-        }
-        const std::string what =
-            index == 0 ? in_quotes(variants[0].compared, 40)
-                       : "parts " + parting_sentence(first_parting(variants[0], variants[index]));
-        return paragraph(fmt::format("{} {} ({})", variant_label(index), what, join(counts)), 6, 2);
-    }
-
     std::string partings() const {
-        std::vector<std::size_t> varying(result_.cases.size());
-        std::iota(varying.begin(), varying.end(), 0);
-        std::erase_if(varying, [&](std::size_t index) { return result_.cases[index].variants.size() < 2; });
-        // The largest second variant first: a real split matters more than many stray replies.
-        std::ranges::stable_sort(varying, std::greater{},
-                                 [&](std::size_t index) { return result_.cases[index].variants[1].total; });
+        const std::vector<std::size_t> varying = most_split_cases(result_, result_.cases.size());
         std::string text;
         for (std::size_t shown = 0; shown < std::min(cases_shown, varying.size()); ++shown) {
             const std::vector<Variant>& variants = result_.cases[varying[shown]].variants;
             text += paragraph(fmt::format("case {}: {}", printable(eval_.cases[varying[shown]].name, 60),
                                           counted(std::ssize(variants), "variant")),
                               4);
-            for (std::size_t index = 0; index < std::min(variants_shown, variants.size()); ++index)
-                text += variant_line(variants, index);
+            for (std::size_t index = 0; index < std::min(variants_shown, variants.size()); ++index) {
+                text += paragraph(variant_summary(variants, index) + " (" +
+                                      variant_counts(suite_, result_, variants[index]) + ")",
+                                  6, 2);
+            }
         }
         if (varying.size() > cases_shown) {
             text +=
@@ -159,11 +125,7 @@ private:
 
     std::string notes() const {
         std::string text;
-        for (const RouteResult& route : result_.routes) {
-            const std::vector<std::string> found = route_notes(eval_, route);
-            if (!found.empty())
-                text += paragraph(fmt::format("{} {}.", name(route.route), join(found, "; ")), 4, 2);
-        }
+        for (const std::string& note : eval_notes(suite_, result_)) text += paragraph(note, 4, 2);
         return text;
     }
 
@@ -176,10 +138,9 @@ private:
 
 std::string text_report(const Analysis& analysis) {
     const Suite& suite = *analysis.suite;
-    std::string text =
-        paragraph(fmt::format("{}{}{}, {:%F %H:%M} UTC", suite.function, suite.version.empty() ? "" : " ",
-                              suite.version, fmt::gmtime(analysis.created_us / 1'000'000)),
-                  0);
+    std::string text = paragraph(fmt::format("{}{}{}, {}", suite.function, suite.version.empty() ? "" : " ",
+                                             suite.version, format_time(analysis.created_us)),
+                                 0);
     if (!suite.description.empty()) text += paragraph(trim(suite.description), 0);
     for (const EvalResult& result : analysis.evals) text += EvalText(suite, result).build();
     text += "\n";

@@ -58,7 +58,13 @@ std::string verdict_title(Verdict verdict) {
         static_cast<std::size_t>(verdict));
 }
 
+bool has_only_scores(const EvalResult& result) {
+    return std::ranges::any_of(result.routes, [](const RouteResult& route) { return route.ok > 0; }) &&
+           std::ranges::all_of(result.cases, [](const CaseResult& each) { return each.variants.empty(); });
+}
+
 std::string sameness_sentence(const Suite& suite, const EvalResult& result) {
+    if (has_only_scores(result)) return "Only scores were recorded, so sameness cannot be judged.";
     std::vector<int> different, varying, silent, thin;
     for (const int route : result.divergent)
         (result.of_route(route).stability == Stability::Stable ? different : varying).push_back(route);
@@ -121,6 +127,9 @@ std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route)
     std::vector<std::string> notes;
     note_missing_replies(route, notes);
     const auto replies = [](int count) { return counted(count, "reply", "replies"); };
+    if (route.unscored > 0)
+        notes.push_back(fmt::format("has {} with no score, counted as neither pass nor failure",
+                                    replies(route.unscored)));
     if (route.empty > 0) notes.push_back(fmt::format("gave {} with no text", replies(route.empty)));
     if (route.unmatched > 0)
         notes.push_back(fmt::format("gave {} in which {} found no answer", replies(route.unmatched),
@@ -141,8 +150,38 @@ std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route)
     return notes;
 }
 
+std::vector<std::string> eval_notes(const Suite& suite, const EvalResult& result) {
+    std::vector<std::string> notes;
+    for (const RouteResult& route : result.routes) {
+        const std::vector<std::string> found = route_notes(suite.evals[result.eval], route);
+        if (!found.empty())
+            notes.push_back(fmt::format("{} {}.", suite.routes[route.route].name, join(found, "; ")));
+    }
+    for (std::string& note : whole_eval_notes(result)) notes.push_back(std::move(note));
+    return notes;
+}
+
+std::vector<std::string> whole_eval_notes(const EvalResult& result) {
+    std::vector<std::string> notes;
+    if (result.traffic_weighted_rate)
+        notes.push_back(
+            fmt::format("Weighted by traffic, the pass rate is {}.", percent(result.traffic_weighted_rate)));
+    if (const std::optional<JudgeVariance>& judge = result.judge) {
+        notes.push_back(!judge->agreement
+                            ? "The judge was asked once for each output, so its own variance is unknown."
+                            : fmt::format("The judge contradicted itself on {} of {}; two of its verdicts "
+                                          "agree {} of the time. Equal outputs share its majority verdict, "
+                                          "so this is not in the routes' variance.",
+                                          judge->split, counted(judge->outputs, "distinct output"),
+                                          percent(judge->agreement)));
+    }
+    return notes;
+}
+
 std::vector<std::string> run_notes(const Analysis& analysis) {
     std::vector<std::string> notes;
+    for (const std::string& fault : analysis.scoring_faults)
+        notes.push_back("Scoring failed in " + fault + ".");
     if (analysis.state == RunState::Cancelled) notes.emplace_back("This run was cancelled.");
     if (analysis.state == RunState::Unfinished)
         notes.emplace_back("This run has not finished: it is still going, or it was killed.");

@@ -16,6 +16,8 @@ std::string variant_label(std::size_t index);
 
 /// "Gate passed", "Gate failed", "Inconclusive" or "No gate".
 std::string verdict_title(Verdict verdict);
+/// An import with no text, so sameness cannot be judged.
+bool has_only_scores(const EvalResult& result);
 /// Which routes agree, differ, vary or are unknown, in one sentence.
 std::string sameness_sentence(const Suite& suite, const EvalResult& result);
 /// How far equal replies bound the divergence; empty if no route is stable.
@@ -27,6 +29,10 @@ std::string parting_sentence(const Parting& parting);
 
 /// Everything about a route's replies that a reader of its figures should know.
 std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route);
+/// The judge's variance and the traffic-weighted rate.
+std::vector<std::string> whole_eval_notes(const EvalResult& result);
+/// The routes' notes as sentences, and then those.
+std::vector<std::string> eval_notes(const Suite& suite, const EvalResult& result);
 /// The same for the whole run.
 std::vector<std::string> run_notes(const Analysis& analysis);
 

@@ -50,6 +50,7 @@ CREATE TABLE observations (
     reasoning         INTEGER REFERENCES bodies,
     logprobs          INTEGER REFERENCES bodies,
     served            INTEGER REFERENCES bodies,
+    attributes        INTEGER REFERENCES bodies,
     finish_reason     TEXT,
     reply_id          TEXT,
     prompt_tokens     INTEGER,
@@ -67,6 +68,14 @@ CREATE TABLE scores (
     score       REAL NOT NULL
 );
 
+CREATE TABLE judgements (
+    eval       INTEGER NOT NULL,
+    case_index INTEGER NOT NULL,
+    output     INTEGER NOT NULL REFERENCES bodies,
+    reply      INTEGER NOT NULL REFERENCES bodies,
+    verdict    REAL  -- NULL where the reply holds none
+);
+
 CREATE TABLE events (
     id      INTEGER PRIMARY KEY,
     time_us INTEGER NOT NULL,
@@ -78,13 +87,10 @@ CREATE TABLE events (
 
 namespace {
 
-Json optional_to_json(const std::optional<double>& value) {
-    return value ? Json(*value) : Json();
-}
-
-std::optional<double> optional_from_json(const Json& value) {
-    return value.is_null() ? std::nullopt : std::optional<double>(value.get<double>());
-}
+template <class T>
+constexpr bool is_optional = false;
+template <class T>
+constexpr bool is_optional<std::optional<T>> = true;
 
 Json parse_stored(std::string_view encoded) {
     return try_parse_json(encoded).value_or(Json());
@@ -139,6 +145,23 @@ void visit_fields(Route& route, Visit visit) {
 }
 
 template <class Visit>
+void visit_fields(Scorer& scorer, Visit visit) {
+    visit("type", scorer.type);
+    visit("negated", scorer.negated);
+    visit("ignore_case", scorer.ignore_case);
+    visit("any_expected", scorer.any_expected);
+    visit("value", scorer.value);
+    visit("field", scorer.field);
+    visit("tolerance", scorer.tolerance);
+    visit("relative_tolerance", scorer.relative_tolerance);
+    visit("schema", scorer.schema);
+    visit("command", scorer.command);
+    visit("judge", scorer.judge);
+    visit("rubric", scorer.rubric);
+    visit("repeats", scorer.repeats);
+}
+
+template <class Visit>
 void visit_fields(Eval& eval, Visit visit) {
     visit("name", eval.name);
     visit("dataset", eval.dataset);
@@ -147,11 +170,14 @@ void visit_fields(Eval& eval, Visit visit) {
     visit("level", eval.level);
     visit("expected", eval.expected_column);
     visit("extract", eval.extract);
+    visit("extract_expected", eval.extract_expected);
     visit("scorer", eval.scorer);
     visit("rollouts", eval.rollouts);
     visit("threshold", eval.threshold);
     visit("pass_rate", eval.pass_rates);
     visit("case_floor", eval.case_floor);
+    visit("pass_hat_k", eval.pass_hat_k);
+    visit("pass_hat_gate", eval.pass_hat_gate);
 }
 
 template <class Visit>
@@ -174,16 +200,16 @@ void visit_fields(Suite& suite, Visit visit) {
 }
 
 template <class T>
-concept HasFields =
-    std::same_as<T, Route> || std::same_as<T, Eval> || std::same_as<T, Determinism> || std::same_as<T, Suite>;
+concept HasFields = std::same_as<T, Route> || std::same_as<T, Scorer> || std::same_as<T, Eval> ||
+    std::same_as<T, Determinism> || std::same_as<T, Suite>;
 
 }  // namespace
 
 template <HasFields T>
 static void to_json(Json& json, const T& object) {
     visit_fields(const_cast<T&>(object), [&]<class Value>(const char* key, const Value& value) {
-        if constexpr (std::same_as<Value, std::optional<double>>) {
-            json[key] = optional_to_json(value);
+        if constexpr (is_optional<Value>) {
+            json[key] = value ? Json(*value) : Json();
         } else {
             json[key] = value;
         }
@@ -193,8 +219,8 @@ static void to_json(Json& json, const T& object) {
 template <HasFields T>
 static void from_json(const Json& json, T& object) {
     visit_fields(object, [&]<class Value>(const char* key, Value& value) {
-        if constexpr (std::same_as<Value, std::optional<double>>) {
-            value = optional_from_json(member(json, key));
+        if constexpr (is_optional<Value>) {
+            if (!member(json, key).is_null()) json[key].get_to(value.emplace());
         } else if (json.contains(key)) {
             json[key].get_to(value);
         }

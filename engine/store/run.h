@@ -19,18 +19,21 @@ using ValueId = std::int32_t;
 struct Outcome {
     std::int16_t attempts = 0;  ///< 0 if it was never sent
     Status status = Status::Error;
-    ValueId text = 0;
+    ValueId text = 0;  ///< 0 if only a score was recorded; an empty reply has a value of its own
     ValueId tool_calls = 0;
     ValueId finish_reason = 0;
     ValueId error = 0;
     ValueId logprobs = 0;
     ValueId served = 0;
+    ValueId attributes = 0;
     std::int32_t prompt_tokens = -1;
     std::uint64_t reply_id = 0;  ///< a hash of it; 0 if there is none
     std::int64_t started_us = 0;
-    double score = 0;
+    double score = -1;  ///< negative if it has none
 
     bool ok() const { return status == Status::Ok; }
+    bool has_output() const { return ok() && text != 0; }
+    bool has_score() const { return ok() && score >= 0; }
 };
 
 /// The outcomes of one eval on one route.
@@ -52,11 +55,24 @@ struct RouteFate {
 
 enum class RunState { Unfinished, Finished, Cancelled };
 
+/// How a route compared with the baseline that its run was given.
+struct BaselineFinding {
+    int eval = 0;
+    int route = 0;
+    std::string verdict;
+    std::string reason;
+};
+
 struct Run {
     std::string path;
     std::int64_t created_us = 0;
     RunState state = RunState::Unfinished;
+    bool imported = false;  ///< then a cell without a record was never planned, and the requests are unknown
+    std::string git_commit;
     std::shared_ptr<const Suite> suite;
+    std::vector<BaselineFinding> baseline;
+    std::vector<std::string> scoring_faults;
+    std::vector<std::vector<std::vector<double>>> judge_verdicts;  ///< by eval, then distinct output
     std::vector<RouteFate> fates;
     std::vector<std::vector<Grid>> grids;  ///< by eval, then route
     std::vector<std::string> texts{1};

@@ -1,46 +1,22 @@
 #include "engine/store/run_reader.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <fstream>
+
+#include <array>
 #include <unordered_map>
+#include <utility>
 
 #include "engine/base/error.h"
-#include "engine/base/files.h"
+
 #include "engine/base/text.h"
-#include "engine/store/run_writer.h"
-#include "engine/store/sqlite.h"
+#include "engine/store/run_tables.h"
 
 namespace isoprobe {
 namespace {
 
-bool begins_as_sqlite(const std::string& path) {
-    constexpr std::string_view magic = "SQLite format 3";
-    std::string start(magic.size(), '\0');
-    std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-    return start == magic;
-}
-
-sqlite::Database open_run_file(const std::string& path) {
-    require_readable(path);
-    constexpr const char* remedy = "Name a .isoprobe file that `isoprobe eval` wrote";
-    sqlite::Database database(path);
-    bool is_ours = false;
-    try {
-        is_ours = database.integer("PRAGMA application_id") == run_file_application_id;
-    } catch (const sqlite::Error&) {
-        if (begins_as_sqlite(path)) throw;
-    }
-    if (!is_ours) throw InputError({path}, "this is not a run file", remedy);
-    if (const std::int64_t version = database.integer("PRAGMA user_version"); version > run_file_version) {
-        throw InputError({path},
-                         fmt::format("its format is version {}, and this isoprobe reads up to {}", version,
-                                     run_file_version),
-                         "Upgrade isoprobe");
-    }
-    database.become_plain_file();  // after a crash
-    return database;
+std::string meta(const sqlite::Database& database, std::string_view key) {
+    sqlite::Statement query = database.prepare("SELECT value FROM meta WHERE key = ?");
+    return query.with(key).next() ? std::string(query.text(0)) : "";
 }
 
 /// Runs `read`, and reports whatever it throws as damage to the file.
@@ -67,7 +43,7 @@ int index_below(std::int64_t value, std::int64_t limit) {
 class RunReader::Loader {
 public:
     explicit Loader(const std::string& path) : database_(open_run_file(path)) {
-        Suite suite = decode_suite(meta("suite"));
+        Suite suite = decode_suite(meta(database_, "suite"));
         read_cases(suite);
         const auto is_empty = [](const Eval& eval) { return eval.cases.empty() || eval.rollouts < 1; };
         if (suite.routes.empty() || suite.evals.empty() || std::ranges::any_of(suite.evals, is_empty)) {
@@ -75,7 +51,10 @@ public:
         }
         run_ = blank_run(std::move(suite));
         run_.path = path;
-        run_.created_us = std::stoll(meta("created_us"));
+        run_.created_us = std::stoll(meta(database_, "created_us"));
+        run_.imported = meta(database_, "source") == "import";
+        run_.git_commit = meta(database_, "git_commit");
+        read_judgements();
         refresh();
     }
 
@@ -94,12 +73,6 @@ public:
 private:
     using Index = std::unordered_map<std::int64_t, ValueId>;
 
-    std::string meta(std::string_view key) const {
-        sqlite::Statement query = database_.prepare("SELECT value FROM meta WHERE key = ?");
-        if (!query.with(key).next()) throw std::runtime_error(fmt::format("it has no {}", key));
-        return std::string(query.text(0));
-    }
-
     std::string_view body(std::int64_t id) {
         // An absent text must not pass for an empty one: all replies would look the same.
         if (!body_.with(id).next() || body_.is_null(0)) throw std::runtime_error("a text is missing");
@@ -116,6 +89,18 @@ private:
             if (!rows.is_null(2)) each.messages = decode_messages(body(rows.integer(2)));
             if (!rows.is_null(3)) each.expected = body(rows.integer(3));
             if (!rows.is_null(4)) each.row = body(rows.integer(4));
+        }
+    }
+
+    void read_judgements() {
+        sqlite::Statement rows = database_.prepare(
+            "SELECT eval, case_index, output, verdict FROM judgements WHERE verdict IS NOT NULL ORDER BY 1, "
+            "2, 3");
+        for (std::array<std::int64_t, 3> last{-1}; rows.next();) {
+            auto& outputs = run_.judge_verdicts[index_below(rows.integer(0), std::ssize(run_.grids))];
+            const std::array output{rows.integer(0), rows.integer(1), rows.integer(2)};
+            (output == std::exchange(last, output) ? outputs.back() : outputs.emplace_back())
+                .push_back(rows.real(3));
         }
     }
 
@@ -158,9 +143,8 @@ private:
         outcome.finish_reason = word_of(row.text(12));
         outcome.reply_id = row.is_null(13) ? 0 : std::hash<std::string_view>()(row.text(13));
         outcome.prompt_tokens = row.is_null(14) ? -1 : static_cast<std::int32_t>(row.integer(14));
-        if (row.is_null(15) && run_.suite->evals[row.integer(1)].is_scored())
-            throw std::runtime_error("a reply has no score");
-        outcome.score = row.real(15);
+        outcome.score = row.is_null(15) ? -1 : row.real(15);
+        outcome.attributes = intern(row.integer(16), attributes_index_, run_.attributes, decode_attributes);
     }
 
     void read_event(const sqlite::Statement& row) {
@@ -171,6 +155,16 @@ private:
         };
         if (is(Event::Kind::RouteSkipped)) fate().skipped = true;
         if (is(Event::Kind::RouteStopped)) fate().stopped = row.text(3);
+        if (is(Event::Kind::ScoringFailed)) run_.scoring_faults.emplace_back(row.text(3));
+        if (is(Event::Kind::Scored)) {  // what was found under the old scores no longer holds
+            run_.scoring_faults.clear();
+            run_.baseline.clear();
+        }
+        if (is(Event::Kind::Baseline)) {
+            const Attributes found = decode_attributes(row.text(3));
+            run_.baseline.push_back({std::stoi(found.at("eval")), static_cast<int>(row.integer(1)),
+                                     found.at("verdict"), found.at("reason")});
+        }
         if (is(Event::Kind::RunFinished)) run_.state = RunState::Finished;
         if (is(Event::Kind::RunCancelled)) run_.state = RunState::Cancelled;
     }
@@ -180,7 +174,8 @@ private:
     sqlite::Statement observations_ = database_.prepare(
         "SELECT id, eval, route, case_index, rollout, status, started_us, error, output, tool_calls, "
         "logprobs, served, "
-        "finish_reason, reply_id, prompt_tokens, score FROM observations LEFT JOIN scores ON observation = "
+        "finish_reason, reply_id, prompt_tokens, score, attributes FROM observations LEFT JOIN scores ON "
+        "observation = "
         "id "
         "WHERE id > ? AND purpose = 'measure' ORDER BY id");
     sqlite::Statement events_ =
@@ -205,8 +200,12 @@ const Run& RunReader::run() const {
     return loader_->run();
 }
 
-bool is_meant_as_run_file(const std::string& path) {
-    return path.ends_with(".isoprobe") || begins_as_sqlite(path);
+RunLabel read_run_label(const std::string& path) {
+    return reading(path, [&] {
+        const sqlite::Database database = open_run_file(path);
+        return RunLabel{decode_suite(meta(database, "suite")).function,
+                        std::stoll(meta(database, "created_us"))};
+    });
 }
 
 }  // namespace isoprobe

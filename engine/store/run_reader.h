@@ -22,7 +22,11 @@ private:
     std::unique_ptr<Loader> loader_;
 };
 
-/// By its name or its first bytes, so that a damaged run is not reported as a bad suite.
-bool is_meant_as_run_file(const std::string& path);
+struct RunLabel {
+    std::string function;
+    std::int64_t created_us = 0;
+};
+/// Reads no observation.
+RunLabel read_run_label(const std::string& path);
 
 }  // namespace isoprobe

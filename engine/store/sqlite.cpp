@@ -15,18 +15,21 @@ const char* data_of(std::string_view bytes) {
 
 }  // namespace
 
+Error::Error(sqlite3* database)
+    : std::runtime_error(sqlite3_errmsg(database)), code(sqlite3_errcode(database)) {}
+
 Statement::Statement(sqlite3* database, std::string_view sql) : statement_(nullptr, sqlite3_finalize) {
     sqlite3_stmt* prepared = nullptr;
     if (sqlite3_prepare_v2(database, sql.data(), static_cast<int>(sql.size()), &prepared, nullptr) !=
         SQLITE_OK) {
-        throw Error(sqlite3_errmsg(database));
+        throw Error(database);
     }
     statement_.reset(prepared);
 }
 
 void Statement::check(int status) const {
     if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE) {
-        throw Error(sqlite3_errmsg(sqlite3_db_handle(statement_.get())));
+        throw Error(sqlite3_db_handle(statement_.get()));
     }
 }
 
@@ -81,13 +84,22 @@ std::string_view Statement::text(int column) const {
     return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))};
 }
 
+bool is_database(const std::string& path) {
+    // SQLite itself looks: closing a descriptor of our own would drop this process's locks on the file.
+    try {
+        return Database(path).integer("PRAGMA schema_version") > 0;
+    } catch (const Error& error) {
+        return error.code != SQLITE_NOTADB && std::filesystem::is_regular_file(path);
+    }
+}
+
 Database::Database(const std::string& path) : connection_(nullptr, sqlite3_close_v2) {
     sqlite3* opened = nullptr;
     // An absolute path is never taken for a URI. A file that may not be written opens read-only.
     const int status = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &opened,
                                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
     connection_.reset(opened);
-    if (status != SQLITE_OK) throw Error(sqlite3_errstr(status));
+    if (status != SQLITE_OK) throw Error(opened);
     sqlite3_busy_timeout(opened, patience_milliseconds);
     // Run files are passed around, so nothing in one may run.
     sqlite3_db_config(opened, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
@@ -97,7 +109,7 @@ Database::Database(const std::string& path) : connection_(nullptr, sqlite3_close
 
 void Database::execute(const std::string& sql) const {
     if (sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) {
-        throw Error(sqlite3_errmsg(connection_.get()));
+        throw Error(connection_.get());
     }
 }
 

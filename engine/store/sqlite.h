@@ -13,7 +13,9 @@ struct sqlite3_stmt;
 namespace isoprobe::sqlite {
 
 struct Error : std::runtime_error {
-    using std::runtime_error::runtime_error;
+    /// The connection's last error.
+    explicit Error(sqlite3* database);
+    int code;
 };
 
 struct Blob {
@@ -61,6 +63,8 @@ private:
 
     std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
 };
+
+bool is_database(const std::string& path);
 
 /// A connection to a file that exists, for one thread at a time.
 class Database {

@@ -2,133 +2,202 @@
 
 #include <fmt/core.h>
 
+#include "engine/base/digest.h"
 #include "engine/base/json.h"
-#include "engine/base/regex.h"
 #include "engine/base/text.h"
+#include "engine/scoring/scorer.h"
+#include "engine/suite/text_template.h"
 
 namespace isoprobe {
 namespace {
 
-std::string require_column(const Dataset& dataset, std::string_view name, const Location& asked_at) {
-    if (auto column = dataset.find_column(name)) return *column;
-    throw InputError(asked_at, fmt::format("{} has no column {}", dataset.path, in_quotes(name)),
-                     suggest(name, dataset.columns));
-}
+const std::vector<std::string> prompt_columns{"messages", "input", "prompt"};
 
-const Cell& require_cell(const Dataset& dataset, const Row& row, const std::string& column) {
-    const auto found = row.cells.find(column);
-    if (found == row.cells.end())
-        throw InputError({dataset.path, row.line}, "this row has no " + in_quotes(column), "Give it a value");
-    return found->second;
-}
-
-/// Text with {{variables}}. Values are inserted once, so braces in a dataset stay text.
-class TextTemplate {
-public:
-    TextTemplate(std::string_view text, const Dataset& dataset, const Location& where) : dataset_(dataset) {
-        static const Regex variable(R"(\{\{\s*+([^{}"]+?)\s*\}\})");
-        const char* done = text.begin();
-        for (const Regex::Match& match : variable.find_all(text).value_or(std::vector<Regex::Match>())) {
-            parts_.push_back({{done, match.whole.begin()},
-                              require_column(dataset, match.first_group.value_or(""), where)});
-            done = match.whole.end();
-        }
-        ending_.assign(done, text.end());
+std::optional<std::string> first_column(const Dataset& dataset, const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+        if (auto column = dataset.find_column(name)) return column;
     }
-
-    bool has_variables() const { return !parts_.empty(); }
-
-    std::string fill(const Row& row) const {
-        std::string text;
-        for (const Part& part : parts_) text += part.before + require_cell(dataset_, row, part.column).text;
-        return text + ending_;
-    }
-
-private:
-    struct Part {
-        std::string before;
-        std::string column;
-    };
-    const Dataset& dataset_;
-    std::vector<Part> parts_;
-    std::string ending_;
-};
-
-std::string whole_prompt_column(const Dataset& dataset, const Location& eval) {
-    for (const char* name : {"messages", "input", "prompt"}) {
-        if (auto column = dataset.find_column(name)) return *column;
-    }
-    throw InputError(
-        eval,
-        fmt::format("there is no user prompt, and {} has no column messages, input or prompt", dataset.path),
-        "Add `prompt: {user: \"{{COLUMN}}\"}`, with one of: " + printable(join(dataset.columns)));
+    return std::nullopt;
 }
 
 void add_whole_prompt(const Cell& cell, const Location& where, std::vector<Message>& messages) {
-    const Json list = cell.is_json ? Json::parse(cell.text) : Json();
-    if (!list.is_array() || list.empty()) return messages.push_back({"user", cell.text});
+    // A CSV has no types, so a list of messages is known there by its shape.
+    const Json list = try_parse_json(cell.text).value_or(Json());
+    if (!list.is_array() || list.empty() || !(cell.is_json || list[0].contains("role")))
+        return messages.push_back({"user", cell.text});
     for (const Json& message : list) {
-        if (!member(message, "role").is_string() || !member(message, "content").is_string()) {
+        const Json& content = member(message, "content");
+        const auto is_text = [](const Json& part) {
+            return part.is_string() || member(part, "text").is_string();
+        };
+        if (!member(message, "role").is_string() || content.empty() ||
+            !std::ranges::all_of(content, is_text)) {
             throw InputError(where, "a message lacks a role or a text",
                              R"(Write each as {"role": "user", "content": "..."})");
         }
-        messages.push_back({message["role"], message["content"]});
+        Message& added = messages.emplace_back(Message{message["role"], ""});
+        for (const Json& part : content)
+            added.content += part.is_string() ? as_text(part) : string_member(part, "text");
     }
 }
 
-std::string expected_answer(const Dataset& dataset, const Row& row, const std::string& column) {
-    const Cell& cell = require_cell(dataset, row, column);
-    if (trim(cell.text).empty()) {
-        throw InputError({dataset.path, row.line}, "this row's " + in_quotes(column) + " is empty",
-                         "Give the right answer, or remove the row");
+class CaseMaker {
+public:
+    CaseMaker(Eval& eval, const EvalSource& source)
+        : eval_(eval), source_(source), extract_expected_(eval.extract_expected) {
+        std::vector<std::string> wanted = TextTemplate(eval.scorer.value.value_or("")).variables();
+        for (const Message& message : eval.prompt)
+            std::ranges::copy(templates_.emplace_back(message.content).variables(),
+                              std::back_inserter(wanted));
+        const bool has_user_turn = std::ranges::count(eval.prompt, "user", &Message::role) > 0;
+        if (!has_user_turn) std::ranges::copy(prompt_columns, std::back_inserter(wanted));
+        if (!eval.expected_column.empty()) wanted.push_back(eval.expected_column);
+        dataset_ = read_dataset(source.dataset_path, wanted);
+        has_user_turn ? require_variables() : find_prompt_column();
+        find_expected_columns();
     }
-    return cell.text;
-}
 
-std::string row_as_json(const Row& row) {
-    Json object = Json::object();
-    for (const auto& [column, cell] : row.cells)
-        object[column] = cell.is_json ? Json::parse(cell.text) : Json(cell.text);
-    return dump(object);
-}
+    void make() {
+        const std::optional<std::string> id_column = dataset_.find_column("id");
+        const ReplyScorer scorer(eval_);
+        std::map<std::string, int> lines_by_name;
+        for (const Row& row : dataset_.rows) {
+            const Location where{dataset_.path, row.line};
+            Case made{id_column ? std::string(trim(dataset_.require_cell(row, *id_column).text))
+                                : std::to_string(eval_.cases.size() + 1)};
+            if (const auto [first, is_new] = lines_by_name.emplace(made.name, row.line); !is_new) {
+                throw InputError(
+                    where, fmt::format("the id {} is also on line {}", in_quotes(made.name), first->second),
+                    "Give each row an id of its own, or rename that column");
+            }
+            for (std::size_t i = 0; i < templates_.size(); ++i)
+                made.messages.push_back(
+                    {eval_.prompt[i].role, templates_[i].fill(dataset_, row, source_.prompt[i])});
+            if (prompt_column_)
+                add_whole_prompt(dataset_.require_cell(row, *prompt_column_), where, made.messages);
+            made.expected = expected_of(row, where);
+            try {
+                if (made.expected) scorer.check_expected(*made.expected);
+            } catch (const std::invalid_argument& error) {
+                throw InputError(
+                    eval_.scorer.value ? source_.scorer : where,
+                    fmt::format("the scorer cannot use {}: {}", in_quotes(*made.expected), error.what()),
+                    "Mend the value, or set `extract_expected` or another `scorer`");
+            }
+            made.row = row_as_json(row);
+            eval_.cases.push_back(std::move(made));
+        }
+    }
+
+private:
+    std::string listed_columns() const { return printable(join(dataset_.columns)); }
+
+    /// Identical prompts would pass for many cases, and overstate the evidence.
+    void require_variables() const {
+        if (dataset_.rows.size() == 1 || std::ranges::any_of(templates_, [](const TextTemplate& text) {
+                return !text.variables().empty();
+            }))
+            return;
+        throw InputError(source_.prompt.back(),
+                         "the prompt uses no column, so every case would be the same request",
+                         "Insert {{COLUMN}}, with one of: " + listed_columns());
+    }
+
+    void find_prompt_column() {
+        prompt_column_ = first_column(dataset_, prompt_columns);
+        if (prompt_column_) return;
+        throw InputError(
+            source_.eval,
+            fmt::format("there is no user prompt, and {} has no column messages, input or prompt",
+                        dataset_.path),
+            "Add `prompt: {user: \"{{COLUMN}}\"}`, with one of: " + listed_columns());
+    }
+
+    void find_expected_columns() {
+        Scorer& scorer = eval_.scorer;
+        // OpenAI Evals has `ideal` and Inspect `target`, beside `input`.
+        const auto of_layout =
+            dataset_.find_column("input") ? first_column(dataset_, {"ideal", "target"}) : std::nullopt;
+        if (!source_.expected_is_set && !scorer.value) eval_.expected_column = of_layout.value_or("");
+        if (!eval_.expected_column.empty())
+            expected_columns_ = {dataset_.require_column(eval_.expected_column, source_.expected)};
+        if (scorer.type.empty() && (eval_.expected_column.empty() ? !source_.expected_is_set
+                                                                  : eval_.expected_column == "__expected")) {
+            expected_columns_ = dataset_.columns;
+            std::erase_if(expected_columns_, [](const std::string& name) {
+                return !lower_case(name).starts_with("__expected");
+            });
+            if (!expected_columns_.empty()) scorer.type = "assertions";
+        }
+        if (expected_columns_.empty()) {
+            if (!eval_.is_scored() || scorer.value || !needs_expected(scorer)) return;
+            throw InputError(source_.scorer, "the scorer has nothing to compare with",
+                             "Add `expected: COLUMN`, or a `value` to the scorer");
+        }
+        if (scorer.type.empty()) scorer.type = "equals";
+        const auto lists_answers = [&](const Row& row) {
+            return is_list(dataset_.require_cell(row, expected_columns_[0]));
+        };
+        scorer.any_expected = expected_columns_[0] == of_layout && !scorer.type.ends_with("-any") &&
+                              !scorer.type.ends_with("-all") &&
+                              std::ranges::any_of(dataset_.rows, lists_answers);
+    }
+
+    static bool is_list(const Cell& cell) { return cell.is_json && cell.text.starts_with('['); }
+
+    std::optional<std::string> expected_of(const Row& row, const Location& where) const {
+        if (eval_.scorer.value) return TextTemplate(*eval_.scorer.value).fill(dataset_, row, source_.scorer);
+        if (expected_columns_.empty()) return std::nullopt;
+        Json list = Json::array();
+        if (eval_.scorer.type == "assertions") {
+            for (const std::string& column : expected_columns_) {
+                if (row.cells.contains(column))
+                    list.push_back(trim(TextTemplate(row.cells.at(column).text).fill(dataset_, row, where)));
+            }
+            return dump(list);
+        }
+        const Cell& cell = dataset_.require_cell(row, expected_columns_[0]);
+        if (!eval_.scorer.any_expected) return extract_expected(extract_expected_, cell.text, where);
+        for (const Json& answer : is_list(cell) ? Json::parse(cell.text) : Json(cell.text))
+            list.push_back(extract_expected(extract_expected_, as_text(answer), where));
+        return dump(list);
+    }
+
+    Eval& eval_;
+    const EvalSource& source_;
+    AnswerExtractor extract_expected_;
+    std::vector<TextTemplate> templates_;
+    Dataset dataset_;
+    std::optional<std::string> prompt_column_;
+    std::vector<std::string> expected_columns_;
+};
 
 }  // namespace
 
-std::vector<Case> make_cases(const Eval& eval, const Dataset& dataset, const EvalSource& source) {
-    std::vector<TextTemplate> templates;
-    for (std::size_t i = 0; i < eval.prompt.size(); ++i)
-        templates.emplace_back(eval.prompt[i].content, dataset, source.prompt[i]);
-    const bool has_user_turn = std::ranges::count(eval.prompt, "user", &Message::role) > 0;
-    // Identical prompts would pass for many cases, and overstate the evidence.
-    if (has_user_turn && dataset.rows.size() > 1 &&
-        std::ranges::none_of(templates, &TextTemplate::has_variables)) {
-        throw InputError(source.prompt.back(),
-                         "the prompt uses no column, so every case would be the same request",
-                         "Insert {{COLUMN}}, with one of: " + printable(join(dataset.columns)));
-    }
-    const std::string prompt_column = has_user_turn ? "" : whole_prompt_column(dataset, source.eval);
-    const std::string expected_column =
-        eval.is_scored() ? require_column(dataset, eval.expected_column, source.expected) : "";
-    const std::optional<std::string> id_column = dataset.find_column("id");
+void load_cases(Eval& eval, const EvalSource& source) {
+    CaseMaker(eval, source).make();
+}
 
-    std::vector<Case> cases;
-    std::map<std::string, int> lines_by_name;
-    for (const Row& row : dataset.rows) {
-        const Location where{dataset.path, row.line};
-        Case made{id_column ? require_cell(dataset, row, *id_column).text : std::to_string(cases.size() + 1)};
-        if (const auto [first, is_new] = lines_by_name.emplace(made.name, row.line); !is_new) {
-            throw InputError(where,
-                             fmt::format("the id {} is also on line {}", in_quotes(made.name), first->second),
-                             "Give each row an id of its own, or rename that column");
-        }
-        for (std::size_t i = 0; i < templates.size(); ++i)
-            made.messages.push_back({eval.prompt[i].role, templates[i].fill(row)});
-        if (!has_user_turn) add_whole_prompt(require_cell(dataset, row, prompt_column), where, made.messages);
-        if (eval.is_scored()) made.expected = expected_answer(dataset, row, expected_column);
-        made.row = row_as_json(row);
-        cases.push_back(std::move(made));
-    }
-    return cases;
+std::string extract_expected(const AnswerExtractor& rule, const std::string& value, const Location& where) {
+    if (trim(value).empty())
+        throw InputError(where, "this row's expected value is empty",
+                         "Give the right answer, or remove the row");
+    const std::optional<std::string> found = rule(value);
+    if (!found || found->empty())
+        throw InputError(where, "the rule for expected values finds nothing in " + in_quotes(value),
+                         "Mend the value or the rule");
+    return *found;
+}
+
+void limit_cases(std::vector<Case>& cases, int limit, std::uint64_t seed) {
+    if (std::ssize(cases) <= limit) return;
+    const auto lot = [&](const Case& each) {
+        return Digest().add(fmt::format("{} {}", seed, each.name)).finish();
+    };
+    std::vector<std::string> lots(cases.size());
+    std::ranges::transform(cases, lots.begin(), lot);
+    std::ranges::nth_element(lots, lots.begin() + limit);
+    std::erase_if(cases, [&](const Case& each) { return lot(each) >= lots[limit]; });
 }
 
 }  // namespace isoprobe

@@ -1,22 +1,35 @@
 #pragma once
 
+#include <cstdint>
+#include <string>
 #include <vector>
 
 #include "engine/base/error.h"
-#include "engine/suite/dataset.h"
+#include "engine/scoring/answer.h"
 #include "engine/suite/suite.h"
 
 namespace isoprobe {
 
 /// Where the suite says what, so that an error can point there.
 struct EvalSource {
+    std::string dataset_path;
     Location eval;
     Location expected;
+    Location scorer;
     std::vector<Location> prompt;  ///< one for each message
+    bool expected_is_set = false;  ///< even to null, which turns off the layouts' own columns
 };
 
-/// Fills the eval's prompt from each row. Without a prompt, a row brings its own in `messages`, `input`
-/// or `prompt`. A case is named by its `id`, or else by its number from 1.
-std::vector<Case> make_cases(const Eval& eval, const Dataset& dataset, const EvalSource& source);
+/// Reads the dataset and fills in `eval.cases`, and the scorer where the dataset's layout implies one.
+/// Without a prompt, a row brings its own in `messages`, `input` or `prompt`. A case is named by its `id`,
+/// or else by its number from 1.
+void load_cases(Eval& eval, const EvalSource& source);
+
+/// The part of an expected value that `rule` finds. Throws InputError if there is none.
+std::string extract_expected(const AnswerExtractor& rule, const std::string& value, const Location& where);
+
+/// Keeps `limit` cases, in their order. Each case's lot depends on its name alone, so a row added at the
+/// end displaces at most one.
+void limit_cases(std::vector<Case>& cases, int limit, std::uint64_t seed);
 
 }  // namespace isoprobe

@@ -1,7 +1,7 @@
 #include "engine/suite/csv.h"
 
 #include <algorithm>
-#include <array>
+#include <tuple>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
@@ -9,29 +9,10 @@
 namespace isoprobe {
 namespace {
 
-char guess_delimiter(std::string_view text) {
-    constexpr std::string_view candidates = ",;\t|";
-    std::array<int, candidates.size()> counts{};
-    bool quoted = false;
-    for (const char byte : text.substr(std::min(text.size(), text.find_first_not_of(" \n")))) {
-        if (byte == '"') quoted = !quoted;
-        if (quoted) continue;
-        if (byte == '\n') break;
-        if (const std::size_t which = candidates.find(byte); which != std::string_view::npos) ++counts[which];
-    }
-    return candidates[std::ranges::max_element(counts) - counts.begin()];
-}
-
 class CsvScanner {
 public:
-    CsvScanner(std::string_view text, const std::string& path)
-        : rest_(text), path_(path), delimiter_(guess_delimiter(text)) {
-        if (lower_case(text.substr(0, 4)) == "sep=" && text.size() > 5 && text[5] == '\n') {
-            delimiter_ = text[4];
-            rest_.remove_prefix(6);
-            ++line_;
-        }
-    }
+    CsvScanner(std::string_view text, const std::string& path, char delimiter)
+        : rest_(text), path_(path), delimiter_(delimiter) {}
 
     bool done() const { return rest_.empty(); }
 
@@ -83,19 +64,63 @@ private:
     int line_ = 1;
 };
 
+struct Header {
+    std::ptrdiff_t named = -1;
+    int line = 0;
+    std::ptrdiff_t fields = 0;
+    char delimiter = ',';
+
+    auto merit() const { return std::tuple(named, -line, fields); }
+};
+
+std::ptrdiff_t filled_fields(const CsvRecord& record) {
+    return std::ranges::count_if(record.fields,
+                                 [](const std::string& field) { return !trim(field).empty(); });
+}
+
+Header find_header(std::string_view text, const std::string& path, const std::vector<std::string>& wanted) {
+    constexpr int lines_searched = 30;
+    const bool declared = lower_case(text.substr(0, 4)) == "sep=" && text.size() > 5;
+    Header best;
+    for (const char delimiter : declared ? text.substr(4, 1) : ",;\t|") {
+        try {
+            for (CsvScanner scanner(text, path, delimiter); !scanner.done();) {
+                const CsvRecord record = scanner.record();
+                if (filled_fields(record) == 0 || (declared && record.line == 1)) continue;
+                const auto is_named = [&](const std::string& name) {
+                    return std::ranges::count(record.fields, column_key(name), column_key) > 0;
+                };
+                const Header header{std::ranges::count_if(wanted, is_named), record.line,
+                                    filled_fields(record), delimiter};
+                if (header.merit() > best.merit()) best = header;
+                if (record.line >= lines_searched) break;
+            }
+        } catch (const InputError&) {
+            // Quotes rarely balance under the wrong delimiter. Under the right one, the full pass reports it.
+        }
+    }
+    return best;
+}
+
 }  // namespace
 
-std::vector<CsvRecord> parse_csv(std::string_view text, const std::string& path) {
+std::string column_key(std::string_view name) {
+    std::string key = fold_case(trim(replace_all(name, "\u00a0", " ")));
+    std::ranges::replace_if(
+        key, [](char letter) { return letter == ' ' || letter == '-'; }, '_');
+    return key;
+}
+
+std::vector<CsvRecord> parse_csv(std::string_view text, const std::string& path,
+                                 const std::vector<std::string>& wanted) {
     // Line ends inside fields too, so that a checkout on Windows sends the same prompts.
     std::string normalised = replace_all(text, "\r\n", "\n");
-    if (normalised.find('\n') == std::string::npos) std::ranges::replace(normalised, '\r', '\n');
+    if (normalised.find('\r') < normalised.find('\n')) std::ranges::replace(normalised, '\r', '\n');
+    const Header header = find_header(normalised, path, wanted);
     std::vector<CsvRecord> records;
-    for (CsvScanner scanner(normalised, path); !scanner.done();) {
+    for (CsvScanner scanner(normalised, path, header.delimiter); !scanner.done();) {
         CsvRecord record = scanner.record();
-        if (std::ranges::any_of(record.fields,
-                                [](const std::string& field) { return !trim(field).empty(); })) {
-            records.push_back(std::move(record));
-        }
+        if (record.line >= header.line && filled_fields(record) > 0) records.push_back(std::move(record));
     }
     return records;
 }

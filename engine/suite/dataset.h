@@ -6,6 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/base/archive.h"
+#include "engine/base/error.h"
+
 namespace isoprobe {
 
 struct Cell {
@@ -23,11 +26,19 @@ struct Dataset {
     std::vector<std::string> columns;
     std::vector<Row> rows;
 
-    /// The column of this name; failing that, the only one that has it in another case.
+    /// The column of this name; failing that, the only one with its `column_key`.
     std::optional<std::string> find_column(std::string_view name) const;
+    /// These throw InputError.
+    std::string require_column(std::string_view name, const Location& asked_at) const;
+    const Cell& require_cell(const Row& row, const std::string& column) const;
 };
 
-/// Reads CSV (.csv, .tsv) or JSON Lines (.jsonl, .ndjson). Throws InputError, also if there are no rows.
-Dataset read_dataset(const std::string& path);
+/// CSV, TSV, JSON or JSON Lines, by the file's name. `wanted` columns help to find a CSV's header.
+/// Throws InputError, also if there are no rows.
+Dataset parse_dataset(NamedFile file, const std::vector<std::string>& wanted = {});
+/// The same, from a file that may be compressed.
+Dataset read_dataset(const std::string& path, const std::vector<std::string>& wanted = {});
+
+std::string row_as_json(const Row& row);
 
 }  // namespace isoprobe

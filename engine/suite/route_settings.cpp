@@ -42,7 +42,8 @@ std::string local_flag_value(const Setting& value) {
     const std::string& key = value.key();
     if (key == "model") return local_model(value);
     if (key == "revision") return value.text();
-    if (key == "kernels") return value.one_of({"invariant", "standard"});
+    if (key == "kernels") return value.one_of({"invariant", "standard", "replay"});
+    if (key == "arithmetic") return value.one_of({"fma", "ampere", "hopper"});
     if (key == "device") return value.one_of({"auto", "cpu", "cuda"});
     if (key == "weights") return value.one_of({"bf16", "int8"});
     if (key == "instructions") return value.one_of({"auto", "avx512", "avx2", "portable"});
@@ -61,9 +62,9 @@ void read_local(const Setting& setting, Route& route) {
                               "Remove it; the model goes under `local`");
     }
     const Setting local = setting["local"];
-    local.allow_only({"model", "revision", "kernels", "device", "weights", "instructions", "prefix_cache",
-                      "prefix-cache", "threads", "max_batch", "batch_tokens", "context", "cache_tokens",
-                      "drop_params"});
+    local.allow_only({"model", "revision", "kernels", "arithmetic", "device", "weights", "instructions",
+                      "prefix_cache", "prefix-cache", "threads", "max_batch", "batch_tokens", "context",
+                      "cache_tokens", "drop_params"});
     route.model = local.require("model", "HuggingFaceTB/SmolLM2-135M-Instruct").text();
     for (const Setting& flag : local.entries())
         route.local[replace_all(flag.key(), "_", "-")] = local_flag_value(flag);
@@ -89,11 +90,14 @@ void read_remote(const Setting& setting, Route& route) {
     }
 }
 
-Route read_route(const Setting& setting) {
+}  // namespace
+
+Route read_route(const Setting& setting, const std::string& usual_name) {
     setting.allow_only({"name", "region", "api", "url", "model", "key_env", "concurrency", "timeout",
                         "fallback", "share", "sampling", "local"});
     Route route;
-    route.name = setting.require("name", "us").text();
+    route.name =
+        usual_name.empty() ? setting.require("name", "us").text() : setting["name"].text_or(usual_name);
     if (route.name.empty() || route.name == "default" || printable(route.name, 64) != route.name) {
         setting["name"].fail("a route cannot be named " + in_quotes(route.name),
                              "Use up to 64 printable characters, other than \"default\"");
@@ -108,8 +112,6 @@ Route read_route(const Setting& setting) {
     route.sampling = read_sampling(setting["sampling"]);
     return route;
 }
-
-}  // namespace
 
 Sampling read_sampling(const Setting& setting) {
     setting.allow_only({"temperature", "top_p", "top_k", "seed", "max_tokens", "stop", "logprobs"});
@@ -126,6 +128,10 @@ std::vector<Route> read_routes(const Setting& list) {
             setting["name"].fail("two routes are named " + in_quotes(routes.back().name), "Rename one");
         }
     }
+    double shares = 0;
+    for (const Route& route : routes) shares += route.share.value_or(0);
+    if (shares > 1 + 1e-9)
+        list.fail("the routes' shares add up to more than 1", "Give each as a fraction of all traffic");
     if (std::ranges::all_of(routes, &Route::fallback))
         list.fail("every route is a fallback", "Remove `fallback` from the main one");
     return routes;

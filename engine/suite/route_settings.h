@@ -6,6 +6,8 @@
 namespace isoprobe {
 
 Sampling read_sampling(const Setting& setting);
+/// `usual_name` stands in for a missing `name`, unless it is empty.
+Route read_route(const Setting& setting, const std::string& usual_name = "");
 std::vector<Route> read_routes(const Setting& list);
 
 }  // namespace isoprobe

@@ -6,15 +6,14 @@
 #include <algorithm>
 #include <charconv>
 
-#include "engine/base/files.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
 
-Setting Setting::load(const std::string& path) {
-    const std::string text = read_text_file(path);
+Setting Setting::parse(const std::string& text, const std::string& path) {
     try {
-        std::vector<YAML::Node> documents = YAML::LoadAll(text);
+        std::vector<YAML::Node> documents =
+            YAML::LoadAll(text.find('\n') == std::string::npos ? replace_all(text, "\r", "\n") : text);
         std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
         if (documents.size() > 1) {
             throw InputError({path, documents[1].Mark().line + 1}, "a second YAML document begins here",
@@ -25,6 +24,15 @@ Setting Setting::load(const std::string& path) {
                 {path, 1},
                 true};
     } catch (const YAML::Exception& error) {
+        // Neither can be seen, and the parser notices only further on.
+        for (const auto& [invisible, name] : {std::pair{"\n\t", "a tab"},
+                                              {":\u00a0", "a no-break space"},
+                                              {"\n\u00a0", "a no-break space"}}) {
+            const std::size_t at = text.find(invisible);
+            if (at != std::string::npos)
+                throw InputError({path, line_at(text, at + 1)},
+                                 std::string("invalid YAML: there is ") + name + " here", "Use plain spaces");
+        }
         throw InputError({path, error.mark.line + 1}, "invalid YAML: " + printable(error.msg),
                          "Indent with spaces, and put text with a colon, brace, question mark or backslash "
                          "in single quotes");
@@ -43,12 +51,22 @@ bool Setting::is_list() const {
     return exists_ && node_->IsSequence();
 }
 
+bool Setting::is_flow() const {
+    return exists_ && node_->Style() == YAML::EmitterStyle::Flow;
+}
+
+bool Setting::is_quoted() const {
+    return exists_ && node_->Tag() == "!";
+}
+
 void Setting::fail(const std::string& problem, const std::string& remedy) const {
     throw InputError(where_, problem, remedy);
 }
 
 Setting Setting::child(const YAML::Node& node, const std::string& key, const YAML::Node& marker) const {
-    return {std::make_shared<YAML::Node>(node), key, {where_.file, marker.Mark().line + 1}, true};
+    Setting found(std::make_shared<YAML::Node>(node), key, {where_.file, marker.Mark().line + 1}, true);
+    found.offset_ = marker.Mark().pos;
+    return found;
 }
 
 void Setting::collect(std::vector<Setting>& found, int merge_depth) const {

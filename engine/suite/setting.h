@@ -15,7 +15,7 @@ namespace isoprobe {
 /// A value in a YAML file, which may be absent. Every accessor throws InputError with the file and line.
 class Setting {
 public:
-    static Setting load(const std::string& path);
+    static Setting parse(const std::string& text, const std::string& path);
 
     /// True if the key is there, even with a null value.
     bool exists() const { return exists_; }
@@ -23,6 +23,12 @@ public:
     explicit operator bool() const;
     bool is_map() const;
     bool is_list() const;
+    /// Written in braces or brackets.
+    bool is_flow() const;
+    /// Not a plain scalar, so text whatever it looks like.
+    bool is_quoted() const;
+    /// Where its key begins in the text; for a list's entry, where the entry does.
+    std::size_t offset() const { return offset_; }
     const std::string& key() const { return key_; }
     const Location& location() const { return where_; }
 
@@ -54,6 +60,7 @@ private:
     std::string key_;
     Location where_;
     bool exists_;
+    std::size_t offset_ = 0;
 };
 
 }  // namespace isoprobe

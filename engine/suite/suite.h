@@ -55,6 +55,26 @@ struct Case {
     bool operator==(const Case&) const = default;
 };
 
+/// How an answer gets its score. Each type reads its own few options.
+struct Scorer {
+    std::string type;  ///< empty if the eval is not scored; "assertions" for promptfoo's, "recorded" for
+                       ///< imported scores
+    bool negated = false;
+    bool ignore_case = false;
+    bool any_expected = false;         ///< each expected value is a JSON list of alternatives
+    std::optional<std::string> value;  ///< a template that stands for the expected column
+    std::string field;
+    double tolerance = 0;
+    double relative_tolerance = 0;
+    std::string schema;
+    std::vector<std::string> command;
+    std::vector<Route> judge;  ///< one, or none
+    std::string rubric;
+    int repeats = 3;
+
+    bool operator==(const Scorer&) const = default;
+};
+
 struct Eval {
     std::string name;
     std::string dataset;
@@ -63,14 +83,17 @@ struct Eval {
     Level level = Level::Bytes;
     std::string expected_column;
     std::string extract;
-    std::string scorer = "equals";
+    std::string extract_expected;
+    Scorer scorer;
     int rollouts = 10;
     double threshold = 0.8;
     std::map<std::string, double> pass_rates;  ///< by route name, or "default"
     std::optional<double> case_floor;
+    int pass_hat_k = 1;
+    std::optional<double> pass_hat_gate;
     std::vector<Case> cases;
 
-    bool is_scored() const { return !expected_column.empty(); }
+    bool is_scored() const { return !scorer.type.empty(); }
     std::optional<double> gate_for(const Route& route) const;
     Sampling sampling_for(const Route& route) const { return sampling.with(route.sampling); }
     bool operator==(const Eval&) const = default;

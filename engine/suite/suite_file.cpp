@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "engine/analysis/answer.h"
+#include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/suite/cases.h"
 #include "engine/suite/route_settings.h"
+#include "engine/suite/scoring_settings.h"
 
 namespace isoprobe {
 namespace {
@@ -70,24 +71,10 @@ void read_gate(const Setting& setting, const std::vector<Route>& routes, Eval& e
     }
     if (const Setting value = setting["threshold"]) eval.threshold = value.number(0, 1);
     if (const Setting value = setting["case_floor"]) eval.case_floor = value.number(0, 1);
-    for (const char* key : {"pass_rate", "case_floor", "scorer"}) {
-        if (setting[key] && !eval.is_scored()) {
-            setting[key].fail(std::string(key) + " needs right answers",
-                              "Add `expected: COLUMN`, or remove it to measure only sameness");
-        }
-    }
-}
-
-void read_scoring(const Setting& setting, Eval& eval) {
-    eval.expected_column = setting["expected"].text_or("");
-    if (setting["scorer"]) eval.scorer = setting["scorer"].one_of({"equals"});
-    eval.extract = setting["extract"].text_or("");
-    try {
-        const AnswerExtractor checked(eval.extract);
-    } catch (const std::invalid_argument& error) {
-        setting["extract"].fail(
-            std::string("extract is not valid: ") + error.what(),
-            "Use a regular expression such as '(\\w+)', or a JSON Pointer such as /Answer");
+    if (const Setting pass_hat = setting["pass_hat"]) {
+        pass_hat.allow_only({"k", "at_least"});
+        eval.pass_hat_k = static_cast<int>(pass_hat.require("k", "5").whole_number(1, most_rollouts));
+        eval.pass_hat_gate = pass_hat.require("at_least", "0.8").number(0, 1);
     }
 }
 
@@ -95,23 +82,26 @@ void read_scoring(const Setting& setting, Eval& eval) {
 struct Draft {
     Eval eval;
     EvalSource source;
-    fs::path dataset;
+    Setting setting;
 };
 
 Draft read_eval(const Setting& setting, const Setting& root, const Suite& suite) {
-    setting.allow_only({"name", "dataset", "prompt", "sampling", "level", "expected", "extract", "scorer",
-                        "rollouts", "pass_rate", "threshold", "case_floor"});
-    Draft draft{{}, {setting.location(), setting["expected"].location(), {}}, {}};
+    setting.allow_only({"name", "dataset", "prompt", "sampling", "level", "expected", "extract",
+                        "extract_expected", "scorer", "rollouts", "pass_rate", "threshold", "case_floor",
+                        "pass_hat"});
+    Draft draft{{}, {.eval = setting.location()}, setting};
     Eval& eval = draft.eval;
     eval.dataset = setting.require("dataset", "cases.jsonl").text();
-    draft.dataset = fs::path(setting.location().file).parent_path() / eval.dataset;
-    eval.name = setting["name"].text_or(draft.dataset.stem());
+    draft.source.dataset_path = fs::path(setting.location().file).parent_path() / eval.dataset;
+    const fs::path stem = fs::path(eval.dataset).stem();
+    eval.name = setting["name"].text_or(
+        eval.dataset.ends_with(".gz") || eval.dataset.ends_with(".xz") ? stem.stem() : stem);
     read_prompt(setting["prompt"].exists() ? setting["prompt"] : root["prompt"], eval, draft.source);
     eval.sampling = read_sampling(root["sampling"]).with(read_sampling(setting["sampling"]));
     eval.level = read_level(setting["level"], suite.determinism.level);
     if (const Setting value = setting["rollouts"])
         eval.rollouts = static_cast<int>(value.whole_number(1, most_rollouts));
-    read_scoring(setting, eval);
+    read_scoring(setting, eval, draft.source);
     read_gate(setting, suite.routes, eval);
     return draft;
 }
@@ -122,7 +112,7 @@ void select_dataset(std::vector<Draft>& drafts, const std::string& dataset) {
     for (const Draft& draft : drafts) {
         std::error_code missing;
         if (draft.eval.name == dataset || draft.eval.dataset == dataset ||
-            fs::equivalent(draft.dataset, dataset, missing)) {
+            fs::equivalent(draft.source.dataset_path, dataset, missing)) {
             chosen.push_back(draft);
         }
         names.push_back(draft.eval.dataset);
@@ -130,17 +120,39 @@ void select_dataset(std::vector<Draft>& drafts, const std::string& dataset) {
     if (!chosen.empty()) {
         drafts = std::move(chosen);
     } else if (drafts.size() == 1) {
-        drafts[0].dataset = drafts[0].eval.dataset = dataset;
+        drafts[0].source.dataset_path = drafts[0].eval.dataset = dataset;
     } else {
         throw InputError({drafts[0].source.eval.file}, "no eval uses the dataset " + in_quotes(dataset, 200),
                          suggest(dataset, names));
     }
 }
 
+Eval finish_eval(Draft& draft, const SuiteOverrides& overrides) {
+    auto& [eval, source, setting] = draft;
+    if (!fs::exists(source.dataset_path)) {
+        throw InputError(source.eval, "there is no dataset " + in_quotes(source.dataset_path, 200),
+                         "Check the path; one in the suite starts from the suite's folder");
+    }
+    load_cases(eval, source);
+    if (overrides.limit) limit_cases(eval.cases, *overrides.limit, overrides.seed);
+    eval.rollouts = overrides.rollouts.value_or(eval.rollouts);
+    eval.threshold = overrides.threshold.value_or(eval.threshold);
+    if (overrides.pass_rate && eval.is_scored()) eval.pass_rates = {{"default", *overrides.pass_rate}};
+    for (const char* key : {"pass_rate", "case_floor", "pass_hat"}) {
+        if (setting[key] && !eval.is_scored()) {
+            setting[key].fail(std::string(key) + " needs right answers",
+                              "Add `expected: COLUMN`, or remove it to measure only sameness");
+        }
+    }
+    if (eval.pass_hat_k > eval.rollouts)
+        setting["pass_hat"].fail("k is more than the rollouts", "Lower it, or run more rollouts");
+    return std::move(eval);
+}
+
 }  // namespace
 
 Suite load_suite(const std::string& path, const SuiteOverrides& overrides) {
-    const Setting root = Setting::load(path);
+    const Setting root = Setting::parse(read_text_file(path), path);
     root.allow_only(
         {"function", "version", "description", "prompt", "sampling", "routes", "evals", "determinism"});
     Suite suite;
@@ -159,21 +171,10 @@ Suite load_suite(const std::string& path, const SuiteOverrides& overrides) {
         }
     }
     if (overrides.dataset) select_dataset(drafts, *overrides.dataset);
-    if (overrides.pass_rate &&
-        std::ranges::none_of(drafts, [](const Draft& draft) { return draft.eval.is_scored(); })) {
+    for (Draft& draft : drafts) suite.evals.push_back(finish_eval(draft, overrides));
+    if (overrides.pass_rate && std::ranges::none_of(suite.evals, &Eval::is_scored)) {
         throw InputError(drafts[0].source.eval, "--pass-rate needs right answers",
                          "Add `expected: COLUMN` to the eval");
-    }
-    for (auto& [eval, source, dataset] : drafts) {
-        eval.rollouts = overrides.rollouts.value_or(eval.rollouts);
-        eval.threshold = overrides.threshold.value_or(eval.threshold);
-        if (overrides.pass_rate && eval.is_scored()) eval.pass_rates = {{"default", *overrides.pass_rate}};
-        if (!fs::exists(dataset)) {
-            throw InputError(source.eval, "there is no dataset " + in_quotes(dataset.string(), 200),
-                             "Check the path; one in the suite starts from the suite's folder");
-        }
-        eval.cases = make_cases(eval, read_dataset(dataset), source);
-        suite.evals.push_back(std::move(eval));
     }
     return suite;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -14,6 +15,8 @@ struct SuiteOverrides {
     std::optional<int> rollouts;
     std::optional<double> pass_rate;
     std::optional<double> threshold;
+    std::optional<int> limit;  ///< of cases in each eval, drawn by `seed`
+    std::uint64_t seed = 1;
 };
 
 inline constexpr int most_rollouts = 10'000;

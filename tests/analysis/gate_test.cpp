@@ -76,6 +76,22 @@ private slots:
         CHECK_CONTAINS(failing(2).reasons.at(0), "1 case under the case floor of 0.8 (7)");
     }
 
+    void pass_hat_can_be_gated() {
+        ScriptedRun scripted(1, 4, 4);
+        scripted.eval().pass_hat_k = 2;
+        const auto verdict = [&](double gate, const std::optional<Reply>& odd_one) {
+            scripted.eval().pass_hat_gate = gate;
+            return scripted
+                .result([&](int, int index, int rollout) {
+                    return index + rollout == 0 ? odd_one : said("right");
+                })
+                .gate.verdict;
+        };
+        QCOMPARE(verdict(0.875, said("wrong")), Verdict::Pass);  // (3 + C(3,2) / C(4,2)) / 4
+        QCOMPARE(verdict(0.88, said("wrong")), Verdict::Fail);
+        QCOMPARE(verdict(0.88, std::nullopt), Verdict::Inconclusive);
+    }
+
     void one_rollout_cannot_pass_for_deterministic() {
         ScriptedRun scripted(2, 50, 1);
         scripted.suite.determinism.required = true;

@@ -1,6 +1,6 @@
-#include "engine/analysis/answer.h"
 #include "engine/analysis/parting.h"
 #include "engine/report/wording.h"
+#include "engine/scoring/answer.h"
 #include "tests/support/scripted_run.h"
 #include "tests/support/test.h"
 

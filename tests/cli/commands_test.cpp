@@ -1,23 +1,17 @@
-#include <QProcess>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
 
 #include "engine/base/json.h"
 #include "engine/store/run_reader.h"
+#include "tests/cli/program.h"
 #include "tests/support/mock_provider.h"
-#include "tests/support/test.h"
 #include "tests/support/tiny_model.h"
 
 using namespace isoprobe;
 using namespace isoprobe::testing;
 
 namespace {
-
-struct Result {
-    int code;
-    std::string out, err;
-};
 
 struct ProcessState {
     char state = 0;  // 0 if it is gone
@@ -44,65 +38,46 @@ std::vector<long long> children_of(long long parent) {
 
 class CommandsTest : public QObject {
     Q_OBJECT
-    std::unique_ptr<Scratch> scratch_;
-    std::unique_ptr<QProcess> process_;
-
-    void start(const QStringList& arguments) {
-        process_ = std::make_unique<QProcess>();
-        process_->setWorkingDirectory(QString::fromStdString(scratch_->path()));
-        process_->start(QString::fromStdString(program_path("isoprobe")), arguments);
-    }
-
-    Result finish() {
-        process_->waitForFinished(120'000);
-        return {process_->exitCode(), process_->readAllStandardOutput().toStdString(),
-                process_->readAllStandardError().toStdString()};
-    }
-
-    Result isoprobe(const QStringList& arguments) {
-        start(arguments);
-        return finish();
-    }
+    std::unique_ptr<Program> cli_;
 
     bool has_a_reply() const {
         bool found = false;
-        input_error_of(
-            [&] { found = RunReader(scratch_->path("r.isoprobe")).run().grids[0][0].at(0, 0).ok(); });
+        input_error_of([&] { found = RunReader(cli_->path("r.isoprobe")).run().grids[0][0].at(0, 0).ok(); });
         return found;
     }
 
     /// Starts a run of minutes whose first route is local.
     void start_long_run(const std::string& more_routes = "") {
-        write_tiny_model(scratch_->path("tiny"));
-        write_echo_suite(*scratch_,
+        write_tiny_model(cli_->path("tiny"));
+        write_echo_suite(*cli_,
                          "{name: local, concurrency: 1, sampling: {max_tokens: 900}, local: {model: tiny, "
                          "device: cpu, threads: 1}}," +
                              more_routes,
                          5, "rollouts: 400");
-        start({"eval", "--json", "--out", "r.isoprobe"});
+        cli_->start({"eval", "--json", "--out", "r.isoprobe"});
         QTRY_VERIFY_WITH_TIMEOUT(has_a_reply(), 60'000);
     }
 
 private slots:
-    void init() { scratch_ = std::make_unique<Scratch>(); }
+    void init() { cli_ = std::make_unique<Program>(); }
 
     void the_exit_code_is_the_verdict() {
         const MockProvider provider([](const MockRequest& request) {
             return request.prompt == "c1" ? chat_reply("no") : echo(request);
         });
-        write_echo_suite(*scratch_, provider.route("us"), 10, "rollouts: 2");
-        QCOMPARE(isoprobe({"eval"}).code, 0);
-        QCOMPARE(isoprobe({"eval", "--pass-rate", "0.9"}).code, 0);
-        QCOMPARE(isoprobe({"eval", "--pass-rate", "0.91", "--out", "failed.isoprobe"}).code, 1);
-        QCOMPARE(isoprobe({"report", "failed.isoprobe"}).code, 1);
-        QCOMPARE(std::distance(std::filesystem::directory_iterator(scratch_->path(".isoprobe/runs")), {}), 2);
-        write_echo_suite(*scratch_, provider.route("us"), 10, "rollouts: 1", "determinism: {required: true}");
-        QCOMPARE(isoprobe({"eval"}).code, 3);
+        write_echo_suite(*cli_, provider.route("us"), 10, "rollouts: 2");
+        QCOMPARE(cli_->run({"eval"}).code, 0);
+        QCOMPARE(cli_->run({"eval", "--pass-rate", "0.9"}).code, 0);
+        QCOMPARE(cli_->run({"eval", "--pass-rate", "0.91", "--out", "failed.isoprobe"}).code, 1);
+        QCOMPARE(cli_->run({"report", "failed.isoprobe"}).code, 1);
+        QCOMPARE(std::distance(std::filesystem::directory_iterator(cli_->path(".isoprobe/runs")), {}), 2);
+        write_echo_suite(*cli_, provider.route("us"), 10, "rollouts: 1", "determinism: {required: true}");
+        QCOMPARE(cli_->run({"eval"}).code, 3);
     }
 
     void bad_usage_or_input_is_one_message_and_exit_2() {
-        scratch_->write("bad.yml", "function: f\nroutse: []\n");
-        const Result bad_suite = isoprobe({"eval", "bad.yml"});
+        cli_->write("bad.yml", "function: f\nroutse: []\n");
+        const Result bad_suite = cli_->run({"eval", "bad.yml"});
         CHECK_TEXT(bad_suite.err,
                    "error: bad.yml:2: unknown key \"routse\" in the suite. Write \"routes\" if that is what "
                    "you meant.\n");
@@ -113,7 +88,7 @@ private slots:
                                              {"evaluate"},
                                              {"eval", "--pass-rate", "nan"},
                                              {"report", "bad.yml"}}) {
-            QCOMPARE(isoprobe(arguments).code, 2);
+            QCOMPARE(cli_->run(arguments).code, 2);
         }
     }
 
@@ -122,11 +97,10 @@ private slots:
             return chat_reply(request.prompt == "c2" ? "no" : request.prompt, "m-2025");
         });
         write_echo_suite(
-            *scratch_,
-            same.route("us", "region: us-east-1") + "," + same.route("ap") + "," + other.route("eu"), 4,
-            "rollouts: 5, pass_rate: 0.9");
-        const Result evaluated = isoprobe({"eval", "--json", "--out", "r.isoprobe"});
-        CHECK_TEXT(isoprobe({"report", "r.isoprobe", "--format", "json"}).out, evaluated.out);
+            *cli_, same.route("us", "region: us-east-1") + "," + same.route("ap") + "," + other.route("eu"),
+            4, "rollouts: 5, pass_rate: 0.9");
+        const Result evaluated = cli_->run({"eval", "--json", "--out", "r.isoprobe"});
+        CHECK_TEXT(cli_->run({"report", "r.isoprobe", "--format", "json"}).out, evaluated.out);
         const Json report = Json::parse(evaluated.out);
         const Json promised = Json::parse(R"({
             "/schema": 1, "/function": "f", "/version": null, "/eval": "cases", "/gate/verdict": "fail",
@@ -150,8 +124,8 @@ private slots:
         const MockProvider provider([](const MockRequest& request) {
             return chat_reply("\x1b[2J" + std::to_string(request.repeat), "\x1b]0;x");
         });
-        write_echo_suite(*scratch_, provider.route("us"), 2, "rollouts: 2");
-        const Result result = isoprobe({"eval"});
+        write_echo_suite(*cli_, provider.route("us"), 2, "rollouts: 2");
+        const Result result = cli_->run({"eval"});
         CHECK_CONTAINS(result.out, "\\u001b[2J");
         QVERIFY((result.out + result.err).find('\x1b') == std::string::npos);
     }
@@ -159,8 +133,8 @@ private slots:
     void a_crashed_runner_is_named_and_the_others_finish() {
         const MockProvider healthy(echo);
         start_long_run(healthy.route("fine"));
-        kill(static_cast<pid_t>(children_of(process_->processId()).at(0)), SIGKILL);
-        const Result result = finish();
+        kill(static_cast<pid_t>(children_of(cli_->process->processId()).at(0)), SIGKILL);
+        const Result result = cli_->finish();
         QCOMPARE(result.code, 3);
         const Json report = Json::parse(result.out);
         CHECK_CONTAINS(report["routes"][0]["stopped"].get<std::string>(), "its runner crashed (Killed)");
@@ -169,20 +143,20 @@ private slots:
 
     void no_child_outlives_a_killed_parent_and_the_run_opens() {
         start_long_run("{name: second, local: {model: tiny, device: cpu}, sampling: {max_tokens: 900}}");
-        const std::vector<long long> children = children_of(process_->processId());
+        const std::vector<long long> children = children_of(cli_->process->processId());
         QCOMPARE(children.size(), 2U);
-        process_->kill();
-        finish();
+        cli_->process->kill();
+        cli_->finish();
         for (const long long child : children)
             QTRY_VERIFY(state_of(child).state == 0 || state_of(child).state == 'Z');
-        CHECK_CONTAINS(isoprobe({"report", "r.isoprobe"}).out, "has not finished");
-        QVERIFY(has_a_reply() && !std::filesystem::exists(scratch_->path("r.isoprobe-wal")));
+        CHECK_CONTAINS(cli_->run({"report", "r.isoprobe"}).out, "has not finished");
+        QVERIFY(has_a_reply() && !std::filesystem::exists(cli_->path("r.isoprobe-wal")));
     }
 
     void an_interrupt_reports_what_came() {
         start_long_run();
-        kill(static_cast<pid_t>(process_->processId()), SIGINT);
-        const Result result = finish();
+        kill(static_cast<pid_t>(cli_->process->processId()), SIGINT);
+        const Result result = cli_->finish();
         QCOMPARE(result.code, 3);
         QVERIFY(Json::parse(result.out)["state"] == "cancelled");
     }

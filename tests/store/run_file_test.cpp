@@ -24,7 +24,7 @@ class RunFileTest : public QObject {
     }
 
     std::string write_run(const Scratch& scratch) const {
-        RunWriter writer(scratch.path("r.isoprobe"), suite_, 1, {4});
+        RunWriter writer(scratch.path("r.isoprobe"), suite_, {{}, {4}});
         writer.add(Observation{.status = Status::Error, .request = "request", .error = "HTTP 500"});
         writer.add(answered(0, 2, std::string("a\0'b", 4)));
         writer.add(answered(1, 1, std::string("a\0'b", 4)));
@@ -61,7 +61,7 @@ private slots:
 
     void can_be_read_while_it_is_written() {
         const Scratch scratch;
-        RunWriter writer(scratch.path("r.isoprobe"), suite_, 1);
+        RunWriter writer(scratch.path("r.isoprobe"), suite_);
         RunReader reader(scratch.path("r.isoprobe"));
         QVERIFY(!reader.refresh());
         writer.add(answered(0, 1, "x"));
@@ -72,7 +72,7 @@ private slots:
     void never_overwrites() {
         const Scratch scratch;
         const std::string path = scratch.write("r.isoprobe", "precious");
-        CHECK_CONTAINS(input_error_of([&] { const RunWriter writer(path, suite_, 1); }), "never overwritten");
+        CHECK_CONTAINS(input_error_of([&] { const RunWriter writer(path, suite_); }), "never overwritten");
         CHECK_TEXT(read_file(path), "precious");
     }
 
@@ -86,7 +86,7 @@ private slots:
         row("PRAGMA user_version = 99", "its format is version 99");
         row("UPDATE meta SET value = '[]' WHERE key = 'suite'", "damaged");
         row("UPDATE bodies SET content = NULL", "a text is missing");
-        row("DELETE FROM scores", "has no score");
+
         row("DROP TRIGGER observations_keep_values; UPDATE observations SET route = 9", "not in its suite");
     }
     void refuses_what_it_cannot_read_whole() {

@@ -16,12 +16,14 @@ private slots:
         QTest::newRow("windows") << "\ufefftext,label\r\n\"a, \"\"b\"\"\r\nc\",x\r\n5\" disk,y";
         QTest::newRow("semicolons") << "text;label\n\"a, \"\"b\"\"\nc\";x\n5\" disk;y\n";
         QTest::newRow("tabs, blank rows") << "\ntext\tlabel\n\t\n\"a, \"\"b\"\"\nc\"\tx\n\n5\" disk\ty\n";
+        QTest::newRow("title") << "Tickets, March; final\n\ntext;label\n\"a, \"\"b\"\"\nc\";x\n5\" disk;y\n";
+        QTest::newRow("spaces") << "text, label\n\"a, \"\"b\"\"\nc\", x\n5\" disk, y\n";
         QTest::newRow("sep line") << "sep=|\n text | label\n\"a, \"\"b\"\"\nc\"|x\n5\" disk|y\n";
         QTest::newRow("index, last comma") << ",text,label,\n0,\"a, \"\"b\"\"\nc\",x,\n1,5\" disk,y\n";
     }
     void reads_csv_as_people_save_it() {
         QFETCH(QString, text);
-        const Dataset dataset = read_dataset(scratch_.write("d.csv", text.toStdString()));
+        const Dataset dataset = read_dataset(scratch_.write("d.csv", text.toStdString()), {"Text", "label"});
         QCOMPARE(dataset.columns, (std::vector<std::string>{"text", "label"}));
         QCOMPARE(dataset.rows.size(), 2U);
         CHECK_TEXT(dataset.rows[0].cells.at("text").text, "a, \"b\"\nc");
@@ -45,6 +47,7 @@ private slots:
         row("d.csv", "a,b\n", "d.csv:1: the dataset has no rows");
         row("d.jsonl", "{\"a\": 1}\n\n{\"a\": }\n", "d.jsonl:3: invalid JSON");
         row("d.jsonl", "[1]\n", "d.jsonl:1: this line is not a JSON object");
+        row("d.json", "{\"a\": [{}], \"b\": [{}]}", "d.json:1: there is not exactly one list");
         row("d.xlsx", "x", "d.xlsx: the dataset's format is unknown");
     }
     void names_the_line_of_a_fault() {
@@ -54,6 +57,13 @@ private slots:
         CHECK_CONTAINS(
             input_error_of([&] { read_dataset(scratch_.write(name.toStdString(), text.toStdString())); }),
             message.toStdString());
+    }
+
+    void reads_a_json_list_with_its_lines() {
+        const Dataset dataset = read_dataset(scratch_.write(
+            "d.json", "{\"about\": {\"x\": {}}, \"rows\": [\n{\"Ticket Text\": \"[{\"},\n\n{}]}"));
+        QCOMPARE(dataset.rows.at(1).line, 4);
+        CHECK_TEXT(dataset.find_column("ticket_text").value(), "Ticket Text");
     }
 
     void reads_banking77() {

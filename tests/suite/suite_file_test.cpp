@@ -87,7 +87,8 @@ private slots:
         row("owner/model", "./nowhere", ":10: there is no folder");
         row("dataset: tickets", "dataset: gone", ":12: there is no dataset");
         row("version: 1.10", "function: again", ":2: the key \"function\" appears twice");
-        row("  user:", "\tuser:", ":5: invalid YAML");
+        row("  user:", "\tuser:", ":5: invalid YAML: there is a tab here");
+        row("version: ", "version:\u00a0", ":2: invalid YAML: there is a no-break space");
         row("2h", "soon", ":18: max_age cannot be \"soon\"");
     }
     void a_fault_names_its_line_and_remedy() {
@@ -97,6 +98,17 @@ private slots:
         CHECK_CONTAINS(
             input_error_of([&] { load(replace_all(sample_, from.toStdString(), to.toStdString())); }),
             message.toStdString());
+    }
+
+    void a_limit_is_a_seeded_draw_from_the_whole_file() {
+        std::string rows;
+        for (int row = 0; row < 200; ++row) rows += "{\"text\": \"t\", \"category\": \"x\"}\n";
+        scratch_.write("tickets.jsonl", rows);
+        const auto drawn = [&](std::uint64_t seed) {
+            return load(sample_, {.limit = 20, .seed = seed}).evals[0].cases;
+        };
+        QCOMPARE(drawn(1).size(), 20U);
+        QVERIFY(drawn(1) == drawn(1) && drawn(1) != drawn(2) && std::stoi(drawn(1).back().name) > 100);
     }
 
     void a_fault_in_a_row_names_the_dataset() {

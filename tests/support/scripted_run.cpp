@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "engine/analysis/answer.h"
+#include "engine/scoring/scorer.h"
 
 namespace isoprobe::testing {
 namespace {
 
 template <class T>
-ValueId intern(std::vector<T>& values, const T& value) {
-    const auto found = std::ranges::find(values, value) - values.begin();
+ValueId intern(std::vector<T>& values, const T& value, int first = 0) {
+    const auto found = std::find(values.begin() + first, values.end(), value) - values.begin();
     if (found == std::ssize(values)) values.push_back(value);
     return static_cast<ValueId>(found);
 }
@@ -26,6 +26,7 @@ ScriptedRun::ScriptedRun(int routes, int cases, int rollouts) : suite{"f"} {
     suite.evals.push_back({.name = "e",
                            .sampling = {{{"temperature", "0"}}},
                            .expected_column = "label",
+                           .scorer = {"equals"},
                            .rollouts = rollouts});
     for (int index = 1; index <= cases; ++index)
         eval().cases.push_back({std::to_string(index), {{"user", "?"}}, "right"});
@@ -34,7 +35,7 @@ ScriptedRun::ScriptedRun(int routes, int cases, int rollouts) : suite{"f"} {
 Run ScriptedRun::run(const Script& script) const {
     Run run = blank_run(suite);
     run.state = RunState::Finished;
-    const AnswerExtractor extract(suite.evals[0].extract);
+    const ReplyScorer scorer(suite.evals[0]);
     std::int64_t clock = 0;
     for (int rollout = 0; rollout < suite.evals[0].rollouts; ++rollout) {
         for (int route = 0; route < std::ssize(suite.routes); ++route) {
@@ -46,14 +47,13 @@ Run ScriptedRun::run(const Script& script) const {
                 const std::optional<Reply> reply = script(route, index, rollout);
                 if (!reply) continue;
                 outcome.status = Status::Ok;
-                outcome.text = intern(run.texts, reply->text);
+                outcome.text = intern(run.texts, reply->text, 1);  // an empty reply is not an absent one
                 outcome.tool_calls = intern(run.texts, reply->tool_calls);
                 outcome.served = intern(run.attributes, reply->served);
                 outcome.logprobs = intern(run.logprobs, reply->logprobs);
                 outcome.prompt_tokens = reply->prompt_tokens.value_or(-1);
                 outcome.reply_id = reply->id.empty() ? 0 : std::hash<std::string>()(reply->id);
-                outcome.score =
-                    score_answer(extract(reply->text), suite.evals[0].cases[index].expected.value_or(""));
+                outcome.score = scorer(reply->text, suite.evals[0].cases[index]).value_or(-1);
             }
         }
     }

@@ -2,12 +2,17 @@
 #include <QAction>
 #include <QApplication>
 #include <QCheckBox>
+#include <QDoubleSpinBox>
+#include <QGraphicsView>
 #include <QLabel>
 #include <QProcess>
+#include <QPushButton>
+#include <QTabBar>
 #include <QTableView>
 #include <QTextBlock>
 #include <QTextEdit>
 
+#include "engine/base/files.h"
 #include "tests/support/mock_provider.h"
 #include "tests/support/scripted_run.h"
 #include "tests/support/test.h"
@@ -112,6 +117,52 @@ private slots:
         QTRY_VERIFY(!window.session().busy());
         QCOMPARE(window.session().analysis()->evals[0].routes[0].ok, cancelled.evals[0].routes[0].ok);
         QVERIFY(!action(window, "Run")->isEnabled());
+    }
+
+    void calibrates_by_dragging_and_then_finds_the_breach() {
+        const Scratch scratch;
+        std::atomic<bool> upgraded = false;
+        const MockProvider provider([&](const MockRequest& request) {
+            const bool wrong = (request.prompt == "c1" && request.repeat % 2 == 0) ||
+                               (upgraded && request.prompt.size() == 2);
+            return chat_reply(wrong ? "no" : request.prompt, upgraded ? "m-2" : "m-1");
+        });
+        const std::string suite =
+            write_echo_suite(scratch, provider.route("us", "concurrency: 1"), 20, "rollouts: 12");
+        MainWindow window;
+        window.resize(1280, 720);
+        window.show();
+        const auto run = [&] {
+            QTRY_VERIFY(action(window, "Run")->isEnabled());
+            action(window, "Run")->trigger();
+            QTRY_VERIFY_WITH_TIMEOUT(!window.session().busy(), 60'000);
+        };
+        window.session().open(to_qt(suite));
+        run();
+        named<QTabBar>(window, "Pages")->setCurrentIndex(1);
+        auto* gate = named<QDoubleSpinBox>(window, "Gate");
+        QCOMPARE(gate->value(), 0.93);
+        QCOMPARE(label(window, "false alarms"), "0.2%");  // 0.00239 by SciPy
+
+        QWidget* plot =
+            named<LaneChart>(window, "Rollout pass rates")->findChild<QGraphicsView*>()->viewport();
+        QTest::qWait(50);
+        QTest::mouseClick(plot, Qt::LeftButton, {}, QPoint(plot->width() - 2, plot->height() / 2));
+        QCOMPARE(gate->value(), 1.0);
+        QCOMPARE(label(window, "drop caught"), "fails as it is");
+        gate->setValue(0.9);
+        for (auto* button : window.findChildren<QPushButton*>()) {
+            if (button->text() == "Write to suite") button->click();
+        }
+        CHECK_CONTAINS(read_file(suite), "rollouts: 10, pass_rate: 0.90}");
+
+        upgraded = true;
+        run();
+        named<QTabBar>(window, "Pages")->setCurrentIndex(2);
+        QTRY_VERIFY(
+            named<QTextEdit>(window, "Comparison")->toPlainText().contains("us reported model: m-1 → m-2"));
+        QCOMPARE(named<QTableView>(window, "Runs")->model()->index(1, 3).data().toString(),
+                 "fail, first breach");
     }
 
     void shows_a_bad_file_as_one_message() {

@@ -5,6 +5,7 @@
 #include <QChartView>
 #include <QGraphicsLayout>
 #include <QLineSeries>
+#include <QMouseEvent>
 #include <QScatterSeries>
 #include <QValueAxis>
 #include <cmath>
@@ -65,7 +66,22 @@ public:
         viewport()->update();
     }
 
+    std::function<void(int, double)> dragged;
+
 protected:
+    void mousePressEvent(QMouseEvent* event) override {
+        const double lane =
+            (event->position().y() - place(0, room_above).y()) / (place(0, -1).y() - place(0, 0).y());
+        dragged_lane_ = std::clamp(static_cast<int>(lane), 0, std::max(0, count() - 1));
+        mouseMoveEvent(event);
+    }
+
+    void mouseMoveEvent(QMouseEvent* event) override {
+        if (!dragged || count() == 0 || (event->buttons() & Qt::LeftButton) == 0) return;
+        const double at = (event->position().x() - place(0, 0).x()) / (place(1, 0).x() - place(0, 0).x());
+        dragged(dragged_lane_, std::clamp(at, lanes_.range.low, lanes_.range.high));
+    }
+
     void drawForeground(QPainter* painter, const QRectF& /*exposed*/) override {
         for (int row = 0; row < count(); ++row) {
             paint_gate(*painter, row);
@@ -94,7 +110,8 @@ private:
     double diameter(const Lane& lane, const Dot& dot) const {
         int total = 0;
         for (const Dot& each : lane.dots) total += each.count;
-        return line_height() * (0.6 + 0.8 * std::sqrt(double(dot.count) / total));
+        const double room = std::clamp(height() / (4.5 * line_height() * count()), 1.0, 2.0);
+        return room * line_height() * (0.6 + 0.8 * std::sqrt(double(dot.count) / total));
     }
 
     void attach(QAbstractSeries* series) {
@@ -192,6 +209,8 @@ private:
     }
 
     LaneData lanes_;
+    int dragged_lane_ = 0;
+
     QCategoryAxis* ticks_ = new QCategoryAxis;
     QValueAxis* rows_ = new QValueAxis;
 };
@@ -204,6 +223,11 @@ LaneChart::LaneChart(QWidget* parent) : QScrollArea(parent), view_(new View) {
 
 void LaneChart::set_lanes(LaneData lanes) {
     view_->set_lanes(std::move(lanes));
+}
+
+void LaneChart::on_drag(std::function<void(int, double)> action) {
+    view_->dragged = std::move(action);
+    view_->viewport()->setCursor(Qt::SizeHorCursor);
 }
 
 const LaneData& LaneChart::lanes() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QScrollArea>
+#include <functional>
 
 #include "widgets/models/lane_data.h"
 
@@ -13,6 +14,8 @@ public:
 
     void set_lanes(LaneData lanes);
     const LaneData& lanes() const;
+    /// Called while the mouse is pressed or dragged, with the lane where that began and the axis value.
+    void on_drag(std::function<void(int lane, double at)> action);
 
 private:
     class View;

@@ -55,7 +55,7 @@ QVariant CasesModel::route_data(const CaseResult& each, int column, int role) co
     if (role == RolloutsRole) return eval().rollouts;
     if (role == Qt::ToolTipRole) {
         const QString passes =
-            eval().is_scored() ? QString("; %1 of %2 passed").arg(cell.passes).arg(cell.ok) : "";
+            eval().is_scored() ? QString("; %1 of %2 passed").arg(cell.passes).arg(cell.scored) : "";
         return plain_tooltip(to_qt(describe_counts(each, column)) + passes);
     }
     if (role != CountsRole && role != FailingRole) return {};
@@ -63,7 +63,7 @@ QVariant CasesModel::route_data(const CaseResult& each, int column, int role) co
     QList<bool> failing;
     for (const Variant& variant : each.variants) {
         counts.append(variant.counts[column]);
-        failing.append(eval().is_scored() && variant.passes == 0);
+        failing.append(variant.scored > 0 && variant.passes == 0);
     }
     return role == CountsRole ? QVariant::fromValue(counts) : QVariant::fromValue(failing);
 }

@@ -46,27 +46,14 @@ std::vector<Dot> bin(std::vector<double> values, const Interval& range) {
 }
 
 LaneData rollout_pass_rates(const Suite& suite, const EvalResult& result) {
-    LaneData data = empty_lanes(suite, result, "How many rollouts had each pass rate.");
-    double low = 1;
-    double high = 0;
+    std::vector<RateLane> lanes;
     for (const RouteResult& route : result.routes) {
-        for (const double rate : route.pass_rate.per_rollout) {
-            low = std::min(low, rate);
-            high = std::max(high, rate);
-        }
+        const PassRate& rate = route.pass_rate;
+        lanes.push_back(
+            {suite.routes[route.route].name, route.route, rate.per_rollout,
+             rate.p10 ? "p10 " + percent(rate.p10) + ", worst " + percent(rate.worst) : "no whole rollout"});
     }
-    if (low > high) std::swap(low, high);
-    const double step = high - low > 0.4 ? 0.2 : (high - low > 0.15 ? 0.1 : 0.05);
-    low = std::max(0.0, step * std::ceil(low / step - 1 - 1e-9));
-    set_axis(data, low, std::min(1.0, step * std::floor(high / step + 1 + 1e-9)), step, whole_percent);
-    for (std::size_t column = 0; column < data.lanes.size(); ++column) {
-        const PassRate& rate = result.routes[column].pass_rate;
-        data.lanes[column].dots = bin(rate.per_rollout, data.range);
-        data.lanes[column].note = rate.p10
-                                      ? to_qt("p10 " + percent(rate.p10) + ", worst " + percent(rate.worst))
-                                      : "no whole rollout";
-    }
-    return data;
+    return rate_lanes(lanes);
 }
 
 LaneData distinct_outputs(const Suite& suite, const EvalResult& result) {
@@ -124,6 +111,31 @@ void describe_pass_rate(const RouteResult& route, Lane& lane) {
 }
 
 }  // namespace
+
+LaneData rate_lanes(const std::vector<RateLane>& lanes, double lowest) {
+    LaneData data{"How many rollouts had each pass rate."};
+    double low = lowest;
+    double high = 0;
+    for (const RateLane& lane : lanes) {
+        for (const double rate : lane.rates) {
+            low = std::min(low, rate);
+            high = std::max(high, rate);
+        }
+    }
+    if (low > high) std::swap(low, high);
+    const double step = high - low > 0.4 ? 0.2 : (high - low > 0.2 ? 0.1 : 0.05);
+    low = std::max(0.0, step * std::ceil(low / step - 1 - 1e-9));
+    set_axis(data, low, std::min(1.0, step * std::floor(high / step + 1 + 1e-9)), step, whole_percent);
+    for (const RateLane& lane : lanes) {
+        data.lanes.push_back({.name = to_qt(printable(lane.name)),
+                              .colour = theme::route_colour(lane.route),
+                              .note = to_qt(lane.note),
+                              .note_colour = theme::muted,
+                              .dots = bin(lane.rates, data.range),
+                              .gate = lane.gate});
+    }
+    return data;
+}
 
 LaneData distribution_lanes(const Suite& suite, const EvalResult& result, Distribution kind) {
     if (kind == Distribution::RolloutPassRates) return rollout_pass_rates(suite, result);

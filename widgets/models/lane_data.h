@@ -39,6 +39,17 @@ struct LaneData {
     Interval range{0, 1};
 };
 
+struct RateLane {
+    std::string name;
+    int route = 0;
+    std::vector<double> rates;
+    std::string note;
+    Figure gate;
+};
+
+/// Rollout pass rates on an axis that fits them, and reaches down to `lowest` at least.
+LaneData rate_lanes(const std::vector<RateLane>& lanes, double lowest = 1);
+
 enum class Distribution { RolloutPassRates, DistinctOutputs, LogprobSpread };
 
 LaneData distribution_lanes(const Suite& suite, const EvalResult& result, Distribution kind);

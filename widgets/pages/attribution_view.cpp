@@ -34,11 +34,10 @@ void AttributionView::show_result(const Analysis& analysis, const EvalResult& re
         write("→ " + cause.remedy, {theme::muted});
     }
     if (result.causes.empty()) {
-        const bool has_replies =
-            std::ranges::any_of(result.routes, [](const RouteResult& route) { return route.ok > 0; });
         paragraph(10);
-        write(has_replies ? "No divergence seen, so there is nothing to attribute. " + bound_sentence(result)
-                          : "Causes appear here when replies differ.",
+        const bool compared = !result.compatible.empty();
+        write(compared ? "No divergence seen, so there is nothing to attribute. " + bound_sentence(result)
+                       : "Causes appear here when replies differ.",
               {theme::muted});
     }
     for (const RouteResult& route : result.routes) {
@@ -47,6 +46,10 @@ void AttributionView::show_result(const Analysis& analysis, const EvalResult& re
         paragraph(8);
         write("○ ", {theme::route_colour(route.route)});
         write(suite.routes[route.route].name + " " + join(notes, "; ") + ".", {theme::muted});
+    }
+    for (const std::string& note : whole_eval_notes(result)) {
+        paragraph(8);
+        write(note, {theme::muted});
     }
     commit();
 }

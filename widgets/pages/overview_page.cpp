@@ -8,7 +8,7 @@
 #include <QRegularExpression>
 #include <QScrollBar>
 #include <QSortFilterProxyModel>
-#include <QSplitter>
+
 #include <QStandardItemModel>
 #include <QTabBar>
 #include <QTableView>
@@ -23,24 +23,6 @@
 #include "widgets/pages/verdict_banner.h"
 
 namespace isoprobe {
-namespace {
-
-constexpr int gap = 10;
-
-QSplitter* split(Qt::Orientation orientation, const std::vector<std::pair<QWidget*, int>>& parts) {
-    auto* splitter = new QSplitter(orientation);
-    splitter->setHandleWidth(gap);
-    splitter->setChildrenCollapsible(false);
-    QList<int> sizes;
-    for (const auto& [widget, share] : parts) {
-        splitter->addWidget(widget);
-        sizes.append(share * 100);
-    }
-    splitter->setSizes(sizes);
-    return splitter;
-}
-
-}  // namespace
 
 OverviewPage::OverviewPage(QWidget* parent)
     : QWidget(parent),
@@ -54,14 +36,12 @@ OverviewPage::OverviewPage(QWidget* parent)
     evals_->setExpanding(false);
     evals_->setAccessibleName("Evals");
     auto* heading = new QHBoxLayout;
-    heading->setSpacing(gap);
+    heading->setSpacing(panel_gap);
     heading->addWidget(title_);
     heading->addWidget(subtitle_, 1);
     heading->addWidget(evals_);
 
-    auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins(12, 6, 12, 12);
-    layout->setSpacing(gap);
+    QVBoxLayout* layout = page_layout(this);
     layout->addLayout(heading);
     layout->addWidget(banner_);
     layout->addWidget(split(Qt::Vertical, {{build_charts(), 53}, {build_cases(), 47}}), 1);
@@ -90,17 +70,12 @@ QWidget* OverviewPage::build_cases() {
     table_ = new QTableView;
     table_->setModel(sorted_cases_);
     table_->setItemDelegate(new VariantBarDelegate(this));
-    table_->setSelectionBehavior(QAbstractItemView::SelectRows);
+    style_table(*table_);
     table_->setSelectionMode(QAbstractItemView::SingleSelection);
-    table_->setShowGrid(false);
-    table_->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);
-    table_->setWordWrap(false);
-    table_->setTabKeyNavigation(false);
+
     table_->setSortingEnabled(true);
     table_->sortByColumn(CasesModel::CaseColumn, Qt::AscendingOrder);
-    table_->horizontalHeader()->setHighlightSections(false);
-    table_->verticalHeader()->hide();
-    table_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 11);
+
     connect(table_->selectionModel(), &QItemSelectionModel::currentRowChanged, this, [this] {
         user_chose_case_ = user_chose_case_ || table_->hasFocus();
         show_variants();

@@ -58,4 +58,13 @@ void PlainDocument::commit() {
     verticalScrollBar()->setValue(scrolled);
 }
 
+void NotesView::show_notes(const std::vector<Note>& notes) {
+    for (const Note& note : notes) {
+        paragraph(note.starts_group ? 12 : 4);
+        write(note.lead, {note.lead_colour, true});
+        write(note.text, {});
+    }
+    commit();
+}
+
 }  // namespace isoprobe

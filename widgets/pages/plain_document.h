@@ -43,4 +43,17 @@ private:
     std::vector<Piece> draft_, shown_;
 };
 
+struct Note {
+    std::string lead;  ///< in bold, before the text
+    std::string text;
+    QColor lead_colour = theme::ink;
+    bool starts_group = false;
+};
+
+class NotesView : public PlainDocument {
+public:
+    using PlainDocument::PlainDocument;
+    void show_notes(const std::vector<Note>& notes);
+};
+
 }  // namespace isoprobe

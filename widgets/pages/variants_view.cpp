@@ -27,11 +27,11 @@ std::string end_of(std::string_view text, std::size_t bytes) {
 
 void VariantsView::write_counts(const Suite& suite, const EvalResult& result, const Variant& variant) {
     write(" " + counted(variant.total, "reply", "replies"), {.bold = true});
-    if (suite.evals[result.eval].is_scored()) {
-        const bool mixed = variant.passes > 0 && variant.passes < variant.total;
+    if (variant.scored > 0) {
+        const bool mixed = variant.passes > 0 && variant.passes < variant.scored;
         const std::string outcome = variant.passes > 0 ? " ✓ right" : " ✗ wrong";
         write(mixed ? " " + std::to_string(variant.passes) + " right" : outcome,
-              {variant.passes == variant.total ? theme::good : theme::bad});
+              {variant.passes == variant.scored ? theme::good : theme::bad});
     }
     for (std::size_t column = 0; column < result.routes.size(); ++column) {
         if (variant.counts[column] == 0) continue;

@@ -72,8 +72,8 @@ void VerdictBanner::show_result(const Analysis& analysis, const EvalResult& resu
                                             ? "Another eval of this run failed."
                                             : "Another eval of this run is inconclusive.");
     }
-    const std::array colours{theme::muted, theme::good, theme::doubt, theme::bad};
-    set(to_qt(verdict_title(result.gate.verdict)), colours.at(static_cast<std::size_t>(result.gate.verdict)),
+
+    set(to_qt(verdict_title(result.gate.verdict)), theme::verdict_colour(result.gate.verdict),
         sameness_sentence(suite, result), join(details, " "));
 }
 

@@ -1,20 +1,10 @@
-#include "engine/analysis/answer.h"
+#include "engine/scoring/answer.h"
 
 #include "engine/base/json.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
 namespace {
-
-std::optional<Json> parse_unfenced(std::string_view text) {
-    constexpr std::string_view fence = "```";
-    text = trim(text);
-    if (text.size() >= 2 * fence.size() && text.starts_with(fence) && text.ends_with(fence)) {
-        text = text.substr(fence.size(), text.size() - 2 * fence.size());
-        if (lower_case(text.substr(0, 4)) == "json") text.remove_prefix(4);
-    }
-    return try_parse_json(text);
-}
 
 /// Makes 1.0 and 1 one number. False if a number is too large to have been parsed exactly, when two
 /// different ones could look equal.
@@ -28,6 +18,22 @@ bool normalise_numbers(Json& value) {
 }
 
 }  // namespace
+
+std::optional<Json> parse_unfenced(std::string_view text) {
+    constexpr std::string_view fence = "```";
+    text = trim(text);
+    if (text.size() >= 2 * fence.size() && text.starts_with(fence) && text.ends_with(fence)) {
+        text = text.substr(fence.size(), text.size() - 2 * fence.size());
+        if (lower_case(text.substr(0, 4)) == "json") text.remove_prefix(4);
+    }
+    return try_parse_json(text);
+}
+
+const Json* find_pointer(const Json& value, const std::string& pointer) try {
+    return &value.at(Json::json_pointer(pointer));
+} catch (const Json::exception&) {
+    return nullptr;
+}
 
 std::optional<std::string> canonical_json(std::string_view text) {
     std::optional<Json> value = parse_unfenced(text);
@@ -71,16 +77,8 @@ std::optional<std::string> AnswerExtractor::operator()(std::string_view text) co
     }
     if (pointer_.empty()) return std::string(trim(text));
     const std::optional<Json> value = parse_unfenced(text);
-    if (!value) return std::nullopt;
-    try {
-        return std::string(trim(as_text(value->at(Json::json_pointer(pointer_)))));
-    } catch (const Json::exception&) {
-        return std::nullopt;
-    }
-}
-
-double score_answer(const std::optional<std::string>& answer, std::string_view expected) {
-    return answer == trim(expected) ? 1 : 0;
+    const Json* found = value ? find_pointer(*value, pointer_) : nullptr;
+    return found == nullptr ? std::nullopt : std::optional<std::string>(trim(as_text(*found)));
 }
 
 }  // namespace isoprobe

@@ -5,9 +5,15 @@
 #include <string>
 #include <string_view>
 
+#include "engine/base/json_fwd.h"
 #include "engine/base/regex.h"
 
 namespace isoprobe {
+
+/// The text as JSON, a code fence removed.
+std::optional<Json> parse_unfenced(std::string_view text);
+/// What a valid JSON Pointer names; null if it is not there.
+const Json* find_pointer(const Json& value, const std::string& pointer);
 
 /// One spelling for all texts that are equal as JSON, a code fence removed. Nothing for other text.
 std::optional<std::string> canonical_json(std::string_view text);
@@ -27,8 +33,5 @@ private:
     std::string pointer_;
     std::optional<Regex> pattern_;
 };
-
-/// The `equals` scorer: 1 or 0.
-double score_answer(const std::optional<std::string>& answer, std::string_view expected);
 
 }  // namespace isoprobe

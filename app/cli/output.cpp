@@ -1,0 +1,38 @@
+#include "app/cli/output.h"
+
+#include <iostream>
+
+#include "engine/base/error.h"
+#include "engine/report/calibration_report.h"
+#include "engine/report/ci_reports.h"
+#include "engine/report/json_report.h"
+#include "engine/report/text_report.h"
+#include "engine/store/run_reader.h"
+
+namespace isoprobe::cli {
+
+void print(const std::string& text) {
+    if (!(std::cout << text << std::flush) && errno != EPIPE)
+        throw std::runtime_error("the report cannot be written to stdout");
+}
+
+Analysis print_report(const std::string& run_path, const std::string& format) {
+    static const std::map<std::string, std::string (*)(const Analysis&)> renderers{
+        {"text", text_report},
+        {"json", json_report},
+        {"csv", csv_report},
+        {"markdown", markdown_report},
+        {"junit", junit_report},
+        {"variance", variance_report},
+        {"calibration", calibration_report}};
+    Analysis analysis = analyse(RunReader(run_path).run());
+    print(renderers.at(format)(analysis));
+    return analysis;
+}
+
+int exit_code(Verdict verdict) {
+    if (verdict == Verdict::Fail) return ExitFailed;
+    return verdict == Verdict::Inconclusive ? ExitInconclusive : ExitDone;
+}
+
+}  // namespace isoprobe::cli

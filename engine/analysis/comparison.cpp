@@ -1,0 +1,216 @@
+#include "engine/analysis/comparison.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "engine/analysis/agreement.h"
+#include "engine/analysis/distributions.h"
+#include "engine/analysis/pass_rate.h"
+#include "engine/analysis/rollout_rates.h"
+#include "engine/analysis/run_pair.h"
+#include "engine/analysis/similarity.h"
+
+namespace isoprobe {
+namespace {
+
+constexpr int old_side = 0;
+constexpr int new_side = 1;
+constexpr double flakier_significance = 0.01;  // with the 0.04 for a fall, 5% in all
+
+std::span<const Outcome> replies_of(const Run& run, int eval, int route, int case_index) {
+    const Grid& grid = run.grids[eval][route];
+    return std::span(grid.cells).subspan(grid.index(case_index, 0), grid.rollouts);
+}
+
+/// A route's old and new replies as two routes of one run, so that the usual measures apply. Cases that
+/// either side never answered are left out, or their difficulty would not cancel.
+Run side_by_side(const RunPair& pair, Match route, bool scored) {
+    const auto old_replies = [&](Match match) {
+        return replies_of(pair.before, pair.eval.before, route.before, match.before);
+    };
+    const auto new_replies = [&](Match match) {
+        return replies_of(pair.after, pair.eval.after, route.after, match.after);
+    };
+    const auto usable = scored ? &Outcome::has_score : &Outcome::ok;
+    std::vector<Match> cases = pair.cases;
+    std::erase_if(cases, [&](Match match) {
+        return std::ranges::none_of(old_replies(match), usable) ||
+               std::ranges::none_of(new_replies(match), usable);
+    });
+
+    Eval eval{.level = pair.new_eval.level,
+              .extract = pair.new_eval.extract,
+              .scorer = {scored ? "recorded" : ""},
+              .rollouts = std::max(pair.old_eval.rollouts, pair.new_eval.rollouts)};
+    for (const Match match : cases) eval.cases.push_back({pair.new_eval.cases[match.after].name});
+    Run joined = blank_run({.routes = std::vector<Route>(2), .evals = {std::move(eval)}});
+    const auto copy_side = [&](int side, const Run& source, double threshold, auto replies_to) {
+        std::unordered_map<ValueId, ValueId> copies{{0, 0}};
+        const auto copy_text = [&](ValueId text) {
+            const auto [entry, is_new] = copies.try_emplace(text, static_cast<ValueId>(joined.texts.size()));
+            if (is_new) joined.texts.push_back(source.texts[text]);
+            return entry->second;
+        };
+        Grid& grid = joined.grids[0][side];
+        for (int index = 0; index < grid.cases; ++index) {
+            std::size_t cell = grid.index(index, 0);
+            for (const Outcome& outcome : replies_to(cases[index])) {
+                grid.cells[cell++] = {.attempts = outcome.attempts,
+                                      .status = outcome.status,
+                                      .text = copy_text(outcome.text),
+                                      .tool_calls = copy_text(outcome.tool_calls),
+                                      .score = outcome.has_score() ? double(outcome.score >= threshold) : -1};
+            }
+        }
+    };
+    copy_side(old_side, pair.before, pair.old_eval.threshold, old_replies);
+    copy_side(new_side, pair.after, pair.new_eval.threshold, new_replies);
+    return joined;
+}
+
+bool lacks_too_many(const Run& run, int eval, int route, bool scored) {
+    const std::vector<Outcome>& cells = run.grids[eval][route].cells;
+    const auto planned = std::ranges::count_if(
+        cells, [&](const Outcome& outcome) { return !run.imported || outcome.attempts > 0; });
+    return is_over_missing_limit(
+        planned - std::ranges::count_if(cells, scored ? &Outcome::has_score : &Outcome::ok), planned);
+}
+
+void list_moved_cases(const Replies& replies, RouteComparison& result) {
+    const auto passes = [&](const Outcome& outcome) { return replies.passes(outcome); };
+    for (int index = 0; index < replies.cases(); ++index) {
+        const auto count = [&](auto is_counted) {
+            return OldAndNew<int>{
+                static_cast<int>(std::ranges::count_if(replies.outcomes(old_side, index), is_counted)),
+                static_cast<int>(std::ranges::count_if(replies.outcomes(new_side, index), is_counted))};
+        };
+        MovedCase moved{replies.eval().cases[index].name, count(passes), count(&Outcome::has_score)};
+        if (std::abs(moved.shift()) >= 0.5) result.moved.push_back(std::move(moved));
+    }
+    std::ranges::stable_sort(result.moved, {}, &MovedCase::shift);
+}
+
+void test_first_rollouts(const Replies& replies, RouteComparison& result) {
+    int broken = 0;
+    int mended = 0;
+    for (int index = 0; index < replies.cases(); ++index) {
+        const auto first_passes = [&](int side) {
+            return replies.passes(*std::ranges::find_if(replies.outcomes(side, index), &Outcome::has_score));
+        };
+        broken += int{first_passes(old_side) && !first_passes(new_side)};
+        mended += int{!first_passes(old_side) && first_passes(new_side)};
+    }
+    result.single_rollout = true;
+    result.p_fell = sign_test(broken, mended);
+    result.rose = sign_test(mended, broken) <= fall_significance;
+}
+
+void test_pass_rate(const Replies& replies, RouteComparison& result) {
+    RouteResult before{old_side};
+    RouteResult after{new_side};
+    measure_pass_rate(replies, before);
+    measure_pass_rate(replies, after);
+    result.pass_rate = {before.pass_rate.mean, after.pass_rate.mean};
+    result.per_rollout = {before.pass_rate.per_rollout, after.pass_rate.per_rollout};
+    if (std::min(result.per_rollout.before.size(), result.per_rollout.after.size()) < 2) {
+        test_first_rollouts(replies, result);
+    } else {
+        result.p_fell = p_of_fall(result.per_rollout.before, result.per_rollout.after, replies.cases());
+        result.rose = 1 - *result.p_fell <= fall_significance;
+    }
+    result.fell = result.p_fell <= fall_significance;
+    list_moved_cases(replies, result);
+}
+
+void test_flakiness(const Replies& replies, RouteComparison& result) {
+    RouteResult before{old_side};
+    RouteResult after{new_side};
+    measure_agreement(replies, before);
+    measure_agreement(replies, after);
+    result.agreement = {before.pairwise_agreement[replies.eval().level],
+                        after.pairwise_agreement[replies.eval().level]};
+    const auto matrix =
+        compare_rollouts(replies, old_side, new_side, [](int a, int b) { return double(a == b); });
+    if (!matrix) return;
+    result.p_flakier = shuffle_p(matrix->total, Statistic::FirstIsSteadier);
+    result.flakier = result.p_flakier <= flakier_significance;
+}
+
+RouteComparison compare_route(const RunPair& pair, Match route) {
+    const bool scored = pair.old_eval.is_scored() && pair.new_eval.is_scored();
+    const Run joined = side_by_side(pair, route, scored);
+    const Replies replies(joined, 0);
+    RouteComparison result{pair.after.suite->routes[route.after].name, route.after, replies.cases()};
+    result.incomplete = lacks_too_many(pair.before, pair.eval.before, route.before, scored) ||
+                        lacks_too_many(pair.after, pair.eval.after, route.after, scored);
+    if (result.cases == 0) return result;
+    if (scored) test_pass_rate(replies, result);
+    test_flakiness(replies, result);
+    return result;
+}
+
+EvalComparison compare_eval(const RunPair& pair) {
+    const int shared = static_cast<int>(pair.cases.size());
+    EvalComparison result{pair.new_eval.name,
+                          pair.eval.after,
+                          shared,
+                          {static_cast<int>(pair.old_eval.cases.size()) - shared,
+                           static_cast<int>(pair.new_eval.cases.size()) - shared}};
+    for (const Match route : pair.routes) result.routes.push_back(compare_route(pair, route));
+    for (int route = 0; route < std::ssize(pair.after.fates); ++route) {
+        if (!pair.after.fates[route].skipped && std::ranges::count(pair.routes, route, &Match::after) == 0)
+            result.new_routes.push_back(pair.after.suite->routes[route].name);
+    }
+    result.changes = pair.changes();
+    return result;
+}
+
+/// With nothing compared, nothing has passed.
+template <class Parts>
+Verdict worst_verdict(const Parts& parts) {
+    Verdict worst = parts.empty() ? Verdict::Inconclusive : Verdict::Pass;
+    for (const auto& part : parts) worst = std::max(worst, part.verdict());
+    return worst;
+}
+
+}  // namespace
+
+Verdict RouteComparison::verdict() const {
+    if (fell || (flakier && !rose)) return Verdict::Fail;
+    return incomplete || (!p_fell && !p_flakier) ? Verdict::Inconclusive : Verdict::Pass;
+}
+
+Verdict EvalComparison::verdict() const {
+    return worst_verdict(routes);
+}
+
+Verdict Comparison::verdict() const {
+    return worst_verdict(evals);
+}
+
+Comparison compare(const Run& before, const Run& after) {
+    Comparison comparison{{before.path, after.path}};
+    const std::vector<Match> evals = match_evals(*before.suite, *after.suite);
+    for (const Match eval : evals) comparison.evals.push_back(compare_eval({before, after, eval}));
+    const auto note_unmatched = [&](const Suite& suite, int Match::*side) {
+        for (int index = 0; index < std::ssize(suite.evals); ++index) {
+            if (std::ranges::count(evals, index, side) == 0)
+                comparison.unmatched_evals.push_back(suite.evals[index].name);
+        }
+    };
+    note_unmatched(*before.suite, &Match::before);
+    note_unmatched(*after.suite, &Match::after);
+    return comparison;
+}
+
+std::vector<Change> find_changes(const Run& before, const Run& after) {
+    std::vector<Change> changes;
+    for (const Match eval : match_evals(*before.suite, *after.suite)) {
+        for (Change& change : RunPair(before, after, eval).changes()) {
+            if (std::ranges::count(changes, change) == 0) changes.push_back(std::move(change));
+        }
+    }
+    return changes;
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,79 @@
+// Is the change between two runs beyond their noise, and what changed with it?
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/analysis/analysis.h"
+
+namespace isoprobe {
+
+/// Something that two runs recorded differently. It came with a change in results; it is not shown to cause
+/// it.
+struct Change {
+    std::string kind;  ///< version, commit, prompt, dataset, scoring, gate, parameters, route, model,
+                       ///< fingerprint, ...
+    std::string description;
+
+    bool operator==(const Change&) const = default;
+};
+
+template <class T>
+struct OldAndNew {
+    T before{};
+    T after{};
+};
+
+struct MovedCase {
+    std::string name;
+    OldAndNew<int> passes, replies;
+
+    bool broke() const { return passes.before == replies.before && passes.after == 0; }
+    double shift() const {
+        return double(passes.after) / replies.after - double(passes.before) / replies.before;
+    }
+};
+
+struct RouteComparison {
+    std::string name;
+    int route = 0;  ///< in the new run
+    int cases = 0;  ///< that both runs answered
+    OldAndNew<Figure> pass_rate, agreement;
+    OldAndNew<std::vector<double>> per_rollout;
+    Figure p_fell, p_flakier;
+    bool fell = false, rose = false, flakier = false;
+    bool single_rollout = false;   ///< only the first rollouts were compared, which a burst can mislead
+    bool incomplete = false;       ///< a run lacks over 2% of its replies
+    std::vector<MovedCase> moved;  ///< the largest fall first
+
+    /// Fail is a regression.
+    Verdict verdict() const;
+};
+
+struct EvalComparison {
+    std::string name;
+    int eval = 0;  ///< in the new run
+    int shared_cases = 0;
+    OldAndNew<int> unshared_cases;
+    std::vector<RouteComparison> routes;
+    std::vector<std::string> new_routes;  ///< that the old run cannot speak for
+    std::vector<Change> changes;
+
+    Verdict verdict() const;
+};
+
+struct Comparison {
+    OldAndNew<std::string> paths;
+    std::vector<EvalComparison> evals;
+    std::vector<std::string> unmatched_evals;
+
+    Verdict verdict() const;
+};
+
+/// Evals and routes are matched by name, or with each other where each run has only one.
+Comparison compare(const Run& before, const Run& after);
+
+/// Of every eval that both have, without the tests.
+std::vector<Change> find_changes(const Run& before, const Run& after);
+
+}  // namespace isoprobe

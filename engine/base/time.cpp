@@ -1,0 +1,43 @@
+#include "engine/base/time.h"
+
+#include <array>
+#include <cmath>
+#include <ctime>
+
+#include "engine/base/text.h"
+
+namespace isoprobe {
+
+std::optional<std::int64_t> parse_time(std::string_view text) {
+    if (const auto number = parse_number(text)) {
+        // 1e11 is the year 5138 in seconds, and 1973 in milliseconds.
+        if (*number < 1e8 || *number >= 1e14) return std::nullopt;
+        return std::llround(*number * (*number < 1e11 ? 1e6 : 1e3));
+    }
+    const std::string spaced = replace_all(text, "T", " ");
+    std::tm parts{};
+    const char* rest = strptime(spaced.c_str(), "%Y-%m-%d", &parts);
+    if (rest != nullptr && *rest != '\0') rest = strptime(rest, " %H:%M", &parts);
+    if (rest == nullptr || parts.tm_year < 70) return std::nullopt;
+    double seconds = 0;
+    if (*rest == ':') {
+        const std::string_view tail(rest + 1);
+        const std::string_view digits = tail.substr(0, tail.find_first_not_of("0123456789."));
+        seconds = parse_number(digits).value_or(-1);
+        rest = digits.end();
+    }
+    if (*rest != '\0') rest = strptime(rest, " %z", &parts);
+    if (rest == nullptr || *rest != '\0' || seconds < 0 || seconds >= 61) return std::nullopt;
+    const long offset = parts.tm_gmtoff;
+    return (timegm(&parts) - offset) * 1'000'000 + std::llround(seconds * 1e6);
+}
+
+std::string format_time(std::int64_t time, const char* format) {
+    const std::time_t seconds = time / 1'000'000;
+    std::tm parts{};
+    std::array<char, 64> text{};
+    gmtime_r(&seconds, &parts);
+    return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
+}
+
+}  // namespace isoprobe

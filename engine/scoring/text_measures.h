@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+namespace isoprobe {
+
+/// 1 less the edit distance over the longer length, in characters.
+double levenshtein_similarity(std::string_view a, std::string_view b);
+
+/// As SQuAD defines it: over words, less case, punctuation and English articles.
+double token_f1(std::string_view answer, std::string_view expected);
+
+/// The decimal numbers in a text. Commas may group thousands.
+std::vector<double> find_numbers(std::string_view text);
+
+}  // namespace isoprobe

@@ -1,0 +1,71 @@
+// What is written to a run file.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/providers/reply.h"
+#include "engine/store/format.h"
+
+namespace isoprobe {
+
+/// One attempt at one (eval, route, case, rollout).
+struct Observation {
+    int eval = 0;
+    int route = 0;
+    int case_index = 0;
+    int rollout = 0;
+    int attempt = 1;
+    Status status = Status::Ok;
+    std::int64_t started_us = 0;  ///< each time is 0 where it is not known
+    std::int64_t first_byte_us = 0;
+    std::int64_t duration_us = 0;
+    std::string request;
+    HttpResponse response;
+    std::string error;  ///< why it failed, or the sign that it was cached
+    Reply reply;
+    std::optional<double> score;
+    bool has_output = true;  ///< an imported record may have only a score
+    Attributes attributes;   ///< an imported record's other columns
+};
+
+struct Event {
+    enum class Kind {
+        RunnerReady,
+        RouteSkipped,
+        RouteStopped,
+        RunFinished,
+        RunCancelled,
+        Scored,
+        ScoringFailed,
+        Baseline
+    };
+    Kind kind;
+    std::optional<int> route;
+    std::string detail;
+};
+
+/// One verdict of a judge model on one distinct output.
+struct Judgement {
+    int eval = 0;
+    int case_index = 0;
+    std::string output;
+    std::string reply;
+    std::optional<double> verdict;
+};
+
+struct RunOrigin {
+    std::map<std::string, std::string> meta;  ///< "seed", "git_commit", "source", or another "created_us"
+    std::vector<int> skipped_routes;
+};
+
+inline std::string_view name_of(Event::Kind kind) {
+    constexpr std::string_view names[] = {"runner-ready",  "route-skipped", "route-stopped",  "run-finished",
+                                          "run-cancelled", "scored",        "scoring-failed", "baseline"};
+    return names[static_cast<int>(kind)];
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,156 @@
+#include "engine/store/run_tables.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "engine/base/digest.h"
+#include "engine/base/error.h"
+#include "engine/base/files.h"
+
+namespace isoprobe {
+namespace {
+
+sqlite::Database create_database(const std::string& path) {
+    std::error_code reported_below;
+    std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_below);
+    if (!FileDescriptor(open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666)).is_open()) {
+        const std::string reason = system_error_text();
+        require_unused(path);
+        throw InputError({path}, "cannot be created: " + reason, "Name another file with --out");
+    }
+    sqlite::Database database(path);
+    database.execute(
+        fmt::format("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; BEGIN;"
+                    "PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
+                    run_file_application_id, run_file_version, run_file_schema));
+    return database;
+}
+
+template <class T>
+std::optional<T> unless_empty(const T& value) {
+    return value == T() ? std::nullopt : std::optional(value);
+}
+
+}  // namespace
+
+bool is_meant_as_run_file(const std::string& path) {
+    return path.ends_with(".isoprobe") || sqlite::is_database(path);
+}
+
+sqlite::Database open_run_file(const std::string& path) {
+    require_readable(path);
+    std::optional<sqlite::Database> database;
+    if (!sqlite::is_database(path) ||
+        database.emplace(path).integer("PRAGMA application_id") != run_file_application_id) {
+        throw InputError({path}, "this is not a run file",
+                         "Name a .isoprobe file that `isoprobe eval` or `isoprobe import` wrote");
+    }
+    if (const std::int64_t version = database->integer("PRAGMA user_version"); version > run_file_version) {
+        throw InputError({path},
+                         fmt::format("its format is version {}, and this isoprobe reads up to {}", version,
+                                     run_file_version),
+                         "Upgrade isoprobe");
+    }
+    database->become_plain_file();
+    return std::move(*database);
+}
+
+void require_unused(const std::string& path) {
+    if (std::error_code unknown; std::filesystem::exists(path, unknown)) {
+        throw InputError({path}, "this file exists, and a run is never overwritten",
+                         "Name another, or delete it");
+    }
+}
+
+RunTables::RunTables(const std::string& path, const Suite& suite, const RunOrigin& origin)
+    : database_(create_database(path)) {
+    set_meta_.run("run_id", random_hex(16));
+    set_meta_.run("created_us", std::to_string(now_microseconds()));
+    set_meta_.run("isoprobe_version", ISOPROBE_VERSION);
+    for (const auto& [key, value] : origin.meta) set_meta_.run(key, value);
+    write_suite(suite);
+    for (const int route : origin.skipped_routes) insert(Event{Event::Kind::RouteSkipped, route, ""});
+    commit();
+}
+
+RunTables::RunTables(const std::string& path) : database_(open_run_file(path)) {}
+
+void RunTables::write_suite(const Suite& suite) {
+    set_meta_.run("suite", encode_suite(suite));
+    sqlite::Statement set_case = database_.prepare("INSERT OR REPLACE INTO cases VALUES (?, ?, ?, ?, ?, ?)");
+    for (int eval = 0; eval < std::ssize(suite.evals); ++eval) {
+        int index = 0;
+        for (const Case& each : suite.evals[eval].cases) {
+            set_case.run(eval, index++, each.name, body(encode_messages(each.messages)),
+                         each.expected ? std::optional(body(*each.expected)) : std::nullopt,
+                         body_if_any(each.row));
+        }
+    }
+}
+
+void RunTables::replace_suite(const Suite& suite) {
+    // The event keeps the suite as it was.
+    database_.prepare("INSERT INTO events SELECT NULL, ?, NULL, ?, value FROM meta WHERE key = 'suite'")
+        .run(now_microseconds(), name_of(Event::Kind::Scored));
+    write_suite(suite);
+}
+
+void RunTables::clear_scores(int eval) {
+    database_.prepare("DELETE FROM scores WHERE observation IN (SELECT id FROM observations WHERE eval = ?)")
+        .run(eval);
+    database_.prepare("DELETE FROM judgements WHERE eval = ?").run(eval);
+}
+
+void RunTables::set_score(int eval, int route, int case_index, int rollout, double score) {
+    set_score_.run(score, eval, route, case_index, rollout);
+}
+
+std::int64_t RunTables::body(std::string_view content) {
+    const std::string hash = Digest().add(content).finish();
+    if (find_body_.with(sqlite::Blob{hash}).next()) {
+        const std::int64_t id = find_body_.integer(0);
+        find_body_.reset();
+        return id;
+    }
+    add_body_.run(sqlite::Blob{hash}, sqlite::Blob{content});
+    return database_.last_row_id();
+}
+
+std::optional<std::int64_t> RunTables::body_if_any(std::string_view content) {
+    return content.empty() ? std::nullopt : std::optional(body(content));
+}
+
+std::optional<std::int64_t> RunTables::attributes_if_any(const Attributes& attributes) {
+    return attributes.empty() ? std::nullopt : std::optional(body(encode_attributes(attributes)));
+}
+
+void RunTables::insert(const Observation& seen) {
+    const Reply& reply = seen.reply;
+    const auto output =
+        seen.status == Status::Error || !seen.has_output ? std::nullopt : std::optional(body(reply.text));
+    add_observation_.run(
+        seen.eval, seen.route, seen.case_index, seen.rollout, seen.attempt, name_of(seen.status),
+        unless_empty(seen.started_us), unless_empty(seen.first_byte_us), unless_empty(seen.duration_us),
+        unless_empty(seen.response.status), body_if_any(seen.request), body_if_any(seen.response.body),
+        attributes_if_any(seen.response.headers), body_if_any(seen.error), output,
+        body_if_any(reply.tool_calls), body_if_any(reply.reasoning),
+        body_if_any(encode_logprobs(reply.logprobs)), attributes_if_any(reply.served),
+        attributes_if_any(seen.attributes), unless_empty(reply.finish_reason), unless_empty(reply.id),
+        reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens);
+    if (seen.score) add_score_.run(database_.last_row_id(), *seen.score);
+}
+
+void RunTables::insert(const Event& event) {
+    database_.prepare("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)")
+        .run(now_microseconds(), event.route, name_of(event.kind), event.detail);
+}
+
+void RunTables::insert(const Judgement& judgement) {
+    database_.prepare("INSERT INTO judgements VALUES (?, ?, ?, ?, ?)")
+        .run(judgement.eval, judgement.case_index, body(judgement.output), body(judgement.reply),
+             judgement.verdict);
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/store/records.h"
+#include "engine/store/sqlite.h"
+
+namespace isoprobe {
+
+/// Opens a run file that exists, and folds in the log that a crash left. Throws InputError for any other
+/// file.
+sqlite::Database open_run_file(const std::string& path);
+/// By its name or its first bytes, so that a damaged run is not reported as a bad suite.
+bool is_meant_as_run_file(const std::string& path);
+/// Throws InputError if the path is taken: a run is never overwritten.
+void require_unused(const std::string& path);
+
+/// The writes to a run file. Nothing lasts until `commit`.
+class RunTables {
+public:
+    /// Makes a new file. Throws InputError if it exists or cannot be made.
+    RunTables(const std::string& path, const Suite& suite, const RunOrigin& origin);
+    /// Opens a finished one, to add what lies outside the evidence.
+    explicit RunTables(const std::string& path);
+
+    void begin() const { database_.execute("BEGIN IMMEDIATE"); }
+    void commit() const { database_.execute("COMMIT"); }
+    void fold_log() const { database_.become_plain_file(); }
+
+    void insert(const Observation& seen);
+    void insert(const Event& event);
+    void insert(const Judgement& judgement);
+
+    /// Replaces the suite and its cases' expected values.
+    void replace_suite(const Suite& suite);
+    void clear_scores(int eval);
+    void set_score(int eval, int route, int case_index, int rollout, double score);
+
+private:
+    std::int64_t body(std::string_view content);
+    std::optional<std::int64_t> body_if_any(std::string_view content);
+    std::optional<std::int64_t> attributes_if_any(const Attributes& attributes);
+    void write_suite(const Suite& suite);
+
+    sqlite::Database database_;
+    sqlite::Statement set_meta_ = database_.prepare("INSERT OR REPLACE INTO meta VALUES (?, ?)");
+    sqlite::Statement find_body_ = database_.prepare("SELECT id FROM bodies WHERE sha256 = ?");
+    sqlite::Statement add_body_ = database_.prepare("INSERT INTO bodies VALUES (NULL, ?, ?)");
+    sqlite::Statement add_observation_ = database_.prepare(
+        "INSERT INTO observations VALUES (NULL, ?, ?, ?, ?, 'measure', '', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    sqlite::Statement add_score_ = database_.prepare("INSERT INTO scores VALUES (?, ?)");
+    sqlite::Statement set_score_ = database_.prepare(
+        "INSERT INTO scores SELECT id, ? FROM observations WHERE eval = ? AND route = ? AND case_index = ? "
+        "AND rollout = ? "
+        "AND purpose = 'measure' AND status = 'ok'");
+};
+
+}  // namespace isoprobe

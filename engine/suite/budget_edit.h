@@ -1,0 +1,19 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace isoprobe {
+
+struct BudgetEdit {
+    std::string eval;
+    std::map<std::string, double> pass_rates;  ///< by route name, or "default"; other routes keep theirs
+    int rollouts = 10;
+};
+
+/// Sets `pass_rate` and `rollouts` in a suite file, and touches no other byte. The result is read back
+/// before it replaces the file. Throws InputError, leaving the file as it was.
+void write_budgets(const std::string& suite_path, const std::vector<BudgetEdit>& edits);
+
+}  // namespace isoprobe

@@ -1,0 +1,210 @@
+// Seeded simulations of the rules' error rates. The expected values come from an independent NumPy
+// simulation of the same worlds; each tolerance is about three standard errors.
+#include <numeric>
+
+#include "engine/analysis/comparison.h"
+#include "engine/analysis/gate.h"
+#include "engine/analysis/rollout_rates.h"
+#include "engine/base/random.h"
+#include "tests/support/scripted_run.h"
+#include "tests/support/test.h"
+
+using namespace isoprobe;
+using namespace isoprobe::testing;
+
+class SimulationTest : public QObject {
+    Q_OBJECT
+    using Chances = std::vector<double>;
+    enum class Load { Steady, Bursts, Spells, Drift };
+    Random random_{1};
+
+    /// 12% flaky, 2% always wrong, and the rest always right.
+    static Chances typical(int cases) {
+        const int flaky = static_cast<int>(std::lround(0.12 * cases));
+        Chances chances(cases, 1);
+        for (int i = 0; i < flaky; ++i) chances[i] = 0.3 + 0.65 * i / (flaky - 1);
+        std::fill_n(chances.begin() + flaky, std::lround(0.02 * cases), 0);
+        return chances;
+    }
+
+    static Chances scaled(Chances chances, double factor) {
+        for (double& chance : chances) chance *= factor;
+        return chances;
+    }
+
+    /// The share of its passes that each rollout loses. A burst hits one in ten; spells last five on average.
+    std::vector<double> losses(int rollouts, Load load) {
+        std::vector<double> lost(rollouts, load == Load::Drift ? 0.04 * random_.uniform() : 0);
+        for (int i = 0; i < rollouts && (load == Load::Bursts || load == Load::Spells); ++i) {
+            const double chance = load == Load::Bursts || i == 0 ? 0.1 : (lost[i - 1] > 0 ? 0.8 : 1.0 / 45);
+            lost[i] = random_.uniform() < chance ? 0.12 : 0;
+        }
+        return lost;
+    }
+
+    std::vector<double> rates(const Chances& chances, int rollouts, Load load = Load::Steady) {
+        std::vector<double> drawn = losses(rollouts, load);
+        for (double& rate : drawn) {
+            int passes = 0;
+            for (const double chance : chances) passes += int{random_.uniform() < chance * (1 - rate)};
+            rate = passes / static_cast<double>(chances.size());
+        }
+        return drawn;
+    }
+
+    bool fails_gate(const Chances& chances, double gate, Load load = Load::Steady) {
+        const int planned = gate_rollouts * static_cast<int>(chances.size());
+        return judge_rate(
+                   static_cast<int>(std::lround(mean_of(rates(chances, gate_rollouts, load)) * planned)), 0,
+                   planned, gate) == Verdict::Fail;
+    }
+
+    Run drawn_run(const Chances& chances, int rollouts, Load load = Load::Steady) {
+        const std::vector<double> lost = losses(rollouts, load);
+        return ScriptedRun(1, static_cast<int>(chances.size()), rollouts)
+            .run([&](int, int index, int rollout) {
+                return said(random_.uniform() < chances[index] * (1 - lost[rollout]) ? "right" : "wrong");
+            });
+    }
+
+    static double share(int trials, const std::function<double()>& trial) {
+        double sum = 0;
+        for (int i = 0; i < trials; ++i) sum += trial();
+        return sum / trials;
+    }
+
+    double falls(const Chances& after, Load load = Load::Steady) {
+        return share(2000, [&] {
+            return p_of_fall(rates(typical(100), 10, load), rates(after, 10, load), 100) <= fall_significance;
+        });
+    }
+
+private slots:
+    void init() { random_ = Random(1); }
+
+    void false_alarms_at_100_by_50_data() {
+        QTest::addColumn<int>("load");
+        QTest::addColumn<double>("claimed");
+        QTest::addColumn<double>("actual");
+        QTest::newRow("steady") << 0 << 0.0015 << 0.0;
+        QTest::newRow("bursts") << 1 << 0.009 << 0.004;
+        QTest::newRow("spells, where the claim is known to be too low") << 2 << 0.021 << 0.066;
+        QTest::newRow("drift, likewise") << 3 << 0.002 << 0.006;
+    }
+    void false_alarms_at_100_by_50() {
+        QFETCH(int, load);
+        QFETCH(double, claimed);
+        QFETCH(double, actual);
+        double claims = 0;
+        const double alarms = share(3000, [&] {
+            const Budget budget = recommend_budget(rates(typical(100), 50, Load{load}), 100).value();
+            claims += budget.false_alarm / 3000;
+            return fails_gate(typical(100), budget.pass_rate, Load{load});
+        });
+        CHECK_NEAR(claims, claimed, 0.0005 + claimed / 6);
+        CHECK_NEAR(alarms, actual, 0.001 + 3 * std::sqrt(actual / 3000));
+    }
+
+    void a_detectable_drop_is_caught_four_times_in_five() {
+        const Chances chances = typical(100);
+        const auto dropped = [&](double drop) { return scaled(chances, 1 - drop / mean_of(chances)); };
+        double drops = 0;
+        const double by_gate = share(1000, [&] {
+            const Budget budget = recommend_budget(rates(chances, 50), 100).value();
+            drops += budget.detectable_drop / 1000;
+            return fails_gate(dropped(budget.detectable_drop), budget.pass_rate);
+        });
+        const double by_baseline = share(1000, [&] {
+            const std::vector<double> baseline = rates(chances, 50);
+            return p_of_fall(baseline, rates(dropped(assess_gate(baseline, 100, 0.9, 10).baseline_drop), 10),
+                             100) <= fall_significance;
+        });
+        CHECK_NEAR(drops, 0.048, 0.001);
+        CHECK_NEAR(by_gate, 0.805, 0.065);
+        CHECK_NEAR(by_baseline, 0.805, 0.065);
+    }
+
+    void the_rerun_interval_covers() {
+        const auto coverage = [&](const Chances& chances, int rollouts, Load load) {
+            const double truth = mean_of(chances) * (load == Load::Bursts ? 0.988 : 1);
+            return share(1500, [&] {
+                const Interval interval =
+                    rerun_interval(rates(chances, rollouts, load), static_cast<int>(chances.size())).value();
+                return interval.low <= truth && truth <= interval.high;
+            });
+        };
+        for (const auto& [rollouts, under_bursts] : {std::pair{5, 0.91}, {10, 0.86}, {50, 0.94}}) {
+            for (const Chances& chances : {typical(20), typical(100), Chances(100, 0.998)})
+                QVERIFY(coverage(chances, rollouts, Load::Steady) >= 0.948 - 0.017);
+            CHECK_NEAR(coverage(typical(100), rollouts, Load::Bursts), under_bursts, 0.035);
+        }
+    }
+
+    void the_new_cases_interval_covers() {
+        const Chances population = typical(1000);
+        const double covered = share(1500, [&] {
+            Chances sample(100);
+            for (double& chance : sample) chance = population[random_.next() % population.size()];
+            const Interval interval =
+                analyse(drawn_run(sample, 5)).evals[0].routes[0].pass_rate.new_cases.value();
+            return interval.low <= mean_of(population) && mean_of(population) <= interval.high;
+        });
+        QVERIFY2(covered >= 0.978 - 0.011, qPrintable(QString::number(covered)));
+    }
+
+    void the_unsteady_warning_fires_on_bursts() {
+        const auto warned = [&](Load load) {
+            return share(300, [&] {
+                return analyse(drawn_run(typical(100), 50, load)).evals[0].routes[0].pass_rate.unsteady;
+            });
+        };
+        CHECK_NEAR(warned(Load::Steady), 0.007, 0.015);
+        CHECK_NEAR(warned(Load::Bursts), 0.99, 0.02);
+        CHECK_NEAR(warned(Load::Spells), 0.69, 0.08);
+    }
+
+    void a_fall_is_told_from_noise() {
+        Chances broken = typical(100);
+        broken[98] = broken[99] = 0;
+        CHECK_NEAR(falls(typical(100)), 0.034, 0.015);
+        CHECK_NEAR(falls(typical(100), Load::Bursts), 0.022, 0.013);
+        CHECK_NEAR(falls(broken), 0.78, 0.04);
+        CHECK_NEAR(falls(scaled(typical(100), 0.98)), 0.60, 0.045);
+    }
+
+    void a_flakier_system_is_caught_at_an_equal_mean() {
+        Chances shaky = typical(100);
+        std::fill(shaky.begin() + 90, shaky.end(), 0.9);
+        shaky[12] = shaky[13] = 0.5;
+        const auto compared = [&](const Chances& after) {
+            return compare(drawn_run(typical(100), 10), drawn_run(after, 10)).evals[0].routes[0];
+        };
+        CHECK_NEAR(share(400, [&] { return compared(shaky).flakier; }), 0.76, 0.07);
+        CHECK_NEAR(share(600, [&] { return compared(typical(100)).verdict() == Verdict::Fail; }), 0.042,
+                   0.025);
+    }
+
+    void two_broken_cases_of_a_deterministic_system_show_from_three_rollouts() {
+        Chances before(100, 1);
+        std::fill_n(before.begin(), 4, 0);
+        Chances after = before;
+        after[4] = after[5] = 0;
+        QCOMPARE(compare(drawn_run(before, 3), drawn_run(after, 3)).verdict(), Verdict::Fail);
+        QCOMPARE(compare(drawn_run(after, 3), drawn_run(before, 3)).verdict(), Verdict::Pass);
+        const RouteComparison once = compare(drawn_run(before, 1), drawn_run(after, 3)).evals[0].routes[0];
+        QVERIFY(once.single_rollout && once.p_fell == 0.25 && once.moved.size() == 2);
+    }
+
+    // A true rate of 0.935 against a gate of 0.945, where the 1.5% of errors all fall on would-be failures.
+    void missing_failures_rarely_buy_a_pass() {
+        const Chances chances = typical(100);
+        const double passed = share(2000, [&] {
+            const auto passes = static_cast<int>(std::lround(1000 * mean_of(rates(chances, 10))));
+            return judge_rate(passes, 15, 1000, 0.945) == Verdict::Pass;
+        });
+        CHECK_NEAR(passed, 0.02, 0.012);
+    }
+};
+
+ISOPROBE_TEST(SimulationTest)
+#include "simulation_test.moc"

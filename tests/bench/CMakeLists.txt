@@ -1,0 +1,5 @@
+add_executable(report_bench report_bench.cpp)
+target_link_libraries(report_bench PRIVATE isoprobe_engine)
+target_compile_options(report_bench PRIVATE -O2)
+set_target_properties(report_bench PROPERTIES AUTOMOC OFF RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/test-bin)
+add_dependencies(report_bench isoprobe)

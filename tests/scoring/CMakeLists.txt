@@ -1,0 +1,1 @@
+isoprobe_tests(scoring TESTS scorer LIBRARIES isoprobe_engine)
