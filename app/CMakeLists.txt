@@ -5,6 +5,9 @@ target_link_libraries(isoprobe PRIVATE isoprobe_engine CLI11::CLI11)
 
 add_executable(isoprobe-serve serve/checks.cpp serve/main.cpp serve/replay_command.cpp serve/status.cpp)
 target_link_libraries(isoprobe-serve PRIVATE isoprobe_runner CLI11::CLI11)
+if(TARGET isoprobe-cuda)
+  add_dependencies(isoprobe-serve isoprobe-cuda)
+endif()
 
 if(ISOPROBE_GUI)
   add_executable(isoprobe-gui desktop/main.cpp)
