@@ -172,7 +172,7 @@ void MainWindow::write_budget(const BudgetEdit& budget) {
         path = QFileDialog::getOpenFileName(this, "The suite to write to", {}, "Suites (*.yml *.yaml)");
     if (path.isEmpty()) return;
     try {
-        write_budgets(path.toStdString(), {budget});
+        write_budgets(path.toStdString(), *session_.analysis()->suite, {budget});
         error_->hide();
         calibrate_->show_written(path);
     } catch (const std::exception& error) {

@@ -35,7 +35,7 @@ int calibrate_command(const Options& options) {
     }
     if (budgets.empty()) return ExitInconclusive;
     if (options.suite_path.empty()) return ExitDone;
-    write_budgets(options.suite_path, budgets);
+    write_budgets(options.suite_path, *analysis.suite, budgets);
     std::cerr << "The budget is now in " << options.suite_path << '\n';
     return ExitDone;
 }

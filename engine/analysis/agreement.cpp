@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/base/text.h"
+
 namespace isoprobe {
 namespace {
 
@@ -27,6 +29,19 @@ Agreement agreement_at(const Replies& replies, int route, Level level) {
         agreement.matching_pairs += matching / (total * (total - 1));
     }
     return agreement;
+}
+
+/// Equal nothings show nothing: the route never spoke, or a case's token cap always went before any text.
+bool is_mute(const Replies& replies, const RouteResult& result) {
+    const std::vector<std::string>& texts = replies.run().texts;
+    const auto says_something = [&](const Outcome& outcome) {
+        return outcome.has_output() && (outcome.tool_calls != 0 || !trim(texts[outcome.text]).empty() ||
+                                        texts[outcome.finish_reason] != "length");
+    };
+    for (int index = 0; index < replies.cases() && result.empty > 0; ++index) {
+        if (std::ranges::none_of(replies.outcomes(result.route, index), says_something)) return true;
+    }
+    return result.empty == result.ok;
 }
 
 bool share_logprobs(const Replies& replies, const std::vector<int>& routes) {
@@ -55,7 +70,7 @@ void measure_agreement(const Replies& replies, RouteResult& result) {
         result.varying_cases = agreement.compared - agreement.identical;
         if (result.varying_cases > 0) {
             result.stability = Stability::Varying;
-        } else if (agreement.compared == replies.cases()) {
+        } else if (agreement.compared == replies.cases() && !is_mute(replies, result)) {
             result.stability = Stability::Stable;
             result.repeat_bound = std::min(1.0, 3.0 / (result.ok - replies.cases()));
             result.new_case_bound = std::min(1.0, 3.0 / replies.cases());

@@ -1,6 +1,7 @@
 #include "engine/analysis/analysis.h"
 
 #include <algorithm>
+#include <set>
 
 #include "engine/analysis/agreement.h"
 #include "engine/analysis/calibration.h"
@@ -28,6 +29,17 @@ void count_outcome(const Replies& replies, const Outcome& outcome, int answer, R
     result.empty += int{outcome.tool_calls == 0 && trim(replies.run().texts[outcome.text]).empty()};
 }
 
+bool has_uneven_cases(const Replies& replies, int route) {
+    std::set<std::ptrdiff_t> sizes;
+    for (int index = 0; index < replies.cases(); ++index) {
+        sizes.insert(std::ranges::count_if(replies.outcomes(route, index), [&](const Outcome& outcome) {
+            return replies.is_planned(outcome);
+        }));
+    }
+    sizes.erase(0);
+    return sizes.size() > 1;
+}
+
 RouteResult count_replies(const Replies& replies, int route) {
     const Run& run = replies.run();
     RouteResult result{route};
@@ -46,6 +58,7 @@ RouteResult count_replies(const Replies& replies, int route) {
         }
         result.cases_without_reply += int{std::ranges::none_of(outcomes, &Outcome::ok)};
     }
+    result.uneven = run.imported && has_uneven_cases(replies, route);
     const auto spell_out = [&](const std::map<ValueId, int>& counts, auto& by_attribute) {
         for (const auto& [id, count] : counts) {
             for (const auto& [attribute, value] : run.attributes[id]) by_attribute[attribute][value] += count;
@@ -109,6 +122,9 @@ Analysis analyse(const Run& run, Depth depth) {
     Analysis analysis{run.path, run.created_us, run.state, run.suite, run.git_commit, run.scoring_faults};
     for (int route = 0; route < std::ssize(run.fates); ++route) {
         if (run.fates[route].skipped) analysis.untested_fallbacks.push_back(route);
+    }
+    for (const BaselineFinding& finding : run.baseline) {
+        if (finding.verdict == name_of(Verdict::None)) analysis.baseline_notes.push_back(finding.reason);
     }
     for (int eval = 0; eval < std::ssize(run.grids); ++eval)
         analysis.evals.push_back(analyse_eval(run, eval, depth));

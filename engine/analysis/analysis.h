@@ -73,6 +73,7 @@ struct RouteResult {
     int unmatched = 0;  ///< `ok` replies in which `extract` found nothing
     int empty = 0;
     int cases_without_reply = 0;
+    bool uneven = false;  ///< an import with more records of some cases than of others
     std::map<std::string, int> finish_reasons;
     std::map<std::string, int> error_messages;
     std::map<std::string, std::map<std::string, int>> served;      ///< attribute, value, replies
@@ -220,6 +221,7 @@ struct Analysis {
     std::shared_ptr<const Suite> suite;
     std::string git_commit;
     std::vector<std::string> scoring_faults;
+    std::vector<std::string> baseline_notes;
     std::vector<int> untested_fallbacks;
     std::vector<EvalResult> evals;
 

@@ -22,6 +22,18 @@ struct Sighting {
 /// For each case, the replies that report the attribute, in rollout order.
 using Sightings = std::vector<std::vector<Sighting>>;
 
+bool has_several_values(const Replies& replies, const RouteResult& route, const std::string& attribute) {
+    if (attribute != prompt_tokens_attribute)
+        return route.served.contains(attribute) && route.served.at(attribute).size() > 1;
+    for (int index = 0; index < replies.cases(); ++index) {
+        const std::span<const Outcome> outcomes = replies.outcomes(route.route, index);
+        if (std::ranges::adjacent_find(outcomes, std::not_equal_to(), &Outcome::prompt_tokens) !=
+            outcomes.end())
+            return true;
+    }
+    return false;
+}
+
 Sightings gather(const Replies& replies, int route, const std::string& attribute) {
     Sightings sightings(replies.cases());
     for (int index = 0; index < replies.cases(); ++index) {
@@ -132,10 +144,11 @@ std::string describe_values(const Sightings& sightings) {
 
 }  // namespace
 
-std::vector<AttributeSplit> find_attribute_splits(const Replies& replies, int route) {
+std::vector<AttributeSplit> find_attribute_splits(const Replies& replies, const RouteResult& route) {
     std::vector<AttributeSplit> splits;
     for (const char* attribute : {"model", prompt_tokens_attribute, "fingerprint", "upstream", "region"}) {
-        const Sightings sightings = gather(replies, route, attribute);
+        if (!has_several_values(replies, route, attribute)) continue;
+        const Sightings sightings = gather(replies, route.route, attribute);
         std::optional<std::string> evidence = test_exact_split(sightings);
         if (!evidence) evidence = test_pairs_of_replies(sightings);
         if (evidence) splits.push_back({attribute, *evidence + "; " + describe_values(sightings)});

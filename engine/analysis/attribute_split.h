@@ -15,6 +15,6 @@ struct AttributeSplit {
     std::string evidence;
 };
 
-std::vector<AttributeSplit> find_attribute_splits(const Replies& replies, int route);
+std::vector<AttributeSplit> find_attribute_splits(const Replies& replies, const RouteResult& route);
 
 }  // namespace isoprobe

@@ -73,6 +73,10 @@ private:
                 warn(route.route, "has under two whole rollouts, and is left out");
             } else if (route.lacks_too_many()) {
                 warn(route.route, "lacks over 2% of its replies, and is left out");
+            } else if (route.budget->pass_rate == 0) {
+                warn(route.route,
+                     "passes so rarely that its gate would be 0 and never fail, and is left out; check the "
+                     "scorer and the prompt");
             } else if (suite_.routes[route.route].fallback) {
                 calibration_.fallback_gates[route.route] = route.budget->pass_rate;
             } else {

@@ -143,6 +143,7 @@ RouteComparison compare_route(const RunPair& pair, Match route) {
     RouteComparison result{pair.after.suite->routes[route.after].name, route.after, replies.cases()};
     result.incomplete = lacks_too_many(pair.before, pair.eval.before, route.before, scored) ||
                         lacks_too_many(pair.after, pair.eval.after, route.after, scored);
+    result.scored_once = pair.old_eval.is_scored() != pair.new_eval.is_scored();
     if (result.cases == 0) return result;
     if (scored) test_pass_rate(replies, result);
     test_flakiness(replies, result);
@@ -177,7 +178,7 @@ Verdict worst_verdict(const Parts& parts) {
 
 Verdict RouteComparison::verdict() const {
     if (fell || (flakier && !rose)) return Verdict::Fail;
-    return incomplete || (!p_fell && !p_flakier) ? Verdict::Inconclusive : Verdict::Pass;
+    return incomplete || scored_once || (!p_fell && !p_flakier) ? Verdict::Inconclusive : Verdict::Pass;
 }
 
 Verdict EvalComparison::verdict() const {

@@ -44,6 +44,7 @@ struct RouteComparison {
     bool fell = false, rose = false, flakier = false;
     bool single_rollout = false;   ///< only the first rollouts were compared, which a burst can mislead
     bool incomplete = false;       ///< a run lacks over 2% of its replies
+    bool scored_once = false;      ///< only one of the runs has scores
     std::vector<MovedCase> moved;  ///< the largest fall first
 
     /// Fail is a regression.

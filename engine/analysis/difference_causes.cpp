@@ -93,7 +93,8 @@ private:
         return Cause{CauseKind::ModelVersion,
                      {},
                      fmt::format("{}. {}.{}", how_it_differs(), found, other_attributes()),
-                     "Pin one dated snapshot on every route, or give each model a gate of its own."};
+                     "Pin one dated snapshot on every route, or give each model a gate of its own. If both "
+                     "names mean the same weights, look to the backend."};
     }
 
     std::optional<Cause> by_prompt_length() const {

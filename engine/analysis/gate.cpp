@@ -56,6 +56,13 @@ private:
                fmt::format("passed {} of {} replies, under its gate of {}", route_.passes,
                            route_.ok - route_.unscored, gate),
                could_decide(fmt::format("its gate of {}", gate)));
+        if (!replies_.run().imported || route_.verdict != Verdict::Pass) return;
+        // An import plans nothing, so what it lacks does not show as missing.
+        if (route_.cases_without_reply > 0)
+            record(Verdict::Inconclusive, "",
+                   "has no reply to " + counted(route_.cases_without_reply, "case"));
+        if (route_.uneven && route_.pass_hat.at(0) < gate - 1e-9)
+            record(Verdict::Inconclusive, "", "reaches its gate only because easy cases have more records");
     }
 
     void check_case_floor(double floor) {
@@ -118,8 +125,9 @@ void check_determinism(const Suite& suite, EvalResult& result) {
     }
     for (const int route : result.unknown) {
         if (!result.of_route(route).lacks_too_many())
-            gate.reasons.push_back(suite.routes[route].name +
-                                   " has a case with under two replies, so determinism was not tested");
+            gate.reasons.push_back(
+                suite.routes[route].name +
+                " has a case with under two usable replies, so determinism was not tested");
     }
     gate.verdict = std::max(gate.verdict, gate.determinism);
 }

@@ -88,6 +88,11 @@ GateOutlook assess_gate(const std::vector<double>& rates, int cases, double gate
     if (seen >= calibration_rollouts)
         outlook.false_alarm = std::max(outlook.false_alarm, block_false_alarm(rates, margin, rollouts));
 
+    // Blocks of another size are another noisy estimate; a shorter run must never look the safer one.
+    if (rollouts < gate_rollouts && margin > 0)
+        outlook.false_alarm =
+            std::max(outlook.false_alarm, assess_gate(rates, cases, gate, gate_rollouts).false_alarm);
+
     // A drop adds variance of its own, hence the iteration.
     for (int step = 0; step < 5; ++step) {
         const auto added_by = [&](double drop) { return std::max(drop, 0.0) / (rollouts * double(cases)); };

@@ -45,12 +45,12 @@ std::optional<Cause> explain_by_cache(const Replies& replies, const RouteResult&
                  "Turn the gateway's response cache off for this route, and run again."};
 }
 
-std::optional<Cause> explain_by_attributes(const Replies& replies, int route) {
+std::optional<Cause> explain_by_attributes(const Replies& replies, const RouteResult& route) {
     const std::vector<AttributeSplit> splits = find_attribute_splits(replies, route);
     if (splits.empty()) return std::nullopt;
     const std::string& attribute = splits[0].attribute;
     Cause cause{CauseKind::HiddenRouting,
-                {route},
+                {route.route},
                 fmt::format("Outputs split by the reported {}: {}.", attribute, splits[0].evidence),
                 "Pin the provider and region that serve this route, or give it a variance budget."};
     std::vector<std::string> others;
@@ -159,7 +159,7 @@ std::vector<Cause> explain_routes(const Replies& replies, const EvalResult& resu
         add(explain_by_cache(replies, route));
         add(explain_by_format(replies, {route.route}));
         if (route.stability != Stability::Varying) continue;
-        if (!add(explain_by_attributes(replies, route.route)) && !add(explain_by_sampling(replies, route))) {
+        if (!add(explain_by_attributes(replies, route)) && !add(explain_by_sampling(replies, route))) {
             add(unexplained_variation(replies, route));
         }
     }

@@ -18,6 +18,11 @@ void require_comparable(const Run& baseline, const Suite& suite) {
         const auto match = std::ranges::find(evals, index, &Match::after);
         if (match != evals.end()) {
             const RunPair pair(baseline, planned, *match);
+            if (pair.new_eval.is_scored() && !pair.old_eval.is_scored()) {
+                throw InputError({baseline.path},
+                                 "it has no scores for the eval " + in_quotes(pair.new_eval.name),
+                                 "Score it with `isoprobe score RUN SUITE`");
+            }
             if (!pair.cases.empty() && !pair.routes.empty()) continue;
         }
         throw InputError({baseline.path},
@@ -31,15 +36,17 @@ void record_baseline(const Run& baseline, const std::string& run_path) {
     RunTables tables(run_path);
     tables.begin();
     for (const EvalComparison& eval : comparison.evals) {
+        std::vector<Change> changes = eval.changes;
+        std::erase_if(changes,
+                      [](const Change& change) { return change.kind == "gate"; });  // it cannot move a reply
         for (const RouteComparison& route : eval.routes) {
             std::string reason = "against the baseline: " + comparison_sentence(route);
-            if (route.verdict() == Verdict::Fail) reason += ". " + changes_sentence(eval.changes);
-            const Attributes finding{{"eval", std::to_string(eval.eval)},
-                                     {"verdict", name_of(route.verdict())},
-                                     {"reason", reason},
-                                     {"baseline", baseline.path}};
-            tables.insert(Event{Event::Kind::Baseline, route.route, encode_attributes(finding)});
+            if (route.verdict() == Verdict::Fail) reason += ". " + changes_sentence(changes);
+            tables.insert(BaselineFinding{eval.eval, route.route, name_of(route.verdict()), reason});
         }
+        const std::string note = "The baseline of " + eval.name + " is " + baseline.path + ", on " +
+                                 counted(eval.shared_cases, "case") + ". " + coverage_sentence(eval);
+        tables.insert(BaselineFinding{eval.eval, 0, name_of(Verdict::None), std::string(trim(note))});
     }
     tables.commit();
 }

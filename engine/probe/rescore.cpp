@@ -129,6 +129,17 @@ void score_run(const Suite& suite, const ProbeOptions& options, bool only_deferr
     RunTables tables(options.run_path);
     tables.begin();
     tables.replace_suite(suite);
+    for (BaselineFinding finding : run.baseline) {
+        const Eval& was = run.suite->evals.at(finding.eval);
+        const Eval& now = suite.evals[finding.eval];
+        if (finding.verdict != "none" &&
+            !(scores_alike(was, now) && was.level == now.level && was.cases == now.cases)) {
+            finding = {finding.eval, finding.route, "inconclusive",
+                       "against the baseline, as the run was scored again since; score both alike and use "
+                       "`isoprobe compare`"};
+        }
+        tables.insert(finding);
+    }
     for (const auto& scored : jobs) {
         const ScoringJob& job = scored.first;
         tables.clear_scores(job.eval_index);

@@ -52,15 +52,14 @@ Failure http_failure(const HttpResponse& response, const Json& body) {
 
 std::optional<int> token_count(const Json& object, std::string_view key) {
     const Json& value = member(object, key);
-    return value.is_number_unsigned() && value <= std::numeric_limits<int>::max() ? std::optional<int>(value)
-                                                                                  : std::nullopt;
+    return is_index(value, std::numeric_limits<int>::max()) ? std::optional<int>(value) : std::nullopt;
 }
 
 std::optional<Candidate> read_candidate(const Json& entry) {
     if (!member(entry, "logprob").is_number()) return std::nullopt;
     Candidate candidate{string_member(entry, "token"), entry["logprob"]};
     const Json& bytes = member(entry, "bytes");
-    const auto is_byte = [](const Json& byte) { return byte.is_number_unsigned() && byte < 256; };
+    const auto is_byte = [](const Json& byte) { return is_index(byte, 256); };
     if (bytes.is_array() && !bytes.empty() && std::ranges::all_of(bytes, is_byte)) {
         candidate.token.clear();
         for (const Json& byte : bytes) candidate.token += static_cast<char>(byte.get<int>());
@@ -144,9 +143,7 @@ std::variant<Reply, Failure> parse_response(const HttpResponse& response) {
     const Json& choice = choices[0];
     Reply reply;
     reply.finish_reason = string_member(choice, "finish_reason");
-    // What came before such an ending is the provider's fault, not a short answer.
-    if (reply.finish_reason == "error" || reply.finish_reason == "abort" ||
-        !member(choice, "error").is_null()) {
+    if (is_broken_off(reply.finish_reason) || !member(choice, "error").is_null()) {
         return Failure{"the provider broke off the reply: " + error_message(choice, reply.finish_reason)};
     }
     read_message(choice["message"], reply);

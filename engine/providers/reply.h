@@ -61,6 +61,11 @@ struct HttpResponse {
     std::string body;
 };
 
+/// What came before such an ending is the provider's fault, not a short answer.
+inline bool is_broken_off(std::string_view finish_reason) {
+    return finish_reason == "error" || finish_reason == "abort";
+}
+
 /// The header by which a gateway says that it replayed a stored answer; empty if there is none.
 std::string replay_evidence(const Headers& headers);
 

@@ -80,6 +80,7 @@ std::string comparison_sentence(const RouteComparison& route) {
     }
     if (route.single_rollout)
         parts.emplace_back("only first rollouts could be compared, which a burst can mislead");
+    if (route.scored_once) parts.emplace_back("only one run has scores");
     if (route.incomplete) parts.emplace_back("a run lacks over 2% of its replies");
     return parts.empty() ? "there is too little to compare" : join(parts, "; ");
 }

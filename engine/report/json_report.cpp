@@ -68,6 +68,7 @@ public:
                 {"traffic_weighted_pass_rate", or_null(result_.traffic_weighted_rate)},
                 {"judge", judge()},
                 {"scoring_faults", analysis_.scoring_faults},
+                {"baseline_notes", analysis_.baseline_notes},
                 {"calibration", calibration()},
                 {"compatible",
                  list(result_.compatible, [&](const std::vector<int>& group) { return names(group); })},

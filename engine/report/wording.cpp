@@ -79,7 +79,7 @@ std::string sameness_sentence(const Suite& suite, const EvalResult& result) {
     }
     add(different, "repeats itself but differs", "repeat themselves but differ");
     add(varying, "varies between repeats", "vary between repeats");
-    add(thin, "has too few replies to judge", "have too few replies to judge");
+    add(thin, "has too few usable replies to judge", "have too few usable replies to judge");
     add(silent, "gave no usable reply", "gave no usable reply");
     return join(clauses, "; ") + ".";
 }
@@ -130,6 +130,11 @@ std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route)
     if (route.unscored > 0)
         notes.push_back(fmt::format("has {} with no score, counted as neither pass nor failure",
                                     replies(route.unscored)));
+    if (route.uneven && route.pass_rate.mean) {
+        notes.push_back(fmt::format(
+            "has more records of some cases, which its mean favours; with cases weighed alike it passes {}",
+            percent(route.pass_hat.at(0))));
+    }
     if (route.empty > 0) notes.push_back(fmt::format("gave {} with no text", replies(route.empty)));
     if (route.unmatched > 0)
         notes.push_back(fmt::format("gave {} in which {} found no answer", replies(route.unmatched),
@@ -179,7 +184,7 @@ std::vector<std::string> whole_eval_notes(const EvalResult& result) {
 }
 
 std::vector<std::string> run_notes(const Analysis& analysis) {
-    std::vector<std::string> notes;
+    std::vector<std::string> notes = analysis.baseline_notes;
     for (const std::string& fault : analysis.scoring_faults)
         notes.push_back("Scoring failed in " + fault + ".");
     if (analysis.state == RunState::Cancelled) notes.emplace_back("This run was cancelled.");

@@ -50,7 +50,9 @@ double match_fields(const std::string& field, const std::string& answer, const s
 
 double match_number(const Scorer& scorer, const std::string& answer, const std::string& expected) {
     const std::vector<double> wanted = find_numbers(expected);
-    if (wanted.size() != 1) throw std::invalid_argument("it is not one number");
+    if (wanted.size() != 1 || !std::isfinite(wanted[0])) throw std::invalid_argument("it is not one number");
+    if (std::abs(wanted[0]) >= 0x1p53 && scorer.relative_tolerance == 0)
+        throw std::invalid_argument("it is too large to compare exactly");
     const std::vector<double> given = find_numbers(answer);
     const double allowed = std::max(scorer.tolerance, scorer.relative_tolerance * std::abs(wanted[0]));
     // The slack keeps 0.4 within 0.1 of 0.3, as it is in decimal.

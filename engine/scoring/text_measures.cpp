@@ -1,6 +1,7 @@
 #include "engine/scoring/text_measures.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <string>
 
@@ -40,14 +41,24 @@ double token_f1(std::string_view answer, std::string_view expected) {
 }
 
 std::vector<double> find_numbers(std::string_view text) {
-    // A minus that follows a word or number is a dash.
+    // A minus that follows a word or number is a dash. A match takes in all of "3,5" or "1/2/2024", so that
+    // its last digits never pass for a number.
     static const Regex number(
-        R"(((?<![\w.])[-−]\$?)?(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+|(?<![\w.])(?=\.[0-9]))(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)");
+        R"(((?<![\w.])[-−–]\p{Sc}?)?(?:[0-9]+|(?<![\w.])\.[0-9]+)(?:[.,/][0-9]+)*(?:[eE][-+]?[0-9]+)?)");
+    static const Regex grouped(R"(\A[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?\z)");
+    const auto value_of = [](std::string_view digits) {
+        return parse_number(grouped.find_all(digits)->empty() ? std::string(digits)
+                                                              : replace_all(digits, ",", ""))
+            .value_or(std::nan(""));
+    };
     std::vector<double> numbers;
     for (const Regex::Match& match : number.find_all(text).value_or(std::vector<Regex::Match>())) {
         const std::size_t sign = match.first_group.value_or("").size();
-        if (const auto value = parse_number(replace_all(match.whole.substr(sign), ",", "")))
-            numbers.push_back(sign > 0 ? -*value : *value);
+        const std::string_view digits = match.whole.substr(sign);
+        const std::size_t slash = digits.find('/');
+        const double value = value_of(digits.substr(0, slash)) /
+                             (slash == std::string_view::npos ? 1 : value_of(digits.substr(slash + 1)));
+        numbers.push_back(sign > 0 ? -value : value);
     }
     return numbers;
 }

@@ -72,6 +72,25 @@ std::int64_t recorded_time(const Placed& record) {
                      "Use ISO 8601 or Unix seconds, or pass --map time= to leave it out");
 }
 
+void set_status(const Placed& record, Observation& seen) {
+    const auto is_set = [&](const char* field) {
+        const std::string word = lower_case(record.word(field));
+        return parse_number(word) != 0 &&
+               std::ranges::count(std::array{"", "false", "no", "none", "null", "nan"}, word) == 0;
+    };
+    if (is_set("error")) {
+        seen.error = record.word("error");
+    } else if (is_broken_off(lower_case(seen.reply.finish_reason))) {
+        seen.error = "the provider broke off the reply";
+    } else if (!seen.has_output && !seen.score) {
+        seen.error = "the record has no reply";
+    }
+    if (is_set("cached")) seen.status = Status::Cached;
+    if (seen.error.empty()) return;
+    seen.status = Status::Error;
+    seen.score.reset();
+}
+
 class Importer {
 public:
     explicit Importer(const ImportOptions& options)
@@ -147,6 +166,17 @@ private:
         each.expected = expected;
     }
 
+    /// Replies to different prompts are not repeats, and their differences are not variance.
+    void require_same_prompt(const Placed& record, const std::string& name) {
+        const std::string prompt = record["prompt"].value_or("");
+        if (prompt.empty()) return;
+        const std::size_t hash = std::hash<std::string>()(prompt);
+        if (prompts_.try_emplace({record.route, record.case_index}, hash).first->second == hash) return;
+        throw InputError(record.where(), "case " + in_quotes(name) + " has another prompt here than earlier",
+                         "Pass --map case=COLUMN+COLUMN to tell them apart, or --map prompt= if they are "
+                         "meant as repeats");
+    }
+
     void place_records() {
         const AnswerExtractor rule(eval().extract_expected);
         const ReplyScorer scorer(eval());
@@ -161,6 +191,7 @@ private:
                 record.time = recorded_time(record);
                 recorded_score(record);  // so that a bad one is found before the file is made
                 note_case(record, name, rule, scorer);
+                require_same_prompt(record, name);
                 records_.push_back(record);
             }
         }
@@ -228,23 +259,14 @@ private:
         } else if (eval().is_scored() && output) {
             seen.score = scorer(*output, eval().cases[record.case_index]);
         }
-        const auto is_set = [&](const char* field) {
-            return std::ranges::count(std::array{"", "false", "0", "no", "none", "null"},
-                                      lower_case(record.word(field))) == 0;
-        };
-        if (is_set("error") || (!output && !seen.score)) {
-            seen.status = Status::Error;
-            seen.error = is_set("error") ? record.word("error") : "the record has no reply";
-            seen.score.reset();
-        } else if (is_set("cached")) {
-            seen.status = Status::Cached;
-        }
+        set_status(record, seen);
         return seen;
     }
 
     std::vector<ImportSource> sources_;
     Suite suite_;
     Numbering rollouts_;
+    std::map<std::pair<int, int>, std::size_t> prompts_;
     std::vector<Placed> records_;
 };
 

@@ -1,6 +1,7 @@
 #include "engine/store/import_source.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "engine/base/text.h"
 
@@ -70,7 +71,11 @@ std::vector<ImportSource> read_import_sources(const ImportOptions& options) {
     std::vector<ImportSource> sources;
     for (const std::string& path : options.paths) {
         // Twice the same replies would look like perfect agreement.
-        if (std::ranges::count(options.paths, path) > 1)
+        const auto is_this_file = [&](const std::string& other) {
+            std::error_code missing;
+            return std::filesystem::equivalent(path, other, missing);
+        };
+        if (std::ranges::count_if(options.paths, is_this_file) > 1)
             throw InputError({path}, "this file is named twice", "Name it once");
         for (NamedFile& file : read_unpacked(path)) {
             std::optional<Dataset> results = read_promptfoo_results(file);

@@ -57,6 +57,14 @@ struct Judgement {
     std::optional<double> verdict;
 };
 
+/// How a route compared with the baseline that its run was given. The verdict "none" is a note on the eval.
+struct BaselineFinding {
+    int eval = 0;
+    int route = 0;
+    std::string verdict;
+    std::string reason;
+};
+
 struct RunOrigin {
     std::map<std::string, std::string> meta;  ///< "seed", "git_commit", "source", or another "created_us"
     std::vector<int> skipped_routes;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/providers/reply.h"
-#include "engine/store/format.h"
+#include "engine/store/records.h"
 #include "engine/suite/suite.h"
 
 namespace isoprobe {
@@ -54,14 +54,6 @@ struct RouteFate {
 };
 
 enum class RunState { Unfinished, Finished, Cancelled };
-
-/// How a route compared with the baseline that its run was given.
-struct BaselineFinding {
-    int eval = 0;
-    int route = 0;
-    std::string verdict;
-    std::string reason;
-};
 
 struct Run {
     std::string path;

@@ -156,7 +156,7 @@ private:
         if (is(Event::Kind::RouteSkipped)) fate().skipped = true;
         if (is(Event::Kind::RouteStopped)) fate().stopped = row.text(3);
         if (is(Event::Kind::ScoringFailed)) run_.scoring_faults.emplace_back(row.text(3));
-        if (is(Event::Kind::Scored)) {  // what was found under the old scores no longer holds
+        if (is(Event::Kind::Scored)) {  // what still holds is written again after it
             run_.scoring_faults.clear();
             run_.baseline.clear();
         }

@@ -147,6 +147,12 @@ void RunTables::insert(const Event& event) {
         .run(now_microseconds(), event.route, name_of(event.kind), event.detail);
 }
 
+void RunTables::insert(const BaselineFinding& finding) {
+    const Attributes detail{
+        {"eval", std::to_string(finding.eval)}, {"verdict", finding.verdict}, {"reason", finding.reason}};
+    insert(Event{Event::Kind::Baseline, finding.route, encode_attributes(detail)});
+}
+
 void RunTables::insert(const Judgement& judgement) {
     database_.prepare("INSERT INTO judgements VALUES (?, ?, ?, ?, ?)")
         .run(judgement.eval, judgement.case_index, body(judgement.output), body(judgement.reply),

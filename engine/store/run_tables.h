@@ -31,6 +31,7 @@ public:
     void insert(const Observation& seen);
     void insert(const Event& event);
     void insert(const Judgement& judgement);
+    void insert(const BaselineFinding& finding);
 
     /// Replaces the suite and its cases' expected values.
     void replace_suite(const Suite& suite);

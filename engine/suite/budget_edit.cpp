@@ -99,6 +99,21 @@ std::string spell_rate(double rate) {
     return parse_number(cents) == rate ? cents : fmt::format("{}", rate);
 }
 
+void require_same_measure(const Suite& calibrated, const std::string& function, const Eval& eval,
+                          const std::string& path) {
+    const Eval& measured = *std::ranges::find(calibrated.evals, eval.name, &Eval::name);
+    const bool imported = calibrated.routes[0].api.empty();  // then its requests and function are not known
+    std::string unlike;
+    if (measured.scorer.type != "recorded" && !scores_alike(measured, eval))
+        unlike = "scorer, extraction or threshold";
+    if (!imported && (measured.prompt != eval.prompt || measured.sampling != eval.sampling))
+        unlike = "prompt or sampling";
+    if (!imported && calibrated.function != function) unlike = "function";
+    if (!unlike.empty())
+        throw InputError({path}, "its " + unlike + " is not that of the run, so the budget would not fit",
+                         "Calibrate on a run of the suite as it is now");
+}
+
 void edit_eval(SuiteText& text, std::size_t index, const BudgetEdit& edit, const Eval& result) {
     if (text.eval(index)["pass_rate"].is_map()) {
         for (const auto& [name, rate] : edit.pass_rates)
@@ -118,7 +133,8 @@ void edit_eval(SuiteText& text, std::size_t index, const BudgetEdit& edit, const
 
 }  // namespace
 
-void write_budgets(const std::string& suite_path, const std::vector<BudgetEdit>& edits) {
+void write_budgets(const std::string& suite_path, const Suite& calibrated,
+                   const std::vector<BudgetEdit>& edits) {
     Suite intended = load_suite(suite_path);
     SuiteText text(suite_path);
     for (const BudgetEdit& edit : edits) {
@@ -126,6 +142,7 @@ void write_budgets(const std::string& suite_path, const std::vector<BudgetEdit>&
         if (eval == intended.evals.end())
             throw InputError({suite_path}, "it has no eval " + in_quotes(edit.eval),
                              "Name the suite that the run came from");
+        require_same_measure(calibrated, intended.function, *eval, suite_path);
         for (const auto& [name, rate] : edit.pass_rates) {
             if (name != "default" && std::ranges::count(intended.routes, name, &Route::name) == 0) {
                 throw InputError({suite_path}, "it has no route " + in_quotes(name),

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/suite/suite.h"
+
 namespace isoprobe {
 
 struct BudgetEdit {
@@ -13,7 +15,9 @@ struct BudgetEdit {
 };
 
 /// Sets `pass_rate` and `rollouts` in a suite file, and touches no other byte. The result is read back
-/// before it replaces the file. Throws InputError, leaving the file as it was.
-void write_budgets(const std::string& suite_path, const std::vector<BudgetEdit>& edits);
+/// before it replaces the file. Throws InputError, leaving the file as it was, also if the suite
+/// does not measure what `calibrated` did.
+void write_budgets(const std::string& suite_path, const Suite& calibrated,
+                   const std::vector<BudgetEdit>& edits);
 
 }  // namespace isoprobe

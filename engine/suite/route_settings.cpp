@@ -28,7 +28,7 @@ Json sampling_value(const Setting& value) {
 }
 
 std::string local_model(const Setting& value) {
-    const std::string name = value.text();
+    std::string name = value.text();
     const auto folder = std::filesystem::path(value.location().file).parent_path() / name;
     if (std::filesystem::is_directory(folder)) return std::filesystem::canonical(folder);
     if (name.starts_with('.') || name.starts_with('/') || name.starts_with('~')) {

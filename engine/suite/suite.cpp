@@ -28,6 +28,11 @@ std::optional<double> Sampling::number(const std::string& name) const {
     return found == values.end() ? std::nullopt : parse_number(found->second);
 }
 
+bool scores_alike(const Eval& a, const Eval& b) {
+    return a.scorer == b.scorer && a.extract == b.extract && a.extract_expected == b.extract_expected &&
+           a.threshold == b.threshold;
+}
+
 std::optional<double> Eval::gate_for(const Route& route) const {
     auto found = pass_rates.find(route.name);
     if (found == pass_rates.end()) found = pass_rates.find("default");

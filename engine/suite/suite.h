@@ -99,6 +99,9 @@ struct Eval {
     bool operator==(const Eval&) const = default;
 };
 
+/// Whether a reply would pass in one exactly when it passes in the other.
+bool scores_alike(const Eval& a, const Eval& b);
+
 struct Determinism {
     bool required = false;
     Level level = Level::Bytes;

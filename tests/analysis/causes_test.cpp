@@ -23,6 +23,23 @@ class CausesTest : public QObject {
         return reply;
     }
 
+    /// The attribute and the flakiness each keep their state from one rollout to the next with this chance.
+    static bool blames_idle_attribute(int seed, double persistence) {
+        Random random(seed);
+        bool second = false;
+        bool flaky = false;
+        return causes({1, 1 + seed % 3 * 10, 20},
+                      [&](int, int index, int) {
+                          if (index == 0 || persistence == 0) {
+                              if (random.uniform() >= persistence) second = random.uniform() < 0.4;
+                              if (random.uniform() >= persistence) flaky = random.uniform() < 0.4;
+                          }
+                          return said(flaky && random.uniform() < 0.5 ? "other" : "right",
+                                      {{"fingerprint", second ? "y" : "x"}});
+                      })
+            .starts_with("hidden-routing");
+    }
+
 private slots:
     void attributes_alone_are_no_cause() {
         CHECK_TEXT(causes({2, 5, 6},
@@ -105,17 +122,7 @@ private slots:
         for (const double persistence : {0.0, 0.8}) {
             int blamed = 0;
             for (int seed = 0; seed < 300; ++seed) {
-                Random random(seed);
-                bool second = false;
-                bool flaky = false;
-                blamed += int{causes({1, 1 + seed % 3 * 10, 20}, [&](int, int index, int) {
-                                  if (index == 0 || persistence == 0) {
-                                      if (random.uniform() >= persistence) second = random.uniform() < 0.4;
-                                      if (random.uniform() >= persistence) flaky = random.uniform() < 0.4;
-                                  }
-                                  return said(flaky && random.uniform() < 0.5 ? "other" : "right",
-                                              {{"fingerprint", second ? "y" : "x"}});
-                              }).starts_with("hidden-routing")};
+                blamed += int{blames_idle_attribute(seed, persistence)};
             }
             QVERIFY2(blamed <= 7,
                      qPrintable(QString::number(blamed)));  // 1% of 300, and 2.3 standard deviations

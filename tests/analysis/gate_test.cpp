@@ -102,6 +102,12 @@ private slots:
                 !result.routes[0].budget);
     }
 
+    void silence_is_neither_deterministic_nor_a_budget() {
+        const EvalResult result = ScriptedRun(1, 5, 5).result([](int, int, int) { return said(""); });
+        QCOMPARE(result.unknown, std::vector{0});
+        QVERIFY(!result.calibration.gate);
+    }
+
     void a_missing_reply_takes_its_cases_rate() {
         const EvalResult result =
             ScriptedRun(1, 10, 3).result([](int, int index, int rollout) -> std::optional<Reply> {

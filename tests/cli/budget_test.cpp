@@ -63,6 +63,13 @@ private slots:
         const Json failed = cli_->json({"eval", "--out", "x.isoprobe", "--baseline", "z.isoprobe"});
         CHECK_CONTAINS(failed["gate"]["reasons"][0].get<std::string>(), "us reported model: m-1 → m-2");
         QCOMPARE(cli_->run({"report", "x.isoprobe"}).code, 1);
+        QCOMPARE(cli_->run({"score", "x.isoprobe"}).code, 1);
+        std::filesystem::copy_file(cli_->path("x.isoprobe"), cli_->path("copy"));
+        QCOMPARE(cli_->run({"score", "copy", "--scorer", "contains"}).code, 3);
+        QCOMPARE(cli_->run({"eval", "--limit", "10", "--pass-rate", "0", "--out", "few"}).code, 0);
+        CHECK_CONTAINS(
+            cli_->json({"eval", "--baseline", "few", "--out", "all"})["baseline_notes"][0].get<std::string>(),
+            "90 cases only in the new run");
         QCOMPARE(cli_->run({"eval", "--out", "w.isoprobe"}).code, 0);
 
         QCOMPARE(cli_->run({"compare", "z.isoprobe", "y.isoprobe"}).code, 0);
@@ -140,6 +147,16 @@ private slots:
         QVERIFY(report["routes"][0]["pass_rate"]["per_rollout"] == Json(std::vector(5, 0.75)));
         QVERIFY(report["judge"]["split"] == 1);
         CHECK_NEAR(report["judge"]["agreement"], (3 + 1.0 / 3) / 4, 1e-12);
+    }
+
+    void a_judges_musing_is_no_verdict() {
+        const MockProvider provider(echo),
+            judge([](const MockRequest&) { return chat_reply("The answer does not PASS."); });
+        write_echo_suite(*cli_, provider.route("us"), 2,
+                         "rollouts: 2, pass_rate: 0.5, scorer: {type: judge, rubric: Is right., route: " +
+                             judge.route("judge") + "}");
+        const Json report = cli_->json({"eval"});
+        QVERIFY(report["routes"][0]["unscored"] == 4 && report["gate"]["verdict"] == "inconclusive");
     }
 
     void replies_stay_text_in_every_format() {

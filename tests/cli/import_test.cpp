@@ -164,6 +164,19 @@ private slots:
         QVERIFY(route["attributes"]["gpu"] == Json({{"A100", 1}, {"H100", 1}}));
     }
 
+    void a_providers_fault_is_an_error_and_a_zero_is_not() {
+        cli_.write("f.csv", "case,output,error,finish_reason\n1,a,0.0,stop\n1,a,NaN,stop\n1,,,error\n");
+        const Json route = imported({"f.csv"})["routes"][0];
+        QVERIFY(route["ok"] == 2 && route["errors"] == 1 && route["stability"] == "stable");
+        CHECK_CONTAINS(cli_.run({"import", "f.csv", "./f.csv", "--out", fresh_run()}).err, "named twice");
+    }
+
+    void uneven_records_cannot_buy_a_pass() {
+        cli_.write("u.csv", "route,case,score\na,1,1\na,1,1\na,1,1\na,1,1\na,2,0\nb,1,1\n");
+        const Json report = imported({"u.csv", "--pass-rate", "0.8"});
+        for (const Json& route : report["routes"]) QVERIFY(route["gate"]["verdict"] == "inconclusive");
+    }
+
     void a_doubtful_record_is_refused_and_leaves_no_file_data() {
         QTest::addColumn<QString>("text");
         QTest::addColumn<QString>("message");
@@ -174,6 +187,7 @@ private slots:
         row("case,output,expected\n1,a,x\n1,a,y\n", "log.csv:3: case \"1\" expects \"y\" here");
         row("case,score\n1,1\n2,85\n", "log.csv:3: the score is \"85\"");
         row("case,output,time\n1,a,01/02/2026\n", "log.csv:2: the time is");
+        row("case,prompt,output\n1,p,a\n1,q,b\n", "log.csv:3: case \"1\" has another prompt");
         row("q,output\n1,a\n", "Pass --map case=COLUMN, with one of: q, output");
     }
     void a_doubtful_record_is_refused_and_leaves_no_file() {

@@ -55,6 +55,8 @@ private slots:
         row("json-field", "{\"a\": 1, \"b\": 2}", "{\"a\": 1, \"b\": \"2\", \"c\": 3}", 0.5);
         row("number", "1234.5", "3 items cost $1,234.50.", 1);
         row("number", "-5", "from 2-5", 0);
+        for (const char* reply : {"-€5", "–5", "3,5", "1/5", "1.2.5"}) row("number", "5", reply, 0);
+        row("number", "0.5", "it is 1/2.", 1);
         row("number", "-0.5", "about -.5", 1);
         row("{type: number, tolerance: 0.1}", "0.3", "0.4", 1);
         row("{type: number, relative_tolerance: 0.01}", "200", "203", 0);
@@ -79,6 +81,7 @@ private slots:
             return input_error_of([&] { eval_expecting(expected, keys); });
         };
         CHECK_CONTAINS(error("many", "scorer: number"), "d.tsv:2: the scorer cannot use \"many\"");
+        CHECK_CONTAINS(error("12345678901234567890", "scorer: number"), "too large to compare exactly");
         CHECK_CONTAINS(error("(", "scorer: regex"), "d.tsv:2: the scorer cannot use");
         CHECK_CONTAINS(error("x", "scorer: icontain"), "Write \"icontains\"");
         CHECK_CONTAINS(error("x", "scorer: {type: equals, tolerance: 1}"), "unknown key \"tolerance\"");

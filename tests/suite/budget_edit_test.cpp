@@ -1,6 +1,7 @@
 #include "engine/suite/budget_edit.h"
 
 #include "engine/base/files.h"
+#include "engine/suite/suite_file.h"
 #include "tests/support/test.h"
 
 using namespace isoprobe;
@@ -13,10 +14,11 @@ class BudgetEditTest : public QObject {
         "# né\nfunction: f\nroutes: [{name: a, local: {model: o/m}}, {name: b, local: {model: "
         "o/m}}]\nevals:\n";
 
-    std::string edited(const std::string& evals, const std::map<std::string, double>& rates) {
+    std::string edited(const std::string& evals, const std::map<std::string, double>& rates,
+                       std::optional<double> threshold = {}) {
         scratch_.write("e.csv", "input,ideal\nq,a\n");
         const std::string path = scratch_.write("s.yml", head_ + evals);
-        write_budgets(path, {{"e", rates, 10}});
+        write_budgets(path, load_suite(path, {.threshold = threshold}), {{"e", rates, 10}});
         return read_file(path).substr(head_.size());
     }
 
@@ -44,6 +46,13 @@ private slots:
         QFETCH(QString, before);
         QFETCH(QString, after);
         CHECK_TEXT(edited(before.toStdString(), {{"default", 0.9}}), after.toStdString());
+    }
+
+    void refuses_a_budget_that_was_measured_otherwise() {
+        CHECK_CONTAINS(input_error_of([&] {
+                           edited("- dataset: e.csv\n", {{"default", 0.9}}, 0.5);
+                       }),
+                       "threshold is not that of the run");
     }
 
     void refuses_an_edit_that_would_reach_another_eval() {

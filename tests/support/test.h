@@ -30,6 +30,11 @@ std::string program_path(const std::string& name);
 /// The message of the InputError that `action` throws, or a sentence saying that it threw none.
 std::string input_error_of(const std::function<void()>& action);
 
+/// Empty if `text` holds `part`; else a sentence that shows both.
+inline std::string lack_of(const std::string& text, const std::string& part) {
+    return text.find(part) != std::string::npos ? "" : "no '" + part + "' in: " + text;
+}
+
 /// A folder that is removed with this object.
 class Scratch {
 public:
@@ -50,11 +55,10 @@ private:
 
 #define CHECK_TEXT(actual, expected) QCOMPARE(std::string(actual), std::string(expected))
 
-#define CHECK_CONTAINS(text, part)                                                                       \
-    do {                                                                                                 \
-        const std::string whole_(text);                                                                  \
-        const std::string part_(part);                                                                   \
-        QVERIFY2(whole_.find(part_) != std::string::npos, ("no '" + part_ + "' in: " + whole_).c_str()); \
+#define CHECK_CONTAINS(text, part)                                          \
+    do {                                                                    \
+        const std::string lack_ = ::isoprobe::testing::lack_of(text, part); \
+        QVERIFY2(lack_.empty(), lack_.c_str());                             \
     } while (false)
 
 #define CHECK_NEAR(actual, expected, tolerance)                           \

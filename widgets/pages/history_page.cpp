@@ -75,6 +75,8 @@ void HistoryPage::show_history(History history) {
         runs_->clearSelection();
         fill_table(*runs_, table);
         runs_->resizeColumnsToContents();
+        for (int column = 0; column < runs_->columnCount(); ++column)
+            runs_->setColumnWidth(column, runs_->columnWidth(column) + 16);
         runs_->horizontalHeader()->resizeSection(runs_->columnCount() - 1, 100);  // it stretches from there
         for (int row = 0; row < runs_->rowCount(); ++row)
             runs_->item(row, gate_column)
