@@ -107,11 +107,15 @@ private:
                 area.top() + area.height() * (rows_->max() - y) / (rows_->max() - rows_->min())};
     }
 
+    /// Dots grow where lanes are tall.
+    double largest_dot() const {
+        return std::clamp(height() / (3.2 * count()), 1.25 * line_height(), 2.8 * line_height());
+    }
+
     double diameter(const Lane& lane, const Dot& dot) const {
         int total = 0;
         for (const Dot& each : lane.dots) total += each.count;
-        const double room = std::clamp(height() / (4.5 * line_height() * count()), 1.0, 2.0);
-        return room * line_height() * (0.6 + 0.8 * std::sqrt(double(dot.count) / total));
+        return largest_dot() * (0.45 + 0.55 * std::sqrt(double(dot.count) / total));
     }
 
     void attach(QAbstractSeries* series) {
@@ -154,7 +158,7 @@ private:
         const Lane& lane = lanes_.lanes[row];
         const double bottom =
             place(0, -row).y() -
-            std::max(0.6 * line_height(), place(0, 0).y() - place(0, bar_thickness / 2 + 0.03).y());
+            std::max(largest_dot() / 2, place(0, 0).y() - place(0, bar_thickness / 2 + 0.03).y());
         QRectF line(0, bottom - line_height(), width() - 2, line_height());
         const auto write = [&](const QString& text, const QFont& face, const QColor& colour,
                                Qt::Alignment side) {
