@@ -69,6 +69,11 @@ public:
     std::function<void(int, double)> dragged;
 
 protected:
+    void resizeEvent(QResizeEvent* event) override {
+        QChartView::resizeEvent(event);
+        set_lanes(lanes_);  // the dots' size follows the height
+    }
+
     void mousePressEvent(QMouseEvent* event) override {
         const double lane =
             (event->position().y() - place(0, room_above).y()) / (place(0, -1).y() - place(0, 0).y());
