@@ -74,8 +74,7 @@ Json ApiResponse::legacy_logprobs(const Output& output) {
         columns["tokens"].push_back(repair_utf8(bytes));
         columns["token_logprobs"].push_back(each.chosen.logprob);
         columns["text_offset"].push_back(text_offset_);
-        text_offset_ +=
-            std::ranges::count_if(bytes, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
+        text_offset_ += character_count(bytes);
         Json& top = columns["top_logprobs"].emplace_back(Json::object());
         for (const kernels::ScoredToken& scored : each.alternatives) {
             top.emplace(repair_utf8(model_.tokenizer.bytes_of(scored.token)), scored.logprob);
