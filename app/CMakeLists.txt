@@ -1,9 +1,11 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(isoprobe cli/main.cpp cli/output.cpp cli/progress_bar.cpp cli/report_commands.cpp cli/run_commands.cpp)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(isoprobe ${cli_sources})
 target_link_libraries(isoprobe PRIVATE isoprobe_engine CLI11::CLI11)
 
-add_executable(isoprobe-serve serve/checks.cpp serve/main.cpp serve/replay_command.cpp serve/status.cpp)
+file(GLOB serve_sources CONFIGURE_DEPENDS serve/*.cpp)
+add_executable(isoprobe-serve ${serve_sources})
 target_link_libraries(isoprobe-serve PRIVATE isoprobe_runner CLI11::CLI11)
 if(TARGET isoprobe-cuda)
   add_dependencies(isoprobe-serve isoprobe-cuda)
@@ -15,4 +17,4 @@ if(ISOPROBE_GUI)
 endif()
 
 # CLI11 is most of these files, and runs once: optimising it only slows the build.
-set_source_files_properties(cli/main.cpp desktop/main.cpp serve/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(cli/command_table.cpp desktop/main.cpp serve/main.cpp PROPERTIES COMPILE_OPTIONS -O0)

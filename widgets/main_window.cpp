@@ -29,6 +29,7 @@ MainWindow::MainWindow()
       history_(new HistoryPage),
       pages_(new QStackedWidget),
       error_(plain_label("error")) {
+    overview_->attach(session_);
     build_toolbar();
     for (QWidget* page : std::initializer_list<QWidget*>{overview_, calibrate_, history_, build_welcome()})
         pages_->addWidget(page);

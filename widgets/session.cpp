@@ -92,7 +92,10 @@ void Session::run_suite(const std::string& path, const std::string& folder, bool
     remember_suite(path, folder);
     show(Phase::Running, analyse(blank_run(suite), Depth::Live));
     ProbeOptions options{new_run_path(folder, suite), include_fallbacks};
-    if (path != lab_suite_path()) options.suite_folder = folder;
+    if (path != lab_suite_path()) {
+        options.suite_folder = folder;
+        options.suite_path = path;
+    }
     const auto report = [this](const Progress& progress) {
         on_gui_thread([this, progress] { emit progressed(progress); });
     };

@@ -16,6 +16,12 @@ void print(const std::string& text) {
         throw std::runtime_error("the report cannot be written to stdout");
 }
 
+void add_format_flag(const Command& command, std::string& format) {
+    command.text("--format,--report", format, "How to print it; variance gives the recommended gate")
+        .one_of({"text", "json", "csv", "markdown", "junit", "variance"})
+        .excludes("--json");
+}
+
 Analysis print_report(const std::string& run_path, const std::string& format) {
     static const std::map<std::string, std::string (*)(const Analysis&)> renderers{
         {"text", text_report},

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <iostream>
 
-#include "app/cli/commands.h"
+#include "app/cli/command_table.h"
 #include "app/cli/output.h"
 #include "engine/base/error.h"
 #include "engine/base/files.h"
@@ -16,12 +16,19 @@
 #include "engine/suite/setting.h"
 
 namespace isoprobe::cli {
+namespace {
 
-int report_command(const Options& options) {
+struct ReportFlags {
+    std::string suite_path, run_path, baseline_path, function;
+    std::string format = "text";
+    std::vector<std::string> paths;
+};
+
+int report_command(const ReportFlags& options) {
     return exit_code(print_report(options.run_path, options.format).verdict());
 }
 
-int calibrate_command(const Options& options) {
+int calibrate_command(const ReportFlags& options) {
     const Analysis analysis =
         print_report(options.run_path, options.format == "json" ? "json" : "calibration");
     if (std::ranges::none_of(analysis.suite->evals, &Eval::is_scored)) {
@@ -40,7 +47,7 @@ int calibrate_command(const Options& options) {
     return ExitDone;
 }
 
-int compare_command(const Options& options) {
+int compare_command(const ReportFlags& options) {
     const Comparison comparison =
         compare(RunReader(options.baseline_path).run(), RunReader(options.run_path).run());
     if (std::ranges::none_of(comparison.evals, [](const EvalComparison& eval) {
@@ -53,7 +60,7 @@ int compare_command(const Options& options) {
     return exit_code(comparison.verdict());
 }
 
-int history_command(const Options& options) {
+int history_command(const ReportFlags& options) {
     std::vector<std::string> paths = options.paths;
     if (paths.empty()) paths = {std::filesystem::exists("isoprobe.yml") ? "isoprobe.yml" : "."};
     std::string function = options.function;
@@ -77,6 +84,36 @@ int history_command(const Options& options) {
     }
     print(options.format == "json" ? history_json(history) : history_text(history));
     return ExitDone;
+}
+
+}  // namespace
+
+void add_report_commands(CommandTable& table) {
+    auto& flags = table.hold<ReportFlags>();
+    const auto add = [&](const char* name, const char* help, int (*action)(const ReportFlags&)) {
+        const Command command = table.add(name, help, [&flags, action] { return action(flags); });
+        command.json(flags.format);
+        return command;
+    };
+    const Command report = add("report", "Analyse a stored run", report_command);
+    report.text("RUN", flags.run_path, "A .isoprobe file").required();
+    add_format_flag(report, flags.format);
+
+    const Command calibrate =
+        add("calibrate", "Recommend a budget, and say what it would catch", calibrate_command);
+    calibrate.text("RUN", flags.run_path, "A .isoprobe file").required();
+    calibrate.text("--write", flags.suite_path, "Put the budget in this suite, keeping its comments")
+        .takes("SUITE");
+
+    const Command comparing = add(
+        "compare", "Tell whether a change is beyond the noise, and what changed with it", compare_command);
+    comparing.text("OLD", flags.baseline_path, "The earlier run").required();
+    comparing.text("NEW", flags.run_path, "The later run").required();
+
+    const Command history =
+        add("history", "List a function's runs, and mark the first that breached", history_command);
+    history.list("PATH", flags.paths, "A suite, folders of runs, or run files (default: here)");
+    history.text("--function", flags.function, "Only this function's runs").takes("NAME");
 }
 
 }  // namespace isoprobe::cli

@@ -1,118 +1,52 @@
-// The commands that write a run file.
+// The commands that probe a suite: eval and demo.
 #include <algorithm>
-#include <csignal>
 #include <filesystem>
 #include <iostream>
 
-#include "app/cli/commands.h"
 #include "app/cli/output.h"
+#include "app/cli/probing_flags.h"
 #include "app/cli/progress_bar.h"
-#include "engine/base/text.h"
+#include "engine/base/error.h"
 #include "engine/history/baseline.h"
-#include "engine/probe/rescore.h"
-#include "engine/scoring/scorer.h"
-#include "engine/store/import.h"
+#include "engine/receipts/signed_probe.h"
 #include "engine/store/run_reader.h"
+#include "engine/suite/suite_file.h"
 
 namespace isoprobe::cli {
 namespace {
 
-std::atomic<bool> interrupted = false;
+struct RunFlags {
+    std::string baseline_path;
+    std::string format = "text";
+    SuiteOverrides overrides;
+    ProbeOptions probing;
+};
 
-/// The first signal ends the run cleanly; a second has its usual effect.
-void stop_cleanly_on_signals() {
-    struct sigaction action {};
-    action.sa_handler = [](int) { interrupted = true; };
-    action.sa_flags = SA_RESETHAND | SA_RESTART;
-    sigaction(SIGINT, &action, nullptr);
-    sigaction(SIGTERM, &action, nullptr);
-}
-
-std::string folder_of(const std::string& path) {
-    return std::filesystem::path(path).parent_path();
-}
-
-Analysis probe_and_report(const Options& options, const std::string& suite_path,
-                          const std::optional<std::string>& folder) {
-    const Suite suite = load_suite(suite_path, options.overrides);
+Analysis probe_and_report(const RunFlags& flags, const Suite& suite) {
     std::optional<RunReader> baseline;
-    if (!options.baseline_path.empty())
-        require_comparable(baseline.emplace(options.baseline_path).run(), suite);
-    const ProbeOptions probing{
-        options.run_path.empty() ? new_run_path(folder.value_or(""), suite) : options.run_path,
-        options.eval_fallbacks, options.overrides.seed, folder, options.allow_launch};
-    stop_cleanly_on_signals();
-    if (ProgressBar bar; !probe(suite, probing, interrupted, std::bind_front(&ProgressBar::show, &bar))) {
+    if (!flags.baseline_path.empty()) require_comparable(baseline.emplace(flags.baseline_path).run(), suite);
+    ProbeOptions probing = flags.probing;
+    probing.seed = flags.overrides.seed;
+    if (probing.run_path.empty()) probing.run_path = new_run_path(probing.suite_folder.value_or(""), suite);
+    if (ProgressBar bar; !probe_and_sign(suite, probing, stop_cleanly_on_signals(),
+                                         std::bind_front(&ProgressBar::show, &bar))) {
         throw std::runtime_error("interrupted before any request was sent");
     }
     if (baseline) record_baseline(baseline->run(), probing.run_path);
     std::cerr << "The run is in " << probing.run_path << '\n';
-    return print_report(probing.run_path, options.format);
+    return print_report(probing.run_path, flags.format);
 }
 
-std::pair<std::string, std::string> split_pair(const std::string& flag, const std::string& text) {
-    const std::size_t equals = text.find('=');
-    if (equals == std::string::npos)
-        throw InputError(flag + " " + in_quotes(text) + " has no \"=\". Write it as NAME=VALUE.");
-    return {text.substr(0, equals), text.substr(equals + 1)};
+int eval_command(RunFlags& flags) {
+    ProbeOptions& probing = flags.probing;
+    if (probing.suite_path.empty()) probing.suite_path = "isoprobe.yml";
+    probing.suite_folder = std::filesystem::path(probing.suite_path).parent_path();
+    return exit_code(probe_and_report(flags, load_suite(probing.suite_path, flags.overrides)).verdict());
 }
 
-void apply_scoring_flags(const Options& options, Eval& eval) {
-    const ScoringFlags& flags = options.scoring;
-    if (flags.scorer) {
-        eval.scorer = {.any_expected = eval.scorer.any_expected};
-        if (!set_scorer_type(eval.scorer, *flags.scorer))
-            throw InputError("there is no scorer " + in_quotes(*flags.scorer) + ". " +
-                             suggest(*flags.scorer, scorer_types()) + ".");
-        if (is_deferred(eval.scorer) || eval.scorer.type == "json-schema")
-            throw InputError(
-                "this scorer needs options. Put it in a suite, and use `isoprobe score RUN SUITE`.");
-    }
-    eval.extract = flags.extract.value_or(eval.extract);
-    eval.extract_expected = flags.extract_expected.value_or(eval.extract_expected);
-    for (const std::string& rule : {eval.extract, eval.extract_expected}) {
-        try {
-            const AnswerExtractor checked(rule);
-        } catch (const std::invalid_argument& error) {
-            throw InputError("the rule " + in_quotes(rule) + " is not valid: " + error.what() +
-                             ". Use a regular expression or a JSON Pointer.");
-        }
-    }
-    if (flags.level) eval.level = level_named(*flags.level).value();
-    eval.threshold = options.overrides.threshold.value_or(eval.threshold);
-    if (options.overrides.pass_rate) eval.pass_rates = {{"default", *options.overrides.pass_rate}};
-}
-
-/// The flags must suit the expected values that the run holds.
-void require_scorable(const Eval& eval, const std::string& run_path) {
-    const Location file{run_path};
-    if (!eval.is_scored() && !eval.pass_rates.empty())
-        throw InputError(file, "the eval " + in_quotes(eval.name) + " has no scorer to gate",
-                         "Name a suite that has one");
-    if (!eval.is_scored() || eval.scorer.type == "recorded" || !needs_expected(eval.scorer)) return;
-    const ReplyScorer scorer(eval);
-    for (const Case& each : eval.cases) {
-        try {
-            if (!each.expected) throw std::invalid_argument("it has no expected value");
-            scorer.check_expected(*each.expected);
-        } catch (const std::invalid_argument& error) {
-            throw InputError(file, "the scorer cannot use case " + in_quotes(each.name) + ": " + error.what(),
-                             "Name a suite that says what to expect");
-        }
-    }
-}
-
-}  // namespace
-
-int eval_command(const Options& options) {
-    const std::string suite_path = options.suite_path.empty() ? "isoprobe.yml" : options.suite_path;
-    return exit_code(probe_and_report(options, suite_path, folder_of(suite_path)).verdict());
-}
-
-int demo_command(const Options& options) {
-    Options lab = options;
-    lab.eval_fallbacks = true;
-    const Analysis analysis = probe_and_report(lab, lab_suite_path(), std::nullopt);
+int demo_command(RunFlags& flags) {
+    flags.probing.include_fallbacks = true;
+    const Analysis analysis = probe_and_report(flags, load_suite(lab_suite_path(), flags.overrides));
     // The lab is meant to fail its gate. It has not done its job only if it could not run.
     const bool ran =
         analysis.state == RunState::Finished &&
@@ -120,46 +54,39 @@ int demo_command(const Options& options) {
     return ran ? ExitDone : ExitInconclusive;
 }
 
-int import_command(const Options& options) {
-    ImportOptions importing{.paths = options.paths, .function = options.function};
-    for (const std::string& text : options.map) {
-        const auto [field, column] = split_pair("--map", text);
-        if (std::ranges::count(import_fields(), field) == 0)
-            throw InputError("--map has no field " + in_quotes(field) + ". " +
-                             suggest(field, import_fields()) + ".");
-        importing.columns[field] = column;
-    }
-    for (const std::string& text : options.where) importing.filters.push_back(split_pair("--where", text));
-    apply_scoring_flags(options, importing.eval);
-    import_run(importing, options.run_path);
-    return exit_code(print_report(options.run_path, options.format).verdict());
+void add_run_flags(const Command& command, RunFlags& flags) {
+    command.json(flags.format);
+    command.whole("--rollouts", flags.overrides.rollouts, 1, most_rollouts, "Passes over the cases");
+    command.text("--out", flags.probing.run_path, "The run file to write (default: in .isoprobe/runs)")
+        .takes("RUN");
 }
 
-int score_command(const Options& options) {
-    Suite suite = *RunReader(options.run_path).run().suite;
-    const ProbeOptions scoring{.run_path = options.run_path,
-                               .suite_folder = folder_of(options.suite_path),
-                               .allow_launch = options.allow_launch};
-    if (!options.suite_path.empty())
-        suite = adopt_scoring(suite, load_suite(options.suite_path), options.suite_path);
-    for (Eval& eval : suite.evals) {
-        apply_scoring_flags(options, eval);
-        require_scorable(eval, options.run_path);
-        // A run file may come from anyone, so only a suite that the user names can run a command or spend a
-        // key.
-        if (is_deferred(eval.scorer) && options.suite_path.empty()) {
-            throw InputError({options.run_path}, "it is scored by a " + eval.scorer.type,
-                             "Name the suite to run that again, or pass another --scorer");
-        }
-    }
-    require_scorers_can_run(suite, scoring);
-    stop_cleanly_on_signals();
-    {
-        ProgressBar bar;
-        score_run(suite, scoring, false, interrupted, std::bind_front(&ProgressBar::show, &bar));
-    }
-    if (interrupted) throw std::runtime_error("interrupted");
-    return exit_code(print_report(options.run_path, options.format).verdict());
+}  // namespace
+
+void add_run_commands(CommandTable& table) {
+    auto& flags = table.hold<RunFlags>();
+    const Command eval = table.add("eval", "Probe a suite's routes, store the run, report and gate",
+                                   [&] { return eval_command(flags); });
+    eval.text("SUITE", flags.probing.suite_path, "The suite file (default: isoprobe.yml)");
+    eval.text("--dataset", flags.overrides.dataset,
+              "Run only the eval with this dataset; a lone eval takes it instead of its own")
+        .takes("FILE");
+    eval.whole("--limit", flags.overrides.limit, 1, 1 << 30, "Take this many cases, drawn by --seed");
+    eval.seed("--seed", flags.overrides.seed, "Of --limit and the order of requests; it is not sent");
+    eval.flag("--eval-fallbacks", flags.probing.include_fallbacks, "Probe and gate the fallback routes too");
+    eval.text("--baseline", flags.baseline_path, "Also fail on a regression from this run").takes("RUN");
+    eval.text("--key", flags.probing.signing_key,
+              "Sign the receipts with this Ed25519 key, not the user's own")
+        .takes("KEY.pem");
+    add_run_flags(eval, flags);
+    add_probing_flags(eval, flags.probing);
+    add_gate_flags(eval, flags.overrides.pass_rate, flags.overrides.threshold);
+    add_format_flag(eval, flags.format);
+
+    add_run_flags(
+        table.add("demo", "Run the local lab: five real servers of one small model that do not agree",
+                  [&] { return demo_command(flags); }),
+        flags);
 }
 
 }  // namespace isoprobe::cli

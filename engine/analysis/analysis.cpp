@@ -44,6 +44,8 @@ RouteResult count_replies(const Replies& replies, int route) {
     const Run& run = replies.run();
     RouteResult result{route};
     result.stopped = run.fates[route].stopped;
+    result.notes = run.fates[route].notes;
+    result.throttled = run.grids[replies.eval_index()][route].throttled;
     std::map<ValueId, int> served, attributes, finish_reasons, errors;
     for (int index = 0; index < replies.cases(); ++index) {
         const std::span<const Outcome> outcomes = replies.outcomes(route, index);
@@ -119,7 +121,8 @@ EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
 }  // namespace
 
 Analysis analyse(const Run& run, Depth depth) {
-    Analysis analysis{run.path, run.created_us, run.state, run.suite, run.git_commit, run.scoring_faults};
+    Analysis analysis{run.path,  run.created_us, run.state,         run.cancelled_by,
+                      run.suite, run.git_commit, run.scoring_faults};
     for (int route = 0; route < std::ssize(run.fates); ++route) {
         if (run.fates[route].skipped) analysis.untested_fallbacks.push_back(route);
     }

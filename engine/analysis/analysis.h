@@ -70,6 +70,7 @@ struct RouteResult {
     int errors = 0;
     int cached = 0;
     int retries = 0;
+    int throttled = 0;
     int unmatched = 0;  ///< `ok` replies in which `extract` found nothing
     int empty = 0;
     int cases_without_reply = 0;
@@ -79,6 +80,7 @@ struct RouteResult {
     std::map<std::string, std::map<std::string, int>> served;      ///< attribute, value, replies
     std::map<std::string, std::map<std::string, int>> attributes;  ///< the same for an import's other columns
     std::string stopped;
+    std::vector<std::string> notes;  ///< of what could not be sent as the suite has it
 
     PassRate pass_rate;
     std::vector<double> pass_hat;
@@ -218,6 +220,7 @@ struct Analysis {
     std::string path;
     std::int64_t created_us = 0;
     RunState state = RunState::Unfinished;
+    std::string cancelled_by;
     std::shared_ptr<const Suite> suite;
     std::string git_commit;
     std::vector<std::string> scoring_faults;

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "engine/base/error.h"
+#include "engine/receipts/signed_probe.h"
 #include "engine/store/run_reader.h"
 
 namespace isoprobe {
@@ -34,7 +35,7 @@ bool probe_live(const Suite& suite, const ProbeOptions& options, const std::atom
                 const std::function<void(const Progress&)>& report,
                 const std::function<void(Analysis)>& publish) {
     std::jthread follower;
-    return probe(suite, options, cancelled, [&](const Progress& progress) {
+    return probe_and_sign(suite, options, cancelled, [&](const Progress& progress) {
         if (progress.started && !follower.joinable())
             follower = std::jthread(follow, options.run_path, publish);
         report(progress);

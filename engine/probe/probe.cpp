@@ -5,126 +5,80 @@
 #include <algorithm>
 #include <filesystem>
 #include <list>
-#include <thread>
 
 #include "engine/base/digest.h"
 #include "engine/base/error.h"
+#include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
-#include "engine/probe/local_runner.h"
+#include "engine/probe/canaries.h"
+#include "engine/probe/plan.h"
 #include "engine/probe/rescore.h"
-#include "engine/probe/route_prober.h"
+#include "engine/probe/sitting.h"
+#include "engine/scoring/scorer.h"
 #include "engine/store/run.h"
 #include "engine/store/run_tables.h"
 
 namespace isoprobe {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-using Report = std::function<void(const Progress&)>;
-constexpr std::chrono::milliseconds report_interval(100);
-
-struct Lane {
+/// Feeds one route its plan, and then the canaries.
+struct Feed {
     int route;
-    Target target;
-    std::optional<LocalRunner> runner;
-    std::optional<RouteProber> prober;
+    Plan plan;
+    std::vector<Ask> canaries;
+    bool asked_all = false;
 };
 
-RunOrigin origin_of(const ProbeOptions& options, const std::atomic<bool>& cancelled) {
-    RunOrigin origin{{{"seed", std::to_string(options.seed)}}, {}};
-    if (!options.suite_folder) return origin;
-    const CommandResult git =
-        run_command({"git", "rev-parse", "--verify", "HEAD"}, *options.suite_folder, "", cancelled);
-    if (git.failure.empty()) origin.meta["git_commit"] = trim(git.output);
-    return origin;
-}
-
-/// All are up before any request goes out, so that the routes run side by side.
-bool await_runners(const Suite& suite, std::list<Lane>& lanes, const std::atomic<bool>& cancelled,
-                   const Report& report) {
-    for (; !cancelled; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
-        Progress progress;
-        for (Lane& lane : lanes) {
-            if (!lane.runner) continue;
-            lane.runner->poll();
-            lane.target.url = lane.runner->url();
-            if (lane.runner->starting())
-                progress.routes.push_back(
-                    {.name = suite.routes[lane.route].name, .status = lane.runner->status()});
-        }
-        if (progress.routes.empty()) return true;
-        report(progress);
+void top_up(const Suite& suite, const std::vector<ReplyScorer>& scorers, RouteClient& client, Feed& feed) {
+    while (client.has_room()) {
+        const std::optional<Job> job = feed.plan.next();
+        if (!job) break;
+        const Eval& eval = suite.evals[job->eval];
+        const Case& each = eval.cases[job->case_index];
+        client.ask({{job->eval, job->case_index, job->rollout},
+                    each.messages,
+                    eval.sampling_for(suite.routes[feed.route])},
+                   [&eval, &each, &scorers](Observation& seen) {
+                       if (seen.status != Status::Error && eval.is_scored() && !is_deferred(eval.scorer))
+                           seen.score = scorers[seen.eval](seen.reply.text, each);
+                   });
     }
-    return false;
-}
-
-/// Notices crashed runners, and ends those whose work is done.
-void watch_runners(std::list<Lane>& lanes) {
-    for (Lane& lane : lanes) {
-        if (!lane.runner) continue;
-        lane.runner->poll();
-        if (!lane.runner->failure().empty()) lane.prober->stop(lane.runner->failure());
-        if (lane.prober->finished()) lane.runner.reset();
-    }
-}
-
-/// True if every route ran to its end.
-bool drive(std::list<Lane>& lanes, Transport& transport, const std::atomic<bool>& cancelled,
-           const Report& report) {
-    const auto start = Clock::now();
-    for (auto next_report = start;; transport.poll(std::chrono::milliseconds(20))) {
-        const bool finished =
-            std::ranges::all_of(lanes, [](const Lane& lane) { return lane.prober->finished(); });
-        if (finished || Clock::now() >= next_report) {
-            watch_runners(lanes);
-            Progress progress{true, {}, std::chrono::duration<double>(Clock::now() - start).count()};
-            for (const Lane& lane : lanes) progress.routes.push_back(lane.prober->progress());
-            report(progress);
-            next_report = Clock::now() + report_interval;
-        }
-        if (finished || cancelled) return finished;
-        for (Lane& lane : lanes) lane.prober->pump();
-    }
+    // Each goes alone, so that no load of ours moves its reply.
+    if (client.unanswered() > 0) return;
+    feed.asked_all = client.stopped() || feed.canaries.empty();
+    if (feed.asked_all) return;
+    client.ask(std::move(feed.canaries.back()), [](Observation&) {});
+    feed.canaries.pop_back();
 }
 
 bool collect(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
-             const Report& report) {
-    std::list<Lane> lanes;
-    RunOrigin origin = origin_of(options, cancelled);
-    for (int index = 0; index < std::ssize(suite.routes); ++index) {
-        const Route& route = suite.routes[index];
-        if (route.fallback && !options.include_fallbacks) {
-            origin.skipped_routes.push_back(index);
-            continue;
+             const ProgressReport& report) {
+    Sitting sitting(suite, options);
+    if (!sitting.begin(cancelled, report)) return false;
+    const std::vector<ReplyScorer> scorers(suite.evals.begin(), suite.evals.end());
+    std::list<Feed> feeds;
+    for (const int route : sitting.routes()) {
+        const Feed& feed = feeds.emplace_back(
+            Feed{route, {suite, options.seed}, options.send_canaries ? canary_asks() : std::vector<Ask>()});
+        sitting.client(route).progress().planned = feed.plan.size() + std::ssize(feed.canaries);
+    }
+    for (; !cancelled; sitting.poll()) {
+        for (Feed& feed : feeds) {
+            top_up(suite, scorers, sitting.client(feed.route), feed);
+            if (feed.asked_all) sitting.release(feed.route);
         }
-        Lane& lane = lanes.emplace_back();
-        lane.route = index;
-        lane.target = {route.url, read_key(route)};
-        if (!route.local.empty())
-            lane.runner.emplace(
-                options.runner_program.empty() ? beside_program("isoprobe-serve") : options.runner_program,
-                route);
+        feeds.remove_if([](const Feed& feed) { return feed.asked_all; });
+        if (feeds.empty()) break;
     }
-    if (!await_runners(suite, lanes, cancelled, report)) return false;
-
-    RunWriter writer(options.run_path, suite, origin);
-    Transport transport;
-    for (Lane& lane : lanes) {
-        if (lane.runner && !lane.runner->health().empty())
-            writer.add(Event{Event::Kind::RunnerReady, lane.route, lane.runner->health()});
-        lane.prober.emplace(suite, lane.route, lane.target, options.seed, transport, writer);
-    }
-    writer.add(Event{drive(lanes, transport, cancelled, report) ? Event::Kind::RunFinished
-                                                                : Event::Kind::RunCancelled});
-    writer.close();
+    sitting.end(feeds.empty());
     return true;
 }
 
 }  // namespace
 
 bool probe(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
-           const Report& report) {
+           const ProgressReport& report) {
     require_holdable(suite);
     require_unused(options.run_path);
     require_scorers_can_run(suite, options);

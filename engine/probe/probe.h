@@ -1,31 +1,21 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
-#include <functional>
-#include <optional>
+
 #include <string>
 
+#include "engine/probe/probe_options.h"
 #include "engine/probe/progress.h"
 #include "engine/suite/suite.h"
 
 namespace isoprobe {
-
-struct ProbeOptions {
-    std::string run_path;
-    bool include_fallbacks = false;
-    std::uint64_t seed = 1;                   ///< of the order of requests
-    std::optional<std::string> suite_folder;  ///< where commands run, and whose git commit is recorded
-    bool allow_launch = false;
-    std::string runner_program;  ///< empty takes the isoprobe-serve beside this program
-};
 
 /// Starts the local routes, sends every request, writes the run file as replies arrive, and then runs any
 /// command or judge that scores them. `report` is called about ten times a second. Throws InputError, before
 /// anything is sent or written, for a missing key or a bad model. False if it was cancelled before there was
 /// a run file.
 bool probe(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
-           const std::function<void(const Progress&)>& report);
+           const ProgressReport& report);
 
 /// Empty if the route has no `key_env`. Throws InputError if the variable is not set.
 std::string read_key(const Route& route);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +15,7 @@ struct RouteProgress {
     std::int64_t failed_attempts = 0;
     std::string status;   ///< what its runner is doing, before the run begins
     std::string stopped;  ///< why it was given up
+    std::int64_t throttled = 0;
 };
 
 struct Progress {
@@ -20,6 +23,7 @@ struct Progress {
     std::vector<RouteProgress> routes;
     double seconds = 0;  ///< since then
     std::string unit = "requests";
+    std::optional<double> cost;  ///< so far, where every route has a price
 
     std::int64_t planned() const;
     /// With the requests that a stopped route will never send.
@@ -27,5 +31,7 @@ struct Progress {
     /// One line: what the runners are doing, or the count and the time left.
     std::string describe() const;
 };
+
+using ProgressReport = std::function<void(const Progress&)>;
 
 }  // namespace isoprobe

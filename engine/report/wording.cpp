@@ -36,6 +36,7 @@ void note_missing_replies(const RouteResult& route, std::vector<std::string>& no
     }
     if (route.retries > 0 && route.stopped.empty())
         notes.push_back("needed " + counted(route.retries, "retry", "retries"));
+    if (route.throttled > 0) notes.push_back("was throttled " + counted(route.throttled, "time"));
     if (route.cases_without_reply > 0 && route.ok > 0)
         notes.push_back("has no reply to " + counted(route.cases_without_reply, "case"));
 }
@@ -126,6 +127,7 @@ std::string parting_sentence(const Parting& parting) {
 std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route) {
     std::vector<std::string> notes;
     note_missing_replies(route, notes);
+    for (const std::string& note : route.notes) notes.push_back(printable(note, 300));
     const auto replies = [](int count) { return counted(count, "reply", "replies"); };
     if (route.unscored > 0)
         notes.push_back(fmt::format("has {} with no score, counted as neither pass nor failure",
@@ -187,7 +189,11 @@ std::vector<std::string> run_notes(const Analysis& analysis) {
     std::vector<std::string> notes = analysis.baseline_notes;
     for (const std::string& fault : analysis.scoring_faults)
         notes.push_back("Scoring failed in " + fault + ".");
-    if (analysis.state == RunState::Cancelled) notes.emplace_back("This run was cancelled.");
+    if (analysis.state == RunState::Cancelled) {
+        notes.push_back(analysis.cancelled_by.empty()
+                            ? "This run was cancelled."
+                            : "This run was stopped by " + printable(analysis.cancelled_by) + ".");
+    }
     if (analysis.state == RunState::Unfinished)
         notes.emplace_back("This run has not finished: it is still going, or it was killed.");
     if (!analysis.untested_fallbacks.empty()) {

@@ -129,6 +129,27 @@ static void from_json(const Json& json, Sampling& sampling) {
 namespace {
 
 template <class Visit>
+void visit_fields(Price& price, Visit visit) {
+    visit("input", price.input);
+    visit("output", price.output);
+    visit("cached_input", price.cached_input);
+}
+
+template <class Visit>
+void visit_fields(Launch& launch, Visit visit) {
+    visit("command", launch.command);
+    visit("env", launch.env);
+    visit("health", launch.health);
+    visit("timeout_seconds", launch.timeout_seconds);
+}
+
+/// Marks a key that is written only where it is set, so that adding one leaves every suite's digest alone.
+struct IfSet {
+    const char* key;
+    operator const char*() const { return key; }  // NOLINT(google-explicit-constructor)
+};
+
+template <class Visit>
 void visit_fields(Route& route, Visit visit) {
     visit("name", route.name);
     visit("region", route.region);
@@ -142,6 +163,20 @@ void visit_fields(Route& route, Visit visit) {
     visit("share", route.share);
     visit("sampling", route.sampling);
     visit("local", route.local);
+    visit(IfSet{"stream"}, route.stream);
+    visit(IfSet{"headers"}, route.headers);
+    visit(IfSet{"header_env"}, route.header_env);
+    visit(IfSet{"body"}, route.body);
+    visit(IfSet{"key_command"}, route.key_command);
+    visit(IfSet{"api_version"}, route.api_version);
+    visit(IfSet{"aws_profile"}, route.aws_profile);
+    visit(IfSet{"proxy"}, route.proxy);
+    visit(IfSet{"ca_file"}, route.ca_file);
+    visit(IfSet{"allow_http"}, route.allow_http);
+    visit(IfSet{"requests_per_minute"}, route.requests_per_minute);
+    visit(IfSet{"tokens_per_minute"}, route.tokens_per_minute);
+    visit(IfSet{"price"}, route.price);
+    visit(IfSet{"launch"}, route.launch);
 }
 
 template <class Visit>
@@ -201,13 +236,16 @@ void visit_fields(Suite& suite, Visit visit) {
 
 template <class T>
 concept HasFields = std::same_as<T, Route> || std::same_as<T, Scorer> || std::same_as<T, Eval> ||
-    std::same_as<T, Determinism> || std::same_as<T, Suite>;
+    std::same_as<T, Determinism> || std::same_as<T, Suite> || std::same_as<T, Price> ||
+    std::same_as<T, Launch>;
 
 }  // namespace
 
 template <HasFields T>
 static void to_json(Json& json, const T& object) {
-    visit_fields(const_cast<T&>(object), [&]<class Value>(const char* key, const Value& value) {
+    visit_fields(const_cast<T&>(object), [&]<class Key, class Value>(Key name, const Value& value) {
+        if (std::same_as<Key, IfSet> && value == Value()) return;
+        const char* const key = name;
         if constexpr (is_optional<Value>) {
             json[key] = value ? Json(*value) : Json();
         } else {
@@ -230,6 +268,10 @@ static void from_json(const Json& json, T& object) {
 std::string_view name_of(Status status) {
     if (status == Status::Ok) return "ok";
     return status == Status::Cached ? "cached" : "error";
+}
+
+std::string_view name_of(Purpose purpose) {
+    return std::array{"measure", "canary", "warm-up", "experiment"}.at(static_cast<std::size_t>(purpose));
 }
 
 std::string encode_suite(const Suite& suite) {

@@ -12,7 +12,16 @@
 
 namespace isoprobe {
 
-/// One attempt at one (eval, route, case, rollout).
+/// Where a route's attempts at one request lie in the run file.
+struct Slot {
+    int eval = 0;
+    int case_index = 0;
+    int rollout = 0;
+    Purpose purpose = Purpose::Measure;
+    std::string arm;  ///< of an experiment
+};
+
+/// One attempt at one slot of a route.
 struct Observation {
     int eval = 0;
     int route = 0;
@@ -30,6 +39,8 @@ struct Observation {
     std::optional<double> score;
     bool has_output = true;  ///< an imported record may have only a score
     Attributes attributes;   ///< an imported record's other columns
+    Purpose purpose = Purpose::Measure;
+    std::string arm;
 };
 
 struct Event {
@@ -41,7 +52,9 @@ struct Event {
         RunCancelled,
         Scored,
         ScoringFailed,
-        Baseline
+        Baseline,
+        RouteNote,
+        RunResumed
     };
     Kind kind;
     std::optional<int> route;
@@ -72,7 +85,8 @@ struct RunOrigin {
 
 inline std::string_view name_of(Event::Kind kind) {
     constexpr std::string_view names[] = {"runner-ready",  "route-skipped", "route-stopped",  "run-finished",
-                                          "run-cancelled", "scored",        "scoring-failed", "baseline"};
+                                          "run-cancelled", "scored",        "scoring-failed", "baseline",
+                                          "route-note",    "run-resumed"};
     return names[static_cast<int>(kind)];
 }
 

@@ -41,6 +41,7 @@ struct Grid {
     int cases = 0;
     int rollouts = 0;
     std::vector<Outcome> cells;
+    int throttled = 0;  ///< attempts that got a 429
 
     std::size_t index(int case_index, int rollout) const {
         return static_cast<std::size_t>(case_index) * rollouts + rollout;
@@ -49,8 +50,9 @@ struct Grid {
 };
 
 struct RouteFate {
-    bool skipped = false;  ///< a fallback that the run did not probe
-    std::string stopped;   ///< why it was given up, if it was
+    bool skipped = false;            ///< a fallback that the run did not probe
+    std::string stopped;             ///< why it was given up, if it was
+    std::vector<std::string> notes;  ///< such as a parameter that its protocol lacks
 };
 
 enum class RunState { Unfinished, Finished, Cancelled };
@@ -59,6 +61,7 @@ struct Run {
     std::string path;
     std::int64_t created_us = 0;
     RunState state = RunState::Unfinished;
+    std::string cancelled_by;  ///< the cap that ended it, if one did
     bool imported = false;  ///< then a cell without a record was never planned, and the requests are unknown
     std::string git_commit;
     std::shared_ptr<const Suite> suite;

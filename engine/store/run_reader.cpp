@@ -135,7 +135,10 @@ private:
         }
         outcome.started_us = row.integer(6);
         outcome.error = text_of(row.integer(7));
-        if (!outcome.ok()) return;
+        if (!outcome.ok()) {
+            grid.throttled += int{row.integer(17) == 429};
+            return;
+        }
         outcome.text = text_of(row.integer(8));
         outcome.tool_calls = text_of(row.integer(9));
         outcome.logprobs = intern(row.integer(10), logprobs_index_, run_.logprobs, decode_logprobs);
@@ -165,8 +168,23 @@ private:
             run_.baseline.push_back({std::stoi(found.at("eval")), static_cast<int>(row.integer(1)),
                                      found.at("verdict"), found.at("reason")});
         }
+        if (is(Event::Kind::RouteNote) && std::ranges::count(fate().notes, row.text(3)) == 0)
+            fate().notes.emplace_back(row.text(3));
         if (is(Event::Kind::RunFinished)) run_.state = RunState::Finished;
-        if (is(Event::Kind::RunCancelled)) run_.state = RunState::Cancelled;
+        if (is(Event::Kind::RunCancelled)) {
+            run_.state = RunState::Cancelled;
+            run_.cancelled_by = row.text(3);
+        }
+        if (is(Event::Kind::RunResumed)) reopen();
+    }
+
+    /// What ended the earlier sitting no longer holds, nor what was concluded from it.
+    void reopen() {
+        run_.state = RunState::Unfinished;
+        run_.cancelled_by.clear();
+        run_.scoring_faults.clear();
+        run_.baseline.clear();
+        for (RouteFate& fate : run_.fates) fate.stopped.clear();
     }
 
     sqlite::Database database_;
@@ -174,9 +192,8 @@ private:
     sqlite::Statement observations_ = database_.prepare(
         "SELECT id, eval, route, case_index, rollout, status, started_us, error, output, tool_calls, "
         "logprobs, served, "
-        "finish_reason, reply_id, prompt_tokens, score, attributes FROM observations LEFT JOIN scores ON "
-        "observation = "
-        "id "
+        "finish_reason, reply_id, prompt_tokens, score, attributes, http_status "
+        "FROM observations LEFT JOIN scores ON observation = id "
         "WHERE id > ? AND purpose = 'measure' ORDER BY id");
     sqlite::Statement events_ =
         database_.prepare("SELECT id, route, kind, detail FROM events WHERE id > ? ORDER BY id");

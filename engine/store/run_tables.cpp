@@ -131,11 +131,11 @@ void RunTables::insert(const Observation& seen) {
     const auto output =
         seen.status == Status::Error || !seen.has_output ? std::nullopt : std::optional(body(reply.text));
     add_observation_.run(
-        seen.eval, seen.route, seen.case_index, seen.rollout, seen.attempt, name_of(seen.status),
-        unless_empty(seen.started_us), unless_empty(seen.first_byte_us), unless_empty(seen.duration_us),
-        unless_empty(seen.response.status), body_if_any(seen.request), body_if_any(seen.response.body),
-        attributes_if_any(seen.response.headers), body_if_any(seen.error), output,
-        body_if_any(reply.tool_calls), body_if_any(reply.reasoning),
+        seen.eval, seen.route, seen.case_index, seen.rollout, name_of(seen.purpose), seen.arm, seen.attempt,
+        name_of(seen.status), unless_empty(seen.started_us), unless_empty(seen.first_byte_us),
+        unless_empty(seen.duration_us), unless_empty(seen.response.status), body_if_any(seen.request),
+        body_if_any(seen.response.body), attributes_if_any(seen.response.headers), body_if_any(seen.error),
+        output, body_if_any(reply.tool_calls), body_if_any(reply.reasoning),
         body_if_any(encode_logprobs(reply.logprobs)), attributes_if_any(reply.served),
         attributes_if_any(seen.attributes), unless_empty(reply.finish_reason), unless_empty(reply.id),
         reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens);

@@ -49,7 +49,7 @@ private:
     sqlite::Statement find_body_ = database_.prepare("SELECT id FROM bodies WHERE sha256 = ?");
     sqlite::Statement add_body_ = database_.prepare("INSERT INTO bodies VALUES (NULL, ?, ?)");
     sqlite::Statement add_observation_ = database_.prepare(
-        "INSERT INTO observations VALUES (NULL, ?, ?, ?, ?, 'measure', '', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+        "INSERT INTO observations VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
         "?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     sqlite::Statement add_score_ = database_.prepare("INSERT INTO scores VALUES (?, ?)");
     sqlite::Statement set_score_ = database_.prepare(

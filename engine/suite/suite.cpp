@@ -28,6 +28,10 @@ std::optional<double> Sampling::number(const std::string& name) const {
     return found == values.end() ? std::nullopt : parse_number(found->second);
 }
 
+double Price::of(double prompt, double cached, double completion) const {
+    return ((prompt - cached) * input + cached * cached_input.value_or(input) + completion * output) / 1e6;
+}
+
 bool scores_alike(const Eval& a, const Eval& b) {
     return a.scorer == b.scorer && a.extract == b.extract && a.extract_expected == b.extract_expected &&
            a.threshold == b.threshold;

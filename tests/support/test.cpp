@@ -72,6 +72,10 @@ int main(int argc, char** argv) {
         for (const auto& [file, make] : tests) std::cerr << "  " << file << '\n';
         return 2;
     }
+    // No test may see or change the user's own keys and settings. The cache, with its model, is shared.
+    const QTemporaryDir home;
+    for (const char* variable : {"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"})
+        qputenv(variable, home.filePath(variable).toUtf8());
     const std::unique_ptr<QObject> test(found->second());
     return QTest::qExec(test.get(), argc - 1, argv + 1) == 0 ? 0 : 1;
 }

@@ -25,6 +25,8 @@ class OverviewPage : public QWidget {
 public:
     explicit OverviewPage(QWidget* parent = nullptr);
 
+    /// Without a session, as in an export, it offers no action.
+    void attach(Session& session) { session_ = &session; }
     void show_analysis(std::shared_ptr<const Analysis> analysis, Session::Phase phase);
     void select_eval(int eval);
 
@@ -39,6 +41,7 @@ private:
     void select_telling_case();
     const EvalResult& result() const;
 
+    Session* session_ = nullptr;
     std::shared_ptr<const Analysis> analysis_;
     Session::Phase phase_ = Session::Phase::Empty;
     bool user_chose_case_ = false;

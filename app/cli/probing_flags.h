@@ -1,0 +1,23 @@
+// What the commands that send requests share.
+#pragma once
+
+#include <atomic>
+
+#include "app/cli/command_table.h"
+#include "engine/probe/probe_options.h"
+
+namespace isoprobe::cli {
+
+/// --allow-launch and --allow-host.
+void add_consent_flags(const Command& command, ProbeOptions& options);
+/// Those, --max-requests and --max-cost.
+void add_probing_flags(const Command& command, ProbeOptions& options);
+
+/// --pass-rate and --threshold.
+void add_gate_flags(const Command& command, std::optional<double>& pass_rate,
+                    std::optional<double>& threshold);
+
+/// The first SIGINT or SIGTERM sets the result; a second has its usual effect.
+const std::atomic<bool>& stop_cleanly_on_signals();
+
+}  // namespace isoprobe::cli

@@ -1,0 +1,161 @@
+// The commands that score replies without asking for any: import and score.
+#include <algorithm>
+#include <filesystem>
+
+#include "app/cli/output.h"
+#include "app/cli/probing_flags.h"
+#include "app/cli/progress_bar.h"
+#include "engine/base/text.h"
+#include "engine/probe/rescore.h"
+#include "engine/scoring/scorer.h"
+#include "engine/store/import.h"
+#include "engine/store/run_reader.h"
+#include "engine/suite/suite_file.h"
+
+namespace isoprobe::cli {
+namespace {
+
+struct ScoringFlags {
+    std::string suite_path, run_path, function;
+    std::string format = "text";
+    std::vector<std::string> paths, map, where;
+    std::optional<std::string> scorer, extract, extract_expected, level;
+    std::optional<double> pass_rate, threshold;
+    ProbeOptions probing;
+};
+
+std::pair<std::string, std::string> split_pair(const std::string& flag, const std::string& text) {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos)
+        throw InputError(flag + " " + in_quotes(text) + " has no \"=\". Write it as NAME=VALUE.");
+    return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+void apply_scoring_flags(const ScoringFlags& flags, Eval& eval) {
+    if (flags.scorer) {
+        eval.scorer = {.any_expected = eval.scorer.any_expected};
+        if (!set_scorer_type(eval.scorer, *flags.scorer))
+            throw InputError("there is no scorer " + in_quotes(*flags.scorer) + ". " +
+                             suggest(*flags.scorer, scorer_types()) + ".");
+        if (is_deferred(eval.scorer) || eval.scorer.type == "json-schema")
+            throw InputError(
+                "this scorer needs options. Put it in a suite, and use `isoprobe score RUN SUITE`.");
+    }
+    eval.extract = flags.extract.value_or(eval.extract);
+    eval.extract_expected = flags.extract_expected.value_or(eval.extract_expected);
+    for (const std::string& rule : {eval.extract, eval.extract_expected}) {
+        try {
+            const AnswerExtractor checked(rule);
+        } catch (const std::invalid_argument& error) {
+            throw InputError("the rule " + in_quotes(rule) + " is not valid: " + error.what() +
+                             ". Use a regular expression or a JSON Pointer.");
+        }
+    }
+    if (flags.level) eval.level = level_named(*flags.level).value();
+    eval.threshold = flags.threshold.value_or(eval.threshold);
+    if (flags.pass_rate) eval.pass_rates = {{"default", *flags.pass_rate}};
+}
+
+/// The flags must suit the expected values that the run holds.
+void require_scorable(const Eval& eval, const std::string& run_path) {
+    const Location file{run_path};
+    if (!eval.is_scored() && !eval.pass_rates.empty())
+        throw InputError(file, "the eval " + in_quotes(eval.name) + " has no scorer to gate",
+                         "Name a suite that has one");
+    if (!eval.is_scored() || eval.scorer.type == "recorded" || !needs_expected(eval.scorer)) return;
+    const ReplyScorer scorer(eval);
+    for (const Case& each : eval.cases) {
+        try {
+            if (!each.expected) throw std::invalid_argument("it has no expected value");
+            scorer.check_expected(*each.expected);
+        } catch (const std::invalid_argument& error) {
+            throw InputError(file, "the scorer cannot use case " + in_quotes(each.name) + ": " + error.what(),
+                             "Name a suite that says what to expect");
+        }
+    }
+}
+
+int import_command(const ScoringFlags& flags) {
+    ImportOptions importing{.paths = flags.paths, .function = flags.function};
+    for (const std::string& text : flags.map) {
+        const auto [field, column] = split_pair("--map", text);
+        if (std::ranges::count(import_fields(), field) == 0)
+            throw InputError("--map has no field " + in_quotes(field) + ". " +
+                             suggest(field, import_fields()) + ".");
+        importing.columns[field] = column;
+    }
+    for (const std::string& text : flags.where) importing.filters.push_back(split_pair("--where", text));
+    apply_scoring_flags(flags, importing.eval);
+    import_run(importing, flags.run_path);
+    return exit_code(print_report(flags.run_path, flags.format).verdict());
+}
+
+int score_command(const ScoringFlags& flags) {
+    Suite suite = *RunReader(flags.run_path).run().suite;
+    const ProbeOptions scoring{.run_path = flags.run_path,
+                               .suite_folder = std::filesystem::path(flags.suite_path).parent_path(),
+                               .allow_launch = flags.probing.allow_launch,
+                               .allowed_hosts = flags.probing.allowed_hosts};
+    if (!flags.suite_path.empty())
+        suite = adopt_scoring(suite, load_suite(flags.suite_path), flags.suite_path);
+    for (Eval& eval : suite.evals) {
+        apply_scoring_flags(flags, eval);
+        require_scorable(eval, flags.run_path);
+        // A run file may come from anyone, so only a suite that the user names can run a command or spend a
+        // key.
+        if (is_deferred(eval.scorer) && flags.suite_path.empty()) {
+            throw InputError({flags.run_path}, "it is scored by a " + eval.scorer.type,
+                             "Name the suite to run that again, or pass another --scorer");
+        }
+    }
+    require_scorers_can_run(suite, scoring);
+    const std::atomic<bool>& interrupted = stop_cleanly_on_signals();
+    {
+        ProgressBar bar;
+        score_run(suite, scoring, false, interrupted, std::bind_front(&ProgressBar::show, &bar));
+    }
+    if (interrupted) throw std::runtime_error("interrupted");
+    return exit_code(print_report(flags.run_path, flags.format).verdict());
+}
+
+/// The flags that stand for an eval's keys, where there is no suite.
+void add_scoring_flags(const Command& command, ScoringFlags& flags) {
+    command.text("--scorer", flags.scorer, "Such as equals, icontains or number").takes("TYPE");
+    command.text("--extract", flags.extract, "A regular expression or JSON Pointer that finds the answer")
+        .takes("RULE");
+    command.text("--level", flags.level, "What \"the same\" means").one_of({"bytes", "json", "answer"});
+    add_gate_flags(command, flags.pass_rate, flags.threshold);
+    command.json(flags.format);
+    add_format_flag(command, flags.format);
+}
+
+}  // namespace
+
+void add_scoring_commands(CommandTable& table) {
+    auto& flags = table.hold<ScoringFlags>();
+    const Command importing = table.add("import", "Analyse replies that were recorded elsewhere",
+                                        [&] { return import_command(flags); });
+    importing.list("FILE", flags.paths, "CSV, JSON or JSON Lines, also compressed, or promptfoo's results")
+        .required();
+    importing.text("--out", flags.run_path, "The run file to write").takes("RUN").required();
+    importing
+        .list("--map", flags.map,
+              "Columns for case, rollout, route, output, expected, score, model, time and more")
+        .takes("FIELD=COLUMN,...")
+        .commas();
+    importing.list("--where", flags.where, "Keep only such records; may be repeated").takes("COLUMN=VALUE");
+    importing.text("--function", flags.function, "The name to file it under (default: the first file's)")
+        .takes("NAME");
+    importing.text("--extract-expected", flags.extract_expected, "As --extract, for the expected value")
+        .takes("RULE");
+    add_scoring_flags(importing, flags);
+
+    const Command score = table.add("score", "Score a stored run again, with no request to its routes",
+                                    [&] { return score_command(flags); });
+    score.text("RUN", flags.run_path, "A .isoprobe file").required();
+    score.text("SUITE", flags.suite_path, "Take the scorers, expected values and gates from this suite");
+    add_consent_flags(score, flags.probing);
+    add_scoring_flags(score, flags);
+}
+
+}  // namespace isoprobe::cli

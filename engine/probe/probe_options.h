@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace isoprobe {
+
+/// Where a sitting stops sending. Every attempt counts as a request.
+struct SpendingCaps {
+    std::optional<int> requests;
+    std::optional<double> cost;  ///< in the currency of the routes' prices
+};
+
+struct ProbeOptions {
+    std::string run_path;
+    bool include_fallbacks = false;
+    std::uint64_t seed = 1;                   ///< of the order of requests
+    std::optional<std::string> suite_folder;  ///< where commands run, and whose git commit is recorded
+    bool allow_launch = false;                ///< the suite may run its commands
+    std::string runner_program;               ///< empty takes the isoprobe-serve beside this program
+    std::vector<std::string> allowed_hosts;   ///< that may get a key, beyond its provider's own
+    SpendingCaps caps;
+    bool resume = false;  ///< `run_path` exists, and only what it lacks is sent
+
+    std::string suite_path;          ///< empty for a suite that is not the user's, such as the lab
+    std::string signing_key;         ///< a PEM file; empty takes the user's own
+    std::string sampling_signature;  ///< goes to every route in X-Isoprobe-Sampling-Signature
+    bool send_canaries = false;
+};
+
+}  // namespace isoprobe
