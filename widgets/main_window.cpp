@@ -16,9 +16,12 @@
 #include "engine/probe/probe.h"
 #include "widgets/export.h"
 #include "widgets/pages/calibrate_page.h"
+#include "widgets/pages/guard_bar.h"
 #include "widgets/pages/history_page.h"
 #include "widgets/pages/overview_page.h"
 #include "widgets/pages/panel.h"
+#include "widgets/pages/receipts_page.h"
+#include "widgets/pages/regions_page.h"
 #include "widgets/theme.h"
 
 namespace isoprobe {
@@ -27,11 +30,14 @@ MainWindow::MainWindow()
     : overview_(new OverviewPage),
       calibrate_(new CalibratePage),
       history_(new HistoryPage),
+      regions_(new RegionsPage),
+      receipts_(new ReceiptsPage(guard_)),
       pages_(new QStackedWidget),
       error_(plain_label("error")) {
     overview_->attach(session_);
     build_toolbar();
-    for (QWidget* page : std::initializer_list<QWidget*>{overview_, calibrate_, history_, build_welcome()})
+    for (QWidget* page : std::initializer_list<QWidget*>{overview_, calibrate_, history_, regions_, receipts_,
+                                                         build_welcome()})
         pages_->addWidget(page);
     error_->setStyleSheet(QString("background: %1; color: %2; padding: 10px 14px;")
                               .arg(theme::bad.name(), theme::paper.name()));
@@ -41,6 +47,9 @@ MainWindow::MainWindow()
     layout->setContentsMargins(0, 0, 0, 0);
     layout->addWidget(error_);
     layout->addWidget(pages_, 1);
+    auto* guard_bar = new GuardBar;
+    layout->addWidget(guard_bar);
+    layout->setSpacing(0);
     setCentralWidget(body);
     error_->hide();
 
@@ -56,6 +65,9 @@ MainWindow::MainWindow()
     connect(&history_loader_, &HistoryLoader::loaded, history_, &HistoryPage::show_history);
     connect(&history_loader_, &HistoryLoader::compared, history_, &HistoryPage::show_comparison);
     connect(&history_loader_, &HistoryLoader::failed, this, &MainWindow::show_error);
+    connect(&guard_, &GuardMonitor::answered, guard_bar, &GuardBar::show_reading);
+    connect(&guard_, &GuardMonitor::failed, this, &MainWindow::show_error);
+    connect(&guard_, &GuardMonitor::priced, regions_, &RegionsPage::show_prices);
     refresh();
 }
 
@@ -67,7 +79,7 @@ void MainWindow::build_toolbar() {
     tabs_->setAccessibleName("Pages");
     tabs_->setDrawBase(false);
     tabs_->setUsesScrollButtons(false);
-    for (const char* page : {"Overview", "Calibrate", "History"}) tabs_->addTab(page);
+    for (const char* page : {"Overview", "Calibrate", "History", "Regions", "Receipts"}) tabs_->addTab(page);
     connect(tabs_, &QTabBar::currentChanged, this, &MainWindow::show_page);
     bar->addWidget(tabs_);
     bar->addSeparator();
@@ -154,12 +166,16 @@ void MainWindow::refresh() {
     tabs_->setEnabled(analysis != nullptr);
     if (analysis) overview_->show_analysis(analysis, session_.phase());
     calibrate_->show_analysis(session_.phase() == Session::Phase::Done ? analysis : nullptr);
+    const bool has_ledger = session_.suite_path() != lab_suite_path();
+    guard_.follow(has_ledger ? session_.suite_path() : "",
+                  session_.phase() == Session::Phase::Done ? analysis : nullptr);
     show_page();
 }
 
 void MainWindow::show_page() {
     const std::shared_ptr<const Analysis>& analysis = session_.analysis();
     pages_->setCurrentIndex(analysis ? tabs_->currentIndex() : pages_->count() - 1);
+    if (pages_->currentWidget() == regions_) regions_->show_analysis(analysis);
     // Not for each live update: a history reads every run file.
     const bool stale = analysis != history_shown_for_ && !(session_.busy() && history_shown_for_);
     if (pages_->currentWidget() != history_ || !stale) return;

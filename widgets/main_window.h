@@ -3,6 +3,7 @@
 #include <QMainWindow>
 
 #include "engine/suite/budget_edit.h"
+#include "widgets/guard_monitor.h"
 #include "widgets/history_loader.h"
 #include "widgets/session.h"
 
@@ -17,6 +18,8 @@ namespace isoprobe {
 class CalibratePage;
 class HistoryPage;
 class OverviewPage;
+class ReceiptsPage;
+class RegionsPage;
 
 class MainWindow : public QMainWindow {
 public:
@@ -38,10 +41,13 @@ private:
 
     Session session_;
     HistoryLoader history_loader_;
+    GuardMonitor guard_;
     std::shared_ptr<const Analysis> history_shown_for_;
     OverviewPage* overview_;
     CalibratePage* calibrate_;
     HistoryPage* history_;
+    RegionsPage* regions_;
+    ReceiptsPage* receipts_;
     QStackedWidget* pages_;
     QLabel* error_;
     QTabBar* tabs_ = nullptr;

@@ -37,6 +37,7 @@ void theme::apply() {
     qApp->setStyleSheet(QString(R"(
         QFrame#panel { background: %1; border: 1px solid %2; border-radius: 8px; }
         QFrame#panel QAbstractScrollArea { border: none; background: %1; }
+        QFrame#guard { background: %1; border-top: 1px solid %2; }
         QLabel#title { font-weight: bold; }
         QLabel#caption { color: %3; }
         QToolBar { background: %1; border: none; border-bottom: 1px solid %2; padding: 3px 8px; spacing: 6px; }

@@ -7,6 +7,7 @@
 #include "engine/report/ci_reports.h"
 #include "engine/report/json_report.h"
 #include "engine/report/text_report.h"
+#include "engine/routing/routing_report.h"
 #include "engine/store/run_reader.h"
 
 namespace isoprobe::cli {
@@ -24,8 +25,8 @@ void add_format_flag(const Command& command, std::string& format) {
 
 Analysis print_report(const std::string& run_path, const std::string& format) {
     static const std::map<std::string, std::string (*)(const Analysis&)> renderers{
-        {"text", text_report},
-        {"json", json_report},
+        {"text", [](const Analysis& analysis) { return with_routing_text(text_report(analysis), analysis); }},
+        {"json", [](const Analysis& analysis) { return with_routing_json(json_report(analysis), analysis); }},
         {"csv", csv_report},
         {"markdown", markdown_report},
         {"junit", junit_report},

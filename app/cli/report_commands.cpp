@@ -11,6 +11,7 @@
 #include "engine/probe/probe.h"
 #include "engine/report/calibration_report.h"
 #include "engine/report/comparison_report.h"
+#include "engine/routing/routing_report.h"
 #include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
 #include "engine/suite/setting.h"
@@ -22,9 +23,24 @@ struct ReportFlags {
     std::string suite_path, run_path, baseline_path, function;
     std::string format = "text";
     std::vector<std::string> paths;
+    std::optional<std::string> find;
 };
 
+void warn_of(const std::vector<std::string>& unreadable) {
+    for (const std::string& error : unreadable) std::cerr << "warning: " << printable(error, 600) << '\n';
+}
+
+int find_command(const ReportFlags& options, const std::string& text) {
+    if (options.format != "text" && options.format != "json")
+        throw InputError("--find prints text or JSON. Leave out --format.");
+    const Search search = find_output(options.run_path, text);
+    warn_of(search.unreadable);
+    print(options.format == "json" ? search_json(search) : search_text(search));
+    return ExitDone;
+}
+
 int report_command(const ReportFlags& options) {
+    if (options.find) return find_command(options, *options.find);
     return exit_code(print_report(options.run_path, options.format).verdict());
 }
 
@@ -75,8 +91,7 @@ int history_command(const ReportFlags& options) {
         if (std::filesystem::is_directory(runs)) places.push_back(runs);
     }
     const History history = read_history(places, function);
-    for (const std::string& error : history.unreadable)
-        std::cerr << "warning: " << printable(error, 600) << '\n';
+    warn_of(history.unreadable);
     if (history.entries.empty()) {
         throw InputError({paths[0]},
                          "there is no run" + (function.empty() ? "" : " of " + in_quotes(function)) + " here",
@@ -98,6 +113,8 @@ void add_report_commands(CommandTable& table) {
     const Command report = add("report", "Analyse a stored run", report_command);
     report.text("RUN", flags.run_path, "A .isoprobe file").required();
     add_format_flag(report, flags.format);
+    report.text("--find", flags.find, "Tell which routes gave this output; RUN may be a folder of runs")
+        .takes("TEXT");
 
     const Command calibrate =
         add("calibrate", "Recommend a budget, and say what it would catch", calibrate_command);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
 #include <utility>
 
 #include "engine/base/error.h"
@@ -10,20 +9,6 @@
 
 namespace isoprobe {
 namespace {
-
-std::set<std::string> run_files_in(const std::vector<std::string>& places) {
-    std::set<std::string> paths;
-    for (const std::string& place : places) {
-        if (!std::filesystem::is_directory(place)) {
-            paths.insert(place);
-            continue;
-        }
-        for (const auto& entry : std::filesystem::directory_iterator(place)) {
-            if (entry.path().extension() == ".isoprobe") paths.insert(entry.path());
-        }
-    }
-    return paths;
-}
 
 HistoryEntry summarise(const Run& run) {
     const Suite& suite = *run.suite;
@@ -68,6 +53,20 @@ private:
 };
 
 }  // namespace
+
+std::set<std::string> run_files_in(const std::vector<std::string>& places) {
+    std::set<std::string> paths;
+    for (const std::string& place : places) {
+        if (!std::filesystem::is_directory(place)) {
+            paths.insert(place);
+            continue;
+        }
+        for (const auto& entry : std::filesystem::directory_iterator(place)) {
+            if (entry.path().extension() == ".isoprobe") paths.insert(entry.path());
+        }
+    }
+    return paths;
+}
 
 Figure HistoryEntry::lowest(Figure Rate::*figure) const {
     Figure found;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,7 +33,10 @@ struct History {
     std::vector<std::string> unreadable;
 };
 
-/// `places` are run files and folders of them. An empty `function` takes every one.
+/// `places` are run files and folders of them.
+std::set<std::string> run_files_in(const std::vector<std::string>& places);
+
+/// An empty `function` takes every one.
 History read_history(const std::vector<std::string>& places, const std::string& function);
 
 }  // namespace isoprobe

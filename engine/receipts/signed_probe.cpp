@@ -1,10 +1,97 @@
 #include "engine/receipts/signed_probe.h"
 
+#include <algorithm>
+#include <iostream>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/probe/canaries.h"
+#include "engine/probe/plan.h"
+#include "engine/receipts/sign_run.h"
+#include "engine/receipts/suite_digest.h"
+#include "engine/receipts/verify.h"
+#include "engine/suite/suite_file.h"
+
 namespace isoprobe {
+namespace {
+
+/// With no key to be had, the receipts are still intact, and a divergence still reaches the guard.
+SigningKey own_or_passing_key(const SigningFault& complain) {
+    try {
+        return find_signing_key("");
+    } catch (const InputError& error) {
+        complain(std::string("the run is signed with a throwaway key, which nobody trusts: ") + error.what());
+        return SigningKey::generate();
+    }
+}
+
+RunPlan plan_of(const Suite& suite, const ProbeOptions& options) {
+    RunPlan plan{options.suite_path};
+    plan.capped = options.caps.cost ||
+                  (options.caps.requests && *options.caps.requests < complete_test_requests(suite));
+    try {
+        if (!plan.suite_path.empty()) plan.suite_digest = suite_digest(load_suite(plan.suite_path));
+    } catch (const InputError&) {
+        // The file runs only with this run's flags, so no guard can be asked of it.
+        plan.suite_path.clear();
+    }
+    plan.all_cases = plan.suite_digest.empty() || plan.suite_digest == suite_digest(suite);
+    return plan;
+}
+
+/// Signing again would put our name to whatever was done to the file in between.
+void require_untouched(const std::string& run_path) {
+    const Verification found = verify({run_path}, {}, Unsigned::Passes);
+    if (found.intact()) return;
+    throw InputError({run_path}, "it no longer matches its receipts: " + found.problems[0].text,
+                     "Start a new run");
+}
+
+}  // namespace
+
+bool sends_canaries(const Suite& suite) {
+    return suite.determinism.required || suite.routes.size() > 1;
+}
+
+std::int64_t complete_test_requests(const Suite& suite) {
+    const std::int64_t canaries = sends_canaries(suite) ? std::ssize(canary_asks()) : 0;
+    return (Plan(suite, 1).size() + canaries) * std::ssize(suite.routes);
+}
+
+void warn_on_stderr(const std::string& fault) {
+    std::cerr << "warning: " << printable(fault, 600) << '\n';
+}
 
 bool probe_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
-                    const ProgressReport& report) {
-    return probe(suite, options, cancelled, report);
+                    const ProgressReport& report, const SigningFault& complain) {
+    std::optional<SigningKey> named_key;
+    if (!named_signing_key(options.signing_key).empty()) named_key = find_signing_key(options.signing_key);
+    if (options.resume) require_untouched(options.run_path);
+    const RunPlan plan = plan_of(suite, options);
+    ProbeOptions probing = options;
+    probing.sampling_signature = sampling_signature(suite);
+    probing.send_canaries = sends_canaries(suite);
+
+    const auto sign = [&] {
+        try {
+            sign_run(options.run_path, plan, named_key ? *named_key : own_or_passing_key(complain));
+        } catch (const std::exception& error) {
+            complain(std::string("signing failed: ") + error.what());
+        }
+    };
+    bool started = false;
+    try {
+        const bool ran = probe(suite, probing, cancelled, [&](const Progress& progress) {
+            started = started || progress.started;
+            report(progress);
+        });
+        if (!ran) return false;
+    } catch (...) {
+        if (started) sign();  // a divergence that came before the fault still counts
+        throw;
+    }
+    sign();
+    return true;
 }
 
 }  // namespace isoprobe

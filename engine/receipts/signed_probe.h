@@ -1,11 +1,24 @@
 #pragma once
 
+#include <functional>
+#include <string>
+
 #include "engine/probe/probe.h"
 
 namespace isoprobe {
 
-/// `probe`, as the programs run it for a user's suite.
+/// Fingerprints are for comparing: a lone route that need not be deterministic is spared the canaries.
+bool sends_canaries(const Suite& suite);
+/// The fewest requests that a run with every route takes.
+std::int64_t complete_test_requests(const Suite& suite);
+
+/// Told why a run's receipts are missing or worth less. The run itself is never lost for that.
+using SigningFault = std::function<void(const std::string&)>;
+void warn_on_stderr(const std::string& fault);
+
+/// `probe`, as the programs run it for a user's suite: whatever came is signed, and enters the ledger beside
+/// `options.suite_path`. Throws InputError before anything is sent if a key was named and cannot be read.
 bool probe_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
-                    const ProgressReport& report);
+                    const ProgressReport& report, const SigningFault& complain = warn_on_stderr);
 
 }  // namespace isoprobe

@@ -1,0 +1,73 @@
+// May a caller rely on determinism now? Pure functions: the ledger and the clock come in as values.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/receipts/findings.h"
+#include "engine/receipts/key_store.h"
+#include "engine/receipts/ledger.h"
+
+namespace isoprobe {
+
+enum class GuardVerdict { NotRequired, Stale, Divergent, Verified };
+inline constexpr GuardVerdict all_guard_verdicts[] = {GuardVerdict::NotRequired, GuardVerdict::Stale,
+                                                      GuardVerdict::Divergent, GuardVerdict::Verified};
+/// "NON_DETERMINISTIC", "TEST_STALE", "DIVERGENCE_DETECTED" or "DETERMINISM_VERIFIED".
+std::string name_of(GuardVerdict verdict);
+
+struct GuardState {
+    bool required = true;
+    Figure test_epoch;  ///< empty if there is no test to rely on
+    double now = 0;
+    double max_age = 0;
+    bool all_covered = false;
+    std::size_t divergent = 0;
+};
+
+struct Ruling {
+    GuardVerdict verdict = GuardVerdict::Stale;
+    std::string manifest_digest;
+
+    bool proceeds() const {
+        return verdict == GuardVerdict::NotRequired || verdict == GuardVerdict::Verified;
+    }
+    std::string action() const { return proceeds() ? "PROCEED" : "HALT"; }
+};
+
+/// The five checks, in order.
+Ruling apply_checks(const GuardState& state);
+
+/// The suite, as far as the guard needs it.
+struct GuardSubject {
+    std::string function, suite_digest;
+    Names routes;
+    Determinism rules;
+};
+GuardSubject subject_of(const Suite& suite);
+
+struct GuardAnswer : Ruling {
+    std::string function;
+    std::string directive;
+    Names routes;  ///< that were judged
+    Names allowed_routes, uncovered;
+    RouteGroups groups;
+    Names reasons;  ///< the findings that stand, or what the test lacks
+    double max_age = 0;
+
+    std::optional<SignedTest> test;  ///< that it relies on
+    Figure age;
+    Figure repeat_bound, new_case_bound;  ///< for the allowed routes, as in a report
+
+    Names finding_keys;
+    std::optional<Acceptance> accepted;
+};
+
+/// Empty `routes` judges all. Throws InputError for one that the suite lacks.
+GuardAnswer judge(const GuardSubject& subject, const Evidence& evidence, const Trust& trust, double now,
+                  const Names& routes = {});
+
+/// "45 s", "12 min", "3.5 h" or "2.0 days".
+std::string duration_in_words(double seconds);
+
+}  // namespace isoprobe

@@ -1,0 +1,31 @@
+// Which key signs, and which are trusted.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "engine/receipts/keys.h"
+
+namespace isoprobe {
+
+/// `named`, or else what ISOPROBE_SIGNING_KEY names; empty if the user's own key is meant.
+std::string named_signing_key(const std::string& named);
+/// Where the user's own key is, or will be. Empty if there is no home.
+std::string own_key_path();
+
+/// The named key, or the user's own, which is made on first use. Throws InputError.
+SigningKey find_signing_key(const std::string& named);
+
+struct Trust {
+    std::vector<PublicKey> keys;
+    bool is_explicit = false;  ///< the user named them
+
+    bool has(const PublicKey& key) const { return std::ranges::count(keys, key) > 0; }
+};
+
+/// Only `files`, if there are any. Else the signing key, the user's own, and those in the folder `trusted`
+/// beside it. It never makes a key. Throws InputError for a named file that holds none.
+Trust find_trust(const std::vector<std::string>& files = {}, const std::string& named_key = "");
+
+}  // namespace isoprobe

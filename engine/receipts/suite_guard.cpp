@@ -1,0 +1,120 @@
+#include "engine/receipts/suite_guard.h"
+
+#include "engine/base/error.h"
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "engine/receipts/run_evidence.h"
+#include "engine/suite/suite_file.h"
+
+namespace isoprobe {
+namespace {
+
+Evidence read_evidence(const std::string& path, const GuardSubject& subject, double now) try {
+    // The first test makes the file a moment before it fills it.
+    if (!std::filesystem::exists(path) || std::filesystem::is_empty(path)) return {};
+    return Ledger(path, Ledger::Access::Read)
+        .evidence(subject.function, subject.suite_digest, now - subject.rules.max_age_seconds);
+} catch (const std::exception& error) {
+    return {.fault = "the ledger cannot be read (" + printable(error.what(), 400) + ")"};
+}
+
+std::vector<SignedTest> tests_in(const RunEvidence& run) {
+    std::vector<SignedTest> tests;
+    for (const std::string& envelope : run.envelopes()) {
+        if (Receipt receipt = read_receipt(envelope); receipt.kind == receipt_kind::test)
+            tests.insert(tests.begin(), read_test(std::move(receipt)));
+    }
+    return tests;
+}
+
+}  // namespace
+
+double now_epoch() {
+    return to_epoch(now_microseconds());
+}
+
+SuiteGuard::SuiteGuard(std::string suite_path, Trust trust)
+    : suite_path_(std::move(suite_path)), trust_(std::move(trust)), files_{suite_path_} {}
+
+SuiteGuard::Stamps SuiteGuard::stamps() const {
+    Stamps found;
+    std::error_code absent;
+    for (const std::string& file : files_)
+        found.emplace_back(std::filesystem::last_write_time(file, absent),
+                           std::filesystem::file_size(file, absent));
+    return found;
+}
+
+const GuardSubject& SuiteGuard::subject() {
+    // The stamps come first, so that an edit during the reading is seen next time.
+    Stamps now = stamps();
+    if (now == read_at_) return subject_;
+    const Suite suite = load_suite(suite_path_);
+    subject_ = subject_of(suite);
+    read_at_ = std::move(now);
+    files_ = {suite_path_};
+    for (const Eval& eval : suite.evals)
+        files_.push_back(std::filesystem::path(suite_path_).parent_path() / eval.dataset);
+    return subject_;
+}
+
+GuardAnswer SuiteGuard::ask(double now, const Names& routes, const std::string& fault) {
+    const GuardSubject& current = subject();
+    return judge(
+        current,
+        fault.empty() ? read_evidence(ledger_path(suite_path_), current, now) : Evidence{.fault = fault},
+        trust_, now, routes);
+}
+
+bool SuiteGuard::accept(const std::string& reason, const SigningKey& key, double now, const Names& routes) {
+    if (trim(reason).empty())
+        throw InputError("accepting a divergence takes a reason. Say why it does no harm.");
+    if (trust_.is_explicit && !trust_.has(key.public_key()))
+        throw InputError(
+            "the key that would sign this is not among those of --trust. Add it, or pass --key.");
+    const GuardAnswer answer = ask(now, routes);
+    if (answer.verdict != GuardVerdict::Divergent || !answer.test) return false;
+    const auto& [receipt, record] = *answer.test;
+    ReceiptHeading heading = receipt.heading;
+    heading.signed_epoch = now_epoch();
+    const Acceptance acceptance{repair_utf8(trim(reason)),
+                                repair_utf8(environment("USER")),
+                                answer.groups.divergent,
+                                answer.finding_keys,
+                                receipt.digest,
+                                record.test_epoch,
+                                record.test_epoch + answer.max_age};
+    Ledger(ledger_path(suite_path_), Ledger::Access::Append)
+        .append(seal_receipt(receipt_kind::acceptance, heading, encode_acceptance(acceptance), key));
+    trust_.keys.push_back(key.public_key());  // it may have been made just now
+    return true;
+}
+
+std::string suite_beside(const std::string& run_path) try {
+    const std::filesystem::path home = std::filesystem::absolute(run_path).lexically_normal().parent_path();
+    if (home.filename() != "runs" || home.parent_path().filename() != ".isoprobe") return "";
+    const std::vector<SignedTest> tests = tests_in(RunEvidence(run_path));
+    if (tests.empty()) return "";
+    const auto name = std::filesystem::path(tests[0].record.suite_file).filename();
+    const auto suite = home.parent_path().parent_path() / name;
+    return std::filesystem::is_regular_file(suite) ? suite.string() : "";
+} catch (const std::exception&) {
+    return "";
+}
+
+GuardAnswer judge_run_alone(const std::string& run_path, const Trust& trust, double now,
+                            const Names& routes) {
+    const RunEvidence run(run_path);
+    GuardSubject subject = subject_of(run.suite());
+    Evidence evidence;
+    try {
+        evidence.tests = tests_in(run);
+        if (evidence.tests.empty()) evidence.fault = "this run is not signed";
+    } catch (const DamagedReceipt& error) {
+        evidence.fault = std::string("a receipt cannot be read: ") + error.what();
+    }
+    if (!evidence.tests.empty()) subject.suite_digest = evidence.tests[0].receipt.heading.suite_digest;
+    return judge(subject, evidence, trust, now, routes);
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,176 @@
+#include "engine/receipts/test_record.h"
+
+#include <algorithm>
+
+#include "engine/base/json.h"
+#include "engine/base/time.h"
+
+namespace isoprobe {
+namespace {
+
+// Each list pairs the signed keys with their members once, for both directions. A key that a receipt lacks
+// keeps its default, which must be the one that halts.
+
+void each_field(RowsDigest& rows, auto visit) {
+    visit("count", rows.count);
+    visit("sha256", rows.digest);
+}
+
+void each_field(RouteRecord& route, auto visit) {
+    visit("name", route.name);
+    visit("region", route.region);
+    visit("probed", route.probed);
+    visit("concurrency", route.concurrency);
+    visit("stability", route.stability);
+    visit("fewest_replies", route.fewest_replies);
+    visit("varying_cases", route.varying_cases);
+    visit("replayed", route.replayed);
+    visit("outputs_digest", route.outputs);
+    visit("pass_rate", route.pass_rate);
+    visit("reported", route.reported);
+    visit("switched", route.switched);
+    visit("observations", route.observations);
+}
+
+void each_field(AttributeChange& change, auto visit) {
+    visit("attribute", change.attribute);
+    visit("before", change.before);
+    visit("after", change.after);
+}
+
+void each_field(Drift& drift, auto visit) {
+    visit("route", drift.route);
+    visit("since_epoch", drift.since_epoch);
+    visit("outputs_changed", drift.outputs_changed);
+    visit("returned", drift.returned);
+    visit("halts", drift.halts);
+    visit("p", drift.p);
+    visit("cases", drift.cases);
+    visit("attributes", drift.attributes);
+}
+
+void each_field(TestRecord& test, auto visit) {
+    visit("result", test.result);
+    visit("complete", test.complete);
+    visit("test_epoch", test.test_epoch);
+    visit("last_epoch", test.last_epoch);
+    visit("level", test.level);
+    visit("cases", test.cases);
+    visit("all_cases", test.all_cases);
+    visit("routes_covered", test.covered);
+    visit("compatible", test.compatible);
+    visit("divergent", test.divergent);
+    visit("differing", test.differing);
+    visit("drift", test.drift);
+    visit("routes", test.routes);
+    visit("observations", test.observations);
+    visit("layout_digest", test.layout_digest);
+    visit("receipts", test.companions);
+    visit("signed_later", test.signed_later);
+    visit("suite_file", test.suite_file);
+    visit("ledger", test.link.ledger);
+    visit("link", test.link.number);
+    visit("previous_digest", test.link.previous);
+}
+
+void each_field(Acceptance& acceptance, auto visit) {
+    visit("reason", acceptance.reason);
+    visit("user", acceptance.user);
+    visit("routes", acceptance.routes);
+    visit("findings", acceptance.findings);
+    visit("test_digest", acceptance.test);
+    visit("test_epoch", acceptance.test_epoch);
+    visit("expires_epoch", acceptance.expires_epoch);
+}
+
+template <class T>
+concept Signed = requires(T& value) {
+    each_field(value, [](const char*, auto&) {});
+};
+template <class T>
+concept SignedList = Signed<typename T::value_type>;
+
+template <class T>
+OrderedJson written(const T& value) {
+    if constexpr (Signed<T>) {
+        OrderedJson object;
+        each_field(const_cast<T&>(value),
+                   [&](const char* key, const auto& field) { object[key] = written(field); });
+        return object;
+    } else if constexpr (SignedList<T>) {
+        OrderedJson list = OrderedJson::array();
+        for (const auto& item : value) list.push_back(written(item));
+        return list;
+    } else if constexpr (std::same_as<T, Stability>) {
+        return name_of(value);
+    } else if constexpr (std::same_as<T, Figure>) {
+        return value ? OrderedJson(*value) : OrderedJson();
+    } else if constexpr (std::same_as<T, std::string>) {
+        return value.empty() ? OrderedJson() : OrderedJson(value);
+    } else {
+        return value;
+    }
+}
+
+template <class T>
+void read_into(const Json& json, T& value) {
+    if (json.is_null()) return;
+    if constexpr (Signed<T>) {
+        each_field(value, [&](const char* key, auto& field) { read_into(member(json, key), field); });
+    } else if constexpr (SignedList<T>) {
+        for (const Json& item : json) read_into(item, value.emplace_back());
+    } else if constexpr (std::same_as<T, Stability>) {
+        for (const Stability known : {Stability::Stable, Stability::Varying}) {
+            if (json == name_of(known)) value = known;
+        }
+    } else if constexpr (std::same_as<T, Figure>) {
+        value = json.get<double>();
+    } else {
+        json.get_to(value);
+    }
+}
+
+template <class T>
+T read_predicate(const Receipt& receipt, const std::string& kind) try {
+    if (receipt.kind != kind) throw DamagedReceipt("it is not a " + kind);
+    T value;
+    read_into(*receipt.predicate, value);
+    return value;
+} catch (const Json::exception&) {
+    throw DamagedReceipt("its payload is damaged: a field has the wrong type");
+}
+
+}  // namespace
+
+const RouteRecord* TestRecord::find(const std::string& route) const {
+    const auto found = std::ranges::find(routes, route, &RouteRecord::name);
+    return found == routes.end() ? nullptr : &*found;
+}
+
+std::string encode_test(const TestRecord& record) {
+    OrderedJson fields{{"test_time", format_time(to_microseconds(record.test_epoch), "%FT%TZ")},
+                       {"passed", record.result == "pass"}};
+    fields.update(written(record));
+    return dump(fields);
+}
+
+std::string encode_drift(const std::vector<Drift>& drift) {
+    return dump(written(drift));
+}
+
+std::string encode_acceptance(const Acceptance& acceptance) {
+    return dump(written(acceptance));
+}
+
+SignedTest read_test(Receipt receipt) {
+    auto record = read_predicate<TestRecord>(receipt, receipt_kind::test);
+    if (std::ranges::any_of(record.differing, [](const Names& pair) { return pair.size() != 2; }))
+        throw DamagedReceipt("its payload is damaged: a pair of routes is not two");
+    return {std::move(receipt), std::move(record)};
+}
+
+Acceptance read_acceptance(const Receipt& receipt) {
+    return read_predicate<Acceptance>(receipt, receipt_kind::acceptance);
+}
+
+}  // namespace isoprobe

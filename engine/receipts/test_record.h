@@ -1,0 +1,107 @@
+// What a test receipt and an acceptance say. Routes are known by name, since the suite may be gone.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/analysis/analysis.h"
+#include "engine/receipts/receipt.h"
+
+namespace isoprobe {
+
+using Names = std::vector<std::string>;
+/// Each attribute that a backend reported, with its values in order of spelling.
+using Reported = std::map<std::string, Names>;
+/// An attribute with more values than this names requests, not backends, and is left out.
+inline constexpr std::size_t most_reported_values = 8;
+
+struct RowsDigest {
+    std::int64_t count = 0;
+    std::string digest;
+
+    bool operator==(const RowsDigest&) const = default;
+};
+
+struct RouteRecord {
+    std::string name, region;
+    int concurrency = 0;
+    bool probed = false;
+    Stability stability = Stability::Unknown;
+    int fewest_replies = 0;  ///< `ok` and not empty, on any one case
+    int varying_cases = 0;
+    bool replayed = false;  ///< its replies look like a cache's
+    std::string outputs;    ///< a digest of each case's one variant; empty unless it is stable
+    Figure pass_rate;       ///< when it was signed; it only breaks ties
+    Reported reported;
+    bool switched = false;  ///< its model or fingerprint changed once, during the test
+    RowsDigest observations;
+};
+
+struct AttributeChange {
+    std::string attribute;
+    Names before, after;
+};
+
+/// A route's change since its last test.
+struct Drift {
+    std::string route;
+    double since_epoch = 0;
+    bool outputs_changed = false;
+    bool returned = false;  ///< to what it gave before, or to what the other routes gave
+    bool halts = false;
+    Figure p;     ///< of the shuffle test, for a route that varies
+    Names cases;  ///< some that changed, where the earlier run is still there
+    std::vector<AttributeChange> attributes;
+};
+
+struct ChainLink {
+    std::string ledger;       ///< its id; empty for a run that entered none
+    std::int64_t number = 0;  ///< from 1
+    std::string previous;     ///< the digest of the link before
+};
+
+struct TestRecord {
+    std::string result;     ///< "pass", "fail" or "incomplete"
+    bool complete = false;  ///< it was planned as a complete test
+    bool all_cases = false;
+    bool signed_later = false;
+    double test_epoch = 0;  ///< of the oldest observation
+    double last_epoch = 0;
+    std::string level, suite_file;
+    int cases = 0;
+    std::vector<RouteRecord> routes;
+    Names covered, divergent;
+    std::vector<Names> compatible;
+    std::vector<Names> differing;  ///< pairs that each repeat themselves, with unequal variants
+    std::vector<Drift> drift;
+    RowsDigest observations;
+    std::string layout_digest;
+    std::map<std::string, std::string> companions;  ///< the digests of the run's other receipts, by kind
+    ChainLink link;
+
+    const RouteRecord* find(const std::string& route) const;
+};
+
+struct SignedTest {
+    Receipt receipt;
+    TestRecord record;
+};
+
+struct Acceptance {
+    std::string reason, user;
+    Names routes;
+    Names findings;    ///< their keys
+    std::string test;  ///< the digest of the receipt that the guard relied on
+    double test_epoch = 0;
+    double expires_epoch = 0;
+};
+
+std::string encode_test(const TestRecord& record);
+std::string encode_drift(const std::vector<Drift>& drift);
+std::string encode_acceptance(const Acceptance& acceptance);
+// Both throw DamagedReceipt.
+SignedTest read_test(Receipt receipt);
+Acceptance read_acceptance(const Receipt& receipt);
+
+}  // namespace isoprobe

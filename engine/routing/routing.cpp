@@ -1,0 +1,140 @@
+#include "engine/routing/routing.h"
+
+#include <algorithm>
+
+#include "engine/store/run_tables.h"
+
+namespace isoprobe {
+namespace {
+
+Figure agreement_of(const EvalResult& result, std::size_t first, std::size_t second) {
+    const int itself = int{first == second};  // a reply is not compared with itself
+    double sum = 0;
+    int cases = 0;
+    for (const CaseResult& each : result.cases) {
+        double equal = 0, ours = 0, theirs = 0;
+        for (const Variant& variant : each.variants) {
+            equal += double(variant.counts[first]) * (variant.counts[second] - itself);
+            ours += variant.counts[first];
+            theirs += variant.counts[second];
+        }
+        if (ours == 0 || theirs <= itself) continue;
+        sum += equal / (ours * (theirs - itself));
+        ++cases;
+    }
+    return cases == 0 ? Figure() : sum / cases;
+}
+
+class Forecaster {
+public:
+    Forecaster(const EvalResult& result, const Routing& routing, const std::map<int, double>& prices)
+        : result_(result), routing_(routing), prices_(prices) {}
+
+    Figure agreement(int first, int second) const {
+        const auto column = [&](int route) {
+            return std::ranges::find(result_.routes, route, &RouteResult::route) - result_.routes.begin();
+        };
+        if (std::max(column(first), column(second)) == std::ssize(result_.routes)) return std::nullopt;
+        return routing_.agreement[column(first)][column(second)];
+    }
+
+    /// The entry came from one route and the lookup from another, each drawn by its share.
+    std::optional<CacheMisses> misses(std::map<int, double> shares) const {
+        double total = 0;
+        for (const auto& [route, share] : shares) total += share;
+        for (auto& [route, share] : shares) share = total > 0 ? share / total : 1.0 / double(shares.size());
+        CacheMisses found{shares, 0, 0};
+        for (const auto& [writer, written] : shares) {
+            for (const auto& [reader, read] : shares) {
+                const Figure equal = agreement(writer, reader);
+                if (!equal) return std::nullopt;
+                const double missed = written * read * (1 - *equal);
+                found.rate += missed;
+                found.cost = found.cost && prices_.contains(reader)
+                                 ? *found.cost + 1e6 * missed * prices_.at(reader)
+                                 : Figure();
+            }
+        }
+        return shares.empty() ? std::nullopt : std::optional(found);
+    }
+
+    std::optional<CacheMisses> restricted(const std::map<int, double>& shares) const {
+        std::map<int, double> kept;
+        if (result_.compatible.empty()) {
+            const auto steadiest = std::ranges::max_element(
+                shares, {}, [&](const auto& each) { return agreement(each.first, each.first); });
+            return misses({*steadiest});
+        }
+        for (const int route : result_.compatible[0])
+            kept[route] = shares.contains(route) ? shares.at(route) : 0;
+        return misses(kept);
+    }
+
+private:
+    const EvalResult& result_;
+    const Routing& routing_;
+    const std::map<int, double>& prices_;
+};
+
+std::optional<CacheForecast> forecast(const Suite& suite, const Forecaster& forecaster) {
+    double given = 0;
+    int unshared = 0;
+    for (const Route& route : suite.routes) {
+        given += route.share.value_or(0);
+        unshared += int{!route.share && !route.fallback};
+    }
+    CacheForecast cache{.shares_assumed = unshared > 1};
+    std::map<int, double> shares;
+    for (int index = 0; index < std::ssize(suite.routes); ++index) {
+        const Route& route = suite.routes[index];
+        if (!forecaster.agreement(index, index) || (route.fallback && !route.share)) {
+            cache.left_out.push_back(index);
+        } else {
+            shares[index] = route.share ? *route.share : std::max(0.0, 1 - given) / unshared;
+        }
+    }
+    const std::optional<CacheMisses> as_routed = forecaster.misses(shares);
+    if (!as_routed) return std::nullopt;
+    cache.as_routed = *as_routed;
+    const std::optional<CacheMisses> fewer = forecaster.restricted(shares);
+    if (!fewer || fewer->rate >= as_routed->rate - 1e-12) return cache;
+    cache.restricted = fewer;
+    if (as_routed->cost && fewer->cost) cache.saving = *as_routed->cost - *fewer->cost;
+    return cache;
+}
+
+}  // namespace
+
+std::map<int, double> request_prices(const Analysis& analysis, int eval) {
+    const std::vector<Route>& routes = analysis.suite->routes;
+    std::map<int, double> prices;
+    if (analysis.path.empty() ||
+        std::ranges::none_of(routes, [](const Route& route) { return route.price.has_value(); }))
+        return prices;
+    const sqlite::Database database = open_run_file(analysis.path);
+    sqlite::Statement means = database.prepare(
+        "SELECT route, avg(prompt_tokens), avg(coalesce(cached_tokens, 0)), avg(completion_tokens) FROM "
+        "observations WHERE eval = ? AND purpose = 'measure' AND status = 'ok' AND prompt_tokens IS NOT NULL "
+        "AND "
+        "completion_tokens IS NOT NULL GROUP BY route");
+    for (means.with(eval); means.next();) {
+        const auto route = static_cast<int>(means.integer(0));
+        if (const std::optional<Price>& price = routes.at(route).price)
+            prices[route] = price->of(means.real(1), means.real(2), means.real(3));
+    }
+    return prices;
+}
+
+Routing analyse_routing(const Suite& suite, const EvalResult& result, const std::map<int, double>& prices) {
+    const std::size_t count = result.routes.size();
+    Routing routing{std::vector(count, std::vector<Figure>(count))};
+    for (std::size_t first = 0; first < count; ++first) {
+        for (std::size_t second = first; second < count; ++second)
+            routing.agreement[first][second] = routing.agreement[second][first] =
+                agreement_of(result, first, second);
+    }
+    routing.cache = forecast(suite, Forecaster(result, routing, prices));
+    return routing;
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,192 @@
+#include "engine/watch/watch.h"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <filesystem>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/history/history.h"
+#include "engine/receipts/signed_probe.h"
+#include "engine/store/run_reader.h"
+#include "engine/suite/suite_file.h"
+#include "engine/watch/guard_server.h"
+#include "engine/watch/webhook.h"
+
+namespace isoprobe {
+namespace {
+
+using SteadyClock = std::chrono::steady_clock;
+constexpr const char* round_suffix = ".watch.isoprobe";
+
+SteadyClock::time_point after_seconds(double seconds) {
+    return SteadyClock::now() + std::chrono::milliseconds(std::llround(seconds * 1000));
+}
+
+void wait_until(SteadyClock::time_point time, const std::function<bool()>& stopped) {
+    while (SteadyClock::now() < time && !stopped())
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+}
+
+/// The suite as a complete test. Nothing is spent on one that could never satisfy the guard.
+Suite load_test(const WatchOptions& options) {
+    const std::string& path = options.probing.suite_path;
+    Suite suite = load_suite(path);
+    long long cases = 0;
+    for (Eval& eval : suite.evals) {
+        eval.rollouts = std::max(eval.rollouts, suite.determinism.min_rollouts);
+        cases += std::ssize(eval.cases);
+    }
+    if (cases < suite.determinism.min_cases) {
+        throw InputError({path},
+                         fmt::format("it has {}, and a complete test takes {}", counted(cases, "case"),
+                                     suite.determinism.min_cases),
+                         "Add cases, or lower determinism.min_cases");
+    }
+    const std::int64_t needed = complete_test_requests(suite);
+    if (const std::optional<int> cap = options.probing.caps.requests; cap && *cap < needed) {
+        throw InputError({path},
+                         fmt::format("a round takes {} requests, and --max-requests is {}", needed, *cap),
+                         "Raise it, with room for retries, or use fewer cases or rollouts");
+    }
+    return suite;
+}
+
+/// Only what `watch` wrote for this function. The receipts stay in the ledger.
+void delete_old_rounds(const std::string& folder, const std::string& function, int keep) {
+    std::multimap<std::int64_t, std::string> rounds;
+    for (const std::string& path : run_files_in({folder})) {
+        if (!path.ends_with(round_suffix)) continue;
+        try {
+            if (const RunLabel label = read_run_label(path); label.function == function)
+                rounds.emplace(label.created_us, path);
+        } catch (const InputError&) {
+            // Whose it is cannot be told.
+        }
+    }
+    for (std::error_code ignored; std::ssize(rounds) > keep; rounds.erase(rounds.begin()))
+        std::filesystem::remove(rounds.begin()->second, ignored);
+}
+
+Trust trust_with_own_key(const WatchOptions& options) {
+    Trust trust = find_trust(options.trust_files, options.probing.signing_key);
+    trust.keys.push_back(find_signing_key(options.probing.signing_key).public_key());
+    return trust;
+}
+
+class Watcher {
+public:
+    Watcher(const WatchOptions& options, const std::atomic<bool>& cancelled, const WatchListener& listener)
+        : options_(options),
+          cancelled_(cancelled),
+          listener_(listener),
+          status_(options.probing.suite_path, trust_with_own_key(options), options.routes) {
+        if (!options.webhook.empty())
+            webhook_.emplace(options.webhook, options.probing.suite_path, status_.ask());
+    }
+
+    GuardAnswer once() {
+        try {
+            round(true);
+        } catch (const std::exception&) {
+            call_webhook();  // the last test may have gone stale meanwhile
+            throw;
+        }
+        call_webhook();
+        return status_.ask();
+    }
+
+    GuardAnswer loop() {
+        const Suite suite = load_test(options_);
+        const double max_age = suite.determinism.max_age_seconds;
+        const double every = options_.every_seconds.value_or(std::min(3600.0, max_age / 3));
+        const GuardServer server(status_, options_.host, options_.port);
+        listener_.log(fmt::format("Testing every {}, in {} requests. Serving {}/guard and /metrics",
+                                  duration_in_words(every), complete_test_requests(suite), server.url()));
+        if (every >= max_age)
+            listener_.log("warning: --every is not under max_age, so each test goes stale before the next");
+        // A verdict also changes between rounds: by age, by an acceptance, or by another run.
+        const std::jthread teller([this](const std::stop_token& stop) {
+            while (webhook_ && !stop.stop_requested())
+                wait_until(after_seconds(call_webhook() ? 0.5 : 15), [&] { return stop.stop_requested(); });
+        });
+        // A restart does not pay for a test that is not due.
+        const GuardAnswer at_start = status_.ask();
+        const bool is_fresh = at_start.test && at_start.uncovered.empty();
+        auto due = after_seconds(is_fresh ? every - at_start.age.value_or(every) : 0);
+        for (bool first = true;; first = false) {
+            wait_until(due, [this] { return cancelled_.load(); });
+            if (cancelled_) return status_.ask();
+            due = after_seconds(every);
+            round(first);
+        }
+    }
+
+private:
+    /// False if a call failed.
+    bool call_webhook() {
+        const std::string failure = webhook_ ? webhook_->tell(status_.ask()) : "";
+        if (failure.empty()) return true;
+        ++status_.counters.webhook_failures;
+        listener_.log("warning: the webhook failed, and will be called again: " + failure);
+        return false;
+    }
+
+    /// Why the round was not recorded; empty if it was.
+    std::string test() {
+        const Suite suite = load_test(options_);
+        ProbeOptions probing = options_.probing;
+        const std::string folder = std::filesystem::path(probing.suite_path).parent_path();
+        probing.suite_folder = folder;
+        probing.include_fallbacks = true;
+        probing.run_path = std::filesystem::path(new_run_path(folder, suite)).replace_extension(round_suffix);
+        Progress last;
+        std::string fault;
+        const auto report = [&](const Progress& progress) {
+            if (progress.started && progress.unit == Progress().unit) last = progress;
+            listener_.progress(progress);
+        };
+        if (!probe_and_sign(suite, probing, cancelled_, report, [&](const std::string& why) { fault = why; }))
+            return "";
+        for (const RouteProgress& route : last.routes) {
+            status_.counters.requests += route.done;
+            if (!route.stopped.empty() && !options_.once)
+                listener_.log("warning: " + route.name + " was stopped: " + route.stopped);
+        }
+        listener_.log("The run is in " + probing.run_path);
+        delete_old_rounds(runs_folder(folder), suite.function, options_.keep);
+        return fault;
+    }
+
+    void round(bool first) {
+        std::string fault;
+        try {
+            fault = test();
+        } catch (const std::exception& error) {
+            if (first) throw;
+            fault = error.what();
+        }
+        ++status_.counters.rounds;
+        status_.counters.failed_rounds += int{!fault.empty()};
+        status_.set_fault(fault.empty() ? "" : "the last round failed (" + printable(fault, 400) + ")");
+        if (!fault.empty()) listener_.log("warning: " + fault);
+        listener_.round_ended(status_.ask());
+    }
+
+    const WatchOptions& options_;
+    const std::atomic<bool>& cancelled_;
+    const WatchListener& listener_;
+    WatchStatus status_;
+    std::optional<Webhook> webhook_;
+};
+
+}  // namespace
+
+GuardAnswer watch(const WatchOptions& options, const std::atomic<bool>& cancelled,
+                  const WatchListener& listener) {
+    Watcher watcher(options, cancelled, listener);
+    return options.once ? watcher.once() : watcher.loop();
+}
+
+}  // namespace isoprobe

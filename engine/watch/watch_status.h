@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "engine/receipts/suite_guard.h"
+
+namespace isoprobe {
+
+struct WatchCounters {
+    std::atomic<std::int64_t> rounds = 0, failed_rounds = 0, requests = 0, webhook_failures = 0;
+};
+
+/// What the rounds, the server and the webhook share.
+class WatchStatus {
+public:
+    /// Throws InputError for a bad suite or an unknown route.
+    WatchStatus(const std::string& suite_path, Trust trust, Names routes);
+
+    /// From the ledger and the clock, now. A suite that has since become unreadable is a HALT. Throws
+    /// InputError only for an unknown route among `routes`, which replace the watch's own.
+    GuardAnswer ask(const Names& routes = {});
+    /// A round that could not be recorded may have seen anything, so the guard halts until this is cleared.
+    void set_fault(const std::string& fault);
+
+    WatchCounters counters;
+
+private:
+    std::mutex mutex_;
+    SuiteGuard guard_;
+    GuardSubject last_subject_;
+    Names routes_;
+    std::string fault_;
+};
+
+/// In Prometheus's text format.
+std::string metrics_text(const GuardAnswer& answer, const WatchCounters& counters);
+
+}  // namespace isoprobe

@@ -1,0 +1,90 @@
+#include "engine/watch/webhook.h"
+
+#include <curl/curl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include "engine/base/error.h"
+#include "engine/base/http.h"
+#include "engine/base/text.h"
+#include "engine/receipts/receipt_reports.h"
+#include "engine/report/json_merge.h"
+#include "engine/store/format.h"
+
+namespace isoprobe {
+namespace {
+
+std::string post_json(const std::string& url, const std::string& body) {
+    const CurlHandle handle(url, {"Content-Type: application/json", "Expect:"});
+    std::size_t (*discard)(char*, std::size_t, std::size_t, void*) = [](char*, std::size_t, std::size_t size,
+                                                                        void*) { return size; };
+    curl_easy_setopt(handle.get(), CURLOPT_POSTFIELDS, body.c_str());
+    curl_easy_setopt(handle.get(), CURLOPT_WRITEFUNCTION, discard);
+    curl_easy_setopt(handle.get(), CURLOPT_TIMEOUT, 10L);
+    if (const CURLcode code = curl_easy_perform(handle.get()); code != CURLE_OK)
+        return curl_easy_strerror(code);
+    return handle.status() / 100 == 2 ? "" : fmt::format("HTTP {}", handle.status());
+}
+
+/// Not a fingerprint alone, which hosted routes change all the time.
+Names news_of_drift(const GuardAnswer& answer) {
+    Names sentences;
+    for (const Drift& drift : answer.test ? answer.test->record.drift : std::vector<Drift>()) {
+        if (std::ranges::count(answer.routes, drift.route) > 0 &&
+            (drift.outputs_changed ||
+             std::ranges::count(drift.attributes, "model", &AttributeChange::attribute) > 0))
+            sentences.push_back(drift_sentence(drift) + ".");
+    }
+    return sentences;
+}
+
+}  // namespace
+
+Webhook::Webhook(std::string url, const std::string& suite_path, const GuardAnswer& current)
+    : url_(std::move(url)) {
+    if (!parse_url(url_)) throw InputError("the webhook is not an http:// or https:// address.");
+    const std::string whose =
+        std::filesystem::path(suite_path).filename().string() + " " + join(current.routes) + " " + url_;
+    path_ = std::filesystem::path(ledger_path(suite_path))
+                .replace_filename("webhook-" + short_id(sha256_hex(whose)));
+    if (std::ifstream(path_) >> told_.verdict >> told_.routes >> told_.drift) return;
+    told_.drift = "none";
+    told_ = state_of(current);
+    remember();
+}
+
+Webhook::Told Webhook::state_of(const GuardAnswer& answer) const {
+    return {name_of(answer.verdict),
+            sha256_hex(join(answer.allowed_routes) + "\n" + join(answer.groups.divergent)),
+            answer.test && !news_of_drift(answer).empty() ? answer.test->receipt.digest : told_.drift};
+}
+
+void Webhook::remember() const {
+    // If this cannot be written, a restart tells a change again, which is the safe side.
+    std::error_code ignored;
+    std::filesystem::create_directories(std::filesystem::path(path_).parent_path(), ignored);
+    std::ofstream(path_) << told_.verdict << ' ' << told_.routes << ' ' << told_.drift << '\n';
+}
+
+std::string Webhook::tell(const GuardAnswer& answer) {
+    const Told now = state_of(answer);
+    const bool changed = now.verdict != told_.verdict || now.routes != told_.routes;
+    if (!changed && now.drift == told_.drift) return "";
+    Names text{answer.function + ": " + now.verdict + ".", answer.directive};
+    if (now.drift != told_.drift) std::ranges::copy(news_of_drift(answer), std::back_inserter(text));
+    // Chat services read these three as markup, and a model's name is the provider's to choose.
+    const std::string plain =
+        replace_all(replace_all(replace_all(join(text, " "), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
+    const std::string event = encode_attributes(
+        {{"event", changed ? "verdict" : "drift"}, {"previous_verdict", told_.verdict}, {"text", plain}});
+    std::string failure = post_json(url_, merge_json_objects(event, guard_json(answer)));
+    if (!failure.empty()) return failure;
+    told_ = now;
+    remember();
+    return "";
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "engine/receipts/guard.h"
+
+namespace isoprobe {
+
+/// Tells a URL of each change. What it last told is kept on disk, so that a change between two runs from
+/// cron is noticed, and a failed call is made again. For one thread.
+class Webhook {
+public:
+    /// `current` is the starting point if nothing was ever told. Throws InputError for a bad URL.
+    Webhook(std::string url, const std::string& suite_path, const GuardAnswer& current);
+
+    /// Posts the answer if its verdict or allowed routes changed, or if it brings a new drift. Returns why
+    /// that failed, or nothing. The URL is often a secret, and is in no message.
+    std::string tell(const GuardAnswer& answer);
+
+private:
+    struct Told {
+        std::string verdict, routes, drift;
+    };
+    Told state_of(const GuardAnswer& answer) const;
+    void remember() const;
+
+    std::string url_, path_;
+    Told told_;
+};
+
+}  // namespace isoprobe

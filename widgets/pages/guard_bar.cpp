@@ -1,0 +1,71 @@
+#include "widgets/pages/guard_bar.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+
+#include "engine/base/text.h"
+#include "widgets/pages/panel.h"
+#include "widgets/theme.h"
+
+namespace isoprobe {
+
+QColor guard_colour(const GuardAnswer& answer) {
+    if (answer.accepted) return theme::doubt;
+    return std::array{theme::muted, theme::doubt, theme::bad, theme::good}.at(
+        static_cast<std::size_t>(answer.verdict));
+}
+
+GuardBar::GuardBar(QWidget* parent)
+    : QFrame(parent),
+      badge_(plain_label("guard-verdict")),
+      age_(plain_label("guard-age")),
+      directive_(plain_label("caption")) {
+    setObjectName("guard");
+    setAccessibleName("Guard");
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins(12, 5, 12, 5);
+    row->setSpacing(12);
+    for (QLabel* label : {plain_label("title", "Guard"), badge_, age_, directive_}) {
+        label->setWordWrap(false);
+        label->setMinimumWidth(0);
+        row->addWidget(label, int{label == directive_});
+    }
+    directive_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    show_reading({});
+}
+
+void GuardBar::show_reading(const GuardReading& reading) {
+    std::string verdict = "NO VERDICT";
+    Names scope;
+    std::string directive = reading.error.empty() ? "Open a suite or a finished run." : reading.error;
+    if (const std::optional<GuardAnswer>& answer = reading.answer) {
+        verdict =
+            answer->action() + " · " + name_of(answer->verdict) + (answer->accepted ? " · ACCEPTED" : "");
+        directive = answer->directive.substr(answer->directive.find(' ') + 1);
+        scope.push_back(answer->age ? "tested " + duration_in_words(*answer->age) + " ago"
+                                    : "no test to rely on");
+        if (answer->routes != reading.all_routes)
+            scope.push_back("only " + printable(join(answer->routes), 40));
+        if (reading.suite_path.empty()) scope.emplace_back("by this run alone");
+    }
+    badge_->setText(to_qt(verdict));
+    const QString style =
+        QString("background: %1; color: %2; border-radius: 4px; padding: 3px 10px; font-weight: bold;")
+            .arg((reading.answer ? guard_colour(*reading.answer) : theme::muted).name(), theme::paper.name());
+    if (style != badge_->styleSheet()) badge_->setStyleSheet(style);
+    age_->setText(to_qt(join(scope, " · ")));
+    whole_directive_ = to_qt(printable(directive, 1000));
+    directive_->setToolTip(plain_tooltip(whole_directive_));
+    layout()->activate();
+    fit_directive();
+}
+
+void GuardBar::resizeEvent(QResizeEvent* /*event*/) {
+    fit_directive();
+}
+
+void GuardBar::fit_directive() {
+    directive_->setText(fontMetrics().elidedText(whole_directive_, Qt::ElideRight, directive_->width()));
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,166 @@
+#include "widgets/pages/receipts_page.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QFileDialog>
+#include <QFontDatabase>
+#include <QPlainTextEdit>
+#include <QPushButton>
+#include <QTableWidget>
+
+#include "engine/base/text.h"
+#include "engine/base/time.h"
+#include "engine/receipts/receipt_reports.h"
+#include "widgets/pages/guard_view.h"
+#include "widgets/pages/panel.h"
+#include "widgets/pages/plain_document.h"
+
+namespace isoprobe {
+namespace {
+
+constexpr std::size_t most_receipts_listed = 400;
+constexpr int check_column = 2;
+constexpr const char* run_scope = "This run";
+constexpr const char* ledger_scope = "Whole ledger";
+
+std::string kind_title(const std::string& kind) {
+    static const std::map<std::string, std::string> titles{{receipt_kind::sampling, "Sampling signature"},
+                                                           {receipt_kind::fingerprint, "Fingerprints"},
+                                                           {receipt_kind::test, "Determinism test"},
+                                                           {receipt_kind::attribution, "Attribution"},
+                                                           {receipt_kind::acceptance, "Acknowledgement"}};
+    return titles.contains(kind) ? titles.at(kind) : kind;
+}
+
+Names receipt_row(const CheckedReceipt& each) {
+    if (!each.intact || !each.receipt) return {"Unknown", "", "NOT intact", each.place};
+    const std::int64_t link = each.test ? each.test->link.number : 0;
+    return {kind_title(each.receipt->kind) + (link > 0 ? ", link " + std::to_string(link) : ""),
+            format_time(to_microseconds(each.receipt->heading.signed_epoch), "%F %T"),
+            each.trusted ? "trusted key" : "unknown key", each.summary};
+}
+
+std::vector<Note> verification_notes(const Verification& found) {
+    if (found.receipts.empty() && found.intact())
+        return {{"", "There are no receipts yet. Each run makes its own."}};
+    std::vector<Note> notes{{intact_sentence(found), "", found.intact() ? theme::good : theme::bad},
+                            {trust_sentence(found), "", found.trusted() ? theme::good : theme::doubt}};
+    if (!found.other_signers.empty()) {
+        notes.push_back({"", "To trust a colleague, put their public key in " +
+                                 std::filesystem::path(own_key_path()).replace_filename("trusted").string() +
+                                 "."});
+    }
+    for (const Problem& problem : found.problems)
+        notes.push_back({"✕ ", problem.place + ": " + problem.text + ".", theme::bad});
+    for (const std::string& note : found.notes) notes.push_back({"", note});
+    notes.push_back({"", "A receipt is the prober's word, not the provider's."});
+    return notes;
+}
+
+}  // namespace
+
+ReceiptsPage::ReceiptsPage(GuardMonitor& monitor)
+    : monitor_(monitor),
+      scopes_(new QComboBox),
+      export_(new QPushButton("Export…")),
+      findings_(new NotesView),
+      table_(plain_table()),
+      statement_(new QPlainTextEdit),
+      checks_(new Panel("Verification", findings_)) {
+    auto* again = new QPushButton("Verify");
+    scopes_->setAccessibleName("Receipts of");
+    scopes_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    for (QWidget* control : std::initializer_list<QWidget*>{scopes_, again, export_})
+        checks_->add_control(control);
+    table_->setSelectionMode(QAbstractItemView::SingleSelection);
+    statement_->setReadOnly(true);
+    statement_->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
+    page_layout(this)->addWidget(
+        split(Qt::Horizontal, {{new Panel("May a caller rely on determinism?", new GuardView(monitor)), 38},
+                               {split(Qt::Vertical, {{checks_, 30},
+                                                     {new Panel("Receipts", table_), 35},
+                                                     {new Panel("Signed statement", statement_), 35}}),
+                                62}}));
+
+    connect(again, &QPushButton::clicked, this, &ReceiptsPage::verify_now);
+    connect(scopes_, &QComboBox::currentIndexChanged, this, &ReceiptsPage::verify_now);
+    connect(export_, &QPushButton::clicked, this, [this] {
+        if (const QString folder = QFileDialog::getExistingDirectory(this, "Export the receipts to");
+            !folder.isEmpty())
+            export_to(folder);
+    });
+    connect(table_, &QTableWidget::itemSelectionChanged, this, &ReceiptsPage::show_statement);
+    connect(&monitor, &GuardMonitor::verified, this, &ReceiptsPage::show_verification);
+    connect(&monitor, &GuardMonitor::exported, checks_, &Panel::set_caption);
+    connect(&monitor, &GuardMonitor::moved, this, [this] {
+        const QSignalBlocker quiet(scopes_);
+        scopes_->clear();
+        show_verification({});
+    });
+    connect(&monitor, &GuardMonitor::answered, this, [this](const GuardReading& reading) {
+        if (reading.answer || !reading.error.empty()) offer_scopes(!reading.suite_path.empty());
+        const bool accepted = reading.answer && reading.answer->accepted;
+        if (!std::exchange(was_accepted_, accepted) && accepted && scope() == GuardMonitor::Scope::Ledger)
+            verify_now();
+    });
+}
+
+void ReceiptsPage::offer_scopes(bool has_ledger) {
+    if (scopes_->count() > 0) return;
+    if (monitor_.has_run()) scopes_->addItem(run_scope);
+    if (has_ledger) scopes_->addItem(ledger_scope);
+}
+
+GuardMonitor::Scope ReceiptsPage::scope() const {
+    return scopes_->currentText() == ledger_scope ? GuardMonitor::Scope::Ledger : GuardMonitor::Scope::Run;
+}
+
+void ReceiptsPage::showEvent(QShowEvent* /*event*/) {
+    if (!is_current_) verify_now();
+}
+
+void ReceiptsPage::verify_now() {
+    // Only while in view: it reads every observation.
+    is_current_ = isVisible() && scopes_->count() > 0;
+    if (!is_current_) return;
+    show_verification({});
+    findings_->show_notes({{"", "Verifying…"}});
+    monitor_.verify_receipts(scope());
+}
+
+void ReceiptsPage::export_to(const QString& folder) {
+    monitor_.export_to(scope(), folder);
+}
+
+void ReceiptsPage::show_verification(const Verification& verification) {
+    const std::vector<CheckedReceipt>& all = verification.receipts;
+    const QSignalBlocker quiet(table_);
+    shown_.assign(all.rbegin(), all.rbegin() + static_cast<int>(std::min(all.size(), most_receipts_listed)));
+    checks_->set_caption(shown_.size() < all.size() ? QString("The newest %1 are listed.").arg(shown_.size())
+                                                    : "");
+    findings_->show_notes(verification_notes(verification));
+    export_->setEnabled(!all.empty());
+    Table rows{{"Receipt", "Signed (UTC)", "Signature", "Says"}};
+    for (const CheckedReceipt& each : shown_) rows.push_back(receipt_row(each));
+    fill_table(*table_, rows);
+    for (int row = 0; row < table_->rowCount(); ++row) {
+        const QColor signed_colour = shown_[row].trusted ? theme::good : theme::doubt;
+        table_->item(row, check_column)->setForeground(shown_[row].intact ? signed_colour : theme::bad);
+    }
+    for (int column = 0; column <= check_column; ++column) {
+        table_->resizeColumnToContents(column);
+        table_->setColumnWidth(column, table_->columnWidth(column) + 14);
+    }
+    table_->selectRow(0);
+    show_statement();
+}
+
+void ReceiptsPage::show_statement() {
+    const int row = table_->currentRow();
+    statement_->clear();
+    if (row < 0 || row >= std::ssize(shown_)) return;
+    if (const std::optional<Receipt>& receipt = shown_[row].receipt; receipt && shown_[row].intact)
+        statement_->setPlainText(to_qt(indented_payload(*receipt)));
+}
+
+}  // namespace isoprobe
