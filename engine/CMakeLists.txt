@@ -7,6 +7,7 @@ find_package(OpenSSL 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(SQLite3 3.37 REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 find_path(VALIJSON_INCLUDE_DIR valijson/validator.hpp REQUIRED)
 pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-cpp)
@@ -24,7 +25,7 @@ target_link_libraries(isoprobe_base PUBLIC
   CURL::libcurl fmt::fmt LibArchive::LibArchive nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::TEXT Threads::Threads)
 
 add_library(isoprobe_engine STATIC ${engine_sources})
-target_link_libraries(isoprobe_engine PUBLIC isoprobe_base PRIVATE Boost::boost PkgConfig::HTTPLIB PkgConfig::YAML SQLite::SQLite3)
+target_link_libraries(isoprobe_engine PUBLIC isoprobe_base PRIVATE Boost::boost PkgConfig::HTTPLIB PkgConfig::YAML SQLite::SQLite3 ZLIB::ZLIB)
 target_include_directories(isoprobe_engine SYSTEM PRIVATE ${VALIJSON_INCLUDE_DIR})
 set_source_files_properties(scoring/json_schema.cpp PROPERTIES COMPILE_DEFINITIONS VALIJSON_USE_EXCEPTIONS=1)
 

@@ -6,7 +6,7 @@ add_library(isoprobe_test_support STATIC support/test.cpp support/tiny_model.cpp
 target_link_libraries(isoprobe_test_support PUBLIC isoprobe_base Qt6::Test PRIVATE isoprobe_kernels)
 target_compile_definitions(isoprobe_test_support PRIVATE ISOPROBE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-add_library(isoprobe_test_runs STATIC cli/program.cpp support/mock_provider.cpp support/scripted_run.cpp)
+add_library(isoprobe_test_runs STATIC cli/program.cpp support/mock_provider.cpp support/raw_server.cpp support/scripted_run.cpp)
 target_link_libraries(isoprobe_test_runs PUBLIC isoprobe_engine isoprobe_test_support PRIVATE PkgConfig::HTTPLIB)
 
 # One program for a folder, and one CTest test for each NAME_test.cpp in it.

@@ -76,6 +76,7 @@ private:
 };
 
 // Each lies beside its commands.
+void add_setup_commands(CommandTable& table);
 void add_run_commands(CommandTable& table);
 void add_report_commands(CommandTable& table);
 void add_scoring_commands(CommandTable& table);

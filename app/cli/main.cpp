@@ -3,6 +3,7 @@
 int main(int argc, char** argv) {
     using namespace isoprobe::cli;
     CommandTable table;
+    add_setup_commands(table);
     add_run_commands(table);
     add_report_commands(table);
     add_diagnose_commands(table);

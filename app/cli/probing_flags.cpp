@@ -1,7 +1,14 @@
 #include "app/cli/probing_flags.h"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <csignal>
+#include <iostream>
 #include <limits>
+
+#include "engine/base/text.h"
+#include "engine/probe/consent.h"
 
 namespace isoprobe::cli {
 
@@ -22,6 +29,21 @@ void add_probing_flags(const Command& command, ProbeOptions& options) {
                    "Stop before spending more than this, at the routes' prices");
 }
 
+void settle_hosts(const std::vector<const Route*>& routes, ProbeOptions& options) {
+    const bool can_ask = isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
+    const std::vector<KeyTransfer> transfers = unapproved_transfers(routes, options);
+    if (transfers.empty() || !(can_ask || std::ranges::all_of(transfers, &KeyTransfer::named_by_suite)))
+        return;
+    for (const KeyTransfer& transfer : transfers)
+        std::cerr << "warning: " << transfer.describe() << ", which is no provider's host\n";
+    if (can_ask) {
+        std::string answer;
+        std::cerr << "Go on? (--allow-host HOST spares this question) [y/N] ";
+        if (!std::getline(std::cin, answer) || !lower_case(trim(answer)).starts_with('y')) return;
+    }
+    for (const KeyTransfer& transfer : transfers) options.allowed_hosts.push_back(transfer.host);
+}
+
 void add_gate_flags(const Command& command, std::optional<double>& pass_rate,
                     std::optional<double>& threshold) {
     command.number("--pass-rate", pass_rate, 0, 1, "The gate for every route").takes("0..1");
@@ -35,6 +57,7 @@ const std::atomic<bool>& stop_cleanly_on_signals() {
     action.sa_flags = SA_RESETHAND | SA_RESTART;
     sigaction(SIGINT, &action, nullptr);
     sigaction(SIGTERM, &action, nullptr);
+    std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then a full disk
     return interrupted;
 }
 

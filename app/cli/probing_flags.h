@@ -5,6 +5,7 @@
 
 #include "app/cli/command_table.h"
 #include "engine/probe/probe_options.h"
+#include "engine/suite/suite.h"
 
 namespace isoprobe::cli {
 
@@ -12,6 +13,10 @@ namespace isoprobe::cli {
 void add_consent_flags(const Command& command, ProbeOptions& options);
 /// Those, --max-requests and --max-cost.
 void add_probing_flags(const Command& command, ProbeOptions& options);
+
+/// Gets leave for keys that would go to unknown hosts: by asking, on a terminal. With nobody to ask, a plain
+/// `openai` route that names its own `key_env` is announced and allowed, and any other is left to be refused.
+void settle_hosts(const std::vector<const Route*>& routes, ProbeOptions& options);
 
 /// --pass-rate and --threshold.
 void add_gate_flags(const Command& command, std::optional<double>& pass_rate,

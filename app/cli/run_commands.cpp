@@ -6,9 +6,13 @@
 #include "app/cli/output.h"
 #include "app/cli/probing_flags.h"
 #include "app/cli/progress_bar.h"
+#include "app/cli/resumed_flags.h"
 #include "engine/base/error.h"
 #include "engine/history/baseline.h"
+#include "engine/probe/consent.h"
+#include "engine/probe/meter.h"
 #include "engine/receipts/signed_probe.h"
+#include "engine/report/setup_reports.h"
 #include "engine/store/run_reader.h"
 #include "engine/suite/suite_file.h"
 
@@ -16,32 +20,59 @@ namespace isoprobe::cli {
 namespace {
 
 struct RunFlags {
-    std::string baseline_path;
+    std::string baseline_path, resumed_path;
+    bool dry_run = false;
     std::string format = "text";
     SuiteOverrides overrides;
     ProbeOptions probing;
 };
+
+bool lacks_replies(const Analysis& analysis) {
+    return std::ranges::any_of(analysis.evals, [](const EvalResult& result) {
+        return std::ranges::any_of(result.routes,
+                                   [](const RouteResult& route) { return route.missing() > 0; });
+    });
+}
 
 Analysis probe_and_report(const RunFlags& flags, const Suite& suite) {
     std::optional<RunReader> baseline;
     if (!flags.baseline_path.empty()) require_comparable(baseline.emplace(flags.baseline_path).run(), suite);
     ProbeOptions probing = flags.probing;
     probing.seed = flags.overrides.seed;
+    probing.meta = kept_flags(flags.overrides);
+    probing.meter = std::make_shared<Meter>(probing.caps);
+    settle_hosts(routes_in_use(suite, probing), probing);
     if (probing.run_path.empty()) probing.run_path = new_run_path(probing.suite_folder.value_or(""), suite);
     if (ProgressBar bar; !probe_and_sign(suite, probing, stop_cleanly_on_signals(),
                                          std::bind_front(&ProgressBar::show, &bar))) {
         throw std::runtime_error("interrupted before any request was sent");
     }
     if (baseline) record_baseline(baseline->run(), probing.run_path);
+    if (probing.meter->cost() > 0)
+        std::cerr << "The routes with a price cost " << money(probing.meter->cost()) << '\n';
     std::cerr << "The run is in " << probing.run_path << '\n';
-    return print_report(probing.run_path, flags.format);
+    Analysis analysis = print_report(probing.run_path, flags.format);
+    if (!probing.suite_path.empty() && lacks_replies(analysis))
+        std::cerr << "To ask again for what is missing: isoprobe eval " << probing.suite_path << " --resume "
+                  << probing.run_path << '\n';
+    return analysis;
 }
 
 int eval_command(RunFlags& flags) {
     ProbeOptions& probing = flags.probing;
     if (probing.suite_path.empty()) probing.suite_path = "isoprobe.yml";
     probing.suite_folder = std::filesystem::path(probing.suite_path).parent_path();
-    return exit_code(probe_and_report(flags, load_suite(probing.suite_path, flags.overrides)).verdict());
+    if (!flags.resumed_path.empty()) {
+        probing.resume = true;
+        probing.run_path = flags.resumed_path;
+        recall_flags(probing.run_path, flags.overrides);
+    }
+    const Suite suite = load_suite(probing.suite_path, flags.overrides);
+    if (!flags.dry_run) return exit_code(probe_and_report(flags, suite).verdict());
+    probing.send_canaries = sends_canaries(suite);
+    const Estimate planned = estimate(suite, probing);
+    print(flags.format == "json" ? estimate_json(planned) : estimate_text(planned));
+    return ExitDone;
 }
 
 int demo_command(RunFlags& flags) {
@@ -79,6 +110,10 @@ void add_run_commands(CommandTable& table) {
               "Sign the receipts with this Ed25519 key, not the user's own")
         .takes("KEY.pem");
     add_run_flags(eval, flags);
+    eval.text("--resume", flags.resumed_path, "Go on with this run, sending only what is missing or failed")
+        .takes("RUN")
+        .excludes("--out");
+    eval.flag("--dry-run", flags.dry_run, "Show the requests, tokens and cost, and send nothing");
     add_probing_flags(eval, flags.probing);
     add_gate_flags(eval, flags.overrides.pass_rate, flags.overrides.threshold);
     add_format_flag(eval, flags.format);

@@ -6,6 +6,7 @@
 #include "app/cli/probing_flags.h"
 #include "app/cli/progress_bar.h"
 #include "engine/base/text.h"
+#include "engine/probe/consent.h"
 #include "engine/probe/rescore.h"
 #include "engine/scoring/scorer.h"
 #include "engine/store/import.h"
@@ -92,10 +93,10 @@ int import_command(const ScoringFlags& flags) {
 
 int score_command(const ScoringFlags& flags) {
     Suite suite = *RunReader(flags.run_path).run().suite;
-    const ProbeOptions scoring{.run_path = flags.run_path,
-                               .suite_folder = std::filesystem::path(flags.suite_path).parent_path(),
-                               .allow_launch = flags.probing.allow_launch,
-                               .allowed_hosts = flags.probing.allowed_hosts};
+    ProbeOptions scoring{.run_path = flags.run_path,
+                         .suite_folder = std::filesystem::path(flags.suite_path).parent_path(),
+                         .allow_launch = flags.probing.allow_launch,
+                         .allowed_hosts = flags.probing.allowed_hosts};
     if (!flags.suite_path.empty())
         suite = adopt_scoring(suite, load_suite(flags.suite_path), flags.suite_path);
     for (Eval& eval : suite.evals) {
@@ -108,6 +109,7 @@ int score_command(const ScoringFlags& flags) {
                              "Name the suite to run that again, or pass another --scorer");
         }
     }
+    settle_hosts(judges_of(suite), scoring);
     require_scorers_can_run(suite, scoring);
     const std::atomic<bool>& interrupted = stop_cleanly_on_signals();
     {

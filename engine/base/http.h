@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 struct curl_slist;
@@ -30,6 +31,8 @@ public:
 
     void* get() const { return handle_.get(); }
     int status() const;
+    /// Trusts the authorities in this PEM file instead of the system's.
+    void trust(const std::string& ca_file) const;
     /// Of the last response, where there were several.
     const Headers& headers() const { return headers_; }
     std::string error_text(int code) const;
@@ -45,9 +48,17 @@ struct UrlParts {
     std::string scheme;
     std::string host;
     bool has_credentials = false;
+    std::string port;  ///< empty where it is the scheme's usual one
+    std::string path;
+    std::string query;
 };
 
 /// Nothing unless it is an absolute HTTP or HTTPS URL.
 std::optional<UrlParts> parse_url(const std::string& url);
+/// The host of a proxy's address, whatever its scheme; empty if it has none.
+std::string proxy_host(const std::string& address);
+bool is_loopback(const std::string& host);
+/// Leaves letters, digits, "-._~" and `kept` as they are.
+std::string percent_encode(std::string_view text, std::string_view kept = "");
 
 }  // namespace isoprobe

@@ -1,5 +1,6 @@
 #include "engine/base/json.h"
 
+#include "engine/base/json_limits.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -7,21 +8,8 @@ namespace {
 
 /// Where the nesting passes the limit, or npos.
 std::size_t too_deep_at(std::string_view text) {
-    int depth = 0;
-    bool in_string = false;
-    for (std::size_t i = 0; i < text.size(); ++i) {
-        const char byte = text[i];
-        if (byte == '"') {
-            in_string = !in_string;
-        } else if (in_string) {
-            if (byte == '\\') ++i;
-        } else if (byte == '[' || byte == '{') {
-            if (++depth > most_json_depth) return i;
-        } else if (byte == ']' || byte == '}') {
-            --depth;
-        }
-    }
-    return std::string_view::npos;
+    const JsonExcess excess = find_json_excess(text, most_json_depth);
+    return excess.kind == JsonExcess::Kind::None ? std::string_view::npos : excess.offset;
 }
 
 /// The library's message without its error number and position.

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <csignal>
+#include <cstring>
 #include <stdexcept>
 #include <thread>
 
@@ -34,6 +35,17 @@ void drain(const FileDescriptor& pipe, std::string& text, std::size_t most_kept)
         text.append(block.data(), count);
         if (text.size() > most_kept) text.erase(0, text.size() - most_kept);
     }
+}
+
+/// Other programs do not watch the lifeline, so a shell beside them does, and runs `farewell` when it closes.
+std::vector<std::string> guarded(const std::vector<std::string>& command, const std::string& folder,
+                                 const std::string& farewell, const std::string& redirections) {
+    const std::string script = "exec 4<&0; (read -r _ <&4; " + farewell +
+                               R"sh() >/dev/null 2>&1 & cd -- "$1" && shift && exec "$@" 4<&- )sh" +
+                               redirections;
+    std::vector<std::string> wrapped{"/bin/sh", "-c", script, "isoprobe", folder.empty() ? "." : folder};
+    wrapped.insert(wrapped.end(), command.begin(), command.end());
+    return wrapped;
 }
 
 }  // namespace
@@ -67,8 +79,9 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const FileDe
 }
 
 ChildProcess::~ChildProcess() {
+    // While the lifeline is open, its guard ends what the process left behind.
+    if (!exit_ || !lifeline_.is_open()) kill(-pid_, SIGKILL);
     if (exit_) return;
-    kill(-pid_, SIGKILL);
     while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
     }
 }
@@ -82,6 +95,14 @@ std::optional<ChildProcess::Exit> ChildProcess::poll() {
     return exit_;
 }
 
+void ChildProcess::ask_to_end() {
+    if (poll()) return;
+    lifeline_.close();
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+    while (!poll() && std::chrono::steady_clock::now() < deadline)
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+}
+
 std::optional<std::string> ChildProcess::take_line() {
     const std::size_t end = output_text_.find('\n');
     if (end == std::string::npos) return std::nullopt;
@@ -90,17 +111,24 @@ std::optional<std::string> ChildProcess::take_line() {
     return line;
 }
 
+std::string describe(const ChildProcess::Exit& exit) {
+    return exit.signal == 0 ? "exited with " + std::to_string(exit.code)
+                            : "was killed (" + std::string(strsignal(exit.signal)) + ")";
+}
+
+std::unique_ptr<ChildProcess> start_server(const std::vector<std::string>& command,
+                                           const std::string& folder) {
+    // SIGTERM first, or a container's client would die and leave its container running.
+    return std::make_unique<ChildProcess>(
+        guarded(command, folder, "trap '' TERM; kill -TERM 0; sleep 10; kill -KILL 0", "</dev/null >&2"));
+}
+
 CommandResult run_command(const std::vector<std::string>& command, const std::string& folder,
                           std::string_view input, const std::atomic<bool>& cancelled) {
     const FileDescriptor file(memfd_create("input", MFD_CLOEXEC));
     if (pwrite(file.get(), input.data(), input.size(), 0) != std::ssize(input))
         throw std::runtime_error("cannot pass input to a command: " + system_error_text());
-    // Other programs do not watch the lifeline, so a shell beside them does, and kills their group.
-    constexpr const char* guarded =
-        R"(exec 4<&0; (read -r _ <&4; kill -KILL 0) >/dev/null 2>&1 & cd -- "$1" && shift && exec "$@" <&3 3<&- 4<&-)";
-    std::vector<std::string> wrapped{"/bin/sh", "-c", guarded, "isoprobe", folder.empty() ? "." : folder};
-    wrapped.insert(wrapped.end(), command.begin(), command.end());
-    ChildProcess child(wrapped, file);
+    ChildProcess child(guarded(command, folder, "kill -KILL 0", "<&3 3<&-"), file);
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
     for (; !cancelled && std::chrono::steady_clock::now() < deadline;
          std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
@@ -108,8 +136,7 @@ CommandResult run_command(const std::vector<std::string>& command, const std::st
         if (!exit) continue;
         if (exit->code == 0 && exit->signal == 0) return {child.output_text(), ""};
         const std::string_view said = split(trim(child.error_text()), '\n').back();
-        return {"", (exit->signal == 0 ? "exited with " + std::to_string(exit->code) : "was killed") +
-                        (said.empty() ? "" : ": ") + printable(said)};
+        return {"", describe(*exit) + (said.empty() ? "" : ": ") + printable(said)};
     }
     return {"", "did not end within a minute"};
 }

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,8 @@ public:
 
     /// Takes in what it has written, and gives how it ended if it has. Never waits.
     std::optional<Exit> poll();
+    /// Closes its stdin, and gives it a few seconds to end by itself.
+    void ask_to_end();
     /// The next whole line of its stdout.
     std::optional<std::string> take_line();
     const std::string& output_text() const { return output_text_; }
@@ -42,6 +45,14 @@ private:
     std::string output_text_, error_text_;
     std::optional<Exit> exit_;
 };
+
+/// Such as "exited with 1" or "was killed (Segmentation fault)".
+std::string describe(const ChildProcess::Exit& exit);
+
+/// Starts any program from the PATH in `folder`, with all that it writes as its stderr. It and its children
+/// get SIGTERM when it is asked to end or this process is gone, and SIGKILL ten seconds later.
+std::unique_ptr<ChildProcess> start_server(const std::vector<std::string>& command,
+                                           const std::string& folder);
 
 struct CommandResult {
     std::string output;

@@ -35,19 +35,19 @@ void LocalRunner::poll() {
     const std::optional<ChildProcess::Exit> exit = process_.poll();
     while (const auto line = process_.take_line()) {
         const Json report = try_parse_json(*line).value_or(Json());
-        if (report.contains("status")) status_ = string_member(report, "status");
+        if (report.contains("status")) status = string_member(report, "status");
         if (report.contains("port")) {
-            url_ = fmt::format("http://127.0.0.1:{}/v1", dump(report["port"]));
-            health_ = dump(member(report, "health"));
+            url = fmt::format("http://127.0.0.1:{}/v1", dump(report["port"]));
+            health = dump(member(report, "health"));
         }
     }
     if (!exit) return;
     const std::string said = last_words(process_.error_text());
-    if (url_.empty() && exit->code == ExitBadInput) throw InputError(said);
-    failure_ = exit->signal != 0 ? fmt::format("its runner crashed ({})", strsignal(exit->signal))
-                                 : fmt::format("its runner {} (exit code {})",
-                                               url_.empty() ? "did not start" : "stopped", exit->code);
-    if (!said.empty()) failure_ += ": " + said;
+    if (url.empty() && exit->code == ExitBadInput) throw InputError(said);
+    failure = exit->signal != 0 ? fmt::format("its runner crashed ({})", strsignal(exit->signal))
+                                : fmt::format("its runner {} (exit code {})",
+                                              url.empty() ? "did not start" : "stopped", exit->code);
+    if (!said.empty()) failure += ": " + said;
 }
 
 }  // namespace isoprobe

@@ -4,74 +4,72 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <list>
 
 #include "engine/base/digest.h"
-#include "engine/base/error.h"
+
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
-#include "engine/probe/canaries.h"
-#include "engine/probe/plan.h"
+#include "engine/probe/backlog.h"
 #include "engine/probe/rescore.h"
 #include "engine/probe/sitting.h"
 #include "engine/scoring/scorer.h"
 #include "engine/store/run.h"
-#include "engine/store/run_tables.h"
 
 namespace isoprobe {
 namespace {
 
-/// Feeds one route its plan, and then the canaries.
-struct Feed {
-    int route;
-    Plan plan;
-    std::vector<Ask> canaries;
-    bool asked_all = false;
-};
-
-void top_up(const Suite& suite, const std::vector<ReplyScorer>& scorers, RouteClient& client, Feed& feed) {
-    while (client.has_room()) {
-        const std::optional<Job> job = feed.plan.next();
-        if (!job) break;
-        const Eval& eval = suite.evals[job->eval];
-        const Case& each = eval.cases[job->case_index];
-        client.ask({{job->eval, job->case_index, job->rollout},
-                    each.messages,
-                    eval.sampling_for(suite.routes[feed.route])},
-                   [&eval, &each, &scorers](Observation& seen) {
-                       if (seen.status != Status::Error && eval.is_scored() && !is_deferred(eval.scorer))
-                           seen.score = scorers[seen.eval](seen.reply.text, each);
-                   });
-    }
-    // Each goes alone, so that no load of ours moves its reply.
-    if (client.unanswered() > 0) return;
-    feed.asked_all = client.stopped() || feed.canaries.empty();
-    if (feed.asked_all) return;
-    client.ask(std::move(feed.canaries.back()), [](Observation&) {});
-    feed.canaries.pop_back();
+/// Scores a reply as it comes, unless that takes a command or a judge.
+RouteClient::Done scoring(const Suite& suite, const std::vector<ReplyScorer>& scorers) {
+    return [&suite, &scorers](Observation& seen) {
+        const Eval& eval = suite.evals[seen.eval];
+        if (seen.status != Status::Error && eval.is_scored() && !is_deferred(eval.scorer))
+            seen.score = scorers[seen.eval](scored_text(seen.reply.text, seen.reply.tool_calls),
+                                            eval.cases[seen.case_index]);
+    };
 }
 
-bool collect(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
+/// Polls until `feed` has left every route with nothing to wait for. False if it was cancelled first.
+bool drain(Sitting& sitting, const std::atomic<bool>& cancelled,
+           const std::function<void(int, RouteClient&)>& feed) {
+    for (; !cancelled; sitting.poll()) {
+        bool busy = false;
+        for (const int route : sitting.routes()) {
+            feed(route, sitting.client(route));
+            busy = busy || sitting.client(route).unanswered() > 0;
+        }
+        if (!busy) return true;
+    }
+    return false;
+}
+
+bool collect(const Suite& suite, ProbeOptions options, const std::atomic<bool>& cancelled,
              const ProgressReport& report) {
+    std::shared_ptr<EarlierSitting> earlier = open_earlier_sitting(suite, options);
     Sitting sitting(suite, options);
     if (!sitting.begin(cancelled, report)) return false;
-    const std::vector<ReplyScorer> scorers(suite.evals.begin(), suite.evals.end());
-    std::list<Feed> feeds;
+    std::map<int, Backlog> backlogs;
+    std::map<int, std::vector<Ask>> canaries;
     for (const int route : sitting.routes()) {
-        const Feed& feed = feeds.emplace_back(
-            Feed{route, {suite, options.seed}, options.send_canaries ? canary_asks() : std::vector<Ask>()});
-        sitting.client(route).progress().planned = feed.plan.size() + std::ssize(feed.canaries);
+        const Backlog& backlog =
+            backlogs.try_emplace(route, suite, route, options.seed, earlier.get()).first->second;
+        if (options.send_canaries) canaries[route] = backlog.canaries();
+        sitting.client(route).progress().planned = backlog.size() + std::ssize(canaries[route]);
     }
-    for (; !cancelled; sitting.poll()) {
-        for (Feed& feed : feeds) {
-            top_up(suite, scorers, sitting.client(feed.route), feed);
-            if (feed.asked_all) sitting.release(feed.route);
-        }
-        feeds.remove_if([](const Feed& feed) { return feed.asked_all; });
-        if (feeds.empty()) break;
-    }
-    sitting.end(feeds.empty());
+    const std::vector<ReplyScorer> scorers(suite.evals.begin(), suite.evals.end());
+    const bool measured = drain(sitting, cancelled, [&](int route, RouteClient& client) {
+        for (std::optional<Ask> ask; client.has_room() && (ask = backlogs.at(route).next());)
+            client.ask(std::move(*ask), scoring(suite, scorers));
+    });
+    // Last, so that they never take a measurement's place under a cap; and alone, so that no load of ours
+    // moves their replies.
+    drain(sitting, cancelled, [&](int route, RouteClient& client) {
+        if (client.unanswered() > 0 || client.stopped() || canaries[route].empty()) return;
+        client.ask(std::move(canaries[route].back()), [](Observation&) {});
+        canaries[route].pop_back();
+    });
+    earlier.reset();  // while it is open, the run cannot become one plain file
+    sitting.end(measured);
     return true;
 }
 
@@ -80,26 +78,13 @@ bool collect(const Suite& suite, const ProbeOptions& options, const std::atomic<
 bool probe(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
            const ProgressReport& report) {
     require_holdable(suite);
-    require_unused(options.run_path);
     require_scorers_can_run(suite, options);
-    if (!collect(suite, options, cancelled, report)) return false;
+    ProbeOptions metered = options;  // so that a judge spends under the same caps
+    if (!metered.meter) metered.meter = std::make_shared<Meter>(options.caps);
+    if (!collect(suite, metered, cancelled, report)) return false;
     if (std::ranges::any_of(suite.evals, [](const Eval& eval) { return is_deferred(eval.scorer); }))
-        score_run(suite, options, true, cancelled, report);
+        score_run(suite, metered, true, cancelled, report);
     return true;
-}
-
-std::string read_key(const Route& route) {
-    if (route.key_env.empty()) return "";
-    std::string key(trim(environment(route.key_env)));
-    if (key.empty()) {
-        throw InputError(fmt::format(
-            "route {} takes its key from the variable {}, which is not set. Export it, or remove key_env.",
-            route.name, route.key_env));
-    }
-    if (printable(key, key.size()) != key)
-        throw InputError(fmt::format("the variable {} holds a control character. Set it to the key alone.",
-                                     route.key_env));
-    return key;
 }
 
 std::string runs_folder(const std::string& folder) {

@@ -17,9 +17,6 @@ namespace isoprobe {
 bool probe(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
            const ProgressReport& report);
 
-/// Empty if the route has no `key_env`. Throws InputError if the variable is not set.
-std::string read_key(const Route& route);
-
 /// The folder in which the runs of a suite in `folder` are kept.
 std::string runs_folder(const std::string& folder);
 /// A name that is not taken yet, in that folder.

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace isoprobe {
+
+class Meter;
 
 /// Where a sitting stops sending. Every attempt counts as a request.
 struct SpendingCaps {
@@ -28,6 +32,8 @@ struct ProbeOptions {
     std::string signing_key;         ///< a PEM file; empty takes the user's own
     std::string sampling_signature;  ///< goes to every route in X-Isoprobe-Sampling-Signature
     bool send_canaries = false;
+    std::map<std::string, std::string> meta;  ///< goes into the run file's table of that name
+    std::shared_ptr<Meter> meter;             ///< set to hold several sittings under one cap
 };
 
 }  // namespace isoprobe

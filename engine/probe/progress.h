@@ -32,6 +32,9 @@ struct Progress {
     std::string describe() const;
 };
 
+/// With cents, or two digits that are not zero. It has no sign: prices are in any currency.
+std::string money(double amount);
+
 using ProgressReport = std::function<void(const Progress&)>;
 
 }  // namespace isoprobe

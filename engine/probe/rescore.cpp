@@ -4,6 +4,9 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/probe/consent.h"
+#include "engine/probe/key_source.h"
+#include "engine/probe/meter.h"
 #include "engine/probe/slow_scorers.h"
 #include "engine/scoring/scorer.h"
 #include "engine/store/run_reader.h"
@@ -14,13 +17,20 @@ namespace {
 
 using Scores = std::map<std::pair<int, ValueId>, std::optional<double>>;  // by case and text
 
+bool scores_calls(const Run& run, const Outcome& outcome) {
+    return &scored_text(run.texts[outcome.text], run.texts[outcome.tool_calls]) != &run.texts[outcome.text];
+}
+
 template <class Visit>
-void for_each_reply(const std::vector<Grid>& grids, Visit visit) {
+void for_each_reply(const Run& run, int eval, Visit visit) {
+    const std::vector<Grid>& grids = run.grids[eval];
     for (int route = 0; route < std::ssize(grids); ++route) {
         for (int index = 0; index < grids[route].cases; ++index) {
             for (int rollout = 0; rollout < grids[route].rollouts; ++rollout) {
                 const Outcome& outcome = grids[route].at(index, rollout);
-                if (outcome.has_output()) visit(route, index, rollout, std::pair(index, outcome.text));
+                if (outcome.has_output())
+                    visit(route, index, rollout,
+                          std::pair(index, scores_calls(run, outcome) ? outcome.tool_calls : outcome.text));
             }
         }
     }
@@ -28,7 +38,7 @@ void for_each_reply(const std::vector<Grid>& grids, Visit visit) {
 
 Scores score_outputs(const Run& run, ScoringJob& job) {
     Scores scores;
-    for_each_reply(run.grids[job.eval_index], [&](int, int, int, const auto& key) { scores[key]; });
+    for_each_reply(run, job.eval_index, [&](int, int, int, const auto& key) { scores[key]; });
     if (!is_deferred(job.eval.scorer)) {
         const ReplyScorer scorer(job.eval);
         for (auto& [key, score] : scores) score = scorer(run.texts[key.second], job.eval.cases[key.first]);
@@ -80,11 +90,15 @@ void adopt_eval(Eval& stored, const Eval& current, const std::string& path) {
 
 void require_scorers_can_run(const Suite& suite, const ProbeOptions& options) {
     for (const Eval& eval : suite.evals) {
-        for (const Route& judge : eval.scorer.judge) read_key(judge);
+        for (const Route& judge : eval.scorer.judge) {
+            require_consent({&judge}, options);
+            require_key_variables(judge);
+            require_price_under_cap(judge, options.caps);
+        }
         if (eval.scorer.type == "command" && !options.allow_launch) {
             throw InputError("the eval " + in_quotes(eval.name) + " scores by running " +
                              in_quotes(join(eval.scorer.command, " "), 300) +
-                             ". If you trust this suite, use the command line with --allow-launch.");
+                             ". If you trust this suite, pass --allow-launch.");
         }
     }
 }
@@ -147,7 +161,7 @@ void score_run(const Suite& suite, const ProbeOptions& options, bool only_deferr
         if (!job.fault.empty())
             tables.insert(Event{Event::Kind::ScoringFailed, std::nullopt, job.eval.name + ": " + job.fault});
         if (!job.eval.is_scored()) continue;
-        for_each_reply(run.grids[job.eval_index], [&](int route, int index, int rollout, const auto& key) {
+        for_each_reply(run, job.eval_index, [&](int route, int index, int rollout, const auto& key) {
             if (const auto score = scored.second.at(key))
                 tables.set_score(job.eval_index, route, index, rollout, *score);
         });

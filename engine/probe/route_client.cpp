@@ -2,132 +2,230 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
-#include "engine/base/text.h"
-#include "engine/providers/openai.h"
+#include "engine/base/error.h"
+#include "engine/base/files.h"
+#include "engine/providers/protocol.h"
 
 namespace isoprobe {
 namespace {
 
 constexpr double longest_wait_seconds = 120;
+/// A refusal may be about one case, so it takes many in a row to give a route up. A request that failed
+/// all its attempts with no reply to any other meanwhile says much more.
 constexpr int failures_to_give_up = 32;
 constexpr int weight_of_exhausted_request = 8;
 
-}  // namespace
-
-RouteClient::RouteClient(const Route& route, int index, Target target, std::vector<std::string> headers,
-                         std::uint64_t seed, Transport& transport, RunWriter& writer)
-    : route_(route),
-      index_(index),
-      target_(std::move(target)),
-      headers_(std::move(headers)),
-      jitter_(seed + index),
-      transport_(transport),
-      writer_(writer),
-      progress_{route.name} {}
-
-void RouteClient::ask(Ask ask, Done done) {
-    waiting_.emplace(Clock::now(), Request{std::move(ask), std::move(done), 1, replies_});
+bool is_throttling(int status) {
+    return status == 429 || status == 529;
 }
 
-void RouteClient::pump() {
-    while (!waiting_.empty() && (stopped() || waiting_.begin()->first <= Clock::now())) {
-        Request request = std::move(waiting_.extract(waiting_.begin()).mapped());
-        if (stopped()) {
-            Observation unsent{.route = index_, .status = Status::Error, .error = progress_.stopped};
-            request.done(unsent);
-        } else {
-            send(std::move(request));
-        }
-    }
+double reserved_tokens(const TokenGuess& tokens) {
+    return tokens.prompt + tokens.most_reply.value_or(0);
+}
+
+Observation observation_in(const Slot& slot, int route) {
+    return {.eval = slot.eval,
+            .route = route,
+            .case_index = slot.case_index,
+            .rollout = slot.rollout,
+            .purpose = slot.purpose,
+            .arm = slot.arm};
+}
+
+}  // namespace
+
+RouteClient::RouteClient(Target target, const Shared& shared)
+    : target_(std::move(target)),
+      shared_(shared),
+      pacer_(target_.route),
+      jitter_(shared.seed + target_.index),
+      progress_{target_.route.name} {}
+
+void RouteClient::ask(Ask ask, Done done) {
+    const TokenGuess tokens = guess_tokens(target_.route, ask.messages, ask.sampling);
+    waiting_.emplace(Clock::now(), Request{std::move(ask), std::move(done), tokens, replies_});
 }
 
 void RouteClient::stop(const std::string& reason) {
     if (stopped()) return;
     progress_.stopped = reason;
-    writer_.add(Event{Event::Kind::RouteStopped, index_, reason});
+    shared_.secrets.hide_in(progress_.stopped);
+    shared_.writer.add(Event{Event::Kind::RouteStopped, target_.index, progress_.stopped});
 }
 
-void RouteClient::send(Request request) {
-    ++in_flight_;
-    HttpRequest http = openai::make_request(target_.url, target_.key, route_.model, request.ask.messages,
-                                            request.ask.sampling);
-    http.headers.insert(http.headers.end(), headers_.begin(), headers_.end());
-    transport_.send(std::move(http), route_.timeout_seconds,
-                    [this, request](Exchange exchange) { receive(request, std::move(exchange)); });
+const Credential* RouteClient::credential_if_ready(Clock::time_point now) try {
+    const bool slowed = pacer_.concurrency() < target_.route.concurrency;
+    if (waiting_.begin()->first > now || pacer_.next_send() > now ||
+        (slowed && in_flight_ >= pacer_.concurrency()))
+        return nullptr;
+    // Until one reply shows what the provider adds to a prompt, the guess of its cost cannot be trusted.
+    if (shared_.meter.caps().cost && replies_ == 0 && in_flight_ > 0) return nullptr;
+    return target_.keys.current();
+} catch (const InputError& error) {
+    stop(error.what());
+    return nullptr;
 }
 
-void RouteClient::hide_key(Exchange& exchange) const {
-    std::erase_if(exchange.response.headers, [](const auto& entry) {
-        return entry.first == "set-cookie" || entry.first.ends_with("authorization") ||
-               entry.first.ends_with("api-key");
-    });
-    if (target_.key.size() < 8) return;
-    for (const std::string& spelling : {target_.key, replace_all(target_.key, "/", "\\/")}) {
-        exchange.response.body = replace_all(exchange.response.body, spelling, "[key]");
-        for (auto& [name, value] : exchange.response.headers) value = replace_all(value, spelling, "[key]");
+bool RouteClient::admit(Request& request) {
+    const Price price = price_of(target_.route).value_or(Price{});
+    request.most_cost = std::max(
+        dearest_reply_, price.of(request.tokens.most_prompt, 0, request.tokens.most_reply.value_or(0)));
+    const Meter::Answer answer = shared_.meter.admit(request.most_cost);
+    if (answer == Meter::Answer::Never) {
+        // No fault of the route's, so it is not stored as one. A run is whole without its canaries.
+        progress_.stopped = "it reached " + shared_.meter.binding_cap();
+        capped_ = request.ask.slot.purpose != Purpose::Canary;
     }
+    return answer == Meter::Answer::Go;
+}
+
+void RouteClient::pump() {
+    const auto take_next = [this] { return std::move(waiting_.extract(waiting_.begin()).mapped()); };
+    while (!waiting_.empty() && !stopped()) {
+        Request& next = waiting_.begin()->second;
+        // An experiment on a parameter that is left out would seem to show that it has no effect.
+        if (next.ask.slot.purpose == Purpose::Experiment || next.ask.slot.purpose == Purpose::WarmUp) {
+            std::vector<std::string> lost = unsendable_parameters(target_.route, next.ask.sampling);
+            std::erase_if(lost, [this](const std::string& name) {
+                return std::ranges::count(target_.unsent, name) > 0;
+            });
+            if (!lost.empty()) {
+                drop(take_next(), fmt::format("{} has no field for {}", target_.route.api, lost[0]));
+                continue;
+            }
+        }
+        const Credential* credential = credential_if_ready(Clock::now());
+        if (credential == nullptr || !admit(next)) break;
+        send(take_next(), *credential);
+    }
+    // Only those that wait now: a caller may answer each with another.
+    for (std::size_t left = stopped() ? waiting_.size() : 0; left > 0; --left)
+        drop(take_next(), progress_.stopped);
+}
+
+void RouteClient::drop(Request request, const std::string& reason) {
+    Observation unsent = observation_in(request.ask.slot, target_.index);
+    unsent.status = Status::Error;
+    unsent.error = reason;
+    request.done(unsent);
+    if (stopped()) return;
+    ++progress_.done;
+    shared_.writer.add(std::move(unsent));
+}
+
+void RouteClient::send(Request request, const Credential& credential) {
+    const Route& route = target_.route;
+    HttpRequest http = make_request(route, request.ask.messages, request.ask.sampling);
+    authorise(http, route, credential, now_microseconds());
+    request.key_generation = target_.keys.generation();
+    request.sent_at = Clock::now();
+    pacer_.sent(request.sent_at, reserved_tokens(request.tokens));
+    ++in_flight_;
+    shared_.transport.send(std::move(http), {route.timeout_seconds, route.proxy, route.ca_file},
+                           [this, held = std::move(request)](Exchange exchange) mutable {
+                               receive(std::move(held), std::move(exchange));
+                           });
 }
 
 void RouteClient::receive(Request request, Exchange exchange) {
     --in_flight_;
-    hide_key(exchange);
-    const Slot& slot = request.ask.slot;
-    Observation seen{slot.eval,
-                     index_,
-                     slot.case_index,
-                     slot.rollout,
-                     request.attempt,
-                     Status::Ok,
-                     exchange.started_us,
-                     exchange.first_byte_us,
-                     exchange.duration_us,
-                     std::move(exchange.request_body),
-                     std::move(exchange.response)};
-    seen.purpose = slot.purpose;
-    seen.arm = slot.arm;
-    auto parsed = exchange.failure.empty()
-                      ? openai::parse_response(seen.response)
-                      : Failure{exchange.failure, exchange.too_large ? Remedy::GiveUpRequest : Remedy::Retry};
-    if (const Failure* failure = std::get_if<Failure>(&parsed)) {
+    Observation seen = observation_in(request.ask.slot, target_.index);
+    seen.attempt = request.ask.earlier_attempts + request.attempt;
+    seen.started_us = exchange.started_us;
+    seen.first_byte_us = exchange.first_byte_us;
+    seen.duration_us = exchange.duration_us;
+    seen.request = std::move(exchange.request_body);
+    seen.response = std::move(exchange.response);
+    const int status = seen.response.status;
+    auto parsed =
+        exchange.failure ? std::move(*exchange.failure) : parse_response(target_.route, seen.response);
+    Failure* failure = std::get_if<Failure>(&parsed);
+    if (failure != nullptr) {
         seen.status = Status::Error;
         seen.error = failure->message;
-        if (retries(request, *failure, seen.response)) return writer_.add(std::move(seen));
     } else {
         seen.reply = std::get<Reply>(std::move(parsed));
+        seen.reply.served.insert(target_.served.begin(), target_.served.end());
         seen.error = replay_evidence(seen.response.headers);
         if (!seen.error.empty()) seen.status = Status::Cached;
+    }
+    shared_.secrets.hide_in(seen);
+    account(request, seen, status == 200 || (status == 0 && exchange.was_sent));
+
+    if (failure == nullptr) {
         ++replies_;
         failures_since_reply_ = 0;
+        target_.keys.worked(request.key_generation);
+    } else if (const auto when = retry_time(request, *failure, status)) {
+        ++request.attempt;
+        waiting_.emplace(*when, std::move(request));
+        return shared_.writer.add(std::move(seen));
+    } else {
+        judge_route(request, *failure, status);
     }
     ++progress_.done;
     request.done(seen);
-    writer_.add(std::move(seen));
+    shared_.writer.add(std::move(seen));
 }
 
-bool RouteClient::retries(Request& request, const Failure& failure, const HttpResponse& response) {
+void RouteClient::account(const Request& request, const Observation& seen, bool may_be_billed) {
+    // Where a provider gives no count, as after a timeout, the whole cap is taken as spent.
+    const Reply& reply = seen.reply;
+    const double prompt = reply.prompt_tokens ? *reply.prompt_tokens : request.tokens.prompt;
+    const double completion = reply.completion_tokens
+                                  ? *reply.completion_tokens
+                                  : request.tokens.most_reply.value_or(
+                                        static_cast<double>(reply.text.size() + reply.reasoning.size()));
+    const Price price = may_be_billed ? price_of(target_.route).value_or(Price{}) : Price{};
+    shared_.meter.settle(
+        request.most_cost,
+        price.of(prompt, std::min<double>(prompt, reply.cached_tokens.value_or(0)), completion));
+    dearest_reply_ =
+        std::max(dearest_reply_, price.of(prompt, 0, request.tokens.most_reply.value_or(completion)));
+    if (seen.status != Status::Error)
+        return pacer_.answered(prompt + completion - reserved_tokens(request.tokens));
     ++progress_.failed_attempts;
-    const std::optional<double> asked_wait = retry_after(response.headers);
+    progress_.throttled += int{seen.response.status == 429};
+}
+
+std::optional<RouteClient::Clock::time_point> RouteClient::retry_time(const Request& request,
+                                                                      const Failure& failure, int status) {
+    const Clock::time_point now = Clock::now();
+    const bool may_try_again = request.attempt < request.ask.attempts;
+    if (failure.remedy == Remedy::RenewKey && may_try_again && target_.keys.replace(request.key_generation))
+        return now;
+    if (failure.remedy != Remedy::Retry || failure.wait_seconds > longest_wait_seconds) return std::nullopt;
+    const double first_wait = is_throttling(status) ? 0.5 : 0.1;
+    const double backoff =
+        std::min(8.0, std::ldexp(first_wait, request.attempt - 1)) * (1 - 0.25 * jitter_.uniform());
+    const Clock::time_point when = now + as_duration(failure.wait_seconds.value_or(backoff));
+    // A limit is the account's, so the wait that it asks for holds for the whole route.
+    if (is_throttling(status)) pacer_.throttled(request.sent_at, now, failure.wait_seconds ? when : now);
+    return may_try_again ? std::optional(when) : std::nullopt;
+}
+
+void RouteClient::judge_route(const Request& request, const Failure& failure, int status) {
+    const Purpose purpose = request.ask.slot.purpose;
     const bool retryable = failure.remedy == Remedy::Retry;
-    if (retryable && asked_wait > longest_wait_seconds) {
-        stop(fmt::format("{}; the server asks for a wait of {:.0f} s", failure.message, *asked_wait));
-    } else if (retryable && request.attempt < request.ask.attempts) {
-        const double first_wait = response.status == 429 ? 0.5 : 0.1;
-        const double backoff =
-            std::min(8.0, std::ldexp(first_wait, request.attempt - 1)) * (1 - 0.25 * jitter_.uniform());
-        ++request.attempt;
-        const std::chrono::duration<double> wait(asked_wait.value_or(backoff));
-        waiting_.emplace(Clock::now() + std::chrono::duration_cast<Clock::duration>(wait),
-                         std::move(request));
-        return true;
-    }
-    const bool silent_since = request.replies_at_start == replies_;
-    if (silent_since) failures_since_reply_ += retryable ? weight_of_exhausted_request : 1;
-    const bool never_reached = replies_ == 0 && response.status == 0;
-    const bool hopeless = failure.remedy == Remedy::GiveUpRoute && (replies_ == 0 || response.status != 404);
+    // Canaries and experiments ask what the suite does not, so their refusal says nothing about the route.
+    if (purpose == Purpose::Canary) return;
+    if (purpose != Purpose::Measure &&
+        (failure.remedy == Remedy::ChangeParameters || failure.remedy == Remedy::GiveUpRequest))
+        return;
+    if (retryable && failure.wait_seconds > longest_wait_seconds)
+        return stop(fmt::format("{}; the server asks for a wait of {:.0f} s, after which use --resume",
+                                failure.message, *failure.wait_seconds));
+    if (request.replies_at_start == replies_)
+        failures_since_reply_ += retryable ? weight_of_exhausted_request : 1;
+    const bool never_reached = replies_ == 0 && status == 0;
+    // From a route that has been answering, these mean one bad backend, not a wrong address or suite.
+    const bool may_be_one_backend =
+        replies_ > 0 && (status == 404 || status == 0 || failure.remedy == Remedy::ChangeParameters);
+    const bool hopeless = !retryable && failure.remedy != Remedy::GiveUpRequest && !may_be_one_backend;
     if (hopeless || never_reached || failures_since_reply_ >= failures_to_give_up) stop(failure.message);
-    return false;
 }
 
 }  // namespace isoprobe

@@ -7,6 +7,9 @@
 #include <vector>
 
 #include "engine/base/random.h"
+#include "engine/probe/key_source.h"
+#include "engine/probe/meter.h"
+#include "engine/probe/pacer.h"
 #include "engine/probe/progress.h"
 #include "engine/probe/transport.h"
 #include "engine/store/run_writer.h"
@@ -24,59 +27,79 @@ struct Ask {
     int earlier_attempts = 0;  ///< that the run file already holds
 };
 
-struct Target {
-    std::string url;
-    std::string key;
-};
-
-/// Sends requests to one route, retries them, and records every attempt. It gives the route up when
-/// going on cannot help; the other routes are not held up by it.
+/// Sends requests to one route at the pace that it allows, retries them, and records every attempt. It gives
+/// the route up when going on cannot help; the other routes are not held up by it.
 class RouteClient {
 public:
     /// Gets the last attempt before it is stored, and may score it or ask again. If the route is stopped
     /// first, it gets an error that is not stored.
     using Done = std::function<void(Observation&)>;
 
-    RouteClient(const Route& route, int index, Target target, std::vector<std::string> headers,
-                std::uint64_t seed, Transport& transport, RunWriter& writer);
+    /// What the routes of a sitting have in common.
+    struct Shared {
+        Transport& transport;
+        RunWriter& writer;
+        Meter& meter;
+        const Secrets& secrets;
+        std::uint64_t seed;
+    };
+    struct Target {
+        Route route;  ///< with the address and files as they are on this machine
+        int index;
+        KeySource& keys;
+        Attributes served;                ///< known of every reply, such as a launched engine's version
+        std::vector<std::string> unsent;  ///< the suite's parameters that it has no field for
+    };
+
+    RouteClient(Target target, const Shared& shared);
 
     /// Sends it at the next poll, or once the route's rate limits allow, whatever `has_room` says.
     void ask(Ask ask, Done done);
-    /// Whether one more request stays within the route's concurrency.
-    bool has_room() const { return !stopped() && unanswered() < route_.concurrency; }
+    /// Whether one more request stays within the route's concurrency. One that waits to be retried keeps its
+    /// place, so a struggling server sees less load.
+    bool has_room() const { return !stopped() && unanswered() < pacer_.concurrency(); }
     int unanswered() const { return in_flight_ + static_cast<int>(waiting_.size()); }
 
     void pump();
     void stop(const std::string& reason);
     bool stopped() const { return !progress_.stopped.empty(); }
+    /// Whether it was a cap on spending that stopped it, with work left.
+    bool capped() const { return capped_; }
     /// The caller sets `planned`.
     RouteProgress& progress() { return progress_; }
 
 private:
-    using Clock = std::chrono::steady_clock;
+    using Clock = Pacer::Clock;
     struct Request {
         Ask ask;
         Done done;
-        int attempt = 1;
+        TokenGuess tokens;
         std::int64_t replies_at_start = 0;  // the route's, to tell a bad case from a dead route
+        int attempt = 1;
+        int key_generation = 0;
+        double most_cost = 0;
+        Clock::time_point sent_at;
     };
 
-    void send(Request request);
+    const Credential* credential_if_ready(Clock::time_point now);
+    bool admit(Request& request);
+    void send(Request request, const Credential& credential);
+    void drop(Request request, const std::string& reason);
     void receive(Request request, Exchange exchange);
-    bool retries(Request& request, const Failure& failure, const HttpResponse& response);
-    void hide_key(Exchange& exchange) const;
+    void account(const Request& request, const Observation& seen, bool may_be_billed);
+    std::optional<Clock::time_point> retry_time(const Request& request, const Failure& failure, int status);
+    void judge_route(const Request& request, const Failure& failure, int status);
 
-    const Route& route_;
-    int index_;
     Target target_;
-    std::vector<std::string> headers_;
+    Shared shared_;
+    Pacer pacer_;
     Random jitter_;
-    Transport& transport_;
-    RunWriter& writer_;
     std::multimap<Clock::time_point, Request> waiting_;
     int in_flight_ = 0;
     std::int64_t replies_ = 0;
     int failures_since_reply_ = 0;
+    double dearest_reply_ = 0;
+    bool capped_ = false;
     RouteProgress progress_;
 };
 

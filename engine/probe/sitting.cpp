@@ -1,43 +1,120 @@
 #include "engine/probe/sitting.h"
 
+#include <algorithm>
+#include <filesystem>
 #include <thread>
 
+#include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/probe/consent.h"
+#include "engine/probe/launched_engine.h"
 #include "engine/probe/local_runner.h"
-#include "engine/probe/probe.h"
+#include "engine/providers/protocol.h"
 #include "engine/store/run_tables.h"
 
 namespace isoprobe {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 struct Lane {
-    Target target;
-    std::optional<LocalRunner> runner;
+    std::optional<KeySource> keys;
+    std::vector<std::string> notes, unsent;
+    std::unique_ptr<RouteServer> server;
     std::optional<RouteClient> client;
 };
 
 }  // namespace
 
 struct Sitting::State {
+    using Clock = std::chrono::steady_clock;
+
     const Suite& suite;
     ProbeOptions options;
     RunOrigin origin;
     std::vector<int> routes;
+    Secrets secrets;
     std::optional<RunWriter> writer;
     std::map<int, Lane> lanes;
     Transport transport;
     ProgressReport report;
     Clock::time_point start, next_report;
 
+    std::string folder() const { return options.suite_folder.value_or(""); }
+    std::string ca_path(const Route& route) const {
+        return route.ca_file.empty() ? "" : (std::filesystem::path(folder()) / route.ca_file).string();
+    }
+
+    void prepare(const Route& route, Lane& lane) {
+        for (const Eval& eval : suite.evals) {
+            std::ranges::copy(sending_notes(route, eval.sampling_for(route)), std::back_inserter(lane.notes));
+            std::ranges::copy(unsendable_parameters(route, eval.sampling_for(route)),
+                              std::back_inserter(lane.unsent));
+        }
+        if (!route.ca_file.empty()) require_readable(ca_path(route));
+        require_price_under_cap(route, options.caps);
+        lane.keys.emplace(route, folder(), secrets);
+    }
+
+    void start_server(const Route& route, Lane& lane) const {
+        if (route.launch) {
+            lane.server = std::make_unique<LaunchedEngine>(route, *lane.keys->current(), folder());
+        } else if (!route.local.empty()) {
+            lane.server = std::make_unique<LocalRunner>(
+                options.runner_program.empty() ? beside_program("isoprobe-serve") : options.runner_program,
+                route);
+        }
+    }
+
+    /// All are up before any request goes out, so that the routes run side by side.
+    bool await_servers(const std::atomic<bool>& cancelled) try {
+        for (; !cancelled; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
+            Progress progress;
+            for (auto& [route, lane] : lanes) {
+                if (!lane.server) continue;
+                lane.server->poll();
+                if (lane.server->starting())
+                    progress.routes.push_back(
+                        {.name = suite.routes[route].name, .status = lane.server->status});
+            }
+            if (progress.routes.empty()) return true;
+            report(progress);
+        }
+        return false;
+    } catch (const InputError& error) {
+        std::string message = error.what();  // it quotes a server's log
+        secrets.hide_in(message);
+        throw InputError(message);
+    }
+
+    void connect(int index, Lane& lane) {
+        RouteClient::Target target{suite.routes[index], index, *lane.keys, {}, lane.unsent};
+        target.route.ca_file = ca_path(target.route);
+        if (!options.sampling_signature.empty())
+            target.route.headers["X-Isoprobe-Sampling-Signature"] = options.sampling_signature;
+        if (lane.server) {
+            target.route.url = lane.server->url;
+            if (!lane.server->health.empty())
+                writer->add(Event{Event::Kind::RunnerReady, index, lane.server->health});
+            if (!lane.server->version.empty()) target.served["engine"] = lane.server->version;
+        }
+        for (const std::string& note : lane.notes) writer->add(Event{Event::Kind::RouteNote, index, note});
+        lane.client.emplace(std::move(target),
+                            RouteClient::Shared{transport, *writer, *options.meter, secrets, options.seed});
+    }
+
+    void watch_servers() {
+        for (auto& [route, lane] : lanes) {
+            if (!lane.server) continue;
+            lane.server->poll();
+            if (!lane.server->failure.empty()) lane.client->stop(lane.server->failure);
+        }
+    }
+
     void report_progress() {
         Progress progress{true, {}, std::chrono::duration<double>(Clock::now() - start).count()};
-        for (auto& [route, lane] : lanes) {
-            if (lane.runner) lane.runner->poll();
-            if (lane.runner && !lane.runner->failure().empty()) lane.client->stop(lane.runner->failure());
-            progress.routes.push_back(lane.client->progress());
-        }
+        for (auto& [route, lane] : lanes) progress.routes.push_back(lane.client->progress());
+        const auto has_price = [this](int route) { return price_of(suite.routes[route]).has_value(); };
+        if (options.meter->cost() > 0 && std::ranges::all_of(routes, has_price))
+            progress.cost = options.meter->cost();
         report(progress);
         next_report = Clock::now() + std::chrono::milliseconds(100);
     }
@@ -46,58 +123,42 @@ struct Sitting::State {
 Sitting::Sitting(const Suite& suite, ProbeOptions options, std::map<std::string, std::string> meta)
     : state_(new State{suite, std::move(options), {std::move(meta)}}) {
     State& state = *state_;
-    require_unused(state.options.run_path);
+    if (!state.options.meter) state.options.meter = std::make_shared<Meter>(state.options.caps);
+    if (!state.options.resume) require_unused(state.options.run_path);
+    state.origin.meta.insert(state.options.meta.begin(), state.options.meta.end());
     state.origin.meta["seed"] = std::to_string(state.options.seed);
+    std::vector<const Route*> probed;
     for (int index = 0; index < std::ssize(suite.routes); ++index) {
-        const Route& route = suite.routes[index];
-        if (route.fallback && !state.options.include_fallbacks) {
-            state.origin.skipped_routes.push_back(index);
-            continue;
-        }
-        state.routes.push_back(index);
-        Lane& lane = state.lanes[index];
-        lane.target = {route.url, read_key(route)};
-        const std::string& program = state.options.runner_program;
-        if (!route.local.empty())
-            lane.runner.emplace(program.empty() ? beside_program("isoprobe-serve") : program, route);
+        const bool skipped = suite.routes[index].fallback && !state.options.include_fallbacks;
+        (skipped ? state.origin.skipped_routes : state.routes).push_back(index);
+        if (!skipped) probed.push_back(&suite.routes[index]);
     }
+    require_consent(probed, state.options);
+    for (const int route : state.routes) state.prepare(suite.routes[route], state.lanes[route]);
+    // Before any server starts, so that a second writer is refused at once.
+    if (state.options.resume) state.writer.emplace(state.options.run_path);
+    for (const int route : state.routes) state.start_server(suite.routes[route], state.lanes[route]);
 }
 
 Sitting::~Sitting() = default;
 
 bool Sitting::begin(const std::atomic<bool>& cancelled, const ProgressReport& report) {
     State& state = *state_;
-    if (const auto& folder = state.options.suite_folder) {
-        const CommandResult git =
-            run_command({"git", "rev-parse", "--verify", "HEAD"}, *folder, "", cancelled);
-        if (git.failure.empty()) state.origin.meta["git_commit"] = trim(git.output);
-    }
-    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
-        if (cancelled) return false;
-        Progress progress;
-        for (auto& [route, lane] : state.lanes) {
-            if (!lane.runner) continue;
-            lane.runner->poll();
-            lane.target.url = lane.runner->url();
-            if (lane.runner->starting())
-                progress.routes.push_back(
-                    {.name = state.suite.routes[route].name, .status = lane.runner->status()});
-        }
-        if (progress.routes.empty()) break;
-        report(progress);
-    }
-    state.writer.emplace(state.options.run_path, state.suite, state.origin);
-    std::vector<std::string> headers;
-    if (!state.options.sampling_signature.empty())
-        headers.push_back("X-Isoprobe-Sampling-Signature: " + state.options.sampling_signature);
-    for (auto& [route, lane] : state.lanes) {
-        if (lane.runner && !lane.runner->health().empty())
-            writer().add(Event{Event::Kind::RunnerReady, route, lane.runner->health()});
-        lane.client.emplace(state.suite.routes[route], route, lane.target, headers, state.options.seed,
-                            state.transport, writer());
-    }
     state.report = report;
-    state.start = state.next_report = Clock::now();
+    if (!state.await_servers(cancelled)) return false;
+    if (state.options.resume) {
+        writer().add(Event{Event::Kind::RunResumed});
+    } else {
+        if (const auto& folder = state.options.suite_folder) {
+            const CommandResult git =
+                run_command({"git", "rev-parse", "--verify", "HEAD"}, *folder, "", cancelled);
+            if (git.failure.empty()) state.origin.meta["git_commit"] = trim(git.output);
+        }
+        state.writer.emplace(state.options.run_path, state.suite, state.origin);
+    }
+    for (auto& [route, lane] : state.lanes) state.connect(route, lane);
+    state.start = state.next_report = State::Clock::now();
+    state.watch_servers();
     return true;
 }
 
@@ -114,18 +175,24 @@ RunWriter& Sitting::writer() {
 }
 
 void Sitting::poll() {
-    if (Clock::now() >= state_->next_report) state_->report_progress();
+    if (State::Clock::now() >= state_->next_report) {
+        state_->watch_servers();
+        state_->report_progress();
+    }
     for (const int route : routes()) client(route).pump();
     state_->transport.poll(std::chrono::milliseconds(20));
 }
 
 void Sitting::release(int route) {
-    state_->lanes.at(route).runner.reset();
+    // Another route may share a launched engine.
+    if (!state_->suite.routes[route].launch) state_->lanes.at(route).server.reset();
 }
 
 void Sitting::end(bool completed) {
     state_->report_progress();
-    writer().add(Event{completed ? Event::Kind::RunFinished : Event::Kind::RunCancelled});
+    const bool capped = std::ranges::any_of(routes(), [this](int route) { return client(route).capped(); });
+    writer().add(Event{completed && !capped ? Event::Kind::RunFinished : Event::Kind::RunCancelled,
+                       std::nullopt, capped ? state_->options.meter->binding_cap() : ""});
     writer().close();
 }
 

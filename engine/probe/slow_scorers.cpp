@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
-#include "engine/base/digest.h"
 #include "engine/base/json.h"
 #include "engine/base/regex.h"
+#include "engine/base/temporary_folder.h"
 #include "engine/base/text.h"
 #include "engine/probe/child_process.h"
 #include "engine/store/run_reader.h"
@@ -42,18 +40,11 @@ std::optional<double> read_verdict(const std::string& reply) {
     return double(lower_case(found->back().whole).find("pass") != std::string::npos);
 }
 
-/// A private folder for the judge's own run, which is gone once its verdicts are copied.
-struct TemporaryFolder {
-    TemporaryFolder() {
-        std::filesystem::create_directory(path);
-        std::filesystem::permissions(path, std::filesystem::perms::owner_all);
-    }
-    ~TemporaryFolder() {
-        std::error_code ignored;
-        std::filesystem::remove_all(path, ignored);
-    }
-    std::filesystem::path path = std::filesystem::temp_directory_path() / ("isoprobe-judge-" + random_hex(8));
-};
+std::string why_unanswered(const Run& run, const Outcome& outcome) {
+    if (!run.cancelled_by.empty()) return "the judge was stopped by " + run.cancelled_by;
+    return "the judge failed: " +
+           (run.fates[0].stopped.empty() ? run.texts[outcome.error] : run.fates[0].stopped);
+}
 
 void tally_verdicts(const Run& run, int index, ScoringJob& job) {
     Submission& submission = job.submissions[index];
@@ -68,10 +59,8 @@ void tally_verdicts(const Run& run, int index, ScoringJob& job) {
         if (verdict) {
             balance += *verdict == 1 ? 1 : -1;
         } else if (job.fault.empty()) {
-            job.fault = outcome.ok()
-                            ? "the judge gave no verdict in " + in_quotes(run.texts[outcome.text])
-                            : "the judge failed: " + (run.fates[0].stopped.empty() ? run.texts[outcome.error]
-                                                                                   : run.fates[0].stopped);
+            job.fault = outcome.ok() ? "the judge gave no verdict in " + in_quotes(run.texts[outcome.text])
+                                     : why_unanswered(run, outcome);
         }
     }
     if (balance != 0) submission.score = double(balance > 0);
@@ -118,10 +107,15 @@ void score_by_judge(ScoringJob& job) {
              {{"user",
                judge_prompt(scorer.rubric, job.eval.cases[submission.case_index], submission.answer)}}});
     }
-    const TemporaryFolder folder;
-    const ProbeOptions options{.run_path = folder.path / "judge.isoprobe",
+    const TemporaryFolder folder;  // for the judge's own run, which is gone once its verdicts are copied
+    const ProbeOptions options{.run_path = folder.file("judge.isoprobe"),
                                .include_fallbacks = true,
-                               .runner_program = job.options.runner_program};
+                               .suite_folder = job.options.suite_folder,
+                               .allow_launch = job.options.allow_launch,
+                               .runner_program = job.options.runner_program,
+                               .allowed_hosts = job.options.allowed_hosts,
+                               .caps = job.options.caps,
+                               .meter = job.options.meter};
     const auto report = [&](Progress progress) {
         progress.unit = "requests to the judge";
         job.report(progress);

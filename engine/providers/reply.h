@@ -33,7 +33,7 @@ struct Reply {
     std::string tool_calls;  ///< names and arguments as JSON, without the ids that change at each call
     std::string reasoning;
     std::vector<TokenLogprobs> logprobs;
-    std::string finish_reason;  ///< as the provider spells it, or "refusal"
+    std::string finish_reason;  ///< in OpenAI's word where there is one, or "refusal"
     std::string id;
     Attributes served;
     std::optional<int> prompt_tokens;
@@ -42,11 +42,12 @@ struct Reply {
 };
 
 /// Whether asking again can help.
-enum class Remedy { Retry, GiveUpRequest, GiveUpRoute };
+enum class Remedy { Retry, GiveUpRequest, GiveUpRoute, RenewKey, ChangeParameters };
 
 struct Failure {
     std::string message;
     Remedy remedy = Remedy::Retry;
+    std::optional<double> wait_seconds;  ///< that the server asked for
 };
 
 struct HttpRequest {

@@ -81,4 +81,8 @@ std::optional<std::string> AnswerExtractor::operator()(std::string_view text) co
     return found == nullptr ? std::nullopt : std::optional<std::string>(trim(as_text(*found)));
 }
 
+const std::string& scored_text(const std::string& text, const std::string& tool_calls) {
+    return !tool_calls.empty() && trim(text).empty() ? tool_calls : text;
+}
+
 }  // namespace isoprobe

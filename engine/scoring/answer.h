@@ -10,6 +10,9 @@
 
 namespace isoprobe {
 
+/// What `extract` and the scorer see of a reply: its text, or its tool calls if it has only those.
+const std::string& scored_text(const std::string& text, const std::string& tool_calls);
+
 /// The text as JSON, a code fence removed.
 std::optional<Json> parse_unfenced(std::string_view text);
 /// What a valid JSON Pointer names; null if it is not there.

@@ -1,6 +1,7 @@
 #include "engine/store/format.h"
 
 #include "engine/base/json.h"
+#include "engine/suite/secret_names.h"
 
 namespace isoprobe {
 
@@ -275,7 +276,14 @@ std::string_view name_of(Purpose purpose) {
 }
 
 std::string encode_suite(const Suite& suite) {
-    return dump(Json(suite));
+    Json encoded = suite;
+    const auto hide_secrets = [](const std::vector<Route>& routes, Json& list) {
+        for (std::size_t i = 0; i < routes.size(); ++i) list[i] = without_secrets(routes[i]);
+    };
+    hide_secrets(suite.routes, encoded["routes"]);
+    for (std::size_t i = 0; i < suite.evals.size(); ++i)
+        hide_secrets(suite.evals[i].scorer.judge, encoded["evals"][i]["scorer"]["judge"]);
+    return dump(encoded);
 }
 
 Suite decode_suite(std::string_view encoded) {

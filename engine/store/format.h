@@ -21,7 +21,7 @@ std::string_view name_of(Purpose purpose);
 
 // The JSON forms inside the file. The readers throw std::exception on anything else.
 
-/// The suite without its cases.
+/// The suite without its cases, or any secret that was written into it.
 std::string encode_suite(const Suite& suite);
 Suite decode_suite(std::string_view encoded);
 std::string encode_messages(const std::vector<Message>& messages);

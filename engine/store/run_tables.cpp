@@ -1,6 +1,5 @@
 #include "engine/store/run_tables.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <filesystem>
@@ -12,20 +11,15 @@
 namespace isoprobe {
 namespace {
 
-sqlite::Database create_database(const std::string& path) {
-    std::error_code reported_below;
-    std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_below);
-    if (!FileDescriptor(open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666)).is_open()) {
-        const std::string reason = system_error_text();
-        require_unused(path);
-        throw InputError({path}, "cannot be created: " + reason, "Name another file with --out");
-    }
-    sqlite::Database database(path);
-    database.execute(
-        fmt::format("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; BEGIN;"
-                    "PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
-                    run_file_application_id, run_file_version, run_file_schema));
-    return database;
+const std::string& with_its_folder(const std::string& path) {
+    std::error_code reported_by_the_lock;
+    std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_by_the_lock);
+    return path;
+}
+
+const std::string& if_readable(const std::string& path) {
+    require_readable(path);
+    return path;
 }
 
 template <class T>
@@ -54,6 +48,7 @@ sqlite::Database open_run_file(const std::string& path) {
                          "Upgrade isoprobe");
     }
     database->become_plain_file();
+    WriterLock::tidy(path);
     return std::move(*database);
 }
 
@@ -64,18 +59,41 @@ void require_unused(const std::string& path) {
     }
 }
 
-RunTables::RunTables(const std::string& path, const Suite& suite, const RunOrigin& origin)
-    : database_(create_database(path)) {
-    set_meta_.run("run_id", random_hex(16));
-    set_meta_.run("created_us", std::to_string(now_microseconds()));
-    set_meta_.run("isoprobe_version", ISOPROBE_VERSION);
-    for (const auto& [key, value] : origin.meta) set_meta_.run(key, value);
-    write_suite(suite);
-    for (const int route : origin.skipped_routes) insert(Event{Event::Kind::RouteSkipped, route, ""});
-    commit();
+sqlite::Database RunTables::create(const std::string& path, const Suite& suite, const RunOrigin& origin) {
+    require_unused(path);
+    const std::string draft_path = path + "-new";
+    try {
+        write_file(draft_path, "");
+        sqlite::Database database(draft_path);
+        database.execute(fmt::format(
+            "PRAGMA journal_mode = OFF; BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
+            run_file_application_id, run_file_version, run_file_schema));
+        RunTables draft(std::move(database));
+        draft.set_meta_.run("run_id", random_hex(16));
+        draft.set_meta_.run("created_us", std::to_string(now_microseconds()));
+        draft.set_meta_.run("isoprobe_version", ISOPROBE_VERSION);
+        for (const auto& [key, value] : origin.meta) draft.set_meta_.run(key, value);
+        draft.write_suite(suite);
+        for (const int route : origin.skipped_routes)
+            draft.insert(Event{Event::Kind::RouteSkipped, route, ""});
+        draft.commit();
+    } catch (const sqlite::Error& error) {
+        std::filesystem::remove(draft_path);
+        throw InputError({path}, std::string("cannot be created: ") + error.what(),
+                         "Name another file with --out");
+    }
+    // A deleted run's log would be played into this one.
+    for (const char* leftover : {"-wal", "-shm", "-journal"}) std::filesystem::remove(path + leftover);
+    std::filesystem::rename(draft_path, path);
+    return sqlite::Database(path);
 }
 
-RunTables::RunTables(const std::string& path) : database_(open_run_file(path)) {}
+RunTables::RunTables(const std::string& path, const Suite& suite, const RunOrigin& origin)
+    : lock_(with_its_folder(path)), database_(create(path, suite, origin)) {
+    keep_log();
+}
+
+RunTables::RunTables(const std::string& path) : lock_(if_readable(path)), database_(open_run_file(path)) {}
 
 void RunTables::write_suite(const Suite& suite) {
     set_meta_.run("suite", encode_suite(suite));

@@ -5,6 +5,7 @@
 
 #include "engine/store/records.h"
 #include "engine/store/sqlite.h"
+#include "engine/store/writer_lock.h"
 
 namespace isoprobe {
 
@@ -16,16 +17,18 @@ bool is_meant_as_run_file(const std::string& path);
 /// Throws InputError if the path is taken: a run is never overwritten.
 void require_unused(const std::string& path);
 
-/// The writes to a run file. Nothing lasts until `commit`.
+/// The writes to a run file, by its one writer. Nothing lasts until `commit`.
 class RunTables {
 public:
     /// Makes a new file. Throws InputError if it exists or cannot be made.
     RunTables(const std::string& path, const Suite& suite, const RunOrigin& origin);
-    /// Opens a finished one, to add what lies outside the evidence.
+    /// Opens one that exists. Throws InputError if it has another writer.
     explicit RunTables(const std::string& path);
 
     void begin() const { database_.execute("BEGIN IMMEDIATE"); }
     void commit() const { database_.execute("COMMIT"); }
+    /// Lets readers in while it is written, and makes a commit cheap.
+    void keep_log() const { database_.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"); }
     void fold_log() const { database_.become_plain_file(); }
 
     void insert(const Observation& seen);
@@ -39,11 +42,16 @@ public:
     void set_score(int eval, int route, int case_index, int rollout, double score);
 
 private:
+    /// Fills a file under another name, so that a kill never leaves a run without its suite.
+    static sqlite::Database create(const std::string& path, const Suite& suite, const RunOrigin& origin);
+    explicit RunTables(sqlite::Database draft) : database_(std::move(draft)) {}
+
     std::int64_t body(std::string_view content);
     std::optional<std::int64_t> body_if_any(std::string_view content);
     std::optional<std::int64_t> attributes_if_any(const Attributes& attributes);
     void write_suite(const Suite& suite);
 
+    std::optional<WriterLock> lock_;
     sqlite::Database database_;
     sqlite::Statement set_meta_ = database_.prepare("INSERT OR REPLACE INTO meta VALUES (?, ?)");
     sqlite::Statement find_body_ = database_.prepare("SELECT id FROM bodies WHERE sha256 = ?");

@@ -7,7 +7,20 @@
 namespace isoprobe {
 namespace {
 
-constexpr std::size_t most_queued = 2048;
+constexpr std::size_t most_queued_bytes = 4U << 20U;
+constexpr std::chrono::milliseconds commit_interval(100);
+
+std::size_t weight_of(const RunWriter::Record& record) {
+    constexpr std::size_t fixed_part = 2048;
+    const auto* seen = std::get_if<Observation>(&record);
+    return fixed_part + (seen == nullptr ? 0 : seen->request.size() + 2 * seen->response.body.size());
+}
+
+std::unique_ptr<RunTables> reopened(const std::string& path) {
+    auto tables = std::make_unique<RunTables>(path);
+    tables->keep_log();
+    return tables;
+}
 
 }  // namespace
 
@@ -16,24 +29,31 @@ RunWriter::RunWriter(const std::string& path, const Suite& suite, const RunOrigi
       tables_(std::make_unique<RunTables>(path, suite, origin)),
       thread_([this] { write_until_closed(); }) {}
 
+RunWriter::RunWriter(const std::string& path)
+    : path_(path), tables_(reopened(path)), thread_([this] { write_until_closed(); }) {}
+
 RunWriter::~RunWriter() {
     stop();
 }
 
 void RunWriter::add(Record record) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return queue_.size() < most_queued || !failure_.empty(); });
+    changed_.wait(lock, [&] { return queued_bytes_ < most_queued_bytes || !failure_.empty(); });
     if (!failure_.empty()) throw std::runtime_error(failure_);
+    queued_bytes_ += weight_of(record);
     queue_.push_back(std::move(record));
-    changed_.notify_all();
+    if (queued_bytes_ >= most_queued_bytes) changed_.notify_all();
 }
 
 void RunWriter::write_until_closed() {
     for (std::vector<Record> records;; records.clear()) {
         {
             std::unique_lock lock(mutex_);
-            changed_.wait(lock, [&] { return !queue_.empty() || closing_; });
-            if (queue_.empty()) return;
+            changed_.wait_for(lock, commit_interval,
+                              [&] { return queued_bytes_ >= most_queued_bytes || closing_; });
+            if (queue_.empty() && closing_) return;
+            if (queue_.empty()) continue;
+            queued_bytes_ = 0;
             records.swap(queue_);
             changed_.notify_all();
         }
@@ -44,8 +64,10 @@ void RunWriter::write_until_closed() {
             tables_->commit();
         } catch (const std::exception& error) {
             const std::lock_guard lock(mutex_);
-            failure_ = fmt::format("{}: cannot be written: {}. The replies before this are kept.", path_,
-                                   error.what());
+            failure_ = fmt::format(
+                "{}: cannot be written: {}. The replies before this are kept; make room, and go on with "
+                "--resume.",
+                path_, error.what());
             changed_.notify_all();
             return;
         }

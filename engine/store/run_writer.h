@@ -1,10 +1,8 @@
 #pragma once
 
 #include <condition_variable>
-
 #include <memory>
 #include <mutex>
-
 #include <string>
 #include <thread>
 #include <variant>
@@ -16,11 +14,13 @@ namespace isoprobe {
 
 class RunTables;
 
-/// Writes a new run file on a thread of its own, committing whatever has arrived as soon as it can.
+/// Writes a run file on a thread of its own, committing what has arrived ten times a second.
 class RunWriter {
 public:
     /// Throws InputError if `path` exists or cannot be made.
     RunWriter(const std::string& path, const Suite& suite, const RunOrigin& origin = {});
+    /// Goes on with one that exists. Throws InputError if it has another writer.
+    explicit RunWriter(const std::string& path);
     ~RunWriter();
 
     using Record = std::variant<Observation, Event>;
@@ -38,6 +38,7 @@ private:
     std::mutex mutex_;
     std::condition_variable changed_;
     std::vector<Record> queue_;
+    std::size_t queued_bytes_ = 0;
     std::string failure_;
     bool closing_ = false;
     std::thread thread_;

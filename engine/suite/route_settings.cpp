@@ -1,31 +1,15 @@
 #include "engine/suite/route_settings.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "engine/base/http.h"
-#include "engine/base/json.h"
 #include "engine/base/text.h"
+#include "engine/suite/endpoint_settings.h"
+#include "engine/suite/sampling_settings.h"
 
 namespace isoprobe {
 namespace {
-
-Json sampling_value(const Setting& value) {
-    using Limits = std::numeric_limits<long long>;
-    const std::string& key = value.key();
-    if (!value) return nullptr;
-    if (key == "temperature") return value.number(0, 100);
-    if (key == "top_p") return value.number(0, 1);
-    if (key == "top_k") return value.whole_number(-1, 1 << 30);
-    if (key == "seed") return value.whole_number(Limits::min(), Limits::max());
-    if (key == "max_tokens") return value.whole_number(1, 1 << 30);
-    if (key == "logprobs") {
-        if (parse_number(value.text())) return value.whole_number(0, 20);
-        return value.boolean() ? Json(2) : Json();  // the runner-up tells a near-tie from a real change
-    }
-    Json stops = Json::array();
-    for (const Setting& stop : value.items()) stops.push_back(stop.text());
-    return stops;
-}
 
 std::string local_model(const Setting& value) {
     std::string name = value.text();
@@ -56,10 +40,9 @@ std::string local_flag_value(const Setting& value) {
 }
 
 void read_local(const Setting& setting, Route& route) {
-    for (const char* key : {"api", "url", "model", "key_env"}) {
+    for (const std::string& key : endpoint_keys()) {
         if (setting[key])
-            setting[key].fail(std::string("a local route takes no ") + key,
-                              "Remove it; the model goes under `local`");
+            setting[key].fail("a local route takes no " + key, "Remove it; the model goes under `local`");
     }
     const Setting local = setting["local"];
     local.allow_only({"model", "revision", "kernels", "arithmetic", "device", "weights", "instructions",
@@ -70,62 +53,104 @@ void read_local(const Setting& setting, Route& route) {
         route.local[replace_all(flag.key(), "_", "-")] = local_flag_value(flag);
 }
 
-void read_remote(const Setting& setting, Route& route) {
-    if (setting["api"]) route.api = setting["api"].one_of({"openai"});
-    route.model = setting.require("model", "NAME").text();
-    const Setting url = setting.require("url", "https://api.openai.com/v1");
-    route.url = url.text();
-    const auto parts = parse_url(route.url);
-    if (!parts)
-        url.fail("url is not an http:// or https:// address", "Write it like http://127.0.0.1:8000/v1");
-    if (parts->has_credentials)
-        url.fail("url holds a password, which the run file would keep", "Pass a key with key_env");
-    const Setting key = setting["key_env"];
-    route.key_env = key.text_or("");
-    // The value is not echoed: it may be the key itself.
-    if (lower_case(route.key_env).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") !=
-        std::string::npos) {
-        key.fail("key_env is not the name of an environment variable",
-                 "Export the key, and give only the variable's name here");
+Price read_price(const Setting& setting) {
+    setting.allow_only({"input", "output", "cached_input"});
+    Price price{setting.require("input", "0.4").number(0, 1e9),
+                setting.require("output", "1.6").number(0, 1e9)};
+    if (const Setting cached = setting["cached_input"]) price.cached_input = cached.number(0, 1e9);
+    return price;
+}
+
+void allow_route_keys(const Setting& setting) {
+    std::vector<std::string> known = endpoint_keys();
+    known.insert(known.end(), {"name", "region", "concurrency", "timeout", "fallback", "share", "sampling",
+                               "tools", "tool_choice", "response_format", "local", "stream",
+                               "requests_per_minute", "tokens_per_minute", "price"});
+    setting.allow_only(known);
+}
+
+Route read_named_route(const RouteKeys& keys, const std::string& name, const std::string& region) {
+    if (name.empty() || name == "default" || printable(name, 64) != name) {
+        keys["name"].fail("a route cannot be named " + in_quotes(name),
+                          "Use up to 64 printable characters, other than \"default\"");
     }
+    Route route{name, region};
+    keys["local"].exists() ? read_local(keys.route, route) : read_endpoint(keys, route);
+    if (const Setting value = keys["concurrency"])
+        route.concurrency = static_cast<int>(value.whole_number(1, 4096));
+    if (const Setting value = keys["timeout"]) route.timeout_seconds = value.number(0.01, 86400);
+    if (const Setting value = keys["fallback"]) route.fallback = value.boolean();
+    if (const Setting value = keys["share"]) route.share = value.number(0, 1);
+    if (const Setting value = keys["stream"]) route.stream = value.boolean();
+    if (const Setting value = keys["requests_per_minute"])
+        route.requests_per_minute = value.number(0.01, 1e9);
+    if (const Setting value = keys["tokens_per_minute"]) route.tokens_per_minute = value.number(1, 1e12);
+    if (const Setting value = keys["price"]) route.price = read_price(value);
+    route.sampling = read_parameters(keys.route);
+    return route;
+}
+
+bool is_same_endpoint(const Route& a, const Route& b) {
+    const auto reach = [](const Route& route) {
+        return std::tie(route.url, route.model, route.body, route.headers, route.header_env, route.proxy,
+                        route.key_env);
+    };
+    return reach(a) == reach(b) && a.api != "bedrock";
+}
+
+/// One route for each entry of `regions`, which is a region, or a mapping with its own values.
+std::vector<Route> read_regional_routes(const Setting& setting) {
+    allow_route_keys(setting);
+    if (setting["region"])
+        setting["region"].fail("the route has both region and regions", "Keep one of the two");
+    const std::string pattern = setting["name"].text_or("{region}");
+    const std::vector<Setting> entries = setting.require("regions", "[us-east-1, eu-west-1]").items();
+    std::vector<Route> routes;
+    for (const Setting& entry : entries) {
+        const bool has_values = entry.is_map();
+        if (has_values)
+            entry.allow_only({"region", "name", "url", "model", "key_env", "project", "aws_profile", "proxy",
+                              "share", "fallback", "price", "concurrency"});
+        const std::string region = (has_values ? entry.require("region", "NAME") : entry).text();
+        const std::string name =
+            replace_all(pattern.find("{region}") == std::string::npos ? pattern + "-{region}" : pattern,
+                        "{region}", region);
+        Route route =
+            read_named_route({setting, entry}, has_values ? entry["name"].text_or(name) : name, region);
+        if (route.share && !(has_values && entry["share"]))
+            *route.share /= static_cast<double>(entries.size());
+        // Else one server would be reported as several regions that agree.
+        if (std::ranges::any_of(routes, [&](const Route& other) { return is_same_endpoint(route, other); }))
+            entry.fail("the region " + in_quotes(region) + " would reach the same endpoint as another",
+                       "Put {region} in url, or give each region its own: {region: NAME, url: URL}");
+        routes.push_back(std::move(route));
+    }
+    return routes;
 }
 
 }  // namespace
 
 Route read_route(const Setting& setting, const std::string& usual_name) {
-    setting.allow_only({"name", "region", "api", "url", "model", "key_env", "concurrency", "timeout",
-                        "fallback", "share", "sampling", "local"});
-    Route route;
-    route.name =
-        usual_name.empty() ? setting.require("name", "us").text() : setting["name"].text_or(usual_name);
-    if (route.name.empty() || route.name == "default" || printable(route.name, 64) != route.name) {
-        setting["name"].fail("a route cannot be named " + in_quotes(route.name),
-                             "Use up to 64 printable characters, other than \"default\"");
-    }
-    route.region = setting["region"].text_or("");
-    setting["local"].exists() ? read_local(setting, route) : read_remote(setting, route);
-    if (const Setting value = setting["concurrency"])
-        route.concurrency = static_cast<int>(value.whole_number(1, 4096));
-    if (const Setting value = setting["timeout"]) route.timeout_seconds = value.number(0.01, 86400);
-    if (const Setting value = setting["fallback"]) route.fallback = value.boolean();
-    if (const Setting value = setting["share"]) route.share = value.number(0, 1);
-    route.sampling = read_sampling(setting["sampling"]);
-    return route;
-}
-
-Sampling read_sampling(const Setting& setting) {
-    setting.allow_only({"temperature", "top_p", "top_k", "seed", "max_tokens", "stop", "logprobs"});
-    Sampling sampling;
-    for (const Setting& value : setting.entries()) sampling.values[value.key()] = dump(sampling_value(value));
-    return sampling;
+    allow_route_keys(setting);
+    if (setting["regions"].exists()) setting["regions"].fail("only one route can stand here", "Use `region`");
+    const Setting name = usual_name.empty() ? setting.require("name", "us") : setting["name"];
+    return read_named_route({setting}, name.text_or(usual_name), setting["region"].text_or(""));
 }
 
 std::vector<Route> read_routes(const Setting& list) {
     std::vector<Route> routes;
     for (const Setting& setting : list.items()) {
-        routes.push_back(read_route(setting));
-        if (std::ranges::count(routes, routes.back().name, &Route::name) > 1) {
-            setting["name"].fail("two routes are named " + in_quotes(routes.back().name), "Rename one");
+        for (Route& route :
+             setting["regions"].exists() ? read_regional_routes(setting) : std::vector{read_route(setting)}) {
+            if (std::ranges::count(routes, route.name, &Route::name) > 0)
+                setting["name"].fail("two routes are named " + in_quotes(route.name), "Rename one");
+            const auto shares_port = [&](const Route& other) {
+                return other.launch && parse_url(other.url)->port == parse_url(route.url)->port;
+            };
+            if (route.launch && std::ranges::any_of(routes, shares_port))
+                setting["launch"].fail("two routes launch a server on one port",
+                                       "Give each a url with its own port, or let only one launch it");
+            routes.push_back(std::move(route));
         }
     }
     double shares = 0;

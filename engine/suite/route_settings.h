@@ -5,7 +5,6 @@
 
 namespace isoprobe {
 
-Sampling read_sampling(const Setting& setting);
 /// `usual_name` stands in for a missing `name`, unless it is empty.
 Route read_route(const Setting& setting, const std::string& usual_name = "");
 std::vector<Route> read_routes(const Setting& list);

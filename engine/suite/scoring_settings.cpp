@@ -1,13 +1,11 @@
 #include "engine/suite/scoring_settings.h"
 
-#include <filesystem>
-
-#include "engine/base/files.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/scoring/json_schema.h"
 #include "engine/scoring/scorer.h"
 #include "engine/suite/route_settings.h"
+#include "engine/suite/setting_json.h"
 
 namespace isoprobe {
 namespace {
@@ -23,30 +21,13 @@ std::string read_rule(const Setting& setting) {
     return rule;
 }
 
-Json setting_as_json(const Setting& setting, int depth = 0) {
-    if (depth > 32) setting.fail("this is nested too deeply", "Put it in a JSON file");
-    if (!setting) return nullptr;
-    Json value = setting.is_map() ? Json::object() : Json::array();
-    if (setting.is_map()) {
-        for (const Setting& entry : setting.entries()) value[entry.key()] = setting_as_json(entry, depth + 1);
-    } else if (setting.is_list()) {
-        for (const Setting& item : setting.items()) value.push_back(setting_as_json(item, depth + 1));
-    } else {
-        value = setting.is_quoted() ? Json(setting.text())
-                                    : try_parse_json(setting.text()).value_or(setting.text());
-    }
-    return value;
+/// With sorted keys, so that two spellings of one value score alike.
+std::string canonical(const OrderedJson& value) {
+    return dump(Json::parse(dump(value)));
 }
 
 std::string read_schema(const Setting& setting) {
-    std::string schema;
-    if (setting.is_map()) {
-        schema = dump(setting_as_json(setting));
-    } else {
-        const std::string path =
-            std::filesystem::path(setting.location().file).parent_path() / setting.text();
-        schema = dump(parse_json(read_text_file(path), {path, 1}, "Mend the schema"));
-    }
+    std::string schema = canonical(setting_or_file_as_json(setting));
     try {
         const JsonSchema checked(schema);
     } catch (const std::invalid_argument& error) {
@@ -86,7 +67,7 @@ Scorer read_scorer(const Setting& setting) {
     }
     setting.allow_only(options_of(scorer.type));
     if (const Setting value = setting["value"])
-        scorer.value = value.is_list() || value.is_map() ? dump(setting_as_json(value)) : value.text();
+        scorer.value = value.is_list() || value.is_map() ? canonical(setting_as_json(value)) : value.text();
     if (const Setting value = setting["ignore_case"]) scorer.ignore_case = value.boolean();
     if (const Setting value = setting["tolerance"]) scorer.tolerance = value.number(0, 1e300);
     if (const Setting value = setting["relative_tolerance"]) scorer.relative_tolerance = value.number(0, 1);

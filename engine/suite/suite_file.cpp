@@ -7,6 +7,7 @@
 #include "engine/base/text.h"
 #include "engine/suite/cases.h"
 #include "engine/suite/route_settings.h"
+#include "engine/suite/sampling_settings.h"
 #include "engine/suite/scoring_settings.h"
 
 namespace isoprobe {
@@ -88,7 +89,7 @@ struct Draft {
 Draft read_eval(const Setting& setting, const Setting& root, const Suite& suite) {
     setting.allow_only({"name", "dataset", "prompt", "sampling", "level", "expected", "extract",
                         "extract_expected", "scorer", "rollouts", "pass_rate", "threshold", "case_floor",
-                        "pass_hat"});
+                        "pass_hat", "tools", "tool_choice", "response_format"});
     Draft draft{{}, {.eval = setting.location()}, setting};
     Eval& eval = draft.eval;
     eval.dataset = setting.require("dataset", "cases.jsonl").text();
@@ -97,7 +98,7 @@ Draft read_eval(const Setting& setting, const Setting& root, const Suite& suite)
     eval.name = setting["name"].text_or(
         eval.dataset.ends_with(".gz") || eval.dataset.ends_with(".xz") ? stem.stem() : stem);
     read_prompt(setting["prompt"].exists() ? setting["prompt"] : root["prompt"], eval, draft.source);
-    eval.sampling = read_sampling(root["sampling"]).with(read_sampling(setting["sampling"]));
+    eval.sampling = read_parameters(root).with(read_parameters(setting));
     eval.level = read_level(setting["level"], suite.determinism.level);
     if (const Setting value = setting["rollouts"])
         eval.rollouts = static_cast<int>(value.whole_number(1, most_rollouts));
@@ -153,8 +154,8 @@ Eval finish_eval(Draft& draft, const SuiteOverrides& overrides) {
 
 Suite load_suite(const std::string& path, const SuiteOverrides& overrides) {
     const Setting root = Setting::parse(read_text_file(path), path);
-    root.allow_only(
-        {"function", "version", "description", "prompt", "sampling", "routes", "evals", "determinism"});
+    root.allow_only({"function", "version", "description", "prompt", "sampling", "routes", "evals",
+                     "determinism", "tools", "tool_choice", "response_format"});
     Suite suite;
     suite.function = root.require("function", "NAME").text();
     suite.version = root["version"].text_or("");

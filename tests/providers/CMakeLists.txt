@@ -1,1 +1,1 @@
-isoprobe_tests(providers TESTS openai LIBRARIES isoprobe_engine)
+isoprobe_tests(providers TESTS faults openai requests LIBRARIES isoprobe_engine)

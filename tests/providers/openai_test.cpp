@@ -1,6 +1,5 @@
-#include "engine/providers/openai.h"
-
 #include "engine/base/files.h"
+#include "engine/providers/protocol.h"
 #include "tests/support/test.h"
 
 using namespace isoprobe;
@@ -12,19 +11,19 @@ private slots:
     void writes_a_request() {
         const Sampling sampling{{{"temperature", "0.0"}, {"max_tokens", "16"}, {"logprobs", "2"}}};
         const HttpRequest request =
-            openai::make_request("http://127.0.0.1:1/v1/?v=2", "k", "m", {{"user", "é\n"}}, sampling);
+            make_request({.url = "http://127.0.0.1:1/v1/?v=2", .model = "m"}, {{"user", "é\n"}}, sampling);
         CHECK_TEXT(request.url, "http://127.0.0.1:1/v1/chat/completions?v=2");
-        CHECK_TEXT(request.headers.back(), "Authorization: Bearer k");
+
         CHECK_TEXT(
             request.body,
-            R"({"logprobs":true,"max_tokens":16,"messages":[{"content":"é\n","role":"user"}],"model":"m","temperature":0.0,"top_logprobs":2})");
-        CHECK_CONTAINS(openai::make_request("https://eu.api.openai.com/v1", "", "m", {}, sampling).body,
+            R"({"model":"m","messages":[{"role":"user","content":"é\n"}],"temperature":0.0,"max_tokens":16,"logprobs":true,"top_logprobs":2})");
+        CHECK_CONTAINS(make_request({.url = "https://eu.api.openai.com/v1"}, {}, sampling).body,
                        "max_completion_tokens");
     }
 
     void reads_a_real_llama_server_reply() {
-        const auto reply = std::get<Reply>(openai::parse_response(
-            {200, {}, read_file(source_path("tests/providers/llama-server-reply.json"))}));
+        const auto reply = std::get<Reply>(
+            parse_response({}, {200, {}, read_file(source_path("tests/providers/llama-server-reply.json"))}));
         CHECK_TEXT(reply.text, "Hello!");
         CHECK_TEXT(reply.finish_reason, "length");
         QCOMPARE(reply.served, (Attributes{{"model", "smol.gguf"}, {"fingerprint", "b1-3c585b3"}}));
@@ -33,8 +32,8 @@ private slots:
     }
 
     void keeps_partial_characters_and_drops_call_ids() {
-        const auto reply = std::get<Reply>(
-            openai::parse_response({200, {{"x-ms-region", "Sweden Central"}}, R"({"choices": [{
+        const auto reply =
+            std::get<Reply>(parse_response({}, {200, {{"x-ms-region", "Sweden Central"}}, R"({"choices": [{
             "message": {"content": null, "tool_calls": [{"id": "call_9", "function": {"name": "f", "arguments": "{}"}}]},
             "finish_reason": "tool_calls",
             "logprobs": {"content": [{"token": "?", "bytes": [240, 159], "logprob": -0.5, "top_logprobs": []}]}}]})"}));
@@ -45,8 +44,8 @@ private slots:
     }
 
     void a_refusal_is_a_reply() {
-        const auto reply = std::get<Reply>(openai::parse_response(
-            {200, {}, R"({"choices": [{"message": {"refusal": "No."}, "finish_reason": "stop"}]})"}));
+        const auto reply = std::get<Reply>(parse_response(
+            {}, {200, {}, R"({"choices": [{"message": {"refusal": "No."}, "finish_reason": "stop"}]})"}));
         CHECK_TEXT(reply.text, "No.");
         CHECK_TEXT(reply.finish_reason, "refusal");
     }
@@ -70,7 +69,7 @@ private slots:
         row(503, "<html>", Remedy::Retry, "HTTP 503: <html>");
         row(400, R"({"object": "error", "message": "too long"})", Remedy::GiveUpRequest,
             "HTTP 400: too long");
-        row(401, R"({"error": "bad key"})", Remedy::GiveUpRoute, "bad key (check key_env");
+        row(401, R"({"error": "bad key"})", Remedy::RenewKey, "bad key (check key_env");
         row(307, "", Remedy::GiveUpRoute, "HTTP 307 (check url");
     }
     void a_providers_fault_is_never_a_reply() {
@@ -78,7 +77,7 @@ private slots:
         QFETCH(QString, body);
         QFETCH(int, remedy);
         QFETCH(QString, message);
-        const auto parsed = openai::parse_response({status, {}, body.toStdString()});
+        const auto parsed = parse_response({}, {status, {}, body.toStdString()});
         QVERIFY(std::holds_alternative<Failure>(parsed));
         QCOMPARE(static_cast<int>(std::get<Failure>(parsed).remedy), remedy);
         CHECK_CONTAINS(std::get<Failure>(parsed).message, message.toStdString());

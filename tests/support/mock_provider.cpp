@@ -17,7 +17,10 @@ HttpResponse echo(const MockRequest& request) {
     return chat_reply(request.prompt);
 }
 
-MockProvider::MockProvider(Handler handler) : server_(std::make_unique<httplib::Server>()) {
+MockProvider::MockProvider(Handler handler, const std::string& certificate, const std::string& key)
+    : server_(certificate.empty() ? std::make_unique<httplib::Server>()
+                                  : std::make_unique<httplib::SSLServer>(certificate.c_str(), key.c_str())),
+      scheme_(certificate.empty() ? "http" : "https") {
     server_->new_task_queue = [] { return new httplib::ThreadPool(16); };
     server_->set_tcp_nodelay(true);
     server_->set_keep_alive_timeout(1);

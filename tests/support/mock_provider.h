@@ -27,10 +27,11 @@ HttpResponse chat_reply(const std::string& text, const std::string& model = "m-2
 class MockProvider {
 public:
     using Handler = std::function<HttpResponse(const MockRequest&)>;
-    explicit MockProvider(Handler handler);
+    /// With a certificate and its key, it speaks HTTPS.
+    explicit MockProvider(Handler handler, const std::string& certificate = "", const std::string& key = "");
     ~MockProvider();
 
-    std::string url() const { return "http://127.0.0.1:" + std::to_string(port_) + "/v1"; }
+    std::string url() const { return scheme_ + "://127.0.0.1:" + std::to_string(port_) + "/v1"; }
     /// A suite's entry for it; `more` is added inside the braces.
     std::string route(const std::string& name, const std::string& more = "") const;
     int requests() const { return requests_; }
@@ -38,6 +39,7 @@ public:
 
 private:
     std::unique_ptr<httplib::Server> server_;
+    std::string scheme_;
     std::mutex mutex_;
     std::map<std::string, int> repeats_;
     int at_once_ = 0;

@@ -1,0 +1,94 @@
+#include "engine/probe/aws_credentials.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "engine/base/json.h"
+#include "engine/base/text.h"
+#include "engine/base/time.h"
+#include "engine/probe/child_process.h"
+
+namespace isoprobe {
+namespace {
+
+using ProfileKeys = std::map<std::string, std::string>;
+
+void read_profile(const char* variable, const char* usual_file, const std::string& section,
+                  ProfileKeys& keys) {
+    std::string path = environment(variable);
+    if (path.empty()) path = std::string("~/.aws/") + usual_file;
+    if (path.starts_with("~/")) path.replace(0, 1, environment("HOME"));
+    if (std::error_code unknown; !std::filesystem::is_regular_file(path, unknown)) return;
+    const std::string text = read_text_file(path);
+    bool inside = false;
+    for (const std::string_view raw : split(text, '\n')) {
+        const std::string_view line = trim(raw);
+        const std::size_t mark = line.find_first_of("=:");
+        if (line.starts_with('[')) {
+            const std::string_view name = trim(line.substr(1, line.find(']') - 1));
+            const bool is_marked = name.starts_with("profile ");
+            inside = replace_all(is_marked ? trim(name.substr(8)) : name, "\"", "") == section;
+        } else if (inside && mark != std::string_view::npos && !line.starts_with('#') &&
+                   !line.starts_with(';')) {
+            keys.try_emplace(lower_case(trim(line.substr(0, mark))), trim(line.substr(mark + 1)));
+        }
+    }
+}
+
+/// The command is from the user's own files, not from a suite, so it needs no leave.
+FetchedCredential run_credential_process(const std::string& profile, const std::string& command,
+                                         const std::atomic<bool>& cancelled) {
+    const CommandResult result = run_command({"/bin/sh", "-c", command}, "", "", cancelled);
+    const Json printed = try_parse_json(result.output).value_or(Json());
+    const AwsKeys keys{string_member(printed, "AccessKeyId"), string_member(printed, "SecretAccessKey"),
+                       string_member(printed, "SessionToken")};
+    if (!result.failure.empty() || keys.id.empty() || keys.secret.empty()) {
+        throw InputError(fmt::format(
+            "the credential_process of the AWS profile {} {}. Run it by hand to see why.", in_quotes(profile),
+            result.failure.empty() ? "printed no AccessKeyId and SecretAccessKey" : result.failure));
+    }
+    constexpr std::int64_t margin_us = 300'000'000;
+    const auto expiry = parse_time(string_member(printed, "Expiration"));
+    return {
+        {.aws = keys}, true, expiry ? std::max(*expiry - margin_us, (now_microseconds() + *expiry) / 2) : 0};
+}
+
+}  // namespace
+
+FetchedCredential find_aws_credential(const std::string& profile, const std::atomic<bool>& cancelled) {
+    const auto variable = [](const char* name) { return std::string(trim(environment(name))); };
+    if (profile.empty()) {
+        if (const std::string key = variable("AWS_BEARER_TOKEN_BEDROCK"); !key.empty()) return {{key}};
+        const AwsKeys keys{variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY"),
+                           variable("AWS_SESSION_TOKEN")};
+        if (keys.id.empty() != keys.secret.empty())
+            throw InputError(
+                "only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set. Set both, or neither.");
+        if (!keys.id.empty()) return {{.aws = keys}};
+    }
+    std::string name = profile.empty() ? variable("AWS_PROFILE") : profile;
+    if (name.empty()) name = "default";
+    ProfileKeys keys;
+    read_profile("AWS_SHARED_CREDENTIALS_FILE", "credentials", name, keys);
+    read_profile("AWS_CONFIG_FILE", "config", name, keys);
+    if (keys.contains("role_arn") || keys.contains("sso_session") || keys.contains("sso_start_url")) {
+        throw InputError(
+            fmt::format("the AWS profile {0} signs in by SSO or assumes a role. Add a second profile with "
+                        "`credential_process = "
+                        "aws configure export-credentials --profile {0}`, and name that in aws_profile.",
+                        printable(name)));
+    }
+    if (!keys["aws_access_key_id"].empty() && !keys["aws_secret_access_key"].empty())
+        return {
+            {.aws = {keys["aws_access_key_id"], keys["aws_secret_access_key"], keys["aws_session_token"]}}};
+    if (!keys["credential_process"].empty())
+        return run_credential_process(name, keys["credential_process"], cancelled);
+    throw InputError(
+        fmt::format("there are no AWS credentials in the profile {}. Set AWS_ACCESS_KEY_ID and "
+                    "AWS_SECRET_ACCESS_KEY, name a profile "
+                    "in aws_profile, or give a Bedrock API key with key_env.",
+                    in_quotes(name)));
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,56 @@
+#include "engine/probe/backlog.h"
+
+#include <algorithm>
+
+#include "engine/base/error.h"
+#include "engine/probe/canaries.h"
+#include "engine/store/earlier_sitting.h"
+
+namespace isoprobe {
+
+Backlog::Backlog(const Suite& suite, int route, std::uint64_t seed, EarlierSitting* earlier)
+    : suite_(suite), route_(route), earlier_(earlier), plan_(suite, seed) {
+    for (const Eval& eval : suite.evals) sampling_.push_back(eval.sampling_for(suite.routes[route]));
+}
+
+std::optional<int> Backlog::attempts_if_unanswered(const Slot& slot) const {
+    return earlier_ == nullptr ? 0 : earlier_->attempts_if_unanswered(route_, slot);
+}
+
+std::optional<Ask> Backlog::next() {
+    while (const std::optional<Job> job = plan_.next()) {
+        const Slot slot{job->eval, job->case_index, job->rollout};
+        if (const auto attempts = attempts_if_unanswered(slot))
+            return Ask{slot, suite_.evals[job->eval].cases[job->case_index].messages, sampling_[job->eval],
+                       most_attempts, *attempts};
+    }
+    return std::nullopt;
+}
+
+std::int64_t Backlog::size() const {
+    return plan_.size() - (earlier_ == nullptr ? 0 : earlier_->replies(route_));
+}
+
+std::vector<Ask> Backlog::canaries() const {
+    std::vector<Ask> asks;
+    for (Ask& ask : canary_asks()) {
+        const auto attempts = attempts_if_unanswered(ask.slot);
+        ask.earlier_attempts = attempts.value_or(0);
+        if (attempts) asks.push_back(std::move(ask));
+    }
+    return asks;
+}
+
+std::shared_ptr<EarlierSitting> open_earlier_sitting(const Suite& suite, ProbeOptions& options) {
+    if (!options.resume) return nullptr;
+    auto earlier = std::make_shared<EarlierSitting>(options.run_path);
+    earlier->require_same(suite);
+    if (options.include_fallbacks && earlier->skipped_fallbacks())
+        throw InputError({options.run_path}, "it was begun without its fallbacks",
+                         "Resume it without --eval-fallbacks, or begin a new run");
+    options.include_fallbacks = !earlier->skipped_fallbacks();
+    options.seed = earlier->seed();
+    return earlier;
+}
+
+}  // namespace isoprobe

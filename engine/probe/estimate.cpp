@@ -1,0 +1,85 @@
+#include "engine/probe/estimate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+#include "engine/probe/backlog.h"
+#include "engine/probe/consent.h"
+#include "engine/providers/protocol.h"
+#include "engine/store/run.h"
+
+namespace isoprobe {
+namespace {
+
+Spending spending_on(const Route& route, const Ask& ask) {
+    const TokenGuess tokens = guess_tokens(route, ask.messages, ask.sampling);
+    const std::optional<Price> price = price_of(route);
+    Spending spending{1, tokens.prompt, tokens.most_reply, std::nullopt, std::nullopt};
+    if (!price) return spending;
+    spending.prompt_cost = price->of(tokens.prompt, 0, 0);
+    if (tokens.most_reply || price->output == 0)
+        spending.most_cost = price->of(tokens.prompt, 0, tokens.most_reply.value_or(0));
+    return spending;
+}
+
+RouteEstimate estimate_route(const Suite& suite, int index, const ProbeOptions& options,
+                             EarlierSitting* earlier) {
+    const Route& route = suite.routes[index];
+    RouteEstimate found{route.name};
+    for (const Eval& eval : suite.evals) {
+        for (std::string& note : sending_notes(route, eval.sampling_for(route))) {
+            if (std::ranges::count(found.notes, note) == 0) found.notes.push_back(std::move(note));
+        }
+    }
+    Backlog backlog(suite, index, options.seed, earlier);
+    while (const std::optional<Ask> ask = backlog.next()) found.spending += spending_on(route, *ask);
+    if (!options.send_canaries) return found;
+    for (const Ask& ask : backlog.canaries()) {
+        found.spending += spending_on(route, ask);
+        ++found.canaries;
+    }
+    return found;
+}
+
+}  // namespace
+
+Spending& Spending::operator+=(const Spending& other) {
+    const auto add = [](std::optional<double>& sum, const std::optional<double>& term) {
+        sum = sum && term ? std::optional(*sum + *term) : std::nullopt;
+    };
+    requests += other.requests;
+    prompt_tokens += other.prompt_tokens;
+    add(most_reply_tokens, other.most_reply_tokens);
+    add(prompt_cost, other.prompt_cost);
+    add(most_cost, other.most_cost);
+    return *this;
+}
+
+Estimate estimate(const Suite& suite, ProbeOptions options) {
+    require_holdable(suite);
+    const std::shared_ptr<EarlierSitting> earlier = open_earlier_sitting(suite, options);
+    Estimate found;
+    for (int index = 0; index < std::ssize(suite.routes); ++index) {
+        if (suite.routes[index].fallback && !options.include_fallbacks) continue;
+        found.total +=
+            found.routes.emplace_back(estimate_route(suite, index, options, earlier.get())).spending;
+    }
+    const std::vector<const Route*> routes = routes_in_use(suite, options);
+    found.notes = commands_of(routes);
+    for (const KeyTransfer& transfer : unapproved_transfers(routes, options))
+        found.notes.push_back(transfer.describe());
+    for (const Eval& eval : suite.evals) {
+        if (!eval.scorer.command.empty())
+            found.notes.push_back(fmt::format("the eval {} scores by running {}", in_quotes(eval.name),
+                                              in_quotes(join(eval.scorer.command, " "), 2000)));
+        if (!eval.scorer.judge.empty())
+            found.notes.push_back(
+                fmt::format("the judge of {} is not counted: it gets {} for each distinct output",
+                            in_quotes(eval.name), counted(eval.scorer.repeats, "request")));
+    }
+    return found;
+}
+
+}  // namespace isoprobe

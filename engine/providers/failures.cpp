@@ -1,0 +1,121 @@
+#include "engine/providers/failures.h"
+
+#include <fmt/core.h>
+
+#include "engine/base/regex.h"
+#include "engine/base/text.h"
+#include "engine/providers/wire.h"
+
+namespace isoprobe {
+namespace {
+
+bool holds(const Regex& pattern, std::string_view text) {
+    const auto found = pattern.find_all(repair_utf8(text.substr(0, 8192)));
+    return found && !found->empty();
+}
+
+bool is_key_refused(const HttpResponse& response) {
+    // Google says 400 and AWS 403. Elsewhere a 403 can be about one prompt.
+    static const Regex about_key(
+        "(?i)API_KEY_INVALID|API key (?:not "
+        "valid|expired)|UnrecognizedClient|InvalidSignature|ExpiredToken|IncompleteSignature"
+        "|security token|AccessDenied|PERMISSION_DENIED|permission_error|authentication");
+    return response.status == 401 ||
+           ((response.status == 400 || response.status == 403) &&
+            holds(about_key, header(response.headers, "x-amzn-errortype") + response.body));
+}
+
+bool is_quota_spent(const HttpResponse& response) {
+    static const Regex spent(
+        R"((?i)insufficient_quota|credit.balance|(?:spend|organization_usage)_limit_(?:exceeded|reached)|billing_error)"
+        R"(|specified (?:workspace )?API usage limits|"quotaId"\s*:\s*"\w*PerDay|(?:tokens|requests) per day)");
+    if (response.status == 402) return !retry_after(response.headers);
+    return (response.status == 429 || response.status == 400) && holds(spent, response.body);
+}
+
+/// In the suite's spelling; empty unless the error refuses a parameter whatever the prompt.
+std::string refused_parameter(const Json& error, const std::string& message) {
+    static const Regex refusal(
+        "(?i)unsupported|not support|n't support|not "
+        "(?:allowed|permitted|enabled|available)|deprecated|unknown|unrecognized"
+        "|cannot both|only the default|must be|below min|may only|range");
+    static const Regex about_length("(?i)context|too long|prompt");
+    if (!holds(refusal, string_member(error, "code") + " " + message) || holds(about_length, message))
+        return "";
+    static const std::pair<const char*, Regex> spellings[] = {
+        {"temperature", Regex(R"((?i)\btemperature\b)")},
+        {"top_p", Regex(R"((?i)\btop_?p\b)")},
+        {"top_k", Regex(R"((?i)\btop_?k\b)")},
+        {"seed", Regex(R"((?i)\bseed\b)")},
+        {"logprobs", Regex(R"((?i)logprobs\b)")},
+        {"stop", Regex(R"((?i)\bstop(?:_?sequences)?\b)")},
+        {"max_tokens", Regex(R"((?i)\bmax_?(?:completion_|output_?)?tokens\b)")}};
+    for (const std::string& text : {string_member(error, "param"), message}) {
+        for (const auto& [name, spelling] : spellings) {
+            if (holds(spelling, text)) return name;
+        }
+    }
+    return "";
+}
+
+std::optional<double> asked_wait(const HttpResponse& response, const Json& error) {
+    if (const auto seconds = retry_after(response.headers)) return seconds;
+    if (const auto milliseconds = parse_number(header(response.headers, "x-amz-retry-after")))
+        return std::max(0.0, *milliseconds / 1000);
+    for (const Json& detail : member(error, "details")) {
+        const std::string delay = string_member(detail, "retryDelay");
+        if (const auto seconds = parse_number(delay.substr(0, delay.find('s'))))
+            return std::max(0.0, *seconds);
+    }
+    return std::nullopt;
+}
+
+std::string key_remedy(const Route& route) {
+    if (!route.key_command.empty()) return "check the token that key_command prints";
+    if (!route.key_env.empty()) return "check key_env and the key in " + route.key_env;
+    return route.api == "bedrock"
+               ? "check the AWS credentials, the clock, and access to the model in this region"
+               : "check key_env: the route sends no key";
+}
+
+}  // namespace
+
+bool is_filtered_prompt(const HttpResponse& response) {
+    return response.status == 400 && member(member(try_parse_json(response.body).value_or(Json()), "error"),
+                                            "code") == "content_filter";
+}
+
+Failure http_failure(const Route& route, const HttpResponse& response) {
+    Json body = try_parse_json(response.body).value_or(Json());
+    if (body.is_array() && !body.empty()) body = Json(body[0]);  // Google wraps the error of a stream
+    const Json& error = member(body, "error");
+    const int status = response.status;
+    const std::string detail = wire::error_message(body, response.body);
+    const std::string message = fmt::format("HTTP {}{}{}", status, detail.empty() ? "" : ": ", detail);
+    const auto advise = [&](const std::string& advice, Remedy remedy) {
+        return Failure{message + " (" + advice + ")", remedy};
+    };
+
+    if (is_quota_spent(response))
+        return advise("the account's quota is spent: raise it or wait, then use --resume",
+                      Remedy::GiveUpRoute);
+    if (is_key_refused(response)) return advise(key_remedy(route), Remedy::RenewKey);
+    if (status == 407)
+        return advise("the proxy wants a password: put it in https_proxy", Remedy::GiveUpRoute);
+    if (status / 100 == 3) return advise("check url; a redirect is never followed", Remedy::GiveUpRoute);
+    if (status == 404 || status == 405) return advise("check url and model", Remedy::GiveUpRoute);
+    if (const std::string name = status == 400 || status == 422 ? refused_parameter(error, detail) : "";
+        !name.empty()) {
+        return advise(
+            fmt::format("the model refuses {0}: change it, or give this route `sampling: {{{0}: null}}`",
+                        name),
+            Remedy::ChangeParameters);
+    }
+    const std::string advice = header(response.headers, "x-should-retry");
+    const bool usually_temporary =
+        status >= 500 || std::ranges::count(std::array{402, 408, 409, 424, 429, 498}, status) > 0;
+    const bool temporary = advice.empty() ? usually_temporary : advice == "true";
+    return {message, temporary ? Remedy::Retry : Remedy::GiveUpRequest, asked_wait(response, error)};
+}
+
+}  // namespace isoprobe

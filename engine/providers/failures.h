@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/providers/reply.h"
+#include "engine/suite/suite.h"
+
+namespace isoprobe {
+
+/// What a status other than 200 means, and whether asking again can help.
+Failure http_failure(const Route& route, const HttpResponse& response);
+
+/// Azure refuses a prompt that its filter blocks with a 400. That is what the user would get, not a fault.
+bool is_filtered_prompt(const HttpResponse& response);
+
+}  // namespace isoprobe

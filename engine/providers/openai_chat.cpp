@@ -1,0 +1,146 @@
+// OpenAI's Chat Completions, which most services and engines also speak.
+#include "engine/base/text.h"
+#include "engine/providers/wire.h"
+
+namespace isoprobe::wire {
+namespace {
+
+/// OpenAI's reasoning models refuse max_tokens, and Ollama and old Azure versions do not know its successor.
+const char* token_cap_name(const Route& route) {
+    const bool new_azure =
+        route.api == "azure" && (route.api_version.empty() || route.api_version >= "2024-09");
+    const bool openai = route.url.find("api.openai.com") != std::string::npos;
+    return new_azure || openai || route.api == "groq" ? "max_completion_tokens" : "max_tokens";
+}
+
+OrderedJson write_chat(const Question& question) {
+    OrderedJson body = {{"model", question.route.model}, {"messages", OrderedJson::array()}};
+    for (const Message& message : question.messages)
+        body["messages"].push_back({{"role", message.role}, {"content", message.content}});
+    question.copy(body, {{"temperature", "temperature"},
+                         {"top_p", "top_p"},
+                         {"top_k", "top_k"},
+                         {"seed", "seed"},
+                         {"stop", "stop"},
+                         {"max_tokens", token_cap_name(question.route)},
+                         {"tool_choice", "tool_choice"}});
+    if (const OrderedJson& alternatives = question["logprobs"]; !alternatives.is_null()) {
+        body["logprobs"] = true;
+        if (alternatives > 0) body["top_logprobs"] = alternatives;
+    }
+    if (!question["tools"].is_null()) body["tools"] = function_tools(question["tools"]);
+    if (question["tool_choice"].is_object())
+        body["tool_choice"] = {{"type", "function"}, {"function", question["tool_choice"]}};
+    if (const OrderedJson& format = question["response_format"]; !format.is_null()) {
+        body["response_format"] = {{"type", format.empty() ? "json_object" : "json_schema"}};
+        if (!format.empty()) body["response_format"]["json_schema"] = format;
+    }
+    // Else it drops what the provider that it picks does not support.
+    if (question.route.api == "openrouter") body["provider"] = {{"require_parameters", true}};
+    if (question.route.stream) {
+        body["stream"] = true;
+        if (question.route.api != "groq") body["stream_options"] = {{"include_usage", true}};
+    }
+    return body;
+}
+
+void add_chat_piece(Json& choice, const Json& piece) {
+    const Json& delta = member(piece, "delta");
+    Json& message = choice["message"];
+    for (const char* key : {"content", "refusal", "reasoning", "reasoning_content"})
+        append(message[key], member(delta, key));
+    for (const Json& call : member(delta, "tool_calls")) {
+        Json& calls = message["tool_calls"];
+        // A server that sends each call whole may give no index.
+        Json& whole =
+            entry_at(calls, call.contains("index") ? call["index"] : Json(calls.size()))["function"];
+        keep_latest(whole, member(call, "function"), {"name"});
+        append(whole["arguments"], member(member(call, "function"), "arguments"));
+    }
+    append(choice["logprobs"]["content"], member(member(piece, "logprobs"), "content"));
+}
+
+Reply read_chat(const Json& body) {
+    Reply reply;
+    const Json& choice = first_choice(body, reply);
+    const Json& message = member(choice, "message");
+    if (!message.is_object() && reply.finish_reason != "content_filter")
+        throw BadReply("the reply has no message: " + in_quotes(dump(body)));
+    for (const Json& part : member(message, "content"))
+        reply.text += part.is_string() ? as_text(part) : string_member(part, "text");
+    if (const std::string refusal = string_member(message, "refusal"); !refusal.empty()) {
+        reply.text += refusal;
+        reply.finish_reason = "refusal";
+    }
+    reply.reasoning =
+        string_member(message, member(message, "reasoning").is_string() ? "reasoning" : "reasoning_content");
+    for (const Json& call : member(message, "tool_calls")) {
+        const Json& function = member(call, "function");
+        if (!call.is_null()) add_tool_call(reply, member(function, "name"), member(function, "arguments"));
+    }
+    reply.logprobs = read_logprobs(member(member(choice, "logprobs"), "content"));
+    return reply;
+}
+
+std::string upstream_of(const Json& body) {
+    const Json& endpoints = member(member(body, "openrouter_metadata"), "endpoints");
+    for (const Json& endpoint : endpoints.is_object() ? member(endpoints, "available") : endpoints) {
+        if (member(endpoint, "selected") == true) return string_member(endpoint, "provider");
+    }
+    return string_member(body, "provider");
+}
+
+}  // namespace
+
+OrderedJson function_tools(const OrderedJson& tools) {
+    OrderedJson list = OrderedJson::array();
+    for (const OrderedJson& tool : tools) list.push_back({{"type", "function"}, {"function", tool}});
+    return list;
+}
+
+Json join_choices(const Events& events, void (*add_piece)(Json& choice, const Json& piece)) {
+    Json body = Json::object();
+    Json choice = Json::object();
+    bool done = false;
+    events([&](const Json& event) {
+        done = done || event == "[DONE]";
+        require_no_error(member(event, "x_groq"));
+        keep_latest(body, event,
+                    {"id", "model", "system_fingerprint", "usage", "provider", "openrouter_metadata"});
+        keep_latest(body, member(event, "x_groq"), {"usage"});
+        for (const Json& piece : member(event, "choices")) {
+            if (member(piece, "index").is_number() && piece["index"] != 0) continue;
+            keep_latest(choice, piece, {"finish_reason", "error"});
+            add_piece(choice, piece);
+        }
+    });
+    // A gateway may close a broken stream with [DONE], so the finish reason must be there too.
+    require_stream_ended(done && choice.contains("finish_reason"));
+    body["choices"].push_back(std::move(choice));
+    return body;
+}
+
+const Json& first_choice(const Json& body, Reply& reply) {
+    const Json& choices = member(body, "choices");
+    if (!choices.is_array() || choices.empty())
+        throw BadReply("the reply has no message: " + in_quotes(dump(body)));
+    const Json& choice = choices[0];
+    reply.finish_reason = string_member(choice, "finish_reason");
+    if (is_broken_off(reply.finish_reason) || !member(choice, "error").is_null())
+        throw BadReply("the provider broke off the reply: " + error_message(choice, reply.finish_reason));
+    reply.id = string_member(body, "id");
+    reply.served = {{"model", string_member(body, "model")},
+                    {"fingerprint", string_member(body, "system_fingerprint")},
+                    {"weights", string_member(member(body, "metadata"), "weight_version")},
+                    {"upstream", upstream_of(body)}};
+    const Json& usage = member(body, "usage");
+    reply.prompt_tokens = token_count(usage, "prompt_tokens");
+    reply.completion_tokens = token_count(usage, "completion_tokens");
+    reply.cached_tokens = token_count(member(usage, "prompt_tokens_details"), "cached_tokens");
+    return choice;
+}
+
+const Protocol chat{[](const Route&) -> std::string { return "/chat/completions"; }, write_chat,
+                    [](const Events& events) { return join_choices(events, add_chat_piece); }, read_chat};
+
+}  // namespace isoprobe::wire

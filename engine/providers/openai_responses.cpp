@@ -1,0 +1,83 @@
+// OpenAI's Responses.
+#include "engine/base/text.h"
+#include "engine/providers/wire.h"
+
+namespace isoprobe::wire {
+namespace {
+
+OrderedJson write_response_request(const Question& question) {
+    // It would keep every probe for a month unless told not to.
+    OrderedJson body = {{"model", question.route.model}, {"input", OrderedJson::array()}, {"store", false}};
+    for (const Message& message : question.messages)
+        body["input"].push_back({{"role", message.role}, {"content", message.content}});
+    question.copy(body, {{"temperature", "temperature"},
+                         {"top_p", "top_p"},
+                         {"max_tokens", "max_output_tokens"},
+                         {"logprobs", "top_logprobs"},
+                         {"tool_choice", "tool_choice"}});
+    if (!question["logprobs"].is_null()) body["include"].push_back("message.output_text.logprobs");
+    for (const OrderedJson& tool : question["tools"])
+        body["tools"].emplace_back(OrderedJson{{"type", "function"}, {"strict", false}}).update(tool);
+    if (question["tool_choice"].is_object()) body["tool_choice"]["type"] = "function";
+    if (const OrderedJson& format = question["response_format"]; !format.is_null()) {
+        body["text"]["format"] = format;
+        body["text"]["format"]["type"] = format.empty() ? "json_object" : "json_schema";
+    }
+    if (question.route.stream) body["stream"] = true;
+    return body;
+}
+
+/// The last event holds the whole response.
+Json join_response(const Events& events) {
+    Json body;
+    events([&](const Json& event) {
+        const std::string type = string_member(event, "type");
+        if (type == "response.completed" || type == "response.incomplete" || type == "response.failed")
+            body = member(event, "response");
+    });
+    require_stream_ended(body.is_object());
+    return body;
+}
+
+void read_output_item(const Json& item, Reply& reply) {
+    const std::string type = string_member(item, "type");
+    if (type == "function_call") add_tool_call(reply, member(item, "name"), member(item, "arguments"));
+    if (type == "reasoning") {
+        for (const Json& part : member(item, member(item, "content").empty() ? "summary" : "content"))
+            reply.reasoning += string_member(part, "text");
+    }
+    if (type != "message") return;
+    for (const Json& part : member(item, "content")) {
+        reply.text += string_member(part, "text") + string_member(part, "refusal");
+        if (member(part, "type") == "refusal") reply.finish_reason = "refusal";
+        std::ranges::move(read_logprobs(member(part, "logprobs")), std::back_inserter(reply.logprobs));
+    }
+}
+
+Reply read_response(const Json& body) {
+    const std::string status = string_member(body, "status");
+    if (status != "completed" && status != "incomplete")
+        throw BadReply("the response's status is " + in_quotes(status));
+    if (!member(body, "output").is_array()) throw BadReply("the response has no output");
+    Reply reply{.finish_reason = "stop",
+                .id = string_member(body, "id"),
+                .served = {{"model", string_member(body, "model")}}};
+    for (const Json& item : body["output"]) read_output_item(item, reply);
+    if (!reply.tool_calls.empty()) reply.finish_reason = "tool_calls";
+    if (status == "incomplete") {
+        reply.finish_reason = string_member(member(body, "incomplete_details"), "reason");
+        if (reply.finish_reason.empty()) throw BadReply("the response is incomplete, and gives no reason");
+    }
+    const Json& usage = member(body, "usage");
+    reply.prompt_tokens = token_count(usage, "input_tokens");
+    reply.completion_tokens = token_count(usage, "output_tokens");
+    reply.cached_tokens = token_count(member(usage, "input_tokens_details"), "cached_tokens");
+    return reply;
+}
+
+}  // namespace
+
+const Protocol responses{[](const Route&) -> std::string { return "/responses"; }, write_response_request,
+                         join_response, read_response};
+
+}  // namespace isoprobe::wire

@@ -1,0 +1,137 @@
+#include "engine/providers/wire.h"
+
+#include "engine/base/text.h"
+
+namespace isoprobe::wire {
+namespace {
+
+bool is_instruction(const Message& message) {
+    return message.role == "system" || message.role == "developer";
+}
+
+std::optional<Candidate> read_candidate(const Json& entry) {
+    if (!member(entry, "logprob").is_number()) return std::nullopt;
+    Candidate candidate{string_member(entry, "token"), entry["logprob"]};
+    const Json& bytes = member(entry, "bytes");
+    const auto is_byte = [](const Json& byte) { return is_index(byte, 256); };
+    if (bytes.is_array() && !bytes.empty() && std::ranges::all_of(bytes, is_byte)) {
+        candidate.token.clear();
+        for (const Json& byte : bytes) candidate.token += static_cast<char>(byte.get<int>());
+    }
+    return candidate;
+}
+
+}  // namespace
+
+const OrderedJson& Question::operator[](const char* name) const {
+    static const OrderedJson unset;
+    const auto found = parameters.find(name);
+    return found == parameters.end() ? unset : *found;
+}
+
+void Question::copy(OrderedJson& to, std::initializer_list<std::pair<const char*, const char*>> names) const {
+    for (const auto& [ours, theirs] : names) {
+        if (parameters.contains(ours)) to[theirs] = parameters[ours];
+    }
+}
+
+std::string Question::instructions() const {
+    std::vector<std::string> texts;
+    for (const Message& message : messages) {
+        if (is_instruction(message)) texts.push_back(message.content);
+    }
+    return join(texts, "\n\n");
+}
+
+std::vector<Message> Question::turns() const {
+    std::vector<Message> kept = messages;
+    std::erase_if(kept, is_instruction);
+    return kept;
+}
+
+std::string error_message(const Json& body, std::string_view otherwise) {
+    const Json& error = member(body, "error");
+    for (const Json* message : {&member(error, "message"), &error, &member(body, "message"),
+                                &member(body, "Message"), &member(body, "detail")}) {
+        if (message->is_string()) return printable(as_text(*message), 300);
+    }
+    return printable(trim(otherwise), 120);
+}
+
+void require_no_error(const Json& value) {
+    if (!member(value, "error").is_null() || member(value, "object") == "error" ||
+        member(value, "type") == "error")
+        throw BadReply("an error came with status 200: " + error_message(value, dump(value)));
+}
+
+void require_stream_ended(bool ended) {
+    if (!ended) throw BadReply("the stream was cut before its end");
+}
+
+std::optional<int> token_count(const Json& object, std::string_view key) {
+    const Json& value = member(object, key);
+    return is_index(value, 1U << 29U) ? std::optional<int>(value) : std::nullopt;
+}
+
+std::optional<int> token_sum(const Json& object, std::initializer_list<std::string_view> keys) {
+    std::optional<int> sum;
+    for (const std::string_view key : keys) {
+        if (const auto count = token_count(object, key)) sum = sum.value_or(0) + *count;
+    }
+    return sum;
+}
+
+std::vector<TokenLogprobs> read_logprobs(const Json& entries) {
+    std::vector<TokenLogprobs> tokens;
+    for (const Json& entry : entries) {
+        const auto chosen = read_candidate(entry);
+        if (!chosen) return {};  // a gap would shift every later position
+        TokenLogprobs& token = tokens.emplace_back(TokenLogprobs{*chosen, {}});
+        for (const Json& alternative : member(entry, "top_logprobs")) {
+            if (auto candidate = read_candidate(alternative))
+                token.alternatives.push_back(std::move(*candidate));
+        }
+    }
+    return tokens;
+}
+
+void add_tool_call(Reply& reply, const Json& name, const Json& arguments) {
+    std::string& list = reply.tool_calls;
+    list.empty() ? list.push_back('[') : void(list.back() = ',');
+    list +=
+        dump(Json{{"name", name}, {"arguments", arguments.is_object() ? Json(dump(arguments)) : arguments}}) +
+        "]";
+}
+
+void append(Json& whole, const Json& piece) {
+    if (piece.is_null()) return;
+    if (whole.is_null()) {
+        whole = piece;
+    } else if (whole.is_string() && piece.is_string()) {
+        whole.get_ref<std::string&>() += piece.get_ref<const std::string&>();
+    } else if (whole.is_array() && piece.is_array()) {
+        whole.insert(whole.end(), piece.begin(), piece.end());
+    } else {
+        throw BadReply("the stream's pieces do not fit together");
+    }
+}
+
+Json& entry_at(Json& entries, const Json& index) {
+    constexpr std::uint64_t most_entries = 1024;
+    if (!is_index(index, most_entries)) throw BadReply("a piece of the stream has no usable index");
+    return entries[index.get<std::size_t>()];
+}
+
+void keep_latest(Json& whole, const Json& event, std::initializer_list<const char*> keys) {
+    for (const char* key : keys) {
+        const Json& value = member(event, key);
+        if (!value.is_null() && value != "") whole[key] = value;
+    }
+}
+
+Json parsed_arguments(const Json& text) {
+    if (!text.is_string()) return text.is_null() ? Json::object() : text;
+    return text == "" ? Json::object() : try_parse_json(as_text(text)).value_or(text);
+}
+
+}  // namespace isoprobe::wire

@@ -1,0 +1,78 @@
+// What each protocol's file provides, and what they share. For this folder's source files only.
+#pragma once
+
+#include <functional>
+
+#include "engine/base/json.h"
+#include "engine/providers/protocol.h"
+#include "engine/suite/apis.h"
+#include "engine/suite/suite.h"
+
+namespace isoprobe::wire {
+
+/// What is asked. Its JSON keeps the suite's order of keys, since a model follows a schema's order.
+struct Question {
+    const Route& route;
+    const std::vector<Message>& messages;
+    /// Those of `sampling`; `tools` as [{name, description, parameters, strict}]; `tool_choice` as "auto",
+    /// "none", "required" or {name}; `response_format` as {} for any JSON, or {name, schema, strict}.
+    OrderedJson parameters;
+
+    /// Null if it is not set.
+    const OrderedJson& operator[](const char* name) const;
+    /// Sets `to[second]` for each `first` that is set.
+    void copy(OrderedJson& to, std::initializer_list<std::pair<const char*, const char*>> names) const;
+    /// The system and developer messages, joined.
+    std::string instructions() const;
+    std::vector<Message> turns() const;
+};
+
+/// Calls its argument with each event of a stream. A stream's "[DONE]" comes as that string.
+using Events = std::function<void(const std::function<void(const Json&)>&)>;
+
+struct Protocol {
+    /// What follows the route's `url`.
+    std::string (*path)(const Route& route);
+    OrderedJson (*write)(const Question& question);
+    /// The body that the same reply would have had without streaming.
+    Json (*join)(const Events& events);
+    Reply (*read)(const Json& body);
+};
+
+extern const Protocol chat, responses, completions, messages, generate_content, converse, ollama_chat;
+
+/// Thrown by `join` and `read` for whatever is not a whole reply.
+struct BadReply : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+/// Servers nest an error's text under "error", as an object or a string, or leave it flat.
+std::string error_message(const Json& body, std::string_view otherwise);
+/// Throws BadReply if `value` holds an "error".
+void require_no_error(const Json& value);
+void require_stream_ended(bool ended);
+
+std::optional<int> token_count(const Json& object, std::string_view key);
+/// Nothing if all are absent.
+std::optional<int> token_sum(const Json& object, std::initializer_list<std::string_view> keys);
+/// Reads [{token, logprob, bytes, top_logprobs}].
+std::vector<TokenLogprobs> read_logprobs(const Json& entries);
+/// `arguments` is JSON text, or an object.
+void add_tool_call(Reply& reply, const Json& name, const Json& arguments);
+
+/// Adds a streamed piece of text, or of a list, to what came before.
+void append(Json& whole, const Json& piece);
+/// The entry of the list `entries` that a stream's `index` names.
+Json& entry_at(Json& entries, const Json& index);
+/// Takes over those members that `event` has with a value.
+void keep_latest(Json& whole, const Json& event, std::initializer_list<const char*> keys);
+/// Streamed arguments as the object that they spell. The token cap can cut them, and then they stay text.
+Json parsed_arguments(const Json& text);
+
+/// OpenAI's form of the tools, which Ollama shares.
+OrderedJson function_tools(const OrderedJson& tools);
+/// What Chat Completions and Completions have in common.
+Json join_choices(const Events& events, void (*add_piece)(Json& choice, const Json& piece));
+const Json& first_choice(const Json& body, Reply& reply);
+
+}  // namespace isoprobe::wire

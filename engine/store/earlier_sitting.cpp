@@ -1,0 +1,102 @@
+#include "engine/store/earlier_sitting.h"
+
+#include <fmt/core.h>
+
+#include "engine/base/json.h"
+#include "engine/base/text.h"
+#include "engine/store/run_tables.h"
+
+namespace isoprobe {
+namespace {
+
+/// Without what a stopped run may need mended, none of which changes what is asked of whom.
+Json what_is_asked(Suite suite) {
+    suite.description.clear();
+    for (Route& route : suite.routes) {
+        route.key_env = route.aws_profile = route.proxy = route.ca_file = "";
+        route.key_command.clear();
+        route.header_env.clear();
+        route.timeout_seconds = 0;
+        route.allow_http = false;
+        route.requests_per_minute = route.tokens_per_minute = std::nullopt;
+        route.price.reset();
+    }
+    return Json::parse(encode_suite(suite));
+}
+
+/// Such as: /evals/0/rollouts was 10 and is 50. Empty if they are equal.
+std::string first_change(const Json& before, const Json& after) {
+    const Json changes = Json::diff(before, after);
+    if (changes.empty()) return "";
+    const Json::json_pointer path(as_text(changes[0]["path"]));
+    const auto value_in = [&](const Json& suite) {
+        return suite.contains(path) ? printable(dump(suite[path]), 80) : "absent";
+    };
+    const std::string now =
+        changes[0].contains("value") ? printable(dump(changes[0]["value"]), 80) : "absent";
+    return fmt::format("{} was {} and is {}", printable(path.to_string().substr(1)), value_in(before), now);
+}
+
+}  // namespace
+
+EarlierSitting::EarlierSitting(const std::string& path) : path_(path), database_(open_run_file(path)) {
+    const bool has_experiments =
+        database_.integer(
+            "SELECT EXISTS (SELECT 1 FROM observations WHERE purpose IN ('warm-up', 'experiment'))") != 0;
+    if (!meta("source").empty() || !parse_number(meta("seed")) || has_experiments)
+        throw InputError({path}, "only a run that `isoprobe eval` began can be resumed", "Begin a new run");
+}
+
+std::string EarlierSitting::meta(std::string_view key) const {
+    sqlite::Statement query = database_.prepare("SELECT value FROM meta WHERE key = ?");
+    return query.with(key).next() ? std::string(query.text(0)) : "";
+}
+
+bool EarlierSitting::skipped_fallbacks() const {
+    return database_.prepare("SELECT 1 FROM events WHERE kind = ?")
+        .with(name_of(Event::Kind::RouteSkipped))
+        .next();
+}
+
+std::string EarlierSitting::first_changed_case(const Suite& suite) const {
+    sqlite::Statement rows = database_.prepare(
+        "SELECT name, (SELECT content FROM bodies WHERE id = messages), (SELECT content FROM bodies WHERE id "
+        "= expected) "
+        "FROM cases WHERE eval = ? ORDER BY case_index");
+    for (int index = 0; index < std::ssize(suite.evals); ++index) {
+        const Eval& eval = suite.evals[index];
+        rows.with(index);
+        for (const Case& each : eval.cases) {
+            if (!rows.next()) return printable(eval.dataset) + " has more cases";
+            if (rows.text(0) != each.name || rows.text(1) != encode_messages(each.messages) ||
+                rows.text(2) != each.expected.value_or(""))
+                return fmt::format("case {} of {} differs", in_quotes(rows.text(0)), printable(eval.dataset));
+        }
+        if (rows.next()) return printable(eval.dataset) + " has fewer cases";
+    }
+    return "";
+}
+
+void EarlierSitting::require_same(const Suite& suite) const {
+    std::string change = first_change(what_is_asked(decode_suite(meta("suite"))),
+                                      what_is_asked(decode_suite(encode_suite(suite))));
+    if (change.empty()) change = first_changed_case(suite);
+    if (!change.empty())
+        throw InputError({path_}, "the suite has changed since this run began: " + change,
+                         "Undo that, or begin a new run");
+}
+
+std::optional<int> EarlierSitting::attempts_if_unanswered(int route, const Slot& slot) {
+    attempts_.with(slot.eval, slot.rollout, route, slot.case_index, name_of(slot.purpose), slot.arm).next();
+    const auto attempts = attempts_.integer(1) == 1 ? std::nullopt : std::optional<int>(attempts_.integer(0));
+    attempts_.reset();  // an open read would keep the writer's log from being folded
+    return attempts;
+}
+
+std::int64_t EarlierSitting::replies(int route) const {
+    return database_.integer(fmt::format(
+        "SELECT count(*) FROM observations WHERE route = {} AND purpose = 'measure' AND status = 'ok'",
+        route));
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,55 @@
+#include "engine/store/writer_lock.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <thread>
+
+#include "engine/base/error.h"
+
+namespace isoprobe {
+namespace {
+
+std::string lock_path_of(const std::string& run_path) {
+    std::error_code unresolved;
+    const std::string real = std::filesystem::weakly_canonical(run_path, unresolved);
+    return (unresolved ? run_path : real) + "-lock";
+}
+
+/// A holder removes the file before it lets go, so a lock on a removed file is none.
+bool try_lock(const FileDescriptor& file) {
+    struct stat held {};
+    const bool locked = flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno == ENOLCK ||
+                        errno == ENOSYS;  // some mounts have no locks
+    return locked && fstat(file.get(), &held) == 0 && held.st_nlink > 0;
+}
+
+}  // namespace
+
+WriterLock::WriterLock(const std::string& run_path) : path_(lock_path_of(run_path)) {
+    // A reader that tidies holds it for an instant.
+    for (int tries = 0; tries < 20; ++tries, std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+        file_ = FileDescriptor(open(path_.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0666));
+        if (!file_.is_open())
+            throw InputError({run_path}, "cannot be written: " + system_error_text(),
+                             "Use a folder that you may write to");
+        if (try_lock(file_)) return;
+    }
+    throw InputError({run_path}, "another isoprobe is writing this run",
+                     "Wait for it to end; `isoprobe report` can read the run meanwhile");
+}
+
+WriterLock::~WriterLock() {
+    unlink(path_.c_str());
+}
+
+void WriterLock::tidy(const std::string& run_path) {
+    const std::string path = lock_path_of(run_path);
+    const FileDescriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
+    if (file.is_open() && try_lock(file)) unlink(path.c_str());
+}
+
+}  // namespace isoprobe

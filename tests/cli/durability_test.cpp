@@ -1,0 +1,185 @@
+#include <sys/resource.h>
+
+#include <csignal>
+#include <filesystem>
+#include <mutex>
+
+#include "engine/base/json.h"
+#include "engine/base/random.h"
+#include "engine/base/text.h"
+#include "engine/store/run_tables.h"
+#include "tests/cli/program.h"
+#include "tests/support/mock_provider.h"
+#include "tests/support/raw_server.h"
+
+using namespace isoprobe;
+using namespace isoprobe::testing;
+using namespace std::chrono_literals;
+
+class DurabilityTest : public QObject {
+    Q_OBJECT
+    std::unique_ptr<Program> cli_;
+    const QStringList begin_{"eval", "--out", "r.isoprobe"}, resume_{"eval", "--resume", "r.isoprobe"};
+
+    std::int64_t count(const std::string& sql) const {
+        return open_run_file(cli_->path("r.isoprobe")).integer("SELECT " + sql);
+    }
+    std::int64_t replies() const {
+        return count("count(*) FROM observations WHERE status = 'ok' AND purpose = 'measure'");
+    }
+
+    static RawReply echo_after(const RawRequest& request, std::chrono::milliseconds delay) {
+        return {.bytes = http_reply(chat_reply(request.prompt())).bytes, .delay = delay};
+    }
+
+private slots:
+    void init() { cli_ = std::make_unique<Program>(); }
+
+    void fifty_kills_lose_no_reply_older_than_a_second_and_count_none_twice() {
+        // Many runs side by side, so that each can live long enough to have old replies.
+        constexpr int runs = 10, kills_each = 5;
+        std::mutex mutex;
+        std::map<std::string, std::vector<std::pair<std::string, std::int64_t>>> sent;  // by run: id, time
+        int serial = 0;
+        const RawServer server([&](const RawRequest& request) {
+            const std::lock_guard lock(mutex);
+            HttpResponse reply = chat_reply(request.prompt());
+            const std::string id = std::to_string(++serial);
+            reply.body.insert(1, "\"id\":\"" + id + "\",");
+            sent[header(request.headers, "x-run")].emplace_back(id, now_microseconds() + 30'000);
+            return RawReply{.bytes = http_reply(reply).bytes, .delay = 30ms};
+        });
+        std::vector<Program> programs(runs);
+        Random random(3);
+        int old_replies = 0;
+        for (int run = 0; run < runs; ++run)
+            write_echo_suite(
+                programs[run],
+                server.route("a", "concurrency: 1, headers: {x-run: " + std::to_string(run) + "}"), 40,
+                "rollouts: 10");
+        for (int round = 0; round < kills_each; ++round) {
+            for (Program& each : programs)
+                each.start(std::filesystem::exists(each.path("r.isoprobe")) ? resume_ : begin_);
+            std::vector<std::int64_t> killed_at;
+            for (int run = 0; run < runs; ++run) {
+                Program& each = programs[(run + 2 * round) % runs];
+                std::this_thread::sleep_for(std::chrono::milliseconds(random.next() % 400));
+                QCOMPARE(each.process->state() == QProcess::NotRunning, false);
+                killed_at.push_back(now_microseconds());
+                each.process->kill();
+                QCOMPARE(each.finish().code, -1);
+            }
+            const std::lock_guard lock(mutex);
+            for (int run = 0; run < runs; ++run) {
+                const int index = (run + 2 * round) % runs;
+                for (const auto& [id, time] : std::exchange(sent[std::to_string(index)], {})) {
+                    if (time > killed_at[run] - 1'000'000) continue;
+                    ++old_replies;
+                    QCOMPARE(open_run_file(programs[index].path("r.isoprobe"))
+                                 .integer("SELECT count(*) FROM observations WHERE reply_id = '" + id + "'"),
+                             1);
+                }
+            }
+        }
+        QVERIFY(old_replies > 100);
+        for (Program& each : programs) each.start(resume_);
+        for (Program& each : programs) {
+            QCOMPARE(each.finish().code, 0);
+            const sqlite::Database stored = open_run_file(each.path("r.isoprobe"));
+            QCOMPARE(stored.integer(
+                         "SELECT count(*) FROM observations WHERE status = 'ok' AND purpose = 'measure'"),
+                     400);
+            QCOMPARE(each.json({"report", "r.isoprobe"})["routes"][0]["ok"].get<int>(), 400);
+        }
+    }
+
+    void resuming_sends_only_what_is_missing_or_failed() {
+        std::atomic<bool> mended = false;
+        std::atomic<int> measurements = 0;
+        const MockProvider provider([&](const MockRequest& request) {
+            measurements += int{request.prompt.starts_with('c')};
+            return request.prompt == "c2" && !mended ? HttpResponse{400, {}, "no"} : echo(request);
+        });
+        write_echo_suite(*cli_, provider.route("a") + "," + provider.route("b", "fallback: true"), 5,
+                         "pass_rate: 0.9");
+        const Result capped = cli_->run(begin_ + QStringList{"--rollouts", "4", "--max-requests", "12"});
+        QCOMPARE(capped.code, 3);
+        CHECK_CONTAINS(capped.out, "stopped by --max-requests 12");
+        CHECK_CONTAINS(capped.err, "--resume r.isoprobe");
+        const std::int64_t left = 20 - replies();
+        const Json planned = cli_->json(resume_ + QStringList{"--dry-run"})["routes"][0];
+        QCOMPARE(planned["requests"].get<int>() - planned["canaries"].get<int>(), left);
+        mended = true;
+        const Json report = cli_->json(resume_);
+        QCOMPARE(measurements.load(), 12 + left);
+        CHECK_TEXT(dump(Json{report["state"], report["gate"]["verdict"], report["routes"][0]["errors"]}),
+                   "[\"finished\",\"pass\",0]");
+        QCOMPARE(cli_->run(resume_).code, 0);
+        QCOMPARE(measurements.load(), 12 + left);
+        for (const char* beside : {"-wal", "-lock", "-new"})
+            QVERIFY(!std::filesystem::exists(cli_->path("r.isoprobe") + beside));
+    }
+
+    void resuming_refuses_a_changed_suite_but_takes_a_mended_key() {
+        const MockProvider provider([](const MockRequest& request) {
+            return request.authorization.empty() ? HttpResponse{401, {}, ""} : echo(request);
+        });
+        const std::string path = write_echo_suite(*cli_, provider.route("a"), 3, "rollouts: 2");
+        QCOMPARE(cli_->run(begin_).code, 3);
+        const std::string suite = read_file(path);
+        const auto refusal = [&](const std::string& file, const std::string& text,
+                                 const QStringList& flags = {}) {
+            const std::string before = read_file(cli_->path(file));
+            cli_->write(file, text);
+            const Result result = cli_->run(resume_ + flags);
+            cli_->write(file, before);
+            return result.code == 2 ? result.err : "it went on";
+        };
+        CHECK_CONTAINS(refusal("isoprobe.yml", replace_all(suite, "model: m", "model: n")),
+                       "routes/0/model was \"m\" and is \"n\"");
+        CHECK_CONTAINS(refusal("isoprobe.yml", suite, {"--rollouts", "3"}), "rollouts was 2 and is 3");
+        CHECK_CONTAINS(refusal("cases.csv", "text\nc1\nc2\nc4\n"), "case \"3\" of cases.csv differs");
+        CHECK_CONTAINS(refusal("cases.csv", "text\nc1\nc2\n"), "fewer cases");
+        qputenv("TEST_KEY", "k");
+        write_echo_suite(*cli_, provider.route("a", "key_env: TEST_KEY, requests_per_minute: 6000"), 3,
+                         "rollouts: 2");
+        const Json route = cli_->json(resume_)["routes"][0];
+        QVERIFY(route["ok"] == 6 && route["stopped"].is_null());
+    }
+
+    void a_second_writer_is_refused_and_a_reader_is_not() {
+        const RawServer server([](const RawRequest& request) { return echo_after(request, 20ms); });
+        write_echo_suite(*cli_, server.route("a"), 100, "rollouts: 1000");
+        cli_->start(begin_);
+        QTRY_VERIFY_WITH_TIMEOUT(server.requests() > 100, 60'000);
+        Program other;
+        const QString run = QString::fromStdString(cli_->path("r.isoprobe"));
+        CHECK_CONTAINS(
+            other.run({"eval", QString::fromStdString(cli_->path("isoprobe.yml")), "--resume", run}).err,
+            "another isoprobe is writing");
+        CHECK_CONTAINS(other.run({"score", run, "--scorer", "contains"}).err, "another isoprobe is writing");
+        QVERIFY(other.json({"report", run})["routes"][0]["ok"] > 0);
+        kill(static_cast<pid_t>(cli_->process->processId()), SIGINT);
+        CHECK_CONTAINS(cli_->finish().out, "This run was cancelled");
+    }
+
+    void a_full_disk_keeps_what_was_written() {
+        const RawServer server([](const RawRequest& request) { return echo_after(request, 5ms); });
+        write_echo_suite(*cli_, server.route("a"), 100, "rollouts: 20");
+        rlimit usual{};
+        getrlimit(RLIMIT_FSIZE, &usual);
+        const rlimit small{300'000, usual.rlim_max};
+        setrlimit(RLIMIT_FSIZE, &small);
+        cli_->start(begin_);
+        setrlimit(RLIMIT_FSIZE, &usual);
+        const Result full = cli_->finish();
+        QCOMPARE(full.code, 3);
+        CHECK_CONTAINS(full.err, "make room, and go on with --resume");
+        QVERIFY(replies() > 0 && replies() < 2000);
+        QCOMPARE(cli_->run(resume_).code, 0);
+        QCOMPARE(replies(), 2000);
+    }
+};
+
+ISOPROBE_TEST(DurabilityTest)
+#include "durability_test.moc"

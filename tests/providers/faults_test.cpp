@@ -1,0 +1,234 @@
+#include <zlib.h>
+
+#include "engine/base/random.h"
+#include "engine/base/text.h"
+#include "engine/providers/protocol.h"
+#include "tests/support/test.h"
+
+using namespace isoprobe;
+using namespace isoprobe::testing;
+
+namespace {
+
+/// JSON is written here with apostrophes for its quotes.
+std::string json_text(std::string_view text) {
+    return replace_all(text, "'", "\"");
+}
+
+std::string server_events(std::initializer_list<std::string_view> events) {
+    std::string stream;
+    for (const std::string_view event : events) stream += "data: " + json_text(event) + "\n\n";
+    return stream;
+}
+
+std::string aws_frame(const std::string& type, const std::string& name, std::string_view payload) {
+    const auto number = [](std::size_t value, int bytes) {
+        std::string text;
+        while (bytes-- > 0) text += static_cast<char>(value >> (8 * bytes));
+        return text;
+    };
+    const auto field = [&](const std::string& key, const std::string& value) {
+        return number(key.size(), 1) + key + '\7' + number(value.size(), 2) + value;
+    };
+    const auto checked = [&](const std::string& bytes) {
+        return bytes + number(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()), 4);
+    };
+    const std::string headers = field(":message-type", type) + field(":" + type + "-type", name);
+    return checked(checked(number(16 + headers.size() + payload.size(), 4) + number(headers.size(), 4)) +
+                   headers + json_text(payload));
+}
+
+struct SampleStream {
+    std::string api, whole, error;
+};
+
+/// Each spells "ab", and is cut by the token cap.
+std::vector<SampleStream> sample_streams() {
+    const std::string error = server_events({"{'error':{'message':'overloaded'}}"});
+    return {
+        {"openai",
+         server_events({"{'choices':[{'delta':{'content':'a'}}]}",
+                        "{'choices':[{'delta':{'content':'b'},'finish_reason':'length'}]}", "[DONE]"}),
+         error},
+        {"openai-completions",
+         server_events(
+             {"{'choices':[{'text':'a'}]}", "{'choices':[{'text':'b','finish_reason':'length'}]}", "[DONE]"}),
+         error},
+        {"openai-responses",
+         server_events({"{'type':'response.output_text.delta','delta':'a'}",
+                        "{'type':'response.incomplete','response':{'status':'incomplete','incomplete_details'"
+                        ":{'reason':'max_output_tokens'},"
+                        "'output':[{'type':'message','content':[{'text':'ab'}]}]}}"}),
+         server_events({"{'type':'error','message':'overloaded'}"})},
+        {"anthropic",
+         server_events({"{'type':'message_start','message':{}}",
+                        "{'type':'content_block_start','index':0,'content_block':{'type':'text','text':'a'}}",
+                        "{'type':'content_block_delta','index':0,'delta':{'text':'b'}}",
+                        "{'type':'message_delta','delta':{'stop_reason':'max_tokens'}}",
+                        "{'type':'message_stop'}"}),
+         "event: error\n" + error},
+        {"gemini",
+         server_events({"{'candidates':[{'content':{'parts':[{'text':'a'}]}}]}",
+                        "{'candidates':[{'content':{'parts':[{'text':'b'}]},'finishReason':'MAX_TOKENS'}]}"}),
+         json_text("{\n 'error': {\n  'message': 'overloaded'\n }\n}\n")},
+        {"bedrock",
+         aws_frame("event", "contentBlockDelta", "{'contentBlockIndex':0,'delta':{'text':'a'}}") +
+             aws_frame("event", "contentBlockDelta", "{'contentBlockIndex':0,'delta':{'text':'b'}}") +
+             aws_frame("event", "messageStop", "{'stopReason':'max_tokens'}"),
+         aws_frame("exception", "throttlingException", "{'message':'overloaded'}")},
+        {"ollama",
+         json_text("{'message':{'content':'a'},'done':false}\n{'message':{'content':'b'},'done':true,'done_"
+                   "reason':'length'}\n"),
+         json_text("{'error':'overloaded'}\n")}};
+}
+
+std::variant<Reply, Failure> parsed(const std::string& api, int status, const std::string& body,
+                                    const Headers& headers = {}) {
+    return parse_response({.api = api, .stream = true}, {status, headers, body});
+}
+
+Failure failure(const std::string& api, int status, std::string_view body, const Headers& headers = {}) {
+    const auto result = parsed(api, status, json_text(body), headers);
+    return std::holds_alternative<Failure>(result) ? std::get<Failure>(result) : Failure{"(it was a reply)"};
+}
+
+}  // namespace
+
+class FaultsTest : public QObject {
+    Q_OBJECT
+private slots:
+    void a_stream_cut_at_any_byte_is_never_a_shorter_reply() {
+        for (const auto& [api, whole, error] : sample_streams()) {
+            const Reply reply = std::get<Reply>(parsed(api, 200, whole));
+            CHECK_TEXT(api + " " + reply.text + " " + reply.finish_reason, api + " ab length");
+            for (std::size_t length = 0; length < whole.find_last_not_of('\n'); ++length)
+                QVERIFY2(std::holds_alternative<Failure>(parsed(api, 200, whole.substr(0, length))),
+                         (api + " " + std::to_string(length)).c_str());
+        }
+    }
+
+    void an_error_inside_a_stream_is_an_error() {
+        for (const auto& [api, whole, error] : sample_streams())
+            CHECK_CONTAINS(std::get<Failure>(parsed(api, 200, whole + error)).message, "overloaded");
+        CHECK_CONTAINS(
+            failure("openai", 200, server_events({"{'choices':[{'delta':{'content':'a'}}]}", "[DONE]"}))
+                .message,
+            "cut");
+        CHECK_CONTAINS(failure("groq", 200, server_events({"{'x_groq':{'error':'over capacity'}}"})).message,
+                       "over capacity");
+        CHECK_CONTAINS(failure("openai-responses", 200, "{'status':'failed','output':[]}").message, "failed");
+    }
+
+    void any_line_ending_and_split_data_lines_are_read() {
+        for (const char* ending : {"\r\n", "\r"}) {
+            const std::string stream =
+                ": hello\n\n" + replace_all(sample_streams()[0].whole, "[{", "[\ndata:{");
+            CHECK_TEXT(std::get<Reply>(parsed("openai", 200, replace_all(stream, "\n", ending))).text, "ab");
+        }
+    }
+
+    void a_damaged_stream_never_throws_and_a_damaged_frame_is_caught() {
+        Random random(1);
+        for (const auto& [api, whole, error] : sample_streams()) {
+            for (int trial = 0; trial < 1000; ++trial) {
+                std::string damaged = whole;
+                char& byte = damaged[random.next() % damaged.size()];
+                byte = static_cast<char>(byte ^ (1 + random.next() % 255));
+                const bool is_reply = std::holds_alternative<Reply>(parsed(api, 200, damaged));
+                QVERIFY(!is_reply || api != "bedrock");
+            }
+        }
+    }
+
+    void a_filtered_prompt_is_what_the_user_would_get() {
+        for (const auto& [api, status, body] :
+             {std::tuple{"azure", 400, "{'error':{'code':'content_filter','param':'prompt'}}"},
+              {"azure", 200, "{'choices':[{'finish_reason':'content_filter'}]}"},
+              {"gemini", 200, "{'promptFeedback':{'blockReason':'SAFETY'}}"},
+              {"bedrock", 200, "{'output':{'message':{'content':[]}},'stopReason':'guardrail_intervened'}"}})
+            CHECK_TEXT(std::get<Reply>(parsed(api, status, json_text(body))).finish_reason, "content_filter");
+    }
+
+    void tells_a_spent_quota_from_throttling() {
+        for (const auto& [status, body] :
+             {std::pair{429, "{'error':{'code':'project_spend_limit_exceeded'}}"},
+              {429, "{'error':{'details':{'error_code':'enforced_spend_limit_reached'}}}"},
+              {429,
+               "{'error':{'details':[{'violations':[{'quotaId':'GenerateRequestsPerDayPerProject'}]}]}}"},
+              {429, "{'message':'Too many tokens per day, please wait'}"},
+              {402, "{}"}})
+            CHECK_CONTAINS(failure("openai", status, body).message, "quota is spent");
+        const Failure minute = failure("gemini", 429,
+                                       "{'error':{'details':[{'violations':[{'quotaId':'RequestsPerMinute'}]}"
+                                       ",{'retryDelay':'12.5s'}]}}");
+        QCOMPARE(minute.remedy, Remedy::Retry);
+        QCOMPARE(minute.wait_seconds, 12.5);
+        QCOMPARE(failure("openrouter", 402, "{}", {{"retry-after", "2"}}).wait_seconds, 2);
+        QCOMPARE(failure("bedrock", 429, "{}", {{"x-amz-retry-after", "1500"}}).wait_seconds, 1.5);
+        for (const int status : {408, 424, 498, 529})
+            QCOMPARE(failure("openai", status, "{}").remedy, Remedy::Retry);
+    }
+
+    void knows_a_wrong_key_by_any_status() {
+        QCOMPARE(
+            failure("gemini", 400, "{'error':{'message':'API key not valid. Please pass a valid API key.'}}")
+                .remedy,
+            Remedy::RenewKey);
+        QCOMPARE(
+            failure("bedrock", 403, "{}", {{"x-amzn-errortype", "UnrecognizedClientException:x"}}).remedy,
+            Remedy::RenewKey);
+        QCOMPARE(failure("openrouter", 403, "{'error':{'message':'flagged by moderation'}}").remedy,
+                 Remedy::GiveUpRequest);
+    }
+
+    void names_a_refused_parameter() {
+        CHECK_CONTAINS(failure("openai", 400,
+                               "{'error':{'message':'No.','param':'temperature','code':'unsupported_value'}}")
+                           .message,
+                       "{temperature: null}");
+        CHECK_CONTAINS(
+            failure("anthropic", 400, "{'error':{'message':'`top_k` is deprecated for this model.'}}")
+                .message,
+            "{top_k: null}");
+        CHECK_CONTAINS(
+            failure("gemini", 400, "{'error':{'message':'Logprobs is not enabled for this model'}}").message,
+            "{logprobs: null}");
+        QCOMPARE(failure("vllm", 400, "{'error':{'message':'max_tokens must be under 9: the context is 99'}}")
+                     .remedy,
+                 Remedy::GiveUpRequest);
+    }
+
+    void refuses_a_deep_or_wide_reply_at_its_limit() {
+        for (const std::string& body : {std::string(200, '['), "data: " + std::string(200, '[')}) {
+            CHECK_CONTAINS(failure("openai", 200, body).message, "nested over 128 deep");
+            QCOMPARE(failure("openai", 200, body).remedy, Remedy::GiveUpRequest);
+        }
+        CHECK_CONTAINS(failure("openai", 200, "[" + std::string(most_reply_values, ',')).message,
+                       "over 2000000 JSON values");
+        CHECK_CONTAINS(
+            failure("anthropic", 200, server_events({"{'type':'content_block_start','index':4000000000}"}))
+                .message,
+            "no usable index");
+    }
+
+    void records_who_served() {
+        const auto served = [](const std::string& api, std::string_view body, const Headers& headers = {}) {
+            return std::get<Reply>(parsed(api, 200, json_text(body), headers)).served;
+        };
+        QCOMPARE(served("azure-responses", "{'status':'completed','model':'alias','output':[]}",
+                        {{"x-ms-served-model", "m-01"}}),
+                 (Attributes{{"model", "m-01"}}));
+        QCOMPARE(
+            served("anthropic", "{'content':[],'stop_reason':'end_turn','usage':{'inference_geo':'us'}}"),
+            (Attributes{{"region", "us"}}));
+        QCOMPARE(served("openrouter",
+                        "{'choices':[{'message':{'content':'a'}}],'openrouter_metadata':{'endpoints':[{'"
+                        "provider':'A'},{'provider':'B','selected':true}]}}"),
+                 (Attributes{{"upstream", "B"}}));
+        // The region asked for is not the region that served.
+        QVERIFY(served("bedrock", "{'output':{'message':{'content':[]}},'stopReason':'end_turn'}").empty());
+    }
+};
+
+ISOPROBE_TEST(FaultsTest)
+#include "faults_test.moc"
