@@ -33,7 +33,7 @@ void ProgressBar::show(const Progress& progress) {
                   << '\n';
     }
     const auto filled = [&](int steps) {
-        return progress.started ? steps * progress.done() / progress.planned() : 0;
+        return progress.started && progress.planned() > 0 ? steps * progress.done() / progress.planned() : 0;
     };
     const std::string line = progress.describe();
     if (on_terminal_) {

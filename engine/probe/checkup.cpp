@@ -11,6 +11,7 @@
 #include "engine/base/files.h"
 #include "engine/base/temporary_folder.h"
 #include "engine/base/text.h"
+#include "engine/probe/local_runner.h"
 #include "engine/probe/sitting.h"
 #include "engine/providers/protocol.h"
 #include "engine/suite/apis.h"
@@ -102,7 +103,7 @@ std::vector<MachineFact> check_machine() {
     return {{"isoprobe", ISOPROBE_VERSION},
             {"libcurl",
              std::string(curl.version) + ", " + (curl.ssl_version != nullptr ? curl.ssl_version : "no TLS")},
-            {"local runner", presence(beside_program("isoprobe-serve"))},
+            {"local runner", presence(runner_program())},
             {"NVIDIA driver", presence("/proc/driver/nvidia/version")},
             {"programs", those_that(Names{"vllm", "sglang", "llama-server", "ollama", "gcloud", "aws", "az"},
                                     is_on_path)},

@@ -123,19 +123,24 @@ std::unique_ptr<ChildProcess> start_server(const std::vector<std::string>& comma
         guarded(command, folder, "trap '' TERM; kill -TERM 0; sleep 10; kill -KILL 0", "</dev/null >&2"));
 }
 
-CommandResult run_command(const std::vector<std::string>& command, const std::string& folder,
-                          std::string_view input, const std::atomic<bool>& cancelled) {
+std::unique_ptr<ChildProcess> start_command(const std::vector<std::string>& command,
+                                            const std::string& folder, std::string_view input) {
     const FileDescriptor file(memfd_create("input", MFD_CLOEXEC));
     if (pwrite(file.get(), input.data(), input.size(), 0) != std::ssize(input))
         throw std::runtime_error("cannot pass input to a command: " + system_error_text());
-    ChildProcess child(guarded(command, folder, "kill -KILL 0", "<&3 3<&-"), file);
+    return std::make_unique<ChildProcess>(guarded(command, folder, "kill -KILL 0", "<&3 3<&-"), file);
+}
+
+CommandResult run_command(const std::vector<std::string>& command, const std::string& folder,
+                          std::string_view input, const std::atomic<bool>& cancelled) {
+    const std::unique_ptr<ChildProcess> child = start_command(command, folder, input);
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
     for (; !cancelled && std::chrono::steady_clock::now() < deadline;
          std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
-        const std::optional<ChildProcess::Exit> exit = child.poll();
+        const std::optional<ChildProcess::Exit> exit = child->poll();
         if (!exit) continue;
-        if (exit->code == 0 && exit->signal == 0) return {child.output_text(), ""};
-        const std::string_view said = split(trim(child.error_text()), '\n').back();
+        if (exit->code == 0 && exit->signal == 0) return {child->output_text(), ""};
+        const std::string_view said = split(trim(child->error_text()), '\n').back();
         return {"", describe(*exit) + (said.empty() ? "" : ": ") + printable(said)};
     }
     return {"", "did not end within a minute"};

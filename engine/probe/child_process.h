@@ -54,6 +54,10 @@ std::string describe(const ChildProcess::Exit& exit);
 std::unique_ptr<ChildProcess> start_server(const std::vector<std::string>& command,
                                            const std::string& folder);
 
+/// The same with `input` as its stdin and its stdout kept apart; it is killed with no warning.
+std::unique_ptr<ChildProcess> start_command(const std::vector<std::string>& command,
+                                            const std::string& folder, std::string_view input);
+
 struct CommandResult {
     std::string output;
     std::string failure;  ///< such as "exited with 1: ..."; empty if it succeeded

@@ -13,14 +13,16 @@
 namespace isoprobe {
 namespace {
 
-Spending spending_on(const Route& route, const Ask& ask) {
-    const TokenGuess tokens = guess_tokens(route, ask.messages, ask.sampling);
+Spending spending_on(const Route& route, const std::vector<Message>& messages, const Sampling& sampling,
+                     int times) {
+    const TokenGuess tokens = guess_tokens(route, messages, sampling);
     const std::optional<Price> price = price_of(route);
-    Spending spending{1, tokens.prompt, tokens.most_reply, std::nullopt, std::nullopt};
+    Spending spending{times, times * tokens.prompt, std::nullopt, std::nullopt, std::nullopt};
+    if (tokens.most_reply) spending.most_reply_tokens = times * *tokens.most_reply;
     if (!price) return spending;
-    spending.prompt_cost = price->of(tokens.prompt, 0, 0);
+    spending.prompt_cost = price->of(spending.prompt_tokens, 0, 0);
     if (tokens.most_reply || price->output == 0)
-        spending.most_cost = price->of(tokens.prompt, 0, tokens.most_reply.value_or(0));
+        spending.most_cost = price->of(spending.prompt_tokens, 0, spending.most_reply_tokens.value_or(0));
     return spending;
 }
 
@@ -29,15 +31,20 @@ RouteEstimate estimate_route(const Suite& suite, int index, const ProbeOptions& 
     const Route& route = suite.routes[index];
     RouteEstimate found{route.name};
     for (const Eval& eval : suite.evals) {
-        for (std::string& note : sending_notes(route, eval.sampling_for(route))) {
+        const Sampling sampling = eval.sampling_for(route);
+        for (std::string& note : sending_notes(route, sampling)) {
             if (std::ranges::count(found.notes, note) == 0) found.notes.push_back(std::move(note));
         }
+        if (earlier != nullptr) continue;
+        for (const Case& each : eval.cases)
+            found.spending += spending_on(route, each.messages, sampling, eval.rollouts);
     }
     Backlog backlog(suite, index, options.seed, earlier);
-    while (const std::optional<Ask> ask = backlog.next()) found.spending += spending_on(route, *ask);
+    for (std::optional<Ask> ask; earlier != nullptr && (ask = backlog.next());)
+        found.spending += spending_on(route, ask->messages, ask->sampling, 1);
     if (!options.send_canaries) return found;
     for (const Ask& ask : backlog.canaries()) {
-        found.spending += spending_on(route, ask);
+        found.spending += spending_on(route, ask.messages, ask.sampling, 1);
         ++found.canaries;
     }
     return found;

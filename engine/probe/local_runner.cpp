@@ -16,7 +16,12 @@ std::vector<std::string> runner_command(const std::string& program, const Route&
     return command;
 }
 
-/// Its own error message if it gave one, else the last thing that it wrote.
+}  // namespace
+
+std::string runner_program(const std::string& named) {
+    return named.empty() ? beside_program("isoprobe-serve") : named;
+}
+
 std::string last_words(std::string_view errors) {
     constexpr std::string_view mark = "error: ";
     errors = trim(errors);
@@ -25,8 +30,6 @@ std::string last_words(std::string_view errors) {
         return printable(errors.substr(errors.find(mark, marked) + mark.size()), 600);
     return printable(replace_all(errors, "\n", " "), 600);
 }
-
-}  // namespace
 
 LocalRunner::LocalRunner(const std::string& program, const Route& route)
     : process_(runner_command(program, route)) {}

@@ -58,9 +58,7 @@ struct Sitting::State {
         if (route.launch) {
             lane.server = std::make_unique<LaunchedEngine>(route, *lane.keys->current(), folder());
         } else if (!route.local.empty()) {
-            lane.server = std::make_unique<LocalRunner>(
-                options.runner_program.empty() ? beside_program("isoprobe-serve") : options.runner_program,
-                route);
+            lane.server = std::make_unique<LocalRunner>(runner_program(options.runner_program), route);
         }
     }
 

@@ -16,17 +16,56 @@ using namespace isoprobe;
 using namespace isoprobe::testing;
 using namespace std::chrono_literals;
 
+namespace {
+
+/// Answers with a fresh id, and remembers when each went to which run.
+class Sender {
+public:
+    RawReply answer(const RawRequest& request) {
+        const std::lock_guard lock(mutex_);
+        HttpResponse reply = chat_reply(request.prompt());
+        const std::string id = std::to_string(++serial_);
+        reply.body.insert(1, R"("id":)" + dump(Json(id)) + ",");
+        sent_[std::stoi(header(request.headers, "x-run"))][id] =
+            now_microseconds() + 1000 * delay.load().count();
+        return {.bytes = http_reply(reply).bytes, .delay = delay};
+    }
+
+    int runs_heard() {
+        const std::lock_guard lock(mutex_);
+        return static_cast<int>(sent_.size());
+    }
+
+    std::vector<std::string> take_sent_before(int run, std::int64_t time) {
+        const std::lock_guard lock(mutex_);
+        std::vector<std::string> ids;
+        for (const auto& [id, sent_at] : sent_[run]) {
+            if (sent_at < time) ids.push_back(id);
+        }
+        sent_.erase(run);
+        return ids;
+    }
+
+    std::atomic<std::chrono::milliseconds> delay = 50ms;
+
+private:
+    std::mutex mutex_;
+    std::map<int, std::map<std::string, std::int64_t>> sent_;
+    int serial_ = 0;
+};
+
+}  // namespace
+
 class DurabilityTest : public QObject {
     Q_OBJECT
     std::unique_ptr<Program> cli_;
     const QStringList begin_{"eval", "--out", "r.isoprobe"}, resume_{"eval", "--resume", "r.isoprobe"};
 
-    std::int64_t count(const std::string& sql) const {
-        return open_run_file(cli_->path("r.isoprobe")).integer("SELECT " + sql);
+    static std::int64_t count_in(const Scratch& folder, const std::string& condition) {
+        return open_run_file(folder.path("r.isoprobe"))
+            .integer("SELECT count(*) FROM observations WHERE purpose = 'measure' AND " + condition);
     }
-    std::int64_t replies() const {
-        return count("count(*) FROM observations WHERE status = 'ok' AND purpose = 'measure'");
-    }
+    std::int64_t replies() const { return count_in(*cli_, "status = 'ok'"); }
 
     static RawReply echo_after(const RawRequest& request, std::chrono::milliseconds delay) {
         return {.bytes = http_reply(chat_reply(request.prompt())).bytes, .delay = delay};
@@ -35,61 +74,46 @@ class DurabilityTest : public QObject {
 private slots:
     void init() { cli_ = std::make_unique<Program>(); }
 
+    // Ten runs go side by side, so that each can live long enough to have old replies.
     void fifty_kills_lose_no_reply_older_than_a_second_and_count_none_twice() {
-        // Many runs side by side, so that each can live long enough to have old replies.
-        constexpr int runs = 10, kills_each = 5;
-        std::mutex mutex;
-        std::map<std::string, std::vector<std::pair<std::string, std::int64_t>>> sent;  // by run: id, time
-        int serial = 0;
-        const RawServer server([&](const RawRequest& request) {
-            const std::lock_guard lock(mutex);
-            HttpResponse reply = chat_reply(request.prompt());
-            const std::string id = std::to_string(++serial);
-            reply.body.insert(1, "\"id\":\"" + id + "\",");
-            sent[header(request.headers, "x-run")].emplace_back(id, now_microseconds() + 30'000);
-            return RawReply{.bytes = http_reply(reply).bytes, .delay = 30ms};
-        });
+        constexpr int runs = 10;
+        Sender sender;
+        const RawServer server(std::bind_front(&Sender::answer, &sender));
         std::vector<Program> programs(runs);
-        Random random(3);
-        int old_replies = 0;
-        for (int run = 0; run < runs; ++run)
+        for (int run = 0; run < runs; ++run) {
             write_echo_suite(
                 programs[run],
-                server.route("a", "concurrency: 1, headers: {x-run: " + std::to_string(run) + "}"), 40,
-                "rollouts: 10");
-        for (int round = 0; round < kills_each; ++round) {
+                server.route("a", "concurrency: 1, headers: {x-run: " + std::to_string(run) + "}"), 100,
+                "rollouts: 15");
+            // Half begin as runs that ended cleanly, and so were signed.
+            if (run % 2 == 0)
+                QCOMPARE(programs[run].run(begin_ + QStringList{"--max-requests", "1"}).code, 3);
+        }
+        Random random(3);
+        int old_replies = 0;
+        for (int round = 0; round < 5; ++round) {
             for (Program& each : programs)
                 each.start(std::filesystem::exists(each.path("r.isoprobe")) ? resume_ : begin_);
-            std::vector<std::int64_t> killed_at;
-            for (int run = 0; run < runs; ++run) {
-                Program& each = programs[(run + 2 * round) % runs];
-                std::this_thread::sleep_for(std::chrono::milliseconds(random.next() % 400));
-                QCOMPARE(each.process->state() == QProcess::NotRunning, false);
-                killed_at.push_back(now_microseconds());
-                each.process->kill();
-                QCOMPARE(each.finish().code, -1);
-            }
-            const std::lock_guard lock(mutex);
-            for (int run = 0; run < runs; ++run) {
-                const int index = (run + 2 * round) % runs;
-                for (const auto& [id, time] : std::exchange(sent[std::to_string(index)], {})) {
-                    if (time > killed_at[run] - 1'000'000) continue;
+            // The first round also kills them as they start.
+            if (round > 0) QTRY_COMPARE_WITH_TIMEOUT(sender.runs_heard(), runs, 60'000);
+            for (int turn = 0; turn < runs; ++turn) {
+                const int run = (turn + 2 * round) % runs;
+                std::this_thread::sleep_for(
+                    std::chrono::milliseconds(random.next() % (round == 0 ? 20 : 400)));
+                const std::int64_t killed_at = now_microseconds();
+                programs[run].process->kill();
+                QCOMPARE(programs[run].finish().code, -1);
+                for (const std::string& id : sender.take_sent_before(run, killed_at - 1'000'000)) {
                     ++old_replies;
-                    QCOMPARE(open_run_file(programs[index].path("r.isoprobe"))
-                                 .integer("SELECT count(*) FROM observations WHERE reply_id = '" + id + "'"),
-                             1);
+                    QCOMPARE(count_in(programs[run], "reply_id = '" + id + "'"), 1);
                 }
             }
         }
         QVERIFY(old_replies > 100);
-        for (Program& each : programs) each.start(resume_);
+        sender.delay = 0ms;
         for (Program& each : programs) {
-            QCOMPARE(each.finish().code, 0);
-            const sqlite::Database stored = open_run_file(each.path("r.isoprobe"));
-            QCOMPARE(stored.integer(
-                         "SELECT count(*) FROM observations WHERE status = 'ok' AND purpose = 'measure'"),
-                     400);
-            QCOMPARE(each.json({"report", "r.isoprobe"})["routes"][0]["ok"].get<int>(), 400);
+            QCOMPARE(each.json(resume_)["routes"][0]["ok"].get<int>(), 1500);
+            QCOMPARE(count_in(each, "status = 'ok'"), 1500);
         }
     }
 

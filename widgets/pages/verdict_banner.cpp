@@ -4,12 +4,32 @@
 #include <QLabel>
 #include <algorithm>
 
+#include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/receipts/signed_probe.h"
+#include "engine/report/setup_reports.h"
 #include "engine/report/wording.h"
 #include "widgets/pages/panel.h"
 #include "widgets/theme.h"
 
 namespace isoprobe {
+namespace {
+
+std::string cost_of_running(const Suite& suite) try {
+    const auto sentence = [&](bool fallbacks) {
+        return spending_sentence(
+                   estimate(suite, {.include_fallbacks = fallbacks, .send_canaries = sends_canaries(suite)})
+                       .total) +
+               ".";
+    };
+    const bool has_fallbacks = std::ranges::any_of(suite.routes, &Route::fallback);
+    return "Nothing has been sent yet. Run would send " + sentence(false) +
+           (has_fallbacks ? " With fallbacks: " + sentence(true) : "");
+} catch (const InputError& error) {
+    return std::string("It cannot run: ") + error.what();
+}
+
+}  // namespace
 
 VerdictBanner::VerdictBanner(QWidget* parent)
     : QFrame(parent),
@@ -54,8 +74,7 @@ void VerdictBanner::show_result(const Analysis& analysis, const EvalResult& resu
     const std::string plan = counted(std::ssize(eval.cases), "case") + " × " +
                              counted(eval.rollouts, "rollout") + " on " +
                              counted(std::ssize(result.routes), "route");
-    if (phase == Session::Phase::Ready)
-        return set("Ready", theme::muted, plan + ".", "Press Run. Nothing has been sent yet.");
+    if (phase == Session::Phase::Ready) return set("Ready", theme::muted, plan + ".", cost_of_running(suite));
     if (phase == Session::Phase::Running) {
         const bool any_known = result.unknown.size() < result.routes.size();
         return set("Running", theme::accent,
