@@ -16,6 +16,7 @@
 #include "engine/probe/probe.h"
 #include "widgets/export.h"
 #include "widgets/pages/calibrate_page.h"
+#include "widgets/pages/elided_label.h"
 #include "widgets/pages/guard_bar.h"
 #include "widgets/pages/history_page.h"
 #include "widgets/pages/overview_page.h"
@@ -102,14 +103,11 @@ void MainWindow::build_toolbar() {
     export_ =
         add("Export PNG…", Qt::CTRL | Qt::Key_E, "Save this screen as an image", &MainWindow::choose_export);
 
-    status_ = plain_label("caption");
-    status_->setWordWrap(false);
+    status_ = new ElidedLabel(Qt::ElideMiddle);
     status_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-    status_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
-    status_->setTextInteractionFlags(Qt::TextSelectableByMouse);
     bar->addWidget(status_);
     progress_ = new QProgressBar;
-    progress_->setFixedWidth(200);
+    progress_->setFixedWidth(90);
     progress_->setTextVisible(false);
     progress_slot_ = bar->addWidget(progress_);
 }
@@ -160,7 +158,7 @@ void MainWindow::refresh() {
         error_->hide();
     } else {
         progress_->setRange(0, 0);
-        status_->setText(analysis ? to_qt(printable(analysis->path)) : "");
+        status_->show_text(analysis ? to_qt(printable(analysis->path)) : "");
     }
     setWindowTitle(analysis ? to_qt(printable(analysis->suite->function)) + " – isoprobe" : "isoprobe");
     tabs_->setEnabled(analysis != nullptr);
@@ -201,7 +199,7 @@ void MainWindow::show_progress(const Progress& progress) {
     constexpr int steps = 1000;
     progress_->setRange(0, progress.started ? steps : 0);
     if (progress.started) progress_->setValue(static_cast<int>(steps * progress.done() / progress.planned()));
-    status_->setText(to_qt(progress.describe()));
+    status_->show_text(to_qt(progress.describe()));
 }
 
 void MainWindow::show_error(const QString& message) {

@@ -16,6 +16,7 @@ class QTabBar;
 namespace isoprobe {
 
 class CalibratePage;
+class ElidedLabel;
 class HistoryPage;
 class OverviewPage;
 class ReceiptsPage;
@@ -51,7 +52,7 @@ private:
     QStackedWidget* pages_;
     QLabel* error_;
     QTabBar* tabs_ = nullptr;
-    QLabel* status_ = nullptr;
+    ElidedLabel* status_ = nullptr;
     QProgressBar* progress_ = nullptr;
     QCheckBox* fallbacks_ = nullptr;
     QAction* open_ = nullptr;

@@ -4,15 +4,18 @@
 #include "app/cli/output.h"
 #include "app/cli/probing_flags.h"
 #include "app/cli/progress_bar.h"
+#include "app/cli/repro_command.h"
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
+#include "engine/probe/consent.h"
 #include "engine/receipts/receipt_reports.h"
 #include "engine/receipts/receipt_sources.h"
 #include "engine/receipts/run_evidence.h"
 #include "engine/receipts/sign_run.h"
 #include "engine/receipts/suite_guard.h"
+#include "engine/suite/suite_file.h"
 #include "engine/watch/watch.h"
 
 namespace isoprobe::cli {
@@ -84,6 +87,9 @@ int watch_command(const GuardFlags& flags) {
     options.port = flags.port.value_or(options.port);
     if (flags.every) options.every_seconds = interval_seconds(*flags.every);
     if (options.webhook.empty()) options.webhook = environment("ISOPROBE_WEBHOOK");
+    options.probing.include_fallbacks = true;
+    const Suite suite = load_suite(flags.suite_path);
+    settle_hosts(routes_in_use(suite, options.probing), options.probing);
     std::optional<ProgressBar> bar;
     if (options.once) bar.emplace();
     const auto show_progress = [&](const Progress& progress) {
@@ -165,6 +171,8 @@ void add_guard_commands(CommandTable& table) {
     verifying.list("PATH", flags.paths,
                    "A run, a receipt, a folder of them, or a suite for its ledger (default: here)");
     add_trust_flag(verifying, flags);
+
+    add_repro_command(table);
 }
 
 }  // namespace isoprobe::cli

@@ -11,7 +11,7 @@
 #include "engine/probe/probe.h"
 #include "engine/report/calibration_report.h"
 #include "engine/report/comparison_report.h"
-#include "engine/routing/routing_report.h"
+#include "engine/routing/output_reports.h"
 #include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
 #include "engine/suite/setting.h"

@@ -137,29 +137,43 @@ void Ledger::append(const Receipt& acceptance) {
     insert(acceptance, "");
 }
 
-void Ledger::walk_back(const std::string& function, std::int64_t since_us, Evidence& evidence) const {
+std::optional<SignedTest> Ledger::newest_complete(const std::string& function,
+                                                  const std::string& suite_digest) const {
+    for (const auto& [column, value] : {std::pair{"suite", suite_digest}, {"function", function}}) {
+        if (auto rows = select_rows(database_, newest_first(column)); rows.with(value).next())
+            return read_link(rows);
+    }
+    return std::nullopt;
+}
+
+std::vector<SignedTest> Ledger::walk_back(std::int64_t since_us, const std::string& wanted) const {
     // A clock that was set back leaves an old time among new ones, so the first such link does not end it.
     sqlite::Statement earliest = database_.prepare(
         "SELECT min(link) FROM receipts INDEXED BY by_time WHERE kind = ? AND signed_us >= ?");
     earliest.with(std::string_view(receipt_kind::test), since_us).next();
-    std::optional<ChainLink> later;
+    std::vector<SignedTest> tests;
+    std::string expected;
+    std::int64_t later = 0;
     for (auto rows = select_rows(database_, "WHERE link IS NOT NULL ORDER BY link DESC"); rows.next();) {
-        SignedTest test = read_link(rows);
-        const std::int64_t number = rows.integer(4);
+        const bool is_last = tests.empty();
+        std::optional<SkimmedLink> link = skim_passed_test(rows.text(0));
+        if (is_last || !link || link->digest == wanted) {
+            const auto& [receipt, record] = tests.emplace_back(read_link(rows));
+            link = {receipt.digest, record.link.previous, receipt.heading.signed_epoch};
+        }
         // The last link's signature vouches for every digest behind it.
-        if (!later && !test.receipt.is_signed())
-            throw DamagedReceipt(fmt::format("the signature of link {} does not match", number));
-        if (later && later->previous != test.receipt.digest)
-            throw DamagedReceipt(
-                fmt::format("the link before link {} was dropped or changed", later->number));
-        later = test.record.link;
-        const bool is_past = to_microseconds(test.receipt.heading.signed_epoch) < since_us &&
-                             (earliest.is_null(0) || number < earliest.integer(0));
-        if (test.receipt.heading.function == function) evidence.tests.push_back(std::move(test));
-        if (is_past) return;
+        if (is_last && !tests[0].receipt.is_signed())
+            throw DamagedReceipt(fmt::format("the signature of link {} does not match", rows.integer(4)));
+        if (!is_last && link->digest != expected)
+            throw DamagedReceipt(fmt::format("the link before link {} was dropped or changed", later));
+        expected = link->previous;
+        later = rows.integer(4);
+        if (to_microseconds(link->signed_epoch) < since_us &&
+            (earliest.is_null(0) || later < earliest.integer(0)))
+            return tests;
     }
-    if (later && !later->previous.empty())
-        throw DamagedReceipt(fmt::format("the links before link {} were dropped", later->number));
+    if (!expected.empty()) throw DamagedReceipt(fmt::format("the links before link {} were dropped", later));
+    return tests;
 }
 
 Evidence Ledger::evidence(const std::string& function, const std::string& suite_digest,
@@ -168,20 +182,17 @@ Evidence Ledger::evidence(const std::string& function, const std::string& suite_
     const std::int64_t since_us = to_microseconds(since_epoch) - 1;
     database_.execute("BEGIN");
     try {
-        walk_back(function, since_us, evidence);
-        for (const auto& [column, value] : {std::pair{"suite", suite_digest}, {"function", function}}) {
-            sqlite::Statement newest = select_rows(database_, newest_first(column));
-            if (!newest.with(value).next()) continue;
-            SignedTest test = read_link(newest);
-            const auto is_same = [&](const SignedTest& seen) {
-                return seen.receipt.digest == test.receipt.digest;
-            };
-            if (std::ranges::any_of(evidence.tests, is_same)) break;
-            if (to_microseconds(test.record.test_epoch) >= since_us)
+        std::optional<SignedTest> newest = newest_complete(function, suite_digest);
+        const std::string wanted = newest ? newest->receipt.digest : "";
+        std::vector<SignedTest>& tests = evidence.tests = walk_back(since_us, wanted);
+        if (newest &&
+            std::ranges::none_of(tests, [&](const auto& seen) { return seen.receipt.digest == wanted; })) {
+            if (to_microseconds(newest->record.test_epoch) >= since_us)
                 throw DamagedReceipt("its newest test is out of order in the chain");
-            evidence.tests.push_back(std::move(test));
-            break;
+            tests.push_back(std::move(*newest));
         }
+        std::erase_if(tests,
+                      [&](const SignedTest& test) { return test.receipt.heading.function != function; });
     } catch (const DamagedReceipt& error) {
         evidence = {.fault = std::string("the ledger is damaged: ") + error.what()};
     }

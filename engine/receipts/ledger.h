@@ -40,7 +40,8 @@ public:
     void append_run(const std::string& run_path, const std::function<std::vector<Receipt>(ChainLink)>& make);
     void append(const Receipt& acceptance);
 
-    /// The links signed since then, each checked against the next, and the newest complete test however old.
+    /// The newest complete test however old, and those since then that did not pass. Every link since then
+    /// is checked against the next.
     Evidence evidence(const std::string& function, const std::string& suite_digest, double since_epoch) const;
     /// The suite's complete tests, the newest first, for as long as `visit` returns true.
     void each_complete_test(const std::string& suite_digest,
@@ -49,7 +50,10 @@ public:
 
 private:
     void insert(const Receipt& receipt, const std::string& run_path);
-    void walk_back(const std::string& function, std::int64_t since_us, Evidence& evidence) const;
+    std::optional<SignedTest> newest_complete(const std::string& function,
+                                              const std::string& suite_digest) const;
+    /// Throws DamagedReceipt. Of the tests that passed it returns only the last link and the `wanted` one.
+    std::vector<SignedTest> walk_back(std::int64_t since_us, const std::string& wanted) const;
 
     std::string folder_;
     sqlite::Database database_;

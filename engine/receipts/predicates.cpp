@@ -87,7 +87,7 @@ std::string summary_of_test(const TestRecord& test) {
 
 std::string sampling_fields(const Suite& suite, bool sent) {
     OrderedJson fields{{"signature", sampling_signature(suite)},
-                       {"header", sent ? OrderedJson("X-Isoprobe-Sampling-Signature") : OrderedJson()}};
+                       {"header", sent ? OrderedJson(sampling_header) : OrderedJson()}};
     // At the top only where every request has the same value.
     for (const char* name : {"seed", "temperature", "top_p", "top_k"}) {
         const std::string first = header(suite.evals[0].sampling_for(suite.routes[0]).values, name);

@@ -47,6 +47,33 @@ void require_untouched(const std::string& run_path) {
                      "Start a new run");
 }
 
+bool sign_after(const SendRequests& send, const Suite& suite, const RunPlan& plan, ProbeOptions options,
+                const ProgressReport& report, const SigningFault& complain) {
+    std::optional<SigningKey> named_key;
+    if (!named_signing_key(options.signing_key).empty()) named_key = find_signing_key(options.signing_key);
+    options.sampling_signature = sampling_signature(suite);
+    const auto sign = [&] {
+        try {
+            sign_run(options.run_path, plan, named_key ? *named_key : own_or_passing_key(complain));
+        } catch (const std::exception& error) {
+            complain(std::string("signing failed: ") + error.what());
+        }
+    };
+    bool started = false;
+    try {
+        const bool ran = send(options, [&](const Progress& progress) {
+            started = started || progress.started;
+            report(progress);
+        });
+        if (!ran) return false;
+    } catch (...) {
+        if (started) sign();  // a divergence that came before the fault still counts
+        throw;
+    }
+    sign();
+    return true;
+}
+
 }  // namespace
 
 bool sends_canaries(const Suite& suite) {
@@ -64,34 +91,19 @@ void warn_on_stderr(const std::string& fault) {
 
 bool probe_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
                     const ProgressReport& report, const SigningFault& complain) {
-    std::optional<SigningKey> named_key;
-    if (!named_signing_key(options.signing_key).empty()) named_key = find_signing_key(options.signing_key);
     if (options.resume) require_untouched(options.run_path);
-    const RunPlan plan = plan_of(suite, options);
-    ProbeOptions probing = options;
-    probing.sampling_signature = sampling_signature(suite);
-    probing.send_canaries = sends_canaries(suite);
-
-    const auto sign = [&] {
-        try {
-            sign_run(options.run_path, plan, named_key ? *named_key : own_or_passing_key(complain));
-        } catch (const std::exception& error) {
-            complain(std::string("signing failed: ") + error.what());
-        }
+    const auto send = [&](ProbeOptions probing, const ProgressReport& watched) {
+        probing.send_canaries = sends_canaries(suite);
+        return probe(suite, probing, cancelled, watched);
     };
-    bool started = false;
-    try {
-        const bool ran = probe(suite, probing, cancelled, [&](const Progress& progress) {
-            started = started || progress.started;
-            report(progress);
-        });
-        if (!ran) return false;
-    } catch (...) {
-        if (started) sign();  // a divergence that came before the fault still counts
-        throw;
-    }
-    sign();
-    return true;
+    return sign_after(send, suite, plan_of(suite, options), options, report, complain);
+}
+
+bool send_and_sign(const Suite& suite, const ProbeOptions& options, const ProgressReport& report,
+                   const SendRequests& send) {
+    RunPlan plan = plan_of(suite, options);
+    plan.all_cases = false;
+    return sign_after(send, suite, plan, options, report, warn_on_stderr);
 }
 
 }  // namespace isoprobe

@@ -21,4 +21,10 @@ void warn_on_stderr(const std::string& fault);
 bool probe_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
                     const ProgressReport& report, const SigningFault& complain = warn_on_stderr);
 
+/// Writes a run file as `probe` does. False if it was cancelled before there was one.
+using SendRequests = std::function<bool(const ProbeOptions&, const ProgressReport&)>;
+/// The same for a run that is no test, such as a diagnosis: to the guard it can only add a divergence.
+bool send_and_sign(const Suite& suite, const ProbeOptions& options, const ProgressReport& report,
+                   const SendRequests& send);
+
 }  // namespace isoprobe

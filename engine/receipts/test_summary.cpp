@@ -41,8 +41,9 @@ void note_reported(const Run& run, int route, RouteRecord& record) {
         if (values.size() > most_reported_values) continue;
         for (const auto& [value, span] : values) record.reported[attribute].push_back(printable(value));
         if (values.size() == 1 || (attribute != "model" && attribute != "fingerprint")) continue;
-        const auto [older, newer] =
-            std::ranges::minmax({values.begin()->second, values.rbegin()->second}, {}, &Span::first);
+        Span older = values.begin()->second;
+        Span newer = values.rbegin()->second;
+        if (newer.first < older.first) std::swap(older, newer);
         // Requests in flight at the change may land on either side of it.
         record.switched = true;
         interleaved = interleaved || values.size() > 2 || older.last - newer.first >= record.concurrency;

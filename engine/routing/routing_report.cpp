@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <span>
 
 #include "engine/base/text.h"
 #include "engine/report/json_merge.h"
@@ -40,10 +39,11 @@ std::string eval_routing_text(const Analysis& analysis, const EvalResult& result
     const Routing routing = routing_of(analysis, result);
     std::string text;
     if (!result.pairs.empty() && !has_only_scores(result)) {
-        Table table{{"pair", "finding", "agree across", "within each"}};
+        Table table{{"pair", "finding", "p", "agree across", "within each"}};
         for (const RoutePair& pair : result.pairs) {
             table.push_back({join(route_names(suite, {pair.first, pair.second}), " / "),
                              pair_verdict(result, pair),
+                             pair.p && !pair.outright ? fmt::format("{:.2g}", *pair.p) : "–",
                              percent(between(result, routing, pair.first, pair.second)),
                              percent(between(result, routing, pair.first, pair.first)) + ", " +
                                  percent(between(result, routing, pair.second, pair.second))});
@@ -78,18 +78,21 @@ std::string pair_verdict(const EvalResult& result, const RoutePair& pair) {
     if (pair.finding == PairFinding::Differs) return "real difference";
     if (pair.finding == PairFinding::NotTestedYet) return "not tested yet";
     if (pair.finding == PairFinding::NoDifferenceFound)
-        return pair.outright ? "equal outputs" : "within noise";
+        return pair.outright ? "equal outputs" : "no difference found";
     return result.of_route(pair.first).ok == 0 || result.of_route(pair.second).ok == 0 ? "no replies"
                                                                                        : "too few rollouts";
 }
 
 std::string pair_sentence(const Suite& suite, const EvalResult& result, const RoutePair& pair) {
     const std::string both = list_in_words(route_names(suite, {pair.first, pair.second}));
+    if (pair.finding == PairFinding::NoDifferenceFound && pair.outright)
+        return both + " gave the same output to every case, every time.";
     if (pair.finding == PairFinding::NoDifferenceFound) {
-        return both +
-               (pair.outright
-                    ? " gave the same output to every case, every time."
-                    : " differ no more than their own noise explains. That does not show them the same.");
+        return fmt::format(
+            "{}: no difference found beyond their own noise (p = {:.2g}). {}", both, pair.p.value_or(1),
+            pair.p.value_or(1) <= 0.05
+                ? "That p is small, but not small enough among this many pairs; use more rollouts."
+                : "That does not show them the same.");
     }
     if (pair.finding != PairFinding::Differs) return both + ": " + pair_verdict(result, pair) + ".";
     std::vector<std::string> cases;
@@ -157,49 +160,6 @@ std::string with_routing_json(const std::string& report, const Analysis& analysi
                              {"cache", routing.cache ? cache_json(suite, *routing.cache) : OrderedJson()}}));
     }
     return merged;
-}
-
-std::string search_text(const Search& search) {
-    constexpr std::size_t most_shown = 20;
-    const std::string scope =
-        counted(search.replies, "reply", "replies") + " of " + counted(search.runs, "run");
-    if (search.sightings.empty())
-        return paragraph(fmt::format("No route gave {} in the {}.", in_quotes(search.text), scope), 0);
-    std::string text = paragraph(
-        fmt::format(
-            "{} came from {}{}, in the {}.", in_quotes(search.text), list_in_words(search.routes),
-            search.other_routes.empty() ? "" : ", and never from " + list_in_words(search.other_routes),
-            scope),
-        0);
-    for (const Sighting& each :
-         std::span(search.sightings).first(std::min(most_shown, search.sightings.size()))) {
-        std::vector<std::string> counts;
-        for (const auto& [route, count, replies] : each.routes)
-            counts.push_back(fmt::format("{} {} of {}", route, count, replies));
-        text += paragraph(fmt::format("{}{}, case {}: {}", search.runs > 1 ? each.run + ": " : "", each.eval,
-                                      printable(each.case_name, 60), join(counts)),
-                          2, 4);
-        if (!each.exact) text += paragraph("as part of " + in_quotes(each.text, 80), 4);
-    }
-    if (search.sightings.size() > most_shown)
-        text += fmt::format("  {} more; --json lists them all.\n", search.sightings.size() - most_shown);
-    return text;
-}
-
-std::string search_json(const Search& search) {
-    const auto sighting_json = [](const Sighting& each) {
-        OrderedJson counts = OrderedJson::object();
-        for (const Sighting::OnRoute& route : each.routes) counts[route.route] = route.count;
-        return OrderedJson{{"run", each.run},   {"eval", each.eval},   {"case", each.case_name},
-                           {"text", each.text}, {"exact", each.exact}, {"counts", counts}};
-    };
-    return dump(OrderedJson{{"find", search.text},
-                            {"routes", search.routes},
-                            {"other_routes", search.other_routes},
-                            {"runs", search.runs},
-                            {"replies", search.replies},
-                            {"matches", list(search.sightings, sighting_json)}}) +
-           "\n";
 }
 
 }  // namespace isoprobe

@@ -3,12 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "engine/routing/find_output.h"
 #include "engine/routing/routing.h"
 
 namespace isoprobe {
 
-/// "differ", "within noise" and so on.
+/// "real difference", "no difference found" and so on.
 std::string pair_verdict(const EvalResult& result, const RoutePair& pair);
 /// The same in a sentence.
 std::string pair_sentence(const Suite& suite, const EvalResult& result, const RoutePair& pair);
@@ -18,8 +17,5 @@ std::vector<std::string> cache_sentences(const Suite& suite, const CacheForecast
 std::string with_routing_text(const std::string& report, const Analysis& analysis);
 /// The JSON report, with `pairs` and `cache` on each line.
 std::string with_routing_json(const std::string& report, const Analysis& analysis);
-
-std::string search_text(const Search& search);
-std::string search_json(const Search& search);
 
 }  // namespace isoprobe

@@ -1,12 +1,17 @@
 // Times `isoprobe guard` on ledgers of hourly tests, beside the program merely starting.
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 
 #include "engine/base/digest.h"
 #include "engine/base/files.h"
-#include "engine/probe/child_process.h"
+#include "engine/base/temporary_folder.h"
 #include "engine/receipts/suite_guard.h"
 #include "engine/suite/suite_file.h"
 
@@ -71,39 +76,57 @@ void write_hourly_tests(const std::string& suite_path, int hours, const SigningK
     });
 }
 
-double median_milliseconds(const std::vector<std::string>& arguments, const std::string& folder) {
-    std::vector<std::string> command{beside_program("../bin/isoprobe")};
-    command.insert(command.end(), arguments.begin(), arguments.end());
-    std::vector<double> times(31);
-    for (double& time : times) {
+struct Milliseconds {
+    double wall, cpu;
+};
+
+/// The medians of 31 runs. The CPU time tells more on a busy machine.
+Milliseconds time_program(std::vector<std::string> words) {
+    words.insert(words.begin(), beside_program("../bin/isoprobe"));
+    std::vector<char*> arguments(words.size() + 1);
+    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+    posix_spawn_file_actions_t quiet;
+    posix_spawn_file_actions_init(&quiet);
+    posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    std::vector<double> wall, cpu;
+    while (wall.size() < 31) {
         const auto start = std::chrono::steady_clock::now();
-        const CommandResult result = run_command(command, folder, "", false);
-        time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
-        if (!result.failure.empty()) throw std::runtime_error("isoprobe " + result.failure + result.output);
+        pid_t child = 0;
+        int status = 1;
+        rusage used{};
+        if (posix_spawn(&child, arguments[0], &quiet, nullptr, arguments.data(), environ) == 0)
+            wait4(child, &status, 0, &used);
+        if (status != 0) throw std::runtime_error("isoprobe " + words[1] + " failed");
+        wall.push_back(
+            std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
+        cpu.push_back(double(used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1e3 +
+                      double(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1e3);
     }
-    std::ranges::sort(times);
-    return times[times.size() / 2];
+    posix_spawn_file_actions_destroy(&quiet);
+    std::ranges::sort(wall);
+    std::ranges::sort(cpu);
+    return {wall[15], cpu[15]};
 }
 
 }  // namespace
 
 int main() {
     const SigningKey key = SigningKey::generate();
-    fmt::print("tests  ledger, MB  max_age  guard, ms  --version, ms  ratio\n");
+    fmt::print("tests  ledger, MB  max_age  guard, ms  its CPU, ms  CPU of --version, ms  ratio\n");
     for (const int hours : {24, 24 * 365}) {
-        const std::string folder = std::filesystem::temp_directory_path() / ("guard-bench-" + random_hex(6));
-        std::filesystem::create_directories(folder);
-        write_file(folder + "/signer.pem", key.public_key().pem());
-        write_bench_suite(folder, "24h");
-        write_hourly_tests(folder + "/isoprobe.yml", hours, key);
+        const TemporaryFolder folder;
+        const std::string suite = folder.file("isoprobe.yml");
+        write_file(folder.file("signer.pem"), key.public_key().pem());
+        write_bench_suite(folder.file(""), "24h");
+        write_hourly_tests(suite, hours, key);
         for (const char* max_age : {"24h", "7d", "30d"}) {
-            write_bench_suite(folder, max_age);
-            const double guard = median_milliseconds({"guard", "--json", "--trust", "signer.pem"}, folder);
-            const double start = median_milliseconds({"--version"}, folder);
-            fmt::print("{:5}  {:10.1f}  {:>7}  {:9.1f}  {:13.1f}  {:5.2f}\n", hours,
-                       double(std::filesystem::file_size(ledger_path(folder + "/isoprobe.yml"))) / 1e6,
-                       max_age, guard, start, guard / start);
+            write_bench_suite(folder.file(""), max_age);
+            const Milliseconds guard =
+                time_program({"guard", suite, "--json", "--trust", folder.file("signer.pem")});
+            const Milliseconds start = time_program({"--version"});
+            fmt::print("{:5}  {:10.1f}  {:>7}  {:9.1f}  {:11.1f}  {:20.1f}  {:5.2f}\n", hours,
+                       double(std::filesystem::file_size(ledger_path(suite))) / 1e6, max_age, guard.wall,
+                       guard.cpu, start.cpu, guard.cpu / start.cpu);
         }
-        std::filesystem::remove_all(folder);
     }
 }

@@ -4,6 +4,8 @@
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/receipts/signed_probe.h"
+#include "engine/suite/suite_file.h"
 #include "tests/receipts/regions.h"
 
 using namespace isoprobe;
@@ -117,6 +119,34 @@ private slots:
         QCOMPARE(lab_->ask().uncovered, Names{"eu"});
         QVERIFY(lab_->ask().groups.divergent.empty());  // an outage is not the model's fault
         QCOMPARE(lab_->verdict({"ap", "us"}), "DETERMINISM_VERIFIED us,ap");
+    }
+
+    void resuming_completes_a_test_without_making_it_fresh() {
+        lab_->test();
+        const QString run = qt(lab_->test({"--max-requests", "5"}));
+        QCOMPARE(lab_->ask().test.value().record.link.number, 1);
+        const std::string capped = read_file(run.toStdString());
+        const auto began =
+            sqlite::Database(run.toStdString()).integer("SELECT min(started_us) FROM observations");
+        QCOMPARE(lab_->run({"eval", "--resume", run}).code, 0);
+        QCOMPARE(lab_->verdict(), verified_);
+        QCOMPARE(to_microseconds(lab_->ask().test.value().record.test_epoch), began);
+        QCOMPARE(lab_->run({"verify", run, "isoprobe.yml"}).code, 0);
+        lab_->tamper(lab_->write("edited.isoprobe", capped), "DELETE FROM observations WHERE id = 1");
+        CHECK_CONTAINS(lab_->run({"eval", "--resume", "edited.isoprobe"}).err,
+                       "no longer matches its receipts");
+    }
+
+    void a_run_that_is_no_test_is_never_complete() {
+        const Suite suite = load_suite(lab_->suite());
+        const ProbeOptions options{.run_path = lab_->path("diagnosis.isoprobe"), .suite_path = lab_->suite()};
+        const auto send = [&](const ProbeOptions& signed_options, const ProgressReport& report) {
+            return probe(suite, signed_options, false, report);
+        };
+        QVERIFY(send_and_sign(
+            suite, options, [](const Progress&) {}, send));
+        CHECK_CONTAINS(lab_->run({"verify"}).out, "not a complete test");
+        QCOMPARE(lab_->ask().manifest_digest, not_covered_);
     }
 
     void empty_or_replayed_replies_cover_nothing() {
@@ -258,6 +288,20 @@ private slots:
         QCOMPARE(run.code, 0);
         CHECK_CONTAINS(run.err, "not in the ledger");
         QCOMPARE(lab_->run({"verify", "kept.isoprobe"}).code, 0);
+    }
+
+    void a_change_to_an_older_pass_or_to_the_index_cannot_help() {
+        for (int count = 0; count < 4; ++count) lab_->test();
+        const std::string ledger = read_file(ledger_path(lab_->suite()));
+        lab_->tamper(
+            "",
+            "UPDATE receipts SET envelope = (SELECT envelope FROM receipts WHERE link = 3) WHERE link = 2");
+        CHECK_CONTAINS(lab_->ask().directive, "the link before link 3 was dropped or changed");
+        lab_->write(".isoprobe/ledger.sqlite", ledger);
+        lab_->eu.refuse();
+        lab_->test();
+        lab_->tamper("", "UPDATE receipts SET test_us = NULL, signed_us = 0, suite = '' WHERE link > 2");
+        QCOMPARE(lab_->ask().uncovered, Names{"eu"});
     }
 
     void routes_that_move_together_have_drifted() {

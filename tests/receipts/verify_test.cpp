@@ -94,7 +94,7 @@ private slots:
                        signature);
         QCOMPARE(server.requests().size(), 2U * (2 + 4));
         for (const std::string& request : server.requests())
-            CHECK_CONTAINS(request, "X-Isoprobe-Sampling-Signature: " + signature);
+            CHECK_CONTAINS(lower_case(request), "x-isoprobe-sampling-signature: " + signature);
     }
 
     void the_openssl_command_verifies_them_and_makes_keys_that_we_use() {

@@ -4,6 +4,7 @@
 #include <QLabel>
 
 #include "engine/base/text.h"
+#include "widgets/pages/elided_label.h"
 #include "widgets/pages/panel.h"
 #include "widgets/theme.h"
 
@@ -19,18 +20,18 @@ GuardBar::GuardBar(QWidget* parent)
     : QFrame(parent),
       badge_(plain_label("guard-verdict")),
       age_(plain_label("guard-age")),
-      directive_(plain_label("caption")) {
+      directive_(new ElidedLabel(Qt::ElideRight)) {
     setObjectName("guard");
     setAccessibleName("Guard");
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins(12, 5, 12, 5);
     row->setSpacing(12);
-    for (QLabel* label : {plain_label("title", "Guard"), badge_, age_, directive_}) {
+    for (QLabel* label : {plain_label("title", "Guard"), badge_, age_}) {
         label->setWordWrap(false);
         label->setMinimumWidth(0);
-        row->addWidget(label, int{label == directive_});
+        row->addWidget(label);
     }
-    directive_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    row->addWidget(directive_, 1);
     show_reading({});
 }
 
@@ -54,18 +55,7 @@ void GuardBar::show_reading(const GuardReading& reading) {
             .arg((reading.answer ? guard_colour(*reading.answer) : theme::muted).name(), theme::paper.name());
     if (style != badge_->styleSheet()) badge_->setStyleSheet(style);
     age_->setText(to_qt(join(scope, " · ")));
-    whole_directive_ = to_qt(printable(directive, 1000));
-    directive_->setToolTip(plain_tooltip(whole_directive_));
-    layout()->activate();
-    fit_directive();
-}
-
-void GuardBar::resizeEvent(QResizeEvent* /*event*/) {
-    fit_directive();
-}
-
-void GuardBar::fit_directive() {
-    directive_->setText(fontMetrics().elidedText(whole_directive_, Qt::ElideRight, directive_->width()));
+    directive_->show_text(to_qt(printable(directive, 1000)));
 }
 
 }  // namespace isoprobe

@@ -8,6 +8,8 @@ class QLabel;
 
 namespace isoprobe {
 
+class ElidedLabel;
+
 QColor guard_colour(const GuardAnswer& answer);
 
 /// One line under every page: the guard's verdict, the test's age, and the directive.
@@ -17,13 +19,9 @@ public:
     void show_reading(const GuardReading& reading);
 
 private:
-    void resizeEvent(QResizeEvent* event) override;
-    void fit_directive();
-
     QLabel* badge_;
     QLabel* age_;
-    QLabel* directive_;
-    QString whole_directive_;
+    ElidedLabel* directive_;
 };
 
 }  // namespace isoprobe

@@ -1,0 +1,140 @@
+#include "engine/routing/repro.h"
+
+#include <algorithm>
+
+#include "engine/base/error.h"
+#include "engine/base/temporary_folder.h"
+#include "engine/base/text.h"
+#include "engine/probe/sitting.h"
+#include "engine/providers/curl_command.h"
+#include "engine/receipts/run_evidence.h"
+#include "engine/receipts/suite_digest.h"
+#include "engine/store/run_reader.h"
+#include "engine/store/run_tables.h"
+
+namespace isoprobe {
+namespace {
+
+template <class Items>
+void require_named(const Analysis& analysis, const char* what, const std::string& name, const Items& items) {
+    Names known;
+    for (const auto& item : items) known.push_back(item.name);
+    if (std::ranges::count(known, name) == 0)
+        throw InputError({analysis.path}, std::string("it has no ") + what + " " + in_quotes(name),
+                         suggest(name, known));
+}
+
+/// Runs from before there were receipts sent no signature.
+bool sent_signature(const std::string& run_path) try {
+    const std::vector<std::string> envelopes = RunEvidence(run_path).envelopes();
+    return !envelopes.empty() && !read_test(read_receipt(envelopes.back())).record.signed_later;
+} catch (const DamagedReceipt&) {
+    return false;
+}
+
+CaseRepro repro_of(const Analysis& analysis, const EvalResult& result, int index, const Names& routes) {
+    const Suite& suite = *analysis.suite;
+    const bool with_signature = sent_signature(analysis.path);
+    const sqlite::Database database = open_run_file(analysis.path);
+    sqlite::Statement request = database.prepare(
+        "SELECT content FROM observations JOIN bodies ON bodies.id = request WHERE eval = ? AND route = ? "
+        "AND "
+        "case_index = ? AND purpose = 'measure' ORDER BY status != 'ok', observations.id LIMIT 1");
+    CaseRepro repro{result.eval, index, result.cases[index].variants};
+    for (std::size_t column = 0; column < result.routes.size(); ++column) {
+        const int number = result.routes[column].route;
+        Route route = suite.routes[number];
+        if (!routes.empty() && std::ranges::count(routes, route.name) == 0) continue;
+        if (!request.with(result.eval, number, index).next()) continue;
+        if (with_signature) route.headers[sampling_header] = sampling_signature(suite);
+        RouteRepro& sent = repro.routes.emplace_back(RouteRepro{number, std::string(request.text(0))});
+        sent.curl = curl_command(route, sent.body);
+        for (const Variant& variant : repro.variants) sent.counts.push_back(variant.counts[column]);
+    }
+    return repro;
+}
+
+/// Through the analysis, so that "the same" means what it meant in the run.
+void match_variants(const std::string& run_path, CaseRepro& repro) {
+    const Analysis fresh = analyse(RunReader(run_path).run(), Depth::Live);
+    for (const Variant& variant : fresh.evals[0].cases[0].variants) {
+        const auto known = std::ranges::find(repro.variants, variant.compared, &Variant::compared);
+        for (std::size_t column = 0; column < repro.routes.size(); ++column) {
+            std::optional<Resent>& resent = repro.routes[column].resent;
+            if (resent && variant.counts[column] > 0 && known != repro.variants.end())
+                resent->variant = known - repro.variants.begin();
+        }
+    }
+}
+
+}  // namespace
+
+std::vector<CaseRepro> find_requests(const Analysis& analysis, const ReproChoice& choice) {
+    const Suite& suite = *analysis.suite;
+    if (!choice.eval.empty()) require_named(analysis, "eval", choice.eval, suite.evals);
+    for (const std::string& route : choice.routes) require_named(analysis, "route", route, suite.routes);
+    std::vector<CaseRepro> found;
+    for (const EvalResult& result : analysis.evals) {
+        const Eval& eval = suite.evals[result.eval];
+        const auto each = std::ranges::find(eval.cases, choice.case_name, &Case::name);
+        if (each != eval.cases.end() && (choice.eval.empty() || choice.eval == eval.name))
+            found.push_back(
+                repro_of(analysis, result, static_cast<int>(each - eval.cases.begin()), choice.routes));
+    }
+    if (found.empty()) {
+        throw InputError({analysis.path}, "it has no case " + in_quotes(choice.case_name),
+                         "Name a case as the report does: by its id, or else by its number from 1");
+    }
+    std::erase_if(found, [](const CaseRepro& repro) { return repro.routes.empty(); });
+    if (found.empty()) {
+        throw InputError({analysis.path},
+                         "it holds no request for this case: the run was imported, or never sent it",
+                         "Use a run of `isoprobe eval` that reached the case");
+    }
+    return found;
+}
+
+Suite suite_to_resend(const Suite& suite, const CaseRepro& repro) {
+    const Eval& eval = suite.evals[repro.eval];
+    Suite alone{.function = suite.function,
+                .evals = {{.name = eval.name,
+                           .sampling = eval.sampling,
+                           .level = eval.level,
+                           .extract = eval.extract,
+                           .rollouts = 1,
+                           .cases = {eval.cases[repro.case_index]}}}};
+    for (const RouteRepro& each : repro.routes)
+        alone.routes.emplace_back(suite.routes[each.route]).fallback = false;
+    return alone;
+}
+
+void resend(const Suite& suite, CaseRepro& repro, ProbeOptions options, const std::atomic<bool>& cancelled,
+            const ProgressReport& report) {
+    const Suite alone = suite_to_resend(suite, repro);
+    const Eval& eval = alone.evals[0];
+    const TemporaryFolder folder;
+    options.run_path = folder.file("repro.isoprobe");
+    options.sampling_signature = sampling_signature(suite);
+    for (RouteRepro& each : repro.routes) each.resent = Resent{"it was interrupted"};
+    {
+        Sitting sitting(alone, options);
+        if (!sitting.begin(cancelled, report)) return;
+        for (const int route : sitting.routes()) {
+            const auto keep = [&sent = repro.routes[route]](const Observation& seen) {
+                const std::string cached = seen.status == Status::Cached ? "a gateway replayed it: " : "";
+                sent.resent = Resent{seen.status == Status::Ok ? "" : cached + seen.error,
+                                     seen.reply.text + seen.reply.tool_calls,
+                                     {},
+                                     seen.request.empty() || seen.request == sent.body};
+            };
+            sitting.client(route).ask({{}, eval.cases[0].messages, eval.sampling_for(alone.routes[route]), 3},
+                                      keep);
+        }
+        const auto is_waiting = [&](int route) { return sitting.client(route).unanswered() > 0; };
+        while (!cancelled && std::ranges::any_of(sitting.routes(), is_waiting)) sitting.poll();
+        sitting.end(!cancelled);
+    }
+    match_variants(options.run_path, repro);
+}
+
+}  // namespace isoprobe
