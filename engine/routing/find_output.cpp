@@ -62,7 +62,7 @@ Search find_output(const std::string& path, const std::string& text) {
         throw InputError({path}, "there is no run here", "Name a run file, or .isoprobe/runs");
     std::erase_if(search.other_routes,
                   [&](const auto& name) { return std::ranges::count(search.routes, name) > 0; });
-    std::ranges::stable_partition(search.sightings, &Sighting::exact);
+    std::ranges::stable_sort(search.sightings, std::greater{}, &Sighting::exact);
     return search;
 }
 

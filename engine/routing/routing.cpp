@@ -39,10 +39,12 @@ public:
     }
 
     /// The entry came from one route and the lookup from another, each drawn by its share.
-    std::optional<CacheMisses> misses(std::map<int, double> shares) const {
+    std::optional<CacheMisses> misses(const std::map<int, double>& weights) const {
         double total = 0;
-        for (const auto& [route, share] : shares) total += share;
-        for (auto& [route, share] : shares) share = total > 0 ? share / total : 1.0 / double(shares.size());
+        for (const auto& [route, weight] : weights) total += weight;
+        std::map<int, double> shares;
+        for (const auto& [route, weight] : weights)
+            shares[route] = total > 0 ? weight / total : 1.0 / double(weights.size());
         CacheMisses found{shares, 0, 0};
         for (const auto& [writer, written] : shares) {
             for (const auto& [reader, read] : shares) {
