@@ -95,6 +95,8 @@ private slots:
         const std::string copy = lab_->write("mail/run.isoprobe", read_file(lab_->test()));
         window_->session().open(qt(copy));
         QTRY_VERIFY(shown("guard-age").endsWith("by this run alone"));
+        window_->resize(2400, 900);
+        QTRY_VERIFY(find<QLabel>(qt(copy)));  // the toolbar has room for the path
         turn_to("Receipts");
         QTRY_VERIFY(findings().contains("Intact"));
         QVERIFY(!find<QLineEdit>("Reason")->isEnabled());

@@ -13,7 +13,7 @@ public:
         setObjectName("caption");
         setTextFormat(Qt::PlainText);
         setTextInteractionFlags(Qt::TextSelectableByMouse);
-        setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+        setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
     }
 
     void show_text(const QString& text) {
@@ -21,6 +21,9 @@ public:
         setToolTip(text.isEmpty() ? text : plain_tooltip(text));
         resizeEvent(nullptr);
     }
+
+    QSize sizeHint() const override { return {1, QLabel::sizeHint().height()}; }
+    QSize minimumSizeHint() const override { return sizeHint(); }
 
 private:
     void resizeEvent(QResizeEvent* /*event*/) override {

@@ -77,8 +77,8 @@ RegionsPage::RegionsPage(QWidget* parent)
         "border: none; }");
     for (QHeaderView* header : {matrix_->horizontalHeader(), matrix_->verticalHeader()})
         header->setSectionResizeMode(QHeaderView::Stretch);
-    matrix_->horizontalHeader()->setMinimumSectionSize(fontMetrics().horizontalAdvance("real difference") +
-                                                       14);
+    matrix_->horizontalHeader()->setMinimumSectionSize(
+        fontMetrics().horizontalAdvance("no difference found") + 14);
     matrix_->verticalHeader()->setMinimumSectionSize(fontMetrics().height() * 2 + 12);
     evals_->setAccessibleName("Eval");
     evals_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
