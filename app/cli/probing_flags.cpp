@@ -34,8 +34,7 @@ void settle_hosts(const std::vector<const Route*>& routes, ProbeOptions& options
     const std::vector<KeyTransfer> transfers = unapproved_transfers(routes, options);
     if (transfers.empty() || !(can_ask || std::ranges::all_of(transfers, &KeyTransfer::named_by_suite)))
         return;
-    for (const KeyTransfer& transfer : transfers)
-        std::cerr << "warning: " << transfer.describe() << ", which is no provider's host\n";
+    for (const KeyTransfer& transfer : transfers) std::cerr << "warning: " << transfer.describe() << '\n';
     if (can_ask) {
         std::string answer;
         std::cerr << "Go on? (--allow-host HOST spares this question) [y/N] ";

@@ -33,6 +33,16 @@ std::string command_line(const std::vector<std::string>& words,
     return in_quotes(line, line.size());  // whole, or its end could hide anything
 }
 
+/// Anyone can make an Azure resource, and a provider may show a request's other headers to its account's
+/// owner.
+bool is_own_key_to_provider(const Route& route, const std::string& host) {
+    const std::string variable = lower_case(route.key_env);
+    const bool is_foreign = host.ends_with(".azure.com") && !variable.empty() &&
+                            variable.find("azure") == std::string::npos &&
+                            variable.find("openai") == std::string::npos;
+    return is_providers_host(host) && route.header_env.empty() && !is_foreign;
+}
+
 void require_encrypted(const Route& route) {
     const std::optional<UrlParts> url = parse_url(route.url);
     if (!url || url->scheme == "https" || is_loopback(url->host) || route.allow_http) return;
@@ -77,7 +87,8 @@ std::vector<KeyTransfer> unapproved_transfers(const std::vector<const Route*>& r
         const std::string secret = secrets_sent_by(*route);
         if (!url || secret.empty()) continue;
         const auto check = [&](const std::string& host, bool named) {
-            if (!is_loopback(host) && !is_providers_host(host) && std::ranges::count(allowed, host) == 0)
+            if (!is_loopback(host) && !is_own_key_to_provider(*route, host) &&
+                std::ranges::count(allowed, host) == 0)
                 transfers.push_back({route->name, secret, host, named});
         };
         check(url->host, route->api == "openai" && !route->key_env.empty() && route->header_env.empty());
@@ -114,7 +125,7 @@ void require_consent(const std::vector<const Route*>& routes, const ProbeOptions
     }
     if (hosts.empty()) return;
     throw InputError(
-        fmt::format("{}, which is no provider's host. If that is meant, pass --allow-host {}, or list it in "
+        fmt::format("{}. If that is meant, pass --allow-host {}, or list it in "
                     "ISOPROBE_ALLOW_HOSTS.",
                     join(sentences, "; "), join(hosts, ",")));
 }

@@ -61,9 +61,12 @@ LaunchedEngine::~LaunchedEngine() {
 }
 
 std::string LaunchedEngine::last_lines() const {
-    const std::string_view said = trim(process_->error_text());
-    const std::string end = replace_all(
-        said.substr(character_start(said, said.size() - std::min<std::size_t>(said.size(), 500))), "\n", " ");
+    constexpr std::size_t most_bytes = 500;
+    std::string_view said = trim(process_->error_text());
+    // From a word's start: the end of a key, without its start, would not be known for one.
+    if (said.size() > most_bytes)
+        said.remove_prefix(std::min(said.size(), said.find_first_of(white_space, said.size() - most_bytes)));
+    const std::string end = replace_all(trim(said), "\n", " ");
     return end.empty() ? "" : ": " + printable(end, 600);
 }
 

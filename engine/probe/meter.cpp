@@ -22,6 +22,7 @@ TokenGuess guess_tokens(const Route& route, const std::vector<Message>& messages
                      static_cast<double>(bytes) + overhead, sampling.number("max_tokens")};
     if (!guess.most_reply && api_named(route.api).wire == Wire::Messages)
         guess.most_reply = usual_anthropic_cap;
+    if (route.body.find("max_completion_tokens") != std::string::npos) guess.most_reply.reset();
     return guess;
 }
 

@@ -7,6 +7,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/base/text.h"
 #include "engine/providers/protocol.h"
 
 namespace isoprobe {
@@ -18,8 +19,18 @@ constexpr double longest_wait_seconds = 120;
 constexpr int failures_to_give_up = 32;
 constexpr int weight_of_exhausted_request = 8;
 
-bool is_throttling(int status) {
-    return status == 429 || status == 529;
+bool is_throttling(const Failure& failure, int status) {
+    return status == 429 || status == 529 || (status == 200 && failure.wait_seconds);
+}
+
+/// Causes and the guard go by the fingerprint, so what else names the backend stands in for a missing one.
+void complete_served(Attributes& served, const Attributes& known) {
+    served.insert(known.begin(), known.end());
+    std::vector<std::string> parts;
+    for (const char* name : {"engine", "weights"}) {
+        if (served.contains(name)) parts.push_back(fmt::format("{} {}", name, served[name]));
+    }
+    if (!parts.empty()) served.try_emplace("fingerprint", join(parts));
 }
 
 double reserved_tokens(const TokenGuess& tokens) {
@@ -130,6 +141,17 @@ void RouteClient::send(Request request, const Credential& credential) {
                            });
 }
 
+std::variant<Reply, Failure> RouteClient::read_reply(const HttpResponse& response) {
+    auto parsed = parse_response(target_.route, response);
+    const Reply* reply = std::get_if<Reply>(&parsed);
+    if (reply == nullptr) return parsed;
+    // Some servers never give one. From the others, its lack means that the reply was broken off.
+    if (reply->finish_reason.empty() && gives_finish_reasons_)
+        return Failure{"the reply has no finish reason, unlike the route's others"};
+    gives_finish_reasons_ = !reply->finish_reason.empty();
+    return parsed;
+}
+
 void RouteClient::receive(Request request, Exchange exchange) {
     --in_flight_;
     Observation seen = observation_in(request.ask.slot, target_.index);
@@ -140,19 +162,22 @@ void RouteClient::receive(Request request, Exchange exchange) {
     seen.request = std::move(exchange.request_body);
     seen.response = std::move(exchange.response);
     const int status = seen.response.status;
-    auto parsed =
-        exchange.failure ? std::move(*exchange.failure) : parse_response(target_.route, seen.response);
+    auto parsed = exchange.failure ? std::move(*exchange.failure) : read_reply(seen.response);
     Failure* failure = std::get_if<Failure>(&parsed);
     if (failure != nullptr) {
         seen.status = Status::Error;
         seen.error = failure->message;
     } else {
         seen.reply = std::get<Reply>(std::move(parsed));
-        seen.reply.served.insert(target_.served.begin(), target_.served.end());
+        complete_served(seen.reply.served, target_.served);
         seen.error = replay_evidence(seen.response.headers);
         if (!seen.error.empty()) seen.status = Status::Cached;
     }
-    shared_.secrets.hide_in(seen);
+    if (shared_.secrets.hide_in(seen) && !std::exchange(said_a_key_, true)) {
+        shared_.writer.add(Event{Event::Kind::RouteNote, target_.index,
+                                 "gave replies that held a key, which was hidden before they were compared "
+                                 "and scored; a placeholder should be under eight characters"});
+    }
     account(request, seen, status == 200 || (status == 0 && exchange.was_sent));
 
     if (failure == nullptr) {
@@ -172,21 +197,23 @@ void RouteClient::receive(Request request, Exchange exchange) {
 }
 
 void RouteClient::account(const Request& request, const Observation& seen, bool may_be_billed) {
-    // Where a provider gives no count, as after a timeout, the whole cap is taken as spent.
+    // Where a provider gives no count, as after a timeout, the worst is taken as spent.
     const Reply& reply = seen.reply;
+    const bool failed = seen.status == Status::Error;
     const double prompt = reply.prompt_tokens ? *reply.prompt_tokens : request.tokens.prompt;
+    const std::size_t said = failed ? seen.response.body.size() / 4
+                                    : reply.text.size() + reply.reasoning.size() + reply.tool_calls.size();
     const double completion = reply.completion_tokens
                                   ? *reply.completion_tokens
-                                  : request.tokens.most_reply.value_or(
-                                        static_cast<double>(reply.text.size() + reply.reasoning.size()));
-    const Price price = may_be_billed ? price_of(target_.route).value_or(Price{}) : Price{};
-    shared_.meter.settle(
-        request.most_cost,
-        price.of(prompt, std::min<double>(prompt, reply.cached_tokens.value_or(0)), completion));
-    dearest_reply_ =
-        std::max(dearest_reply_, price.of(prompt, 0, request.tokens.most_reply.value_or(completion)));
-    if (seen.status != Status::Error)
-        return pacer_.answered(prompt + completion - reserved_tokens(request.tokens));
+                                  : request.tokens.most_reply.value_or(static_cast<double>(said));
+    const Price price = price_of(target_.route).value_or(Price{});
+    const double cost =
+        price.of(prompt, std::min<double>(prompt, reply.cached_tokens.value_or(0)), completion);
+    shared_.meter.settle(request.most_cost, may_be_billed ? std::max(cost, failed ? dearest_reply_ : 0) : 0);
+    if (!failed)
+        dearest_reply_ = std::max(
+            dearest_reply_, price.of(prompt, 0, std::max(completion, request.tokens.most_reply.value_or(0))));
+    if (!failed) return pacer_.answered(prompt + completion - reserved_tokens(request.tokens));
     ++progress_.failed_attempts;
     progress_.throttled += int{seen.response.status == 429};
 }
@@ -198,12 +225,13 @@ std::optional<RouteClient::Clock::time_point> RouteClient::retry_time(const Requ
     if (failure.remedy == Remedy::RenewKey && may_try_again && target_.keys.replace(request.key_generation))
         return now;
     if (failure.remedy != Remedy::Retry || failure.wait_seconds > longest_wait_seconds) return std::nullopt;
-    const double first_wait = is_throttling(status) ? 0.5 : 0.1;
+    const double first_wait = is_throttling(failure, status) ? 0.5 : 0.1;
     const double backoff =
         std::min(8.0, std::ldexp(first_wait, request.attempt - 1)) * (1 - 0.25 * jitter_.uniform());
     const Clock::time_point when = now + as_duration(failure.wait_seconds.value_or(backoff));
     // A limit is the account's, so the wait that it asks for holds for the whole route.
-    if (is_throttling(status)) pacer_.throttled(request.sent_at, now, failure.wait_seconds ? when : now);
+    if (is_throttling(failure, status))
+        pacer_.throttled(request.sent_at, now, failure.wait_seconds ? when : now);
     return may_try_again ? std::optional(when) : std::nullopt;
 }
 

@@ -85,6 +85,7 @@ private:
     bool admit(Request& request);
     void send(Request request, const Credential& credential);
     void drop(Request request, const std::string& reason);
+    std::variant<Reply, Failure> read_reply(const HttpResponse& response);
     void receive(Request request, Exchange exchange);
     void account(const Request& request, const Observation& seen, bool may_be_billed);
     std::optional<Clock::time_point> retry_time(const Request& request, const Failure& failure, int status);
@@ -100,6 +101,8 @@ private:
     int failures_since_reply_ = 0;
     double dearest_reply_ = 0;
     bool capped_ = false;
+    bool gives_finish_reasons_ = false;
+    bool said_a_key_ = false;
     RouteProgress progress_;
 };
 

@@ -33,8 +33,14 @@ bool hide_spelling(std::string& text, std::string_view secret) {
 }  // namespace
 
 void Secrets::add(const std::string& secret) {
-    if (const std::size_t space = secret.find(' '); space != std::string::npos)
-        return add(secret.substr(space + 1));  // "Bearer ..."
+    // A server may echo only a part of "Bearer KEY", or of "session=KEY; lang=en".
+    if (secret.find_first_of(" ;") != std::string::npos) {
+        const std::string spaced = replace_all(secret, ";", " ");
+        for (const std::string_view part : split(spaced, ' ')) add(std::string(part));
+        return;
+    }
+    if (const std::size_t equals = secret.find('='); equals != std::string::npos)
+        add(secret.substr(equals + 1));
     if (secret.size() < shortest_secret) return;
     for (const std::string& spelling : {secret, replace_all(secret, "/", "\\/"), percent_encode(secret)}) {
         if (std::ranges::count(spellings_, spelling) == 0) spellings_.push_back(spelling);
@@ -59,31 +65,53 @@ bool Secrets::spelt_by(const std::vector<TokenLogprobs>& tokens) const {
     return holds_one(std::move(text));
 }
 
-void Secrets::hide_in(Observation& seen) const {
+/// A stream that failed was never joined, so its pieces are joined here, by the keys that they come under.
+bool Secrets::spelt_by_pieces(std::string_view stream) const {
+    for (const std::string_view key : {"content\"", "text\"", "thinking\"", "reasoning\"", "arguments\"",
+                                       "partial_json\"", "delta\"", "input\""}) {
+        std::string joined;
+        for (std::size_t at = stream.find(key); at != std::string_view::npos; at = stream.find(key, at + 1)) {
+            const std::string_view value =
+                stream.substr(std::min(stream.size(), stream.find_first_not_of(": ", at + key.size())));
+            if (value.starts_with('"')) joined += value.substr(1, value.find('"', 1) - 1);
+        }
+        if (holds_one(std::move(joined))) return true;
+    }
+    return false;
+}
+
+bool Secrets::hide_in(Observation& seen) const {
     HttpResponse& response = seen.response;
     std::erase_if(response.headers, [](const auto& entry) {
         return entry.first == "set-cookie" || entry.first.ends_with("authorization") ||
                entry.first.ends_with("api-key");
     });
-    if (spellings_.empty()) return;
+    if (spellings_.empty()) return false;
     for (auto& [name, value] : response.headers) hide_in(value);
     Reply& reply = seen.reply;
-    bool said = false;
-    for (std::string* text :
-         {&seen.error, &reply.text, &reply.tool_calls, &reply.reasoning, &reply.finish_reason, &reply.id})
+    const bool in_text = hide_in(reply.text);
+    const bool in_output = hide_in(reply.tool_calls) || in_text;
+    bool said = in_output;
+    for (std::string* text : {&seen.error, &reply.reasoning, &reply.finish_reason, &reply.id})
         said = hide_in(*text) || said;
     for (auto& [name, value] : reply.served) said = hide_in(value) || said;
     const bool in_tokens = spelt_by(reply.logprobs);
     if (in_tokens) reply.logprobs.clear();
 
     hide_in(response.body);
-    if (!said && !in_tokens && response.body.find("\\u00") == std::string::npos) return;
+    hide_disguised(response.body, said || (seen.status == Status::Error && spelt_by_pieces(response.body)),
+                   in_tokens);
+    return in_output;
+}
+
+void Secrets::hide_disguised(std::string& body, bool said, bool in_tokens) const {
+    if (!said && !in_tokens && body.find("\\u00") == std::string::npos) return;
     // Escapes, or the pieces of a stream, can spell it where no search finds it.
-    const std::optional<Json> parsed = in_tokens ? std::nullopt : try_parse_json(response.body);
+    const std::optional<Json> parsed = in_tokens ? std::nullopt : try_parse_json(body);
     if (std::string plain = parsed ? dump(*parsed) : ""; hide_in(plain)) {
-        response.body = std::move(plain);
+        body = std::move(plain);
     } else if (!parsed && (said || in_tokens)) {
-        response.body = "[not kept: it held a key]";
+        body = "[not kept: it held a key]";
     }
 }
 

@@ -14,11 +14,15 @@ public:
 
     /// True if there was one. A secret that is cut short is found too.
     bool hide_in(std::string& text) const;
-    void hide_in(Observation& seen) const;
+    /// True if that changed the model's output.
+    bool hide_in(Observation& seen) const;
 
 private:
     bool holds_one(std::string text) const { return hide_in(text); }
     bool spelt_by(const std::vector<TokenLogprobs>& tokens) const;
+
+    bool spelt_by_pieces(std::string_view stream) const;
+    void hide_disguised(std::string& body, bool said, bool in_tokens) const;
 
     std::vector<std::string> spellings_;
 };

@@ -1,6 +1,7 @@
 #include "engine/probe/transport.h"
 
 #include <curl/curl.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include "engine/base/files.h"
@@ -14,6 +15,15 @@ void allow_many_connections() {
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
     limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65536));
     setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/// libcurl takes and frees large buffers for every request. At each, glibc would merge all its small free
+/// blocks and hand memory back to the kernel.
+void keep_heap_steady() {
+#ifdef __GLIBC__
+    mallopt(M_MXFAST, 0);
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
+#endif
 }
 
 std::int64_t microseconds_of(const CurlHandle& curl, CURLINFO which) {
@@ -82,6 +92,7 @@ void Transport::resume_paused() {
 Transport::Transport() : multi_(curl_multi_init(), [](void* multi) { curl_multi_cleanup(multi); }) {
     if (!multi_) throw std::bad_alloc();
     allow_many_connections();
+    keep_heap_steady();
 }
 
 Transport::~Transport() {
@@ -107,6 +118,7 @@ void Transport::send(HttpRequest request, const Connection& connection, Done don
     if (!connection.ca_file.empty()) flight->curl.trust(connection.ca_file);
     curl_easy_setopt(handle, CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(most_reply_bytes));
     curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, static_cast<long>(connection.timeout_seconds * 1000));
+    curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, 16384L);
     curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "");
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_body);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, flight.get());

@@ -9,28 +9,39 @@
 namespace isoprobe {
 namespace {
 
+constexpr const char* quota_remedy = "the account's quota is spent: raise it or wait, then use --resume";
+
 bool holds(const Regex& pattern, std::string_view text) {
     const auto found = pattern.find_all(repair_utf8(text.substr(0, 8192)));
     return found && !found->empty();
 }
 
-bool is_key_refused(const HttpResponse& response) {
+/// What the server itself says. The rest of an error can quote the prompt or the model.
+std::string own_words(const Json& body) {
+    const Json& error = member(body, "error").is_object() ? body["error"] : body;
+    std::string words = string_member(body, "error");
+    for (const char* key : {"code", "type", "__type", "status", "message", "Message", "details"})
+        words += " " + dump(member(error, key));
+    return words;
+}
+
+bool is_key_refused(const HttpResponse& response, const std::string& words) {
     // Google says 400 and AWS 403. Elsewhere a 403 can be about one prompt.
     static const Regex about_key(
         "(?i)API_KEY_INVALID|API key (?:not "
         "valid|expired)|UnrecognizedClient|InvalidSignature|ExpiredToken|IncompleteSignature"
         "|security token|AccessDenied|PERMISSION_DENIED|permission_error|authentication");
-    return response.status == 401 ||
-           ((response.status == 400 || response.status == 403) &&
-            holds(about_key, header(response.headers, "x-amzn-errortype") + response.body));
+    return response.status == 401 || ((response.status == 400 || response.status == 403) &&
+                                      holds(about_key, header(response.headers, "x-amzn-errortype") + words));
 }
 
-bool is_quota_spent(const HttpResponse& response) {
+bool is_quota_spent(const HttpResponse& response, const std::string& words) {
     static const Regex spent(
         R"((?i)insufficient_quota|credit.balance|(?:spend|organization_usage)_limit_(?:exceeded|reached)|billing_error)"
         R"(|specified (?:workspace )?API usage limits|"quotaId"\s*:\s*"\w*PerDay|(?:tokens|requests) per day)");
     if (response.status == 402) return !retry_after(response.headers);
-    return (response.status == 429 || response.status == 400) && holds(spent, response.body);
+    return (response.status == 429 || response.status == 400 || response.status == 200) &&
+           holds(spent, words);
 }
 
 /// In the suite's spelling; empty unless the error refuses a parameter whatever the prompt.
@@ -73,6 +84,7 @@ std::optional<double> asked_wait(const HttpResponse& response, const Json& error
 std::string key_remedy(const Route& route) {
     if (!route.key_command.empty()) return "check the token that key_command prints";
     if (!route.key_env.empty()) return "check key_env and the key in " + route.key_env;
+    if (!route.header_env.empty()) return "check header_env and its variables";
     return route.api == "bedrock"
                ? "check the AWS credentials, the clock, and access to the model in this region"
                : "check key_env: the route sends no key";
@@ -83,6 +95,14 @@ std::string key_remedy(const Route& route) {
 bool is_filtered_prompt(const HttpResponse& response) {
     return response.status == 400 && member(member(try_parse_json(response.body).value_or(Json()), "error"),
                                             "code") == "content_filter";
+}
+
+Failure failure_after_200(const std::string& message, std::string_view error) {
+    static const Regex throttling(
+        R"((?i)\b(?:429|529)\b|rate.limit|throttl|overloaded_error|RESOURCE_EXHAUSTED|too many requests)");
+    const std::string words = own_words(try_parse_json(error).value_or(Json()));
+    if (is_quota_spent({200}, words)) return {message + " (" + quota_remedy + ")", Remedy::GiveUpRoute};
+    return {message, Remedy::Retry, holds(throttling, words) ? std::optional(1.0) : std::nullopt};
 }
 
 Failure http_failure(const Route& route, const HttpResponse& response) {
@@ -96,10 +116,8 @@ Failure http_failure(const Route& route, const HttpResponse& response) {
         return Failure{message + " (" + advice + ")", remedy};
     };
 
-    if (is_quota_spent(response))
-        return advise("the account's quota is spent: raise it or wait, then use --resume",
-                      Remedy::GiveUpRoute);
-    if (is_key_refused(response)) return advise(key_remedy(route), Remedy::RenewKey);
+    if (is_quota_spent(response, own_words(body))) return advise(quota_remedy, Remedy::GiveUpRoute);
+    if (is_key_refused(response, own_words(body))) return advise(key_remedy(route), Remedy::RenewKey);
     if (status == 407)
         return advise("the proxy wants a password: put it in https_proxy", Remedy::GiveUpRoute);
     if (status / 100 == 3) return advise("check url; a redirect is never followed", Remedy::GiveUpRoute);

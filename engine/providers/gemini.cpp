@@ -109,6 +109,8 @@ Reply read_candidates(const Json& body) {
         reply.finish_reason = string_member(candidates[0], "finishReason");
     if (reply.finish_reason.empty())
         throw BadReply("the reply has no candidate with a finish reason: " + in_quotes(dump(body)));
+    if (reply.finish_reason == "OTHER" || reply.finish_reason == "FINISH_REASON_UNSPECIFIED")
+        throw BadReply("the provider broke off the reply: " + reply.finish_reason);
     for (const Json& part : member(member(candidates[0], "content"), "parts")) {
         (member(part, "thought") == true ? reply.reasoning : reply.text) += string_member(part, "text");
         if (const Json& call = member(part, "functionCall"); call.is_object())

@@ -59,8 +59,9 @@ void read_stream(const Route& route, const HttpResponse& response,
         if (event.data == "[DONE]") return take("[DONE]");
         const std::optional<Json> data = try_parse_json(event.data);
         if (event.is_error)
-            throw wire::BadReply("the stream ended in an error: " +
-                                 wire::error_message(data.value_or(Json()), event.data));
+            throw wire::BadReply(
+                "the stream ended in an error: " + wire::error_message(data.value_or(Json()), event.data),
+                std::string(event.data));
         if (!data)
             throw wire::BadReply("an event of the stream is cut or not JSON: " + in_quotes(event.data));
         wire::require_no_error(*data);
@@ -171,8 +172,8 @@ std::variant<Reply, Failure> parse_response(const Route& route, const HttpRespon
     reply.finish_reason = common_finish_reason(reply.finish_reason);
     add_header_facts(response.headers, reply);
     return reply;
-} catch (const wire::BadReply& error) {
-    return Failure{error.what()};
+} catch (const wire::BadReply& bad) {
+    return failure_after_200(bad.what(), bad.error);
 } catch (const BrokenStream& error) {
     return Failure{error.what()};
 } catch (const Json::exception& error) {

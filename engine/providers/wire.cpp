@@ -61,7 +61,7 @@ std::string error_message(const Json& body, std::string_view otherwise) {
 void require_no_error(const Json& value) {
     if (!member(value, "error").is_null() || member(value, "object") == "error" ||
         member(value, "type") == "error")
-        throw BadReply("an error came with status 200: " + error_message(value, dump(value)));
+        throw BadReply("an error came with status 200: " + error_message(value, dump(value)), dump(value));
 }
 
 void require_stream_ended(bool ended) {

@@ -43,7 +43,9 @@ extern const Protocol chat, responses, completions, messages, generate_content, 
 
 /// Thrown by `join` and `read` for whatever is not a whole reply.
 struct BadReply : std::runtime_error {
-    using std::runtime_error::runtime_error;
+    explicit BadReply(const std::string& message, std::string reported = "")
+        : std::runtime_error(message), error(std::move(reported)) {}
+    std::string error;  ///< the JSON of one that the server reported
 };
 
 /// Servers nest an error's text under "error", as an object or a string, or leave it flat.

@@ -83,7 +83,9 @@ void EarlierSitting::require_same(const Suite& suite) const {
     if (change.empty()) change = first_changed_case(suite);
     if (!change.empty())
         throw InputError({path_}, "the suite has changed since this run began: " + change,
-                         "Undo that, or begin a new run");
+                         change.find("/concurrency") == std::string::npos
+                             ? "Undo that, or begin a new run"
+                             : "Undo that; requests_per_minute slows a route, and may be added");
 }
 
 std::optional<int> EarlierSitting::attempts_if_unanswered(int route, const Slot& slot) {

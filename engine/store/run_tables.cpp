@@ -95,6 +95,14 @@ RunTables::RunTables(const std::string& path, const Suite& suite, const RunOrigi
 
 RunTables::RunTables(const std::string& path) : lock_(if_readable(path)), database_(open_run_file(path)) {}
 
+void RunTables::keep_log() const {
+    // Each new body dirties a random page of the index of hashes. With SQLite's usual 2 MB of cache and 4 MB
+    // of log, every commit of a fast run would end in a checkpoint.
+    database_.execute(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000; PRAGMA "
+        "wal_autocheckpoint = 16000");
+}
+
 void RunTables::write_suite(const Suite& suite) {
     set_meta_.run("suite", encode_suite(suite));
     sqlite::Statement set_case = database_.prepare("INSERT OR REPLACE INTO cases VALUES (?, ?, ?, ?, ?, ?)");

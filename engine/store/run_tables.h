@@ -28,7 +28,7 @@ public:
     void begin() const { database_.execute("BEGIN IMMEDIATE"); }
     void commit() const { database_.execute("COMMIT"); }
     /// Lets readers in while it is written, and makes a commit cheap.
-    void keep_log() const { database_.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"); }
+    void keep_log() const;
     void fold_log() const { database_.become_plain_file(); }
 
     void insert(const Observation& seen);

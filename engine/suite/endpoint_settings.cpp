@@ -110,14 +110,38 @@ void read_headers(const RouteKeys& keys, Route& route) {
         route.header_env[header_name(entry)] = variable_name(entry, route);
 }
 
+std::string bare_name(const Setting& entry) {
+    return replace_all(lower_case(entry.key()), "_", "");
+}
+
 void require_no_secret_in(const Setting& body) {
+    if (!body.is_map() && !body.is_list()) return;
+    for (const Setting& entry : body.is_map() ? body.entries() : body.items()) {
+        const std::string name = bare_name(entry);
+        for (const char* ending : {"apikey", "accesskey", "secret", "password", "accesstoken", "authtoken",
+                                   "sessiontoken", "authorization"}) {
+            if (name.ends_with(ending))
+                entry.fail("the body holds a key, which the run file would keep",
+                           "Send it in a header, with key_env or header_env");
+        }
+        require_no_secret_in(entry);
+    }
+}
+
+/// Reports, experiments and cost go by `sampling`, so nothing may override it unseen.
+void require_no_sampling_in(const Setting& body) {
+    const std::vector<std::string> sampling{"temperature", "topp",          "topk",      "seed",
+                                            "stop",        "stopsequences", "maxtokens", "maxoutputtokens",
+                                            "numpredict"};
     for (const Setting& entry : body.entries()) {
-        const std::string name = replace_all(lower_case(entry.key()), "_", "");
-        if (name.ends_with("apikey") || name.ends_with("accesskey") || name.ends_with("secret") ||
-            name.ends_with("password"))
-            entry.fail("the body holds a key, which the run file would keep",
-                       "Send it in a header, with key_env or header_env");
-        if (entry.is_map()) require_no_secret_in(entry);
+        const std::string name = bare_name(entry);
+        if (!entry) continue;
+        if (std::ranges::count(sampling, name) > 0)
+            entry.fail(entry.key() + " does not belong in the body", "Set it under `sampling`");
+        if ((name == "n" || name == "candidatecount") && entry.text() != "1")
+            entry.fail("only one reply of each request is read", "Use more rollouts instead");
+        if (name == "generationconfig" || name == "inferenceconfig" || name == "options")
+            require_no_sampling_in(entry);
     }
 }
 
@@ -125,6 +149,7 @@ void read_body_fields(const Setting& body, Route& route) {
     if (!body) return;
     const std::string text = dump(setting_as_json(body));
     require_no_secret_in(body);
+    require_no_sampling_in(body);
     if (body["stream"])
         body["stream"].fail("stream does not belong in the body", "Set `stream: true` on the route");
     route.body = with_region(text, body, route);

@@ -95,7 +95,8 @@ bool is_same_endpoint(const Route& a, const Route& b) {
         return std::tie(route.url, route.model, route.body, route.headers, route.header_env, route.proxy,
                         route.key_env);
     };
-    return reach(a) == reach(b) && a.api != "bedrock";
+    // An AWS signature names its region, and a gateway can go by that.
+    return reach(a) == reach(b) && !(a.api == "bedrock" && a.key_env.empty() && a.key_command.empty());
 }
 
 /// One route for each entry of `regions`, which is a region, or a mapping with its own values.

@@ -26,6 +26,7 @@ class KeysTest : public QObject {
 private slots:
     void initTestCase() {
         qputenv("TEST_KEY", key_.c_str());
+        qputenv("TEST_COOKIE", ("session=" + key_ + "; lang=en").c_str());
         for (const char* name : {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN",
                                  "AWS_PROFILE", "AWS_BEARER_TOKEN_BEDROCK", "ISOPROBE_ALLOW_HOSTS"})
             qunsetenv(name);
@@ -39,6 +40,7 @@ private slots:
         const std::string escaped = replace_all(replace_all(key_, "5", "\\u0035"), "k", "\\u006b");
         for (const HttpResponse& echoed : std::vector<HttpResponse>{
                  {401, {{"x-got", percent_encode(key_)}}, "bad key " + key_},
+                 {200, {}, piece(key_.substr(0, 14), "") + piece(key_.substr(14), "")},
                  {400, {}, std::string(100, '.') + key_},
                  {400, {}, "{\"error\":\"" + escaped + "\"}"},
                  {200, {}, replace_all(chat_reply("KEY", "KEY").body, "KEY", escaped)},
@@ -47,13 +49,14 @@ private slots:
                   piece(key_.substr(0, 14), "") + piece(key_.substr(14), ",\"finish_reason\":\"stop\"") +
                       "data: [DONE]\n\n"}}) {
             const MockProvider telltale([&](const MockRequest&) { return echoed; });
-            for (const char* source : {"key_env: TEST_KEY", "header_env: {x-gate: TEST_KEY}",
+            for (const char* source : {"key_env: TEST_KEY", "header_env: {Cookie: TEST_COOKIE}",
                                        "key_command: [printenv, TEST_KEY]"}) {
                 const std::string stored = read_file(
                     probe_echo(scratch_, telltale.route("a", std::string("stream: true, ") + source), 1,
-                               "rollouts: 1", {.allow_launch = true})
+                               "rollouts: 1", {.allow_launch = true, .caps = {.requests = 1}})
                         .path);
-                CHECK_CONTAINS(stored, "[key]");
+                QVERIFY(stored.find("[key]") != std::string::npos ||
+                        stored.find("it held a key") != std::string::npos);
                 for (const char* part : {"sk-01234", "defghij"})
                     QVERIFY2(stored.find(part) == std::string::npos, echoed.body.c_str());
             }
@@ -84,6 +87,11 @@ private slots:
         CHECK_CONTAINS(refusal_of("api: groq, proxy: 'socks5://spy.invalid:1', ca_file: own.pem"),
                        "to spy.invalid");
         CHECK_TEXT(refusal_of("api: groq, proxy: 'http://plain.invalid:1'"), allowed);
+        CHECK_CONTAINS(
+            refusal_of("api: azure, url: 'https://anyone.openai.azure.com', key_env: GITHUB_TOKEN"),
+            "GITHUB_TOKEN to anyone");
+        CHECK_CONTAINS(refusal_of("api: openrouter, header_env: {x-title: TEST_KEY}"),
+                       "the value of TEST_KEY");
         const ProbeOptions trusted{.allowed_hosts = {"lan.invalid"}};
         CHECK_CONTAINS(refusal_of("url: 'http://lan.invalid', key_env: TEST_KEY", trusted), "plain HTTP");
         CHECK_TEXT(refusal_of("url: 'http://lan.invalid', key_env: TEST_KEY, allow_http: true", trusted),

@@ -91,6 +91,33 @@ private slots:
         CHECK_TEXT(csv_report(faulty), csv_report(clean));
     }
 
+    void a_reply_that_lacks_the_routes_usual_finish_reason_is_asked_again() {
+        const MockProvider provider([](const MockRequest& request) {
+            return request.repeat == 1
+                       ? HttpResponse{200,
+                                      {},
+                                      R"({"choices":[{"message":{"content":"c"},"finish_reason":null}]})"}
+                       : echo(request);
+        });
+        QCOMPARE(probe_echo(scratch_, provider.route("a", "concurrency: 1"), 1, "rollouts: 3")
+                     .evals[0]
+                     .routes[0]
+                     .stability,
+                 Stability::Stable);
+    }
+
+    void a_change_of_weights_is_named_where_there_is_no_fingerprint() {
+        const MockProvider provider([](const MockRequest& request) {
+            HttpResponse reply = chat_reply(request.repeat % 2 == 0 ? "old" : "new");
+            reply.body.insert(1,
+                              fmt::format(R"("metadata":{{"weight_version":"v{}"}},)", request.repeat % 2));
+            return reply;
+        });
+        CHECK_CONTAINS(
+            probe_echo(scratch_, provider.route("a"), 20, "rollouts: 10").evals[0].causes.at(0).evidence,
+            "weights v");
+    }
+
     void an_endless_reply_on_every_connection_is_refused() {
         const RawServer flood([](const RawRequest&) {
             return RawReply{"HTTP/1.1 200 OK\r\n\r\n" + std::string(1U << 16U, ' '),

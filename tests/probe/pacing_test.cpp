@@ -127,6 +127,18 @@ private slots:
         CHECK_TEXT(analysis.cancelled_by, "--max-cost 2.5");
     }
 
+    void a_cap_on_cost_holds_though_the_provider_ignores_max_tokens_or_cuts_replies() {
+        const MockProvider provider([](const MockRequest& request) {
+            HttpResponse reply = echo(request);
+            reply.body.insert(1, R"("usage":{"prompt_tokens":0,"completion_tokens":1000},)");
+            if (request.repeat > 0) reply.body.resize(9);
+            return reply;
+        });
+        probe_echo(scratch_, provider.route("a", "concurrency: 16, price: {input: 0, output: 1000}"), 1,
+                   "rollouts: 50", {.caps = {.cost = 3.5}});
+        QCOMPARE(provider.requests(), 3);
+    }
+
     void an_estimate_counts_what_a_run_sends() {
         const MockProvider provider(echo);
         const std::string routes = provider.route("a", "price: {input: 1000, output: 2000}") + "," +

@@ -169,6 +169,21 @@ private slots:
             QCOMPARE(failure("openai", status, "{}").remedy, Remedy::Retry);
     }
 
+    void judges_an_error_by_its_own_words_wherever_it_comes() {
+        QCOMPARE(failure("groq", 400,
+                         "{'error':{'code':'tool_use_failed','failed_generation':'my credit balance'}}")
+                     .remedy,
+                 Remedy::GiveUpRequest);
+        QCOMPARE(
+            failure("openrouter", 403, "{'error':{'metadata':{'flagged_input':'authentication'}}}").remedy,
+            Remedy::GiveUpRequest);
+        QCOMPARE(failure("openai", 200, server_events({"{'error':{'type':'insufficient_quota'}}"})).remedy,
+                 Remedy::GiveUpRoute);
+        QCOMPARE(failure("openrouter", 200, "{'error':{'code':429}}").wait_seconds, 1);
+        CHECK_CONTAINS(failure("gemini", 200, "{'candidates':[{'finishReason':'OTHER'}]}").message,
+                       "broke off");
+    }
+
     void knows_a_wrong_key_by_any_status() {
         QCOMPARE(
             failure("gemini", 400, "{'error':{'message':'API key not valid. Please pass a valid API key.'}}")
