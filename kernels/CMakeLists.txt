@@ -10,6 +10,7 @@ add_library(isoprobe_kernels STATIC
   check/gpu_check.cpp
   check/recorded_steps.cpp
   check/selftest.cpp
+  check/trace.cpp
   check/workload.cpp
   cpu/instruction_set.cpp
   cpu/invariant_backend.cpp

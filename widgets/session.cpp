@@ -2,12 +2,26 @@
 
 #include <filesystem>
 
+#include "engine/base/error.h"
+#include "engine/diagnose/diagnose.h"
 #include "engine/probe/live_probe.h"
 #include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
 #include "engine/suite/suite_file.h"
 
 namespace isoprobe {
+namespace {
+
+ProbeOptions options_for(const std::string& suite_path, const std::string& folder, std::string run_path) {
+    ProbeOptions options{std::move(run_path)};
+    if (suite_path != lab_suite_path()) {
+        options.suite_folder = folder;
+        options.suite_path = suite_path;
+    }
+    return options;
+}
+
+}  // namespace
 
 Session::~Session() {
     cancel();
@@ -47,6 +61,10 @@ void Session::show(Phase phase, Analysis analysis) {
     });
 }
 
+void Session::show_progress(const Progress& progress) {
+    on_gui_thread([this, progress] { emit progressed(progress); });
+}
+
 void Session::remember_suite(const std::string& path, const std::string& folder) {
     on_gui_thread([this, path, folder] {
         suite_path_ = path;
@@ -73,8 +91,9 @@ void Session::open_earlier_run(const QString& path) {
 }
 
 std::string Session::history_folder() const {
-    return analysis_->path.empty() ? runs_folder(folder_)
-                                   : std::filesystem::absolute(analysis_->path).parent_path().string();
+    if (analysis_->path.empty()) return runs_folder(folder_);
+    const std::filesystem::path folder = std::filesystem::absolute(analysis_->path).parent_path();
+    return analysis_->diagnosis && folder.filename() == diagnoses_folder ? folder.parent_path() : folder;
 }
 
 void Session::run_lab() {
@@ -91,18 +110,60 @@ void Session::run_suite(const std::string& path, const std::string& folder, bool
     const Suite suite = load_suite(path);
     remember_suite(path, folder);
     show(Phase::Running, analyse(blank_run(suite), Depth::Live));
-    ProbeOptions options{new_run_path(folder, suite), include_fallbacks};
-    if (path != lab_suite_path()) {
-        options.suite_folder = folder;
-        options.suite_path = path;
-    }
-    const auto report = [this](const Progress& progress) {
-        on_gui_thread([this, progress] { emit progressed(progress); });
-    };
-    if (probe_live(suite, options, cancelled_, report,
+    ProbeOptions options = options_for(path, folder, new_run_path(folder, suite));
+    options.include_fallbacks = include_fallbacks;
+    if (probe_live(suite, options, cancelled_, std::bind_front(&Session::show_progress, this),
                    [this](Analysis live) { show(Phase::Running, std::move(live)); })) {
         show(Phase::Done, analyse(RunReader(options.run_path).run()));
     }
+}
+
+void Session::plan_diagnosis(const std::string& suite_path) {
+    start([this, suite_path, run_path = analysis_->path] {
+        std::optional<RunReader> earlier;
+        if (!run_path.empty()) earlier.emplace(run_path);
+        const auto plan = std::make_shared<const DiagnosisPlan>(
+            isoprobe::plan_diagnosis(load_suite(suite_path), {}, earlier ? &earlier->run() : nullptr));
+        on_gui_thread([this, suite_path, plan] {
+            plan_ = plan;
+            planned_suite_ = suite_path;
+            emit diagnosis_planned(QString::fromStdString(describe_plan(*plan)));
+        });
+    });
+}
+
+void Session::diagnose() {
+    if (busy_ || !plan_) return;
+    start([this, plan = std::exchange(plan_, {}), path = planned_suite_] {
+        const std::string folder = path == lab_suite_path() ? "" : std::filesystem::path(path).parent_path();
+        remember_suite(path, folder);
+        const ProbeOptions options = options_for(path, folder, new_diagnosis_path(folder, plan->suite));
+        show(Phase::Running, analyse(blank_run(plan->suite), Depth::Live));
+        std::jthread follower;
+        const bool began = diagnose_and_sign(*plan, options, cancelled_, [&](const Progress& progress) {
+            if (progress.started && !follower.joinable())
+                follower = std::jthread(
+                    [&](const std::stop_token& stop) { follow_diagnosis(stop, options.run_path); });
+            show_progress(progress);
+        });
+        follower = {};
+        if (began) show(Phase::Done, analyse(RunReader(options.run_path).run()));
+    });
+}
+
+void Session::follow_diagnosis(const std::stop_token& stop, const std::string& path) try {
+    RunReader reader(path);
+    for (int tick = 0; !stop.stop_requested();
+         ++tick, std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
+        if (tick % 20 != 0 || !reader.refresh()) continue;
+        Analysis live = analyse(reader.run(), Depth::Live);
+        // A later experiment may take an association back, but not what was shown.
+        for (EvalResult& eval : live.evals)
+            std::erase_if(eval.causes, [](const Cause& cause) { return !cause.shown; });
+        show(Phase::Running, std::move(live));
+    }
+} catch (const InputError&) {
+    // Reading the file at the end reports the fault.
 }
 
 }  // namespace isoprobe

@@ -11,6 +11,8 @@
 
 namespace isoprobe {
 
+struct DiagnosisPlan;
+
 /// What the window has open, and the one job that runs for it off the GUI thread.
 class Session : public QObject {
     Q_OBJECT
@@ -29,6 +31,10 @@ public:
     void run_lab();
     /// Runs the open suite, as its file is now.
     void run(bool include_fallbacks);
+    /// Plans a diagnosis of this suite, on the fragile cases of the run that is shown. It sends nothing.
+    void plan_diagnosis(const std::string& suite_path);
+    /// Runs what was planned last.
+    void diagnose();
     void cancel() { cancelled_ = true; }
 
     Phase phase() const { return phase_; }
@@ -42,6 +48,7 @@ public:
 signals:
     void changed();
     void progressed(const isoprobe::Progress& progress);
+    void diagnosis_planned(const QString& budget);
     void failed(const QString& message);
 
 private:
@@ -49,12 +56,16 @@ private:
     void show(Phase phase, Analysis analysis);
     void remember_suite(const std::string& path, const std::string& folder);
     void run_suite(const std::string& path, const std::string& folder, bool include_fallbacks);
+    void follow_diagnosis(const std::stop_token& stop, const std::string& path);
+    void show_progress(const Progress& progress);
     void on_gui_thread(std::function<void()> action);
 
     Phase phase_ = Phase::Empty;
     bool busy_ = false;
     std::string suite_path_, folder_;
     std::shared_ptr<const Analysis> analysis_;
+    std::shared_ptr<const DiagnosisPlan> plan_;
+    std::string planned_suite_;
     std::atomic<bool> cancelled_ = false;
     std::jthread worker_;
 };

@@ -2,6 +2,7 @@
 #include "app/serve/checks.h"
 #include "app/serve/replay_command.h"
 #include "app/serve/status.h"
+#include "app/serve/trace_command.h"
 #include "engine/runner/server.h"
 
 namespace isoprobe::runner {
@@ -49,10 +50,19 @@ void add_server_options(CLI::App& app, ServerOptions& options) {
         ->default_str("");
 }
 
+void add_trace_options(CLI::App& app, TraceFlags& flags) {
+    CLI::Option* prompt = app.add_option("--prompt", flags.prompt, "The user's message");
+    app.add_option("--request", flags.request_path, "A request body to take the prompt from")
+        ->type_name("FILE")
+        ->excludes(prompt);
+    app.add_option("--tokens", flags.options.tokens, "Tokens to decode")->check(CLI::Range(1, 4096));
+    app.add_option("--neighbours", flags.options.neighbours, "Other requests in the batch")
+        ->check(CLI::Range(1, 1023));
+}
+
 int serve_command(const ModelOptions& options, const ServerOptions& server, bool supervised) {
     if (options.model.empty())
         throw InputError("no model is named. Pass --model ID or --model DIR; see --help.");
-    if (supervised) exit_with_parent();
     StatusReporter status(supervised);
     LoadedModel model(options, std::bind_front(&StatusReporter::downloading, &status));
     serve(model, options.scheduling, server, [&](int port) { status.listening(model, server.host, port); });
@@ -88,9 +98,16 @@ int run(int argc, char** argv) {
     CLI::App* bench = app.add_subcommand("bench", "Time the kernels against OpenBLAS or cuBLAS");
     add_device_options(*bench, model.backend);
     bench->add_option("--repeats", repeats, "Timings behind each median")->check(CLI::Range(1, 1000));
-    for (CLI::App* command : {selftest, replay, bench}) command->add_flag("--json", json, "Print JSON");
+    CLI::App* trace = app.add_subcommand("trace", "Find the first operation whose bits depend on the batch");
+    TraceFlags tracing;
+    add_model_options(*trace, model);
+    add_trace_options(*trace, tracing);
+    for (CLI::App* command : {selftest, replay, bench, trace})
+        command->add_flag("--json", json, "Print JSON");
 
     return run_program(app, argc, argv, [&] {
+        if (supervised) exit_with_parent();
+        if (*trace) return trace_command(model, tracing, json);
         if (*selftest) return selftest_command(vectors, model.backend.arithmetic, json);
         if (*replay) return replay_command(model, json);
         if (*bench) return bench_command(model.backend, repeats, json);

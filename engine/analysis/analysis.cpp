@@ -1,12 +1,14 @@
 #include "engine/analysis/analysis.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "engine/analysis/agreement.h"
 #include "engine/analysis/calibration.h"
 #include "engine/analysis/causes.h"
 #include "engine/analysis/differences.h"
+#include "engine/analysis/disagreement.h"
 #include "engine/analysis/gate.h"
 #include "engine/analysis/pass_rate.h"
 #include "engine/analysis/rollout_rates.h"
@@ -88,12 +90,20 @@ std::optional<JudgeVariance> judge_variance(const std::vector<std::vector<double
     return variance;
 }
 
-/// A route that both varies and differs for one reason gets one entry.
-void add_cause(Cause cause, std::vector<Cause>& causes) {
-    const auto same = std::ranges::find_if(
-        causes, [&](const Cause& known) { return known.kind == cause.kind && known.routes == cause.routes; });
-    if (same == causes.end()) return causes.push_back(std::move(cause));
-    same->evidence += " " + cause.evidence;
+std::int64_t count_requests(const Run& run) {
+    std::int64_t requests = 0;
+    for (const std::vector<Grid>& grids : run.grids) {
+        for (const Grid& grid : grids) {
+            for (const Outcome& outcome : grid.cells) requests += outcome.attempts;
+        }
+    }
+    for (const Trials& trials : run.trials | std::views::join) {
+        for (const auto& [arm, rounds] : trials) {
+            if (arm == arms::trace) continue;
+            for (const auto& [round, trial] : rounds) requests += trial.outcome.attempts;
+        }
+    }
+    return requests;
 }
 
 EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
@@ -108,13 +118,13 @@ EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
     collect_variants(replies, result);
     group_routes(replies, result);
     compare_routes(replies, depth, result);
-    apply_gate(replies, result);
+    if (!run.diagnosis) apply_gate(replies, result);  // its cases were picked for being fragile
     if (replies.eval().is_scored()) calibrate(replies, result);
     result.traffic_weighted_rate = traffic_weighted_rate(replies.suite(), result);
     result.judge = judge_variance(run.judge_verdicts[eval]);
-    result.causes = explain_routes(replies, result);
-    for (Cause& cause : explain_differences(replies, result)) add_cause(std::move(cause), result.causes);
-    std::ranges::stable_sort(result.causes, {}, &Cause::kind);
+    result.disagreement = divide_disagreement(result);
+    result.survival = measure_survival(replies, result);
+    find_causes(replies, result);
     return result;
 }
 
@@ -131,6 +141,7 @@ Analysis analyse(const Run& run, Depth depth) {
     }
     for (int eval = 0; eval < std::ssize(run.grids); ++eval)
         analysis.evals.push_back(analyse_eval(run, eval, depth));
+    if (run.diagnosis) analysis.diagnosis = {*run.diagnosis, count_requests(run)};
     return analysis;
 }
 
@@ -153,13 +164,20 @@ std::string name_of(Stability stability) {
 }
 
 std::string name_of(CauseKind kind) {
-    return std::array{"response-cache",     "model-version", "prompt-template", "hidden-routing", "sampling",
-                      "request-parameters", "backend",       "format-only",     "not-observable"}
+    return std::array{"response-cache",     "model-version",      "prompt-template", "hidden-routing",
+                      "sampling",           "prompt-cache",       "batch-load",      "rng",
+                      "request-parameters", "recorded-attribute", "backend",         "format-only",
+                      "not-observable"}
         .at(static_cast<std::size_t>(kind));
 }
 
-std::string grade_of(CauseKind kind) {
-    return kind == CauseKind::NotObservable ? "unexplained" : "associated";
+std::string name_of(Experiment::Result result) {
+    return std::array{"shown", "associated", "not-shown", "not-tested"}.at(static_cast<std::size_t>(result));
+}
+
+std::string grade_of(const Cause& cause) {
+    if (cause.shown) return "shown";
+    return cause.kind == CauseKind::NotObservable ? "unexplained" : "associated";
 }
 
 std::vector<std::string> route_names(const Suite& suite, const std::vector<int>& routes) {

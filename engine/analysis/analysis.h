@@ -9,11 +9,10 @@
 #include <string>
 #include <vector>
 
+#include "engine/analysis/findings.h"
 #include "engine/store/run.h"
 
 namespace isoprobe {
-
-using Figure = std::optional<double>;
 
 template <class T>
 struct ByLevel {
@@ -95,21 +94,11 @@ struct RouteResult {
     /// For a stable route, 95% upper bounds on the chance that a repeat differs, and that a new case varies.
     Figure repeat_bound, new_case_bound;
     std::optional<LogprobEvidence> logprobs;
+    std::vector<AttributeSplit> splits;
 
     int missing() const { return planned - ok; }
     int undecided() const { return missing() + unscored; }
     bool lacks_too_many() const { return is_over_missing_limit(undecided(), planned); }
-};
-
-/// One distinct output of a case, at the eval's level.
-struct Variant {
-    std::string compared;  ///< the form that the level compares
-    std::string text;      ///< of the first reply that had it, with any tool calls
-    std::vector<TokenLogprobs> tokens;
-    std::vector<int> counts;  ///< in the order of `EvalResult::routes`
-    int total = 0;
-    int scored = 0;
-    int passes = 0;
 };
 
 struct CaseOnRoute {
@@ -134,26 +123,6 @@ struct RoutePair {
     bool outright = false;  ///< both are stable, so no test is needed
     Figure p;
     std::vector<int> cases;  ///< those that weigh most in a difference; they are not tested one by one
-};
-
-/// In the order in which they win where several fit.
-enum class CauseKind {
-    ResponseCache,
-    ModelVersion,
-    PromptTemplate,
-    HiddenRouting,
-    Sampling,
-    RequestParameters,
-    Backend,
-    FormatOnly,
-    NotObservable
-};
-
-struct Cause {
-    CauseKind kind;
-    std::vector<int> routes;
-    std::string evidence;
-    std::string remedy;
 };
 
 /// What a gate would do over runs of this many rollouts, if conditions stay as calibrated.
@@ -208,12 +177,21 @@ struct EvalResult {
         false;  ///< every reply of the allowed group has its case's one logprob vector
     std::vector<int> divergent, unknown, outliers;
     std::vector<RoutePair> pairs;
-    std::vector<Cause> causes;
+    std::optional<Disagreement> disagreement;
+    std::vector<Survival> survival;  ///< only where long replies differ
+    std::vector<Cause> causes;       ///< strongest first
+    std::vector<Experiment> experiments;
+    std::vector<KernelTrace> traces;
     Calibration calibration;
     Figure traffic_weighted_rate;
     std::optional<JudgeVariance> judge;
 
     const RouteResult& of_route(int route) const;
+};
+
+struct DiagnosisSpending {
+    DiagnosisDesign design;
+    std::int64_t requests = 0;
 };
 
 struct Analysis {
@@ -227,6 +205,7 @@ struct Analysis {
     std::vector<std::string> baseline_notes;
     std::vector<int> untested_fallbacks;
     std::vector<EvalResult> evals;
+    std::optional<DiagnosisSpending> diagnosis;
 
     Verdict verdict() const;
 };
@@ -238,8 +217,9 @@ Analysis analyse(const Run& run, Depth depth = Depth::Full);
 std::string name_of(Verdict verdict);
 std::string name_of(Stability stability);
 std::string name_of(CauseKind kind);
-/// "associated" or "unexplained". Only an experiment makes "shown".
-std::string grade_of(CauseKind kind);
+std::string name_of(Experiment::Result result);
+/// "shown", "associated" or "unexplained".
+std::string grade_of(const Cause& cause);
 
 std::vector<std::string> route_names(const Suite& suite, const std::vector<int>& routes);
 

@@ -7,14 +7,12 @@
 
 namespace isoprobe {
 
-inline constexpr const char* prompt_tokens_attribute = "prompt-token count";
+/// For each case, one route's replies in the order in which they were asked for.
+using Sightings = std::vector<std::vector<const Outcome*>>;
 
-/// A recorded attribute whose value goes with the outputs of one route, more than chance allows.
-struct AttributeSplit {
-    std::string attribute;
-    std::string evidence;
-};
+Sightings measured_replies(const Replies& replies, int route);
 
-std::vector<AttributeSplit> find_attribute_splits(const Replies& replies, const RouteResult& route);
+/// The recorded attributes that go with the outputs, in the order of the causes that they suggest.
+std::vector<AttributeSplit> find_attribute_splits(const Replies& replies, const Sightings& sightings);
 
 }  // namespace isoprobe

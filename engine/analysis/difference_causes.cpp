@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/analysis/attributes.h"
 #include "engine/analysis/causes.h"
+#include "engine/analysis/experiments.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -24,29 +26,70 @@ public:
 
     /// Nothing where the cause of one route's own variation already accounts for it. `routes` is left empty.
     std::optional<Cause> explain() const {
-        if (auto cause = by_model()) return cause;
-        if (auto cause = by_prompt_length()) return cause;
-        if (has_cause(CauseKind::Sampling) || has_cause(CauseKind::HiddenRouting) ||
-            has_cause(CauseKind::ModelVersion))
-            return std::nullopt;
-        if (auto cause = by_parameters()) return cause;
-        if (pair_.outright && !reported(subject_, "model").empty() && !reported(baseline_, "model").empty())
-            return by_backend();
-        return Cause{CauseKind::NotObservable,
-                     {},
-                     fmt::format("{}, for no recorded reason.{}", how_it_differs(), other_attributes()),
-                     "Keep to one of these routes, or give each a budget of its own."};
+        std::optional<Cause> cause = find_cause();
+        if (!cause) return std::nullopt;
+        if (cause->detail.cases.empty()) cause->detail.cases = pair_.cases;
+        if (!pair_.outright) cause->detail.p = pair_.p;
+        cause->detail.attributes = unequal_attributes();
+        cause->detail.fork = find_fork(cause->detail.cases);
+        return cause;
     }
 
 private:
+    std::optional<Cause> find_cause() const {
+        if (auto cause = by_model()) return cause;
+        if (auto cause = by_prompt_length()) return cause;
+        if (auto cause = by_parameters(); cause && !has_cause(CauseKind::Sampling)) return cause;
+        for (const CauseKind kind :
+             {CauseKind::ResponseCache, CauseKind::ModelVersion, CauseKind::PromptTemplate,
+              CauseKind::HiddenRouting, CauseKind::Sampling, CauseKind::PromptCache, CauseKind::Rng}) {
+            if (has_cause(kind)) return std::nullopt;
+        }
+        const bool same_model = !reported(subject_, "model").empty() && !reported(baseline_, "model").empty();
+        // Where load moves a route's replies, only those that it gave alone speak of its backend.
+        const bool loaded = has_cause(CauseKind::BatchLoad);
+        const std::vector<int> alone = cases_differing_alone(replies_, subject(), baseline());
+        if (loaded && alone.empty()) return std::nullopt;
+        if (same_model && pair_.outright && !loaded) return by_backend(how_it_differs());
+        if (same_model && !alone.empty()) {
+            Cause cause =
+                by_backend(fmt::format("Asked alone, {} and {} each repeat themselves, yet differ on {}",
+                                       name(subject_), name(baseline_), counted(std::ssize(alone), "case")));
+            cause.detail.cases = alone;
+            return cause;
+        }
+        return Cause{CauseKind::NotObservable,
+                     {},
+                     fmt::format("{}. Nothing recorded says why.{}", how_it_differs(), other_attributes()),
+                     "Keep to one of these routes, or give each a budget of its own."};
+    }
+
+    /// The commonest reply of each, on the first of the cases where these are not the same.
+    std::optional<Fork> find_fork(const std::vector<int>& cases) const {
+        for (const int index : cases) {
+            const auto commonest = [&](int route) {
+                const std::vector<Tally> forms = tally(replies_.forms(route, index));
+                return forms.empty() ? Replies::missing : std::ranges::max(forms, {}, &Tally::count).form;
+            };
+            const int theirs = commonest(baseline());
+            const int ours = commonest(subject());
+            if (ours == theirs || std::min(ours, theirs) == Replies::missing) continue;
+            return Fork{index,
+                        {name(baseline_), name(subject_)},
+                        {replies_.variant_on(baseline(), index, theirs),
+                         replies_.variant_on(subject(), index, ours)}};
+        }
+        return std::nullopt;
+    }
+
     const Route& spec(const RouteResult& route) const { return replies_.suite().routes[route.route]; }
     const std::string& name(const RouteResult& route) const { return spec(route).name; }
 
     static std::string reported(const RouteResult& route, const std::string& attribute) {
         std::vector<std::string> values;
-        if (route.served.contains(attribute)) {
-            for (const auto& [value, count] : route.served.at(attribute))
-                values.push_back(in_quotes(value, 80));
+        for (const auto* recorded : {&route.served, &route.attributes}) {
+            if (!values.empty() || !recorded->contains(attribute)) continue;
+            for (const auto& [value, count] : recorded->at(attribute)) values.push_back(in_quotes(value, 80));
         }
         return printable(join(values, " or "), 240);
     }
@@ -56,13 +99,30 @@ private:
         const std::string ours = reported(subject_, attribute);
         const std::string theirs = reported(baseline_, attribute);
         if (ours.empty() || theirs.empty() || ours == theirs) return "";
-        return fmt::format("The reported {} is {} against {}", attribute, ours, theirs);
+        return fmt::format("The {} {} is {} against {}",
+                           subject_.served.contains(attribute) ? "reported" : "column",
+                           printable(attribute, 40), ours, theirs);
+    }
+
+    /// All that was recorded of both with other values. This pair of routes cannot tell them apart.
+    std::vector<std::string> unequal_attributes() const {
+        std::vector<std::string> attributes;
+        for (const auto& [attribute, values] : subject_.served) {
+            if (!contrast(attribute).empty()) attributes.push_back(attribute);
+        }
+        for (const auto& [column, values] : subject_.attributes) {
+            const auto theirs = baseline_.attributes.find(column);
+            if (values.size() == 1 && theirs != baseline_.attributes.end() && theirs->second.size() == 1 &&
+                !contrast(column).empty() && !is_named_as_result(column) && !values.contains(name(subject_)))
+                attributes.push_back(column);
+        }
+        return attributes;
     }
 
     std::string other_attributes() const {
         std::string text;
-        for (const char* attribute : {"fingerprint", "upstream", "region"}) {
-            if (const std::string found = contrast(attribute); !found.empty()) text += " " + found + ".";
+        for (const std::string& attribute : unequal_attributes()) {
+            if (attribute != "model") text += " " + contrast(attribute) + ".";
         }
         return text;
     }
@@ -78,7 +138,9 @@ private:
 
     bool has_cause(CauseKind kind) const {
         return std::ranges::any_of(result_.causes, [&](const Cause& cause) {
-            return cause.kind == kind && (cause.routes[0] == subject() || cause.routes[0] == baseline());
+            return cause.kind == kind && std::ranges::count(cause.routes, subject()) +
+                                                 std::ranges::count(cause.routes, baseline()) >
+                                             0;
         });
     }
 
@@ -149,7 +211,7 @@ private:
                      "Send both the same parameters before comparing them."};
     }
 
-    Cause by_backend() const {
+    Cause by_backend(const std::string& difference) const {
         const bool sampled = !replies_.run().imported &&
                              replies_.eval().sampling_for(spec(subject_)).number("temperature") != 0;
         const std::string attributes = other_attributes();
@@ -157,8 +219,10 @@ private:
             CauseKind::Backend,
             {},
             fmt::format(
-                "{}. They report the same model.{}{}", how_it_differs(),
-                attributes.empty() ? " Nothing reported names the backend." : attributes,
+                "{}. They report the same model.{}{}", difference,
+                attributes.empty() ? " Nothing reported names the backend; a state that the server keeps "
+                                     "would look the same."
+                                   : attributes,
                 sampled ? " Decoding may not be greedy, so their random generators could be the difference."
                         : ""),
             "Serve both with the same precision, hardware and engine build, or keep to one of them."};

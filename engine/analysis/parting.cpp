@@ -22,11 +22,41 @@ bool is_spelled_by_tokens(const Variant& variant) {
     return !variant.tokens.empty() && variant.compared == variant.text && spelled.starts_with(variant.text);
 }
 
-Figure margin_to(const TokenLogprobs& token, const TokenLogprobs& rival) {
-    const auto listed = std::ranges::find(token.alternatives, rival.chosen.token, &Candidate::token);
-    if (listed == token.alternatives.end() || std::min(listed->logprob, token.chosen.logprob) <= -9999)
-        return std::nullopt;
-    return std::abs(token.chosen.logprob - listed->logprob);
+/// OpenAI and vLLM send -9999 for a logprob that they did not compute.
+Figure logprob_in(const TokenLogprobs& offered, const std::string& token) {
+    const auto listed = std::ranges::find(offered.alternatives, token, &Candidate::token);
+    const Candidate* found = listed == offered.alternatives.end() ? nullptr : &*listed;
+    if (offered.chosen.token == token) found = &offered.chosen;
+    return found != nullptr && found->logprob > -9999 ? Figure(found->logprob) : std::nullopt;
+}
+
+void weigh_candidates(const std::array<const TokenLogprobs*, 2>& tokens, Parting& parting) {
+    // bf16 logits near 20 are 0.125 apart, so rounding alone bridges a few such steps.
+    constexpr double near_tie = 0.25;
+    constexpr double wide_gap = 1;
+    double widest = 0;
+    int listing_both = 0;
+    for (std::size_t reply = 0; reply < 2; ++reply) {
+        const TokenLogprobs& offered = *tokens[reply];
+        auto& logprobs = parting.logprobs[reply];
+        logprobs = {logprob_in(offered, tokens[0]->chosen.token),
+                    logprob_in(offered, tokens[1]->chosen.token)};
+        if (logprobs[0] && logprobs[1]) {
+            const double margin = std::abs(*logprobs[0] - *logprobs[1]);
+            parting.margin = parting.margin.value_or(margin);
+            widest = std::max(widest, margin);
+            ++listing_both;
+        } else if (logprobs[reply]) {  // a rival that is not listed lies below all that are
+            for (const Candidate& listed : offered.alternatives) {
+                if (listed.logprob > -9999) widest = std::max(widest, *logprobs[reply] - listed.logprob);
+            }
+        }
+    }
+    if (listing_both > 0 && widest <= near_tie) parting.reading = Parting::Reading::NearTie;
+    if (widest >= wide_gap) parting.reading = Parting::Reading::WideGap;
+    if (is_below_top(*tokens[0]) || is_below_top(*tokens[1]))
+        parting.reading =
+            passes_over_rival(*tokens[0], *tokens[1]) ? Parting::Reading::Drawn : Parting::Reading::Unknown;
 }
 
 Parting part_by_token(const Variant& first, const Variant& second, std::size_t shared_bytes) {
@@ -47,10 +77,9 @@ Parting part_by_token(const Variant& first, const Variant& second, std::size_t s
             offset + (index < variant.tokens.size() ? variant.tokens[index].chosen.token.size() : 0));
     };
     parting.pieces = {piece(first), piece(second)};
-    if (index < most && parting.pieces[0] != parting.pieces[1]) {
-        parting.margin = margin_to(first.tokens[index], second.tokens[index]);
-        if (!parting.margin) parting.margin = margin_to(second.tokens[index], first.tokens[index]);
-    }
+    if (index < most && parting.pieces[0] != parting.pieces[1] &&
+        first.tokens[index].chosen.token != second.tokens[index].chosen.token)
+        weigh_candidates({&first.tokens[index], &second.tokens[index]}, parting);
     return parting;
 }
 
@@ -73,6 +102,22 @@ Parting part_by_word(std::string_view first, std::string_view second, std::size_
 }
 
 }  // namespace
+
+bool is_below_top(const TokenLogprobs& token) {
+    constexpr double rounding = 1e-3;  // servers round logprobs, and may break a near-tie either way
+    return std::ranges::any_of(token.alternatives, [&](const Candidate& other) {
+        return other.token != token.chosen.token && other.logprob > token.chosen.logprob + rounding;
+    });
+}
+
+bool passes_over_rival(const TokenLogprobs& first, const TokenLogprobs& second) {
+    const auto passes_over = [](TokenLogprobs own, const TokenLogprobs& other) {
+        std::erase_if(own.alternatives,
+                      [&](const Candidate& each) { return each.token != other.chosen.token; });
+        return is_below_top(own);
+    };
+    return passes_over(first, second) || passes_over(second, first);
+}
 
 Parting first_parting(const Variant& first, const Variant& second) {
     const std::size_t shared_bytes =

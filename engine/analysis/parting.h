@@ -14,8 +14,18 @@ struct Parting {
     std::size_t offset = 0;  ///< in bytes of `compared`, at the start of a character
     std::array<std::string, 2> pieces;  ///< what each has there; empty where it has ended
     Figure margin;  ///< how far apart the two tokens' logprobs were, in a reply that lists both
+    std::array<std::array<Figure, 2>, 2> logprobs;  ///< by reply, then by candidate; where it was listed
+
+    /// What the logprobs at the fork point to.
+    enum class Reading { Unknown, NearTie, WideGap, Drawn };
+    Reading reading = Reading::Unknown;
 };
 
 Parting first_parting(const Variant& first, const Variant& second);
+
+/// Whether a likelier token was on offer.
+bool is_below_top(const TokenLogprobs& token);
+/// Whether either reply rated the other's token above the one it took. No schema can have forced that.
+bool passes_over_rival(const TokenLogprobs& first, const TokenLogprobs& second);
 
 }  // namespace isoprobe

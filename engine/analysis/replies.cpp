@@ -18,6 +18,10 @@ AnswerExtractor stored_extractor(const Run& run, const Eval& eval) {
     }
 }
 
+std::uint64_t reply_key(const Outcome& outcome) {
+    return static_cast<std::uint64_t>(outcome.text) << 32U | static_cast<std::uint32_t>(outcome.tool_calls);
+}
+
 /// Numbers the forms, working on each distinct reply once.
 class FormTable {
 public:
@@ -25,12 +29,12 @@ public:
         : run_(run), has_rule_(!eval.extract.empty()), extract_(stored_extractor(run, eval)), forms_(forms) {}
 
     const ByLevel<int>& of(const Outcome& outcome) {
-        const auto key =
-            static_cast<std::uint64_t>(outcome.text) << 32U | static_cast<std::uint32_t>(outcome.tool_calls);
-        const auto [entry, is_new] = by_reply_.try_emplace(key);
+        const auto [entry, is_new] = by_reply_.try_emplace(reply_key(outcome));
         if (is_new) entry->second = classify(run_.texts[outcome.text], run_.texts[outcome.tool_calls]);
         return entry->second;
     }
+
+    auto take_numbers() { return std::move(by_reply_); }
 
 private:
     ByLevel<int> classify(const std::string& text, const std::string& calls) {
@@ -76,6 +80,29 @@ Replies::Replies(const Run& run, int eval) : run_(run), eval_(eval) {
             for (const Level level : all_levels) cells[level].push_back(numbers[level]);
         }
     }
+    for (const Trials& trials : run.trials[eval]) {
+        for (const auto& [arm, rounds] : trials) {
+            for (const auto& [round, trial] : rounds) {
+                if (trial.outcome.has_output()) table.of(trial.outcome);
+            }
+        }
+    }
+    by_reply_ = table.take_numbers();
+}
+
+int Replies::form_of(const Outcome& outcome, Level level) const {
+    return outcome.has_output() ? by_reply_.at(reply_key(outcome))[level] : missing;
+}
+
+Variant Replies::variant_of(const Outcome& outcome, Level level) const {
+    return {form_text(form_of(outcome, level)), form_text(form_of(outcome, Level::Bytes)),
+            run_.logprobs[outcome.logprobs]};
+}
+
+Variant Replies::variant_on(int route, int case_index, int form) const {
+    const std::span<const int> numbers = forms(route, case_index);
+    return variant_of(outcomes(route, case_index)[std::ranges::find(numbers, form) - numbers.begin()],
+                      eval().level);
 }
 
 std::span<const Outcome> Replies::outcomes(int route, int case_index) const {

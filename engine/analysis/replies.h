@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "engine/analysis/analysis.h"
@@ -29,6 +30,13 @@ public:
         return forms(route, case_index, eval().level);
     }
 
+    /// Of any reply to this eval, also an experiment's.
+    int form_of(const Outcome& outcome, Level level) const;
+    /// The reply as a variant with no counts.
+    Variant variant_of(const Outcome& outcome, Level level) const;
+    /// The route's first reply to the case that has this form at the eval's level.
+    Variant variant_on(int route, int case_index, int form) const;
+
     const std::string& form_text(int form) const { return forms_[form].text; }
     /// For a form at the answer level: whether `extract` matched.
     bool is_answer(int form) const { return forms_[form].is_answer; }
@@ -46,6 +54,7 @@ private:
     const Run& run_;
     int eval_;
     std::vector<Form> forms_;
+    std::unordered_map<std::uint64_t, ByLevel<int>> by_reply_;
     std::vector<ByLevel<std::vector<int>>> cells_;  // by route, laid out as its grid
 };
 

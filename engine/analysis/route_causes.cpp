@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/analysis/attribute_split.h"
 #include "engine/analysis/causes.h"
+#include "engine/analysis/experiments.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -25,144 +25,206 @@ int replies_with_repeated_ids(const Replies& replies, int route) {
     return replies.cases() > 1 && repeats >= replies.cases() ? repeats : 0;
 }
 
-std::optional<Cause> explain_by_cache(const Replies& replies, const RouteResult& route) {
-    std::string evidence;
-    if (route.cached > 0) {
-        evidence =
-            fmt::format("A gateway's headers mark {} as replayed from its cache. They enter no statistic.",
-                        counted(route.cached, "reply", "replies"));
-    } else if (const int repeats = replies_with_repeated_ids(replies, route.route); repeats > 0) {
-        evidence = fmt::format(
-            "{} repeat the id of an earlier reply to the same case, as a cache's would. If so, this route's "
-            "agreement with itself means nothing.",
-            counted(repeats, "reply", "replies"));
-    } else {
+/// The causes of one route's own variation.
+class RouteExplanation {
+public:
+    RouteExplanation(const Replies& replies, const EvalResult& result, const RouteResult& route)
+        : replies_(replies),
+          result_(result),
+          route_(route),
+          sampling_(sampling_sent(replies.eval(), replies.suite().routes[route.route])) {}
+
+    std::vector<Cause> explain() {
+        for (const AttributeSplit& split : route_.splits) {
+            if (split.suggests != CauseKind::NotObservable)
+                add(split.suggests, split.summary + caveat(split)).detail = split.detail;
+        }
+        const Experiment* sampling = experiment_on(result_, route_.route, CauseKind::Sampling);
+        if (causes_.empty() && sampling != nullptr && sampling->result == Experiment::Result::Associated)
+            add(CauseKind::Sampling, sampling->summary).detail = sampling->detail;
+        for (const CauseKind kind : {CauseKind::Sampling, CauseKind::PromptCache, CauseKind::BatchLoad})
+            add_if_shown(kind);
+        if (causes_.empty() && route_.stability == Stability::Varying) by_sampling(sampling);
+        if (causes_.empty()) admit_unexplained();
+        if (!route_.splits.empty() && route_.splits.back().suggests == CauseKind::NotObservable &&
+            !causes_.empty() && !causes_[0].shown)
+            causes_[0].evidence += " " + route_.splits.back().summary;
+        by_replays();
+        add_if_shown(CauseKind::ResponseCache);
+        return std::move(causes_);
+    }
+
+private:
+    Cause& add(CauseKind kind, std::string evidence) {
+        return causes_.emplace_back(Cause{kind, {route_.route}, std::move(evidence)});
+    }
+
+    static std::string caveat(const AttributeSplit& split) {
+        return split.suggests == CauseKind::RecordedAttribute
+                   ? " A column that was computed from the output would do the same."
+                   : "";
+    }
+
+    /// An experiment supersedes what was only associated with its cause.
+    void add_if_shown(CauseKind kind) {
+        const Experiment* experiment = experiment_on(result_, route_.route, kind);
+        if (experiment == nullptr || experiment->result != Experiment::Result::Shown) return;
+        std::erase_if(causes_, [&](const Cause& cause) { return cause.kind == kind; });
+        causes_.push_back({kind, {route_.route}, experiment->summary, "", true, experiment->detail});
+        if (kind == CauseKind::ResponseCache)
+            causes_.back().evidence += " So this route's agreement with itself says nothing about its model.";
+    }
+
+    void by_replays() {
+        if (route_.cached > 0) {
+            add(CauseKind::ResponseCache,
+                fmt::format(
+                    "A gateway's headers mark {} as replayed from its cache. They enter no statistic.",
+                    counted(route_.cached, "reply", "replies")));
+        } else if (const int repeats = replies_with_repeated_ids(replies_, route_.route); repeats > 0) {
+            add(CauseKind::ResponseCache,
+                fmt::format(
+                    "{} repeat the id of an earlier reply to the same case, as a cache's would. If so, this "
+                    "route's agreement with itself means nothing.",
+                    counted(repeats, "reply", "replies")));
+        }
+    }
+
+    void by_sampling(const Experiment* tried) {
+        const bool below_top = route_.logprobs && route_.logprobs->tokens_below_top > 0 &&
+                               !is_constrained(sampling_, replies_.suite().routes[route_.route]);
+        const bool always_top =
+            route_.logprobs && route_.logprobs->tokens_checked > 0 && route_.logprobs->tokens_below_top == 0;
+        // That the request allows sampling is no sign of it where temperature 0 was as noisy.
+        const bool no_better_greedy =
+            tried != nullptr && tried->result == Experiment::Result::NotShown &&
+            tried->detail.arms.size() > 1 &&
+            2 * tried->detail.arms[0].changed >= std::max(1, tried->detail.arms[1].changed);
+        if (always_top ||
+            (!below_top && (asks_greedy(sampling_) || replies_.run().imported || no_better_greedy)))
+            return;
+
+        std::string evidence =
+            "The request sets no temperature, so the server's default applies, and that usually samples.";
+        if (const Figure temperature = sampling_.number("temperature"))
+            evidence = fmt::format("The request asks for temperature {}.", *temperature);
+        if (below_top) {
+            evidence += fmt::format(" Its logprobs show that {} of {} chosen tokens were not the likeliest.",
+                                    route_.logprobs->tokens_below_top, route_.logprobs->tokens_checked);
+        }
+        add(CauseKind::Sampling, evidence).detail = own_variants();
+    }
+
+    /// The cases on which it varies, and the fork of the one that is most evenly split.
+    Grounds own_variants() const {
+        const auto column = &route_ - result_.routes.data();
+        Grounds evidence;
+        int best = 0;
+        for (int index = 0; index < replies_.cases(); ++index) {
+            if (result_.cases[index].routes[column].variants < 2) continue;
+            evidence.cases.push_back(index);
+            std::vector<Tally> forms = tally(replies_.forms(route_.route, index));
+            std::ranges::stable_sort(forms, std::greater{}, &Tally::count);
+            // A difference of format has a finding of its own, so any other is the better example.
+            const int weight = tally(replies_.forms(route_.route, index, Level::ParsedJson)).size() > 1
+                                   ? 1 + forms[1].count
+                                   : 1;
+            if (weight <= best) continue;
+            best = weight;
+            evidence.fork = {
+                index,
+                {counted(forms[0].count, "reply", "replies"), counted(forms[1].count, "reply", "replies")},
+                {replies_.variant_on(route_.route, index, forms[0].form),
+                 replies_.variant_on(route_.route, index, forms[1].form)}};
+        }
+        return evidence;
+    }
+
+    /// What a diagnosis saw beyond its survey: lone replies to one case that are not all equal.
+    std::optional<Fork> lone_variation() const {
+        if (!replies_.run().diagnosis) return std::nullopt;
+        const RouteTrials trials(replies_, route_.route);
+        std::map<int, const Outcome*> first;
+        for (const char* arm : {arms::warm_up, arms::alone, arms::loaded, arms::routing}) {
+            for (const auto& [round, trial] : trials.rounds(arm)) {
+                if (!trial.outcome.has_output()) continue;
+                const Outcome& earlier = *first.try_emplace(trial.case_index, &trial.outcome).first->second;
+                if (trials.key(earlier, Grain::Output) != trials.key(trial.outcome, Grain::Output))
+                    return trials.fork(trial.case_index, {"one reply", "a later one"}, earlier,
+                                       trial.outcome);
+            }
+        }
         return std::nullopt;
     }
-    return Cause{CauseKind::ResponseCache,
-                 {route.route},
-                 evidence,
-                 "Turn the gateway's response cache off for this route, and run again."};
-}
 
-std::optional<Cause> explain_by_attributes(const Replies& replies, const RouteResult& route) {
-    const std::vector<AttributeSplit> splits = find_attribute_splits(replies, route);
-    if (splits.empty()) return std::nullopt;
-    const std::string& attribute = splits[0].attribute;
-    Cause cause{CauseKind::HiddenRouting,
-                {route.route},
-                fmt::format("Outputs split by the reported {}: {}.", attribute, splits[0].evidence),
-                "Pin the provider and region that serve this route, or give it a variance budget."};
-    std::vector<std::string> others;
-    for (auto split = splits.begin() + 1; split != splits.end(); ++split) others.push_back(split->attribute);
-    if (!others.empty())
-        cause.evidence +=
-            fmt::format(" They also split by {}; this run cannot tell these apart.", list_in_words(others));
-    if (attribute == "model") {
-        cause.kind = CauseKind::ModelVersion;
-        cause.remedy = "Ask for a dated snapshot of the model, not an alias.";
-    } else if (attribute == prompt_tokens_attribute) {
-        cause.kind = CauseKind::PromptTemplate;
-        cause.remedy = "Give every server behind this route the same chat template and system text.";
+    std::string what_logprobs_say() const {
+        if (!route_.logprobs || route_.logprobs->tokens_checked == 0 || route_.logprobs->tokens_below_top > 0)
+            return "";
+        if (route_.logprobs->cases_moved == 0) return " Every chosen token was the likeliest.";
+        return fmt::format(
+            " Every chosen token was the likeliest, but logprobs moved by up to {:.2g} between repeats. {}",
+            route_.logprobs->largest_spread,
+            replies_.run().diagnosis
+                ? "Other users' load can do that, and cannot be seen from outside."
+                : "Batching or a prompt cache can do that; a run alone cannot show which.");
+    }
+
+    std::string what_was_tried() const {
+        std::map<Experiment::Result, std::vector<std::string>> causes;
+        for (const Experiment& experiment : result_.experiments) {
+            if (experiment.route == route_.route && experiment.cause != CauseKind::Rng &&
+                experiment.cause != CauseKind::ResponseCache)
+                causes[experiment.result].push_back(name_of(experiment.cause));
+        }
+        std::string text;
+        if (const auto& tried = causes[Experiment::Result::NotShown]; !tried.empty())
+            text +=
+                fmt::format(" Tried and not shown, which does not rule them out: {}.", list_in_words(tried));
+        if (const auto& untried = causes[Experiment::Result::NotTested]; !untried.empty())
+            text += fmt::format(" Not tested: {}.", list_in_words(untried));
+        return text;
+    }
+
+    void admit_unexplained() {
+        if (route_.stability == Stability::Varying) {
+            add(CauseKind::NotObservable,
+                fmt::format("It varies on {} of {} cases, and no recorded attribute splits the outputs.{}{}",
+                            route_.varying_cases, replies_.cases(), what_logprobs_say(), what_was_tried()))
+                .detail = own_variants();
+        } else if (std::optional<Fork> fork = lone_variation()) {
+            add(CauseKind::NotObservable,
+                "It varied during the experiments, though not in the survey." + what_was_tried())
+                .detail = {.cases = {fork->case_index}, .fork = fork};
+        }
+    }
+
+    const Replies& replies_;
+    const EvalResult& result_;
+    const RouteResult& route_;
+    Sampling sampling_;
+    std::vector<Cause> causes_;
+};
+
+/// One entry for all the routes whose streams are the odd ones.
+std::optional<Cause> explain_by_generators(const EvalResult& result) {
+    std::optional<Cause> cause;
+    for (const Experiment& experiment : result.experiments) {
+        if (experiment.cause != CauseKind::Rng || experiment.result != Experiment::Result::Shown) continue;
+        if (!cause) cause = {CauseKind::Rng, {}, experiment.summary, "", true, experiment.detail};
+        cause->routes.push_back(experiment.route);
     }
     return cause;
 }
 
-std::optional<Cause> explain_by_sampling(const Replies& replies, const RouteResult& route) {
-    const Sampling sampling = replies.eval().sampling_for(replies.suite().routes[route.route]);
-    const Figure temperature = sampling.number("temperature");
-    const bool asked_greedy = temperature == 0 || sampling.number("top_k") == 1;
-    const bool below_top = route.logprobs && route.logprobs->tokens_below_top > 0;
-    const bool always_top = route.logprobs && route.logprobs->tokens_checked > 0 && !below_top;
-    if (always_top || ((asked_greedy || replies.run().imported) && !below_top)) return std::nullopt;
-
-    std::string evidence =
-        "The request sets no temperature, so the server's default applies, and that usually samples.";
-    if (temperature) evidence = fmt::format("The request asks for temperature {}.", *temperature);
-    if (below_top) {
-        evidence += fmt::format(" Its logprobs show that {} of {} chosen tokens were not the likeliest.",
-                                route.logprobs->tokens_below_top, route.logprobs->tokens_checked);
-    }
-    return Cause{
-        CauseKind::Sampling,
-        {route.route},
-        evidence,
-        asked_greedy
-            ? "Check that no gateway drops the parameter, and that the server adds no penalty of its own."
-            : "Set `sampling: {temperature: 0}` if the function should repeat itself."};
-}
-
-Cause unexplained_variation(const Replies& replies, const RouteResult& route) {
-    std::string evidence =
-        fmt::format("It varies on {} of {} cases, and nothing recorded splits the outputs.",
-                    route.varying_cases, replies.cases());
-    std::string remedy =
-        "Set `sampling: {logprobs: true}` to tell sampling from rounding, or give the route a variance "
-        "budget.";
-    if (replies.run().imported)
-        remedy = "Check the sampling parameters that were sent, or give the route a variance budget.";
-    if (route.logprobs && route.logprobs->tokens_checked > 0) {
-        evidence += " Every chosen token was the likeliest";
-        evidence += route.logprobs->cases_moved == 0
-                        ? "."
-                        : fmt::format(
-                              ", but logprobs moved by up to {:.2g} between repeats. Batching or a prompt "
-                              "cache can do that; a run alone cannot show which.",
-                              route.logprobs->largest_spread);
-        remedy = "Use batch-invariant kernels if you host it; otherwise give it a variance budget.";
-    }
-    return {CauseKind::NotObservable, {route.route}, evidence, remedy};
-}
-
 }  // namespace
-
-std::optional<Cause> explain_by_format(const Replies& replies, const std::vector<int>& routes) {
-    int differing = 0;
-    int same_json = 0;
-    int same_answer = 0;
-    for (int index = 0; index < replies.cases(); ++index) {
-        const auto variants_at = [&](Level level) {
-            std::vector<int> forms;
-            for (const int route : routes)
-                std::ranges::copy(replies.forms(route, index, level), std::back_inserter(forms));
-            return tally(forms).size();
-        };
-        if (variants_at(Level::Bytes) < 2) continue;
-        ++differing;
-        if (variants_at(Level::ParsedJson) == 1) {
-            ++same_json;
-        } else if (variants_at(Level::Answer) == 1) {
-            ++same_answer;
-        }
-    }
-    if (same_json + same_answer == 0) return std::nullopt;
-    const std::string agreeing =
-        same_answer == 0 ? "parsed JSON" : (same_json == 0 ? "answer" : "parsed JSON or the answer");
-    const std::string level = same_answer == 0 ? "json" : "answer";
-    const bool already_loose = replies.eval().level >= level_named(level);
-    return Cause{
-        CauseKind::FormatOnly, routes,
-        fmt::format("On {} of the {} whose bytes differ, the {} is the same.", same_json + same_answer,
-                    counted(differing, "case"), agreeing),
-        already_loose
-            ? "None needed at this level, unless something downstream compares bytes."
-            : fmt::format("Set `level: {}` if nothing downstream depends on the exact bytes.", level)};
-}
 
 std::vector<Cause> explain_routes(const Replies& replies, const EvalResult& result) {
     std::vector<Cause> causes;
-    const auto add = [&](std::optional<Cause> cause) {
-        if (cause) causes.push_back(std::move(*cause));
-        return cause.has_value();
-    };
     for (const RouteResult& route : result.routes) {
-        add(explain_by_cache(replies, route));
-        add(explain_by_format(replies, {route.route}));
-        if (route.stability != Stability::Varying) continue;
-        if (!add(explain_by_attributes(replies, route)) && !add(explain_by_sampling(replies, route))) {
-            add(unexplained_variation(replies, route));
-        }
+        std::ranges::move(RouteExplanation(replies, result, route).explain(), std::back_inserter(causes));
+        if (auto format = explain_by_format(replies, {route.route})) causes.push_back(std::move(*format));
     }
+    if (auto generators = explain_by_generators(result)) causes.push_back(std::move(*generators));
     return causes;
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "engine/analysis/parting.h"
+
 namespace isoprobe {
 namespace {
 
@@ -37,13 +39,9 @@ double logprob_spread(std::vector<const Tokens*> replies) {
 }
 
 void count_choices(const Tokens& tokens, LogprobEvidence& evidence) {
-    constexpr double rounding = 1e-3;  // servers round logprobs, and may break a near-tie either way
     for (const TokenLogprobs& token : tokens) {
-        if (token.alternatives.empty()) continue;
-        const Candidate top = std::ranges::max(token.alternatives, {}, &Candidate::logprob);
-        ++evidence.tokens_checked;
-        if (top.token != token.chosen.token && top.logprob > token.chosen.logprob + rounding)
-            ++evidence.tokens_below_top;
+        evidence.tokens_checked += int{!token.alternatives.empty()};
+        evidence.tokens_below_top += int{is_below_top(token)};
     }
 }
 

@@ -143,7 +143,7 @@ std::string attribution_fields(const TestRecord& record, const Analysis& analysi
             causes.push_back({{"cause", name_of(cause.kind)},
                               {"eval", suite.evals[result.eval].name},
                               {"routes", route_names(suite, cause.routes)},
-                              {"grade", grade_of(cause.kind)},
+                              {"grade", grade_of(cause)},
                               {"evidence", cause.evidence},
                               {"remedy", cause.remedy}});
         }

@@ -1,7 +1,7 @@
 #include "engine/report/json_report.h"
 
-#include "engine/analysis/parting.h"
 #include "engine/base/time.h"
+#include "engine/report/findings_json.h"
 #include "engine/report/json_values.h"
 
 namespace isoprobe {
@@ -52,35 +52,37 @@ public:
         : analysis_(analysis), suite_(*analysis.suite), eval_(suite_.evals[result.eval]), result_(result) {}
 
     OrderedJson build() const {
-        return {{"schema", 1},
-                {"function", suite_.function},
-                {"version", or_null(suite_.version)},
-                {"eval", eval_.name},
-                {"run", analysis_.path},
-                {"time", format_time(analysis_.created_us, "%FT%TZ")},
-                {"git_commit", or_null(analysis_.git_commit)},
-                {"state", std::array{"unfinished", "finished", "cancelled"}.at(
-                              static_cast<std::size_t>(analysis_.state))},
-                {"cancelled_by", or_null(analysis_.cancelled_by)},
-                {"level", name_of(eval_.level)},
-                {"gate", {{"verdict", name_of(result_.gate.verdict)}, {"reasons", result_.gate.reasons}}},
-                {"routes", list(result_.routes, [&](const RouteResult& each) { return route(each); })},
-                {"untested_fallbacks", names(analysis_.untested_fallbacks)},
-                {"traffic_weighted_pass_rate", or_null(result_.traffic_weighted_rate)},
-                {"judge", judge()},
-                {"scoring_faults", analysis_.scoring_faults},
-                {"baseline_notes", analysis_.baseline_notes},
-                {"calibration", calibration()},
-                {"compatible",
-                 list(result_.compatible, [&](const std::vector<int>& group) { return names(group); })},
-                {"largest_group_tied", result_.largest_group_tied},
-                {"divergent", names(result_.divergent)},
-                {"unknown", names(result_.unknown)},
-                {"differs", pairs(RoutePair::Finding::Differs)},
-                {"too_few_rollouts", pairs(RoutePair::Finding::TooFewRollouts)},
-                {"outliers", names(result_.outliers)},
-                {"causes", list(result_.causes, [&](const Cause& each) { return cause(each); })},
-                {"varying_cases", varying_cases()}};
+        OrderedJson report{
+            {"schema", 1},
+            {"function", suite_.function},
+            {"version", or_null(suite_.version)},
+            {"eval", eval_.name},
+            {"run", analysis_.path},
+            {"time", format_time(analysis_.created_us, "%FT%TZ")},
+            {"git_commit", or_null(analysis_.git_commit)},
+            {"state",
+             std::array{"unfinished", "finished", "cancelled"}.at(static_cast<std::size_t>(analysis_.state))},
+            {"cancelled_by", or_null(analysis_.cancelled_by)},
+            {"level", name_of(eval_.level)},
+            {"gate", {{"verdict", name_of(result_.gate.verdict)}, {"reasons", result_.gate.reasons}}},
+            {"routes", list(result_.routes, [&](const RouteResult& each) { return route(each); })},
+            {"untested_fallbacks", names(analysis_.untested_fallbacks)},
+            {"traffic_weighted_pass_rate", or_null(result_.traffic_weighted_rate)},
+            {"judge", judge()},
+            {"scoring_faults", analysis_.scoring_faults},
+            {"baseline_notes", analysis_.baseline_notes},
+            {"calibration", calibration()},
+            {"compatible",
+             list(result_.compatible, [&](const std::vector<int>& group) { return names(group); })},
+            {"largest_group_tied", result_.largest_group_tied},
+            {"divergent", names(result_.divergent)},
+            {"unknown", names(result_.unknown)},
+            {"differs", pairs(RoutePair::Finding::Differs)},
+            {"too_few_rollouts", pairs(RoutePair::Finding::TooFewRollouts)},
+            {"outliers", names(result_.outliers)}};
+        add_findings_json(analysis_, result_, report);
+        report["varying_cases"] = varying_cases();
+        return report;
     }
 
 private:
@@ -121,6 +123,7 @@ private:
             {"identical", by_level(measured.identical)},
             {"pairwise_agreement", by_level(measured.pairwise_agreement)},
             {"logprobs", logprobs_json(measured.logprobs)},
+            {"splits", splits_json(measured)},
             {"budget", budget_json(measured.budget)}};
     }
 
@@ -168,14 +171,6 @@ private:
         return array;
     }
 
-    OrderedJson cause(const Cause& found) const {
-        return {{"cause", name_of(found.kind)},
-                {"routes", names(found.routes)},
-                {"grade", grade_of(found.kind)},
-                {"evidence", found.evidence},
-                {"remedy", found.remedy}};
-    }
-
     OrderedJson variant(const Variant& found) const {
         OrderedJson counts = OrderedJson::object();
         for (std::size_t column = 0; column < found.counts.size(); ++column) {
@@ -189,13 +184,8 @@ private:
         OrderedJson array = OrderedJson::array();
         for (std::size_t second = 1; second < variants.size(); ++second) {
             for (std::size_t first = 0; first < (second < variants_paired_fully ? second : 1); ++first) {
-                const Parting parting = first_parting(variants[first], variants[second]);
-                array.push_back({{"variants", {first, second}},
-                                 {"unit", parting.by_token ? "token" : "word"},
-                                 {"index", parting.index},
-                                 {"offset", parting.offset},
-                                 {"pieces", parting.pieces},
-                                 {"margin", or_null(parting.margin)}});
+                array.push_back({{"variants", {first, second}}});
+                array.back().update(parting_json(first_parting(variants[first], variants[second])));
             }
         }
         return array;

@@ -2,6 +2,7 @@
 
 #include "engine/base/text.h"
 #include "engine/report/ci_reports.h"
+#include "engine/report/evidence_wording.h"
 #include "engine/report/tables.h"
 #include "engine/report/wording.h"
 
@@ -60,6 +61,24 @@ std::string markdown_variants(const Suite& suite, const EvalResult& result) {
     return table.size() == 1 ? "" : markdown_table(table);
 }
 
+std::string markdown_findings(const Suite& suite, const EvalResult& result) {
+    const Eval& eval = suite.evals[result.eval];
+    std::vector<std::string> lines;
+    for (const Cause& cause : result.causes) {
+        lines.push_back(fmt::format("{}. {} {}{}", cause_heading(suite, cause), cause.evidence,
+                                    cause.detail.fork ? fork_sentence(eval, *cause.detail.fork) + " " : "",
+                                    cause.remedy));
+    }
+    for (const KernelTrace& trace : result.traces)
+        lines.push_back(suite.routes[trace.route].name + ". " + trace_sentence(eval, trace));
+    lines.insert(lines.end(),
+                 {cleared_sentence(suite, result), disagreement_sentence(result), audit_sentence(result)});
+    std::erase(lines, "");
+    if (result.experiments.empty()) return bullets(lines);
+    return bullets(lines) + markdown_table(experiment_table(suite, result)) +
+           bullets(untested_sentences(suite, result));
+}
+
 std::string markdown_eval(const Suite& suite, const EvalResult& result) {
     const Eval& eval = suite.evals[result.eval];
     std::string text =
@@ -68,11 +87,8 @@ std::string markdown_eval(const Suite& suite, const EvalResult& result) {
     text += bullets(result.gate.reasons);
     if (eval.is_scored()) text += markdown_table(pass_rate_table(suite, result));
     text += markdown_table(sameness_table(suite, result));
-    std::vector<std::string> lines;
-    for (const Cause& cause : result.causes)
-        lines.push_back(fmt::format("{}. {} {}", cause_heading(suite, cause), cause.evidence, cause.remedy));
-    text += bullets(lines) + markdown_variants(suite, result);
-    lines = eval_notes(suite, result);
+    text += markdown_findings(suite, result) + markdown_variants(suite, result);
+    std::vector<std::string> lines = eval_notes(suite, result);
     if (const std::string bound = bound_sentence(result); !bound.empty()) lines.push_back(bound);
     return text + bullets(lines);
 }

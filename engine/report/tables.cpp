@@ -68,7 +68,7 @@ std::string variant_counts(const Suite& suite, const EvalResult& result, const V
 
 std::string cause_heading(const Suite& suite, const Cause& cause) {
     return fmt::format("{}: {} ({})", join(route_names(suite, cause.routes)), name_of(cause.kind),
-                       grade_of(cause.kind));
+                       grade_of(cause));
 }
 
 }  // namespace isoprobe

@@ -6,6 +6,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
+#include "engine/report/evidence_wording.h"
 #include "engine/report/tables.h"
 #include "engine/report/wording.h"
 
@@ -26,10 +27,14 @@ public:
                                          counted(std::ssize(eval_.cases), "case"),
                                          counted(eval_.rollouts, "rollout"), name_of(eval_.level)),
                              0);
-        text += paragraph(verdict_title(result_.gate.verdict) + ". " + sameness_sentence(suite_, result_), 2);
+        const std::string lead =
+            result_.experiments.empty() ? verdict_title(result_.gate.verdict) + ". " : "In the survey, ";
+        text += paragraph(lead + sameness_sentence(suite_, result_), 2);
         for (const std::string& reason : result_.gate.reasons) text += paragraph("- " + reason, 2, 2);
         return text + section("Pass rate", pass_rates()) + section("Sameness", sameness()) +
                section("Differences", differences()) + section("Causes", causes()) +
+               section("Experiments", experiments()) + section("Kernel traces", traces()) +
+               section("Pairs of replies still identical", format_table(survival_table(suite_, result_), 4)) +
                section("Where replies part", partings()) + section("Notes", notes());
     }
 
@@ -88,6 +93,8 @@ private:
                                                 : "Too few rollouts to tell",
                                             counted(count, "pair")));
         }
+        if (std::string shares = disagreement_sentence(result_); !shares.empty())
+            sentences.push_back(std::move(shares));
         return format_table(table, 4, 3) + (sentences.empty() ? "" : paragraph(join(sentences, " "), 4));
     }
 
@@ -95,8 +102,28 @@ private:
         std::string text;
         for (const Cause& cause : result_.causes) {
             text += paragraph(cause_heading(suite_, cause), 4);
-            text += paragraph(cause.evidence, 6) + paragraph("Remedy: " + cause.remedy, 6);
+            text += paragraph(cause.evidence, 6);
+            if (const std::optional<Fork>& fork = cause.detail.fork)
+                text += paragraph(fork_sentence(eval_, *fork), 6) + format_table(fork_table(*fork), 8);
+            text += paragraph("Remedy: " + cause.remedy, 6);
         }
+        for (const std::string& sentence : {cleared_sentence(suite_, result_), audit_sentence(result_)}) {
+            if (!sentence.empty()) text += paragraph(sentence, 4);
+        }
+        return text;
+    }
+
+    std::string experiments() const {
+        std::string text = format_table(experiment_table(suite_, result_), 4, result_.routes.size() + 1);
+        for (const std::string& sentence : untested_sentences(suite_, result_))
+            text += paragraph(sentence, 4, 2);
+        return text;
+    }
+
+    std::string traces() const {
+        std::string text;
+        for (const KernelTrace& trace : result_.traces)
+            text += paragraph(name(trace.route) + ". " + trace_sentence(eval_, trace), 4, 2);
         return text;
     }
 
@@ -145,7 +172,7 @@ std::string text_report(const Analysis& analysis) {
     for (const EvalResult& result : analysis.evals) text += EvalText(suite, result).build();
     text += "\n";
     for (const std::string& note : run_notes(analysis)) text += paragraph(note, 0);
-    return text + verdict_title(analysis.verdict()) + ".\n";
+    return analysis.diagnosis ? text : text + verdict_title(analysis.verdict()) + ".\n";
 }
 
 }  // namespace isoprobe

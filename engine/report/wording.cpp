@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/base/text.h"
+#include "engine/report/evidence_wording.h"
 
 namespace isoprobe {
 namespace {
@@ -110,17 +111,23 @@ std::string route_state(const EvalResult& result, const RouteResult& route) {
 std::string cause_title(CauseKind kind) {
     return std::array{"A gateway replays replies", "Another model version",
                       "Another prompt template",   "Several backends behind one route",
-                      "Decoding is not greedy",    "Other request parameters",
+                      "Decoding is not greedy",    "Cold and warm replies differ",
+                      "Load changes the reply",    "Another random generator",
+                      "Other request parameters",  "A recorded attribute splits the outputs",
                       "Another backend",           "Only the format differs",
                       "Not explained by this run"}
         .at(static_cast<std::size_t>(kind));
 }
 
-std::string parting_sentence(const Parting& parting) {
-    std::string text =
-        fmt::format("at {} {}: {} for {}", parting.by_token ? "token" : "word", parting.index + 1,
-                    piece_words(parting.pieces[1]), piece_words(parting.pieces[0]));
+std::string parting_sentence(const Parting& parting, const std::array<std::string, 2>& sources) {
+    const auto piece = [&](std::size_t which) {
+        return piece_words(parting.pieces[which]) +
+               (sources[0] == sources[1] ? "" : " (" + printable(sources[which], 80) + ")");
+    };
+    std::string text = fmt::format("at {} {}: {} for {}", parting.by_token ? "token" : "word",
+                                   parting.index + 1, piece(1), piece(0));
     if (parting.margin) text += fmt::format(", logprobs {:.2g} apart", *parting.margin);
+    if (parting.reading != Parting::Reading::Unknown) text += ": " + reading_words(parting.reading);
     return text;
 }
 
@@ -187,6 +194,10 @@ std::vector<std::string> whole_eval_notes(const EvalResult& result) {
 
 std::vector<std::string> run_notes(const Analysis& analysis) {
     std::vector<std::string> notes = analysis.baseline_notes;
+    if (const std::optional<DiagnosisSpending>& spent = analysis.diagnosis) {
+        notes.push_back(fmt::format("This is a diagnosis: it sent {} of the {} requests in its budget.",
+                                    spent->requests, spent->design.budget));
+    }
     for (const std::string& fault : analysis.scoring_faults)
         notes.push_back("Scoring failed in " + fault + ".");
     if (analysis.state == RunState::Cancelled) {

@@ -25,7 +25,8 @@ std::string bound_sentence(const EvalResult& result);
 /// "stable", "varies on 3 cases", "stopped" and so on.
 std::string route_state(const EvalResult& result, const RouteResult& route);
 std::string cause_title(CauseKind kind);
-std::string parting_sentence(const Parting& parting);
+/// `sources` say where each piece came from, if they differ.
+std::string parting_sentence(const Parting& parting, const std::array<std::string, 2>& sources = {});
 
 /// Everything about a route's replies that a reader of its figures should know.
 std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route);

@@ -17,6 +17,7 @@ Run blank_run(Suite suite) {
     require_holdable(suite);
     Run run;
     run.fates.resize(suite.routes.size());
+    run.trials.assign(suite.evals.size(), std::vector<Trials>(suite.routes.size()));
     run.judge_verdicts.resize(suite.evals.size());
     for (const Eval& eval : suite.evals) {
         const Grid grid{static_cast<int>(eval.cases.size()), eval.rollouts,

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/providers/reply.h"
+#include "engine/store/diagnosis_design.h"
 #include "engine/store/records.h"
 #include "engine/suite/suite.h"
 
@@ -27,8 +30,10 @@ struct Outcome {
     ValueId served = 0;
     ValueId attributes = 0;
     std::int32_t prompt_tokens = -1;
+    std::int32_t cached_tokens = -1;
     std::uint64_t reply_id = 0;  ///< a hash of it; 0 if there is none
     std::int64_t started_us = 0;
+    std::int64_t duration_us = 0;
     double score = -1;  ///< negative if it has none
 
     bool ok() const { return status == Status::Ok; }
@@ -48,6 +53,14 @@ struct Grid {
     }
     const Outcome& at(int case_index, int rollout) const { return cells[index(case_index, rollout)]; }
 };
+
+/// One request of an experiment.
+struct Trial {
+    int case_index = 0;
+    Outcome outcome;
+};
+/// By arm, then round.
+using Trials = std::map<std::string, std::map<int, Trial>>;
 
 struct RouteFate {
     bool skipped = false;            ///< a fallback that the run did not probe
@@ -70,6 +83,8 @@ struct Run {
     std::vector<std::vector<std::vector<double>>> judge_verdicts;  ///< by eval, then distinct output
     std::vector<RouteFate> fates;
     std::vector<std::vector<Grid>> grids;  ///< by eval, then route
+    std::optional<DiagnosisDesign> diagnosis;
+    std::vector<std::vector<Trials>> trials;  ///< the same
     std::vector<std::string> texts{1};
     std::vector<Attributes> attributes{1};
     std::vector<std::vector<TokenLogprobs>> logprobs{1};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <array>
+#include <limits>
 #include <unordered_map>
 #include <utility>
 
@@ -54,6 +55,10 @@ public:
         run_.created_us = std::stoll(meta(database_, "created_us"));
         run_.imported = meta(database_, "source") == "import";
         run_.git_commit = meta(database_, "git_commit");
+        if (const std::string design = meta(database_, diagnosis_meta_key); !design.empty()) {
+            if (run_.diagnosis.emplace(decode_design(design)).sizes.size() != run_.fates.size())
+                throw std::runtime_error("its experiments are not those of its routes");
+        }
         read_judgements();
         refresh();
     }
@@ -123,10 +128,21 @@ private:
 
     void read_observation(const sqlite::Statement& row) {
         last_observation_ = row.integer(0);
-        std::vector<Grid>& grids = run_.grids[index_below(row.integer(1), std::ssize(run_.grids))];
-        Grid& grid = grids[index_below(row.integer(2), std::ssize(grids))];
-        Outcome& outcome = grid.cells[grid.index(index_below(row.integer(3), grid.cases),
-                                                 index_below(row.integer(4), grid.rollouts))];
+        const int eval = index_below(row.integer(1), std::ssize(run_.grids));
+        const int route = index_below(row.integer(2), std::ssize(run_.fates));
+        Grid& grid = run_.grids[eval][route];
+        const int case_index = index_below(row.integer(3), grid.cases);
+        grid.throttled += int{row.integer(17) == 429};
+        if (row.text(20) == name_of(Purpose::Measure))
+            return read_attempt(
+                row, grid.cells[grid.index(case_index, index_below(row.integer(4), grid.rollouts))]);
+        const int round = index_below(row.integer(4), std::numeric_limits<int>::max());
+        Trial& trial = run_.trials[eval][route][std::string(row.text(21))][round];
+        trial.case_index = case_index;
+        read_attempt(row, trial.outcome);
+    }
+
+    void read_attempt(const sqlite::Statement& row, Outcome& outcome) {
         ++outcome.attempts;
         if (outcome.ok()) return;
         const std::string_view status = row.text(5);
@@ -135,10 +151,8 @@ private:
         }
         outcome.started_us = row.integer(6);
         outcome.error = text_of(row.integer(7));
-        if (!outcome.ok()) {
-            grid.throttled += int{row.integer(17) == 429};
-            return;
-        }
+        outcome.duration_us = row.integer(19);
+        if (!outcome.ok()) return;
         outcome.text = text_of(row.integer(8));
         outcome.tool_calls = text_of(row.integer(9));
         outcome.logprobs = intern(row.integer(10), logprobs_index_, run_.logprobs, decode_logprobs);
@@ -146,6 +160,7 @@ private:
         outcome.finish_reason = word_of(row.text(12));
         outcome.reply_id = row.is_null(13) ? 0 : std::hash<std::string_view>()(row.text(13));
         outcome.prompt_tokens = row.is_null(14) ? -1 : static_cast<std::int32_t>(row.integer(14));
+        outcome.cached_tokens = row.is_null(18) ? -1 : static_cast<std::int32_t>(row.integer(18));
         outcome.score = row.is_null(15) ? -1 : row.real(15);
         outcome.attributes = intern(row.integer(16), attributes_index_, run_.attributes, decode_attributes);
     }
@@ -191,10 +206,9 @@ private:
     sqlite::Statement body_ = database_.prepare("SELECT content FROM bodies WHERE id = ?");
     sqlite::Statement observations_ = database_.prepare(
         "SELECT id, eval, route, case_index, rollout, status, started_us, error, output, tool_calls, "
-        "logprobs, served, "
-        "finish_reason, reply_id, prompt_tokens, score, attributes, http_status "
-        "FROM observations LEFT JOIN scores ON observation = id "
-        "WHERE id > ? AND purpose = 'measure' ORDER BY id");
+        "logprobs, served, finish_reason, reply_id, prompt_tokens, score, attributes, http_status, "
+        "cached_tokens, duration_us, purpose, arm FROM observations LEFT JOIN scores ON observation = id "
+        "WHERE id > ? AND purpose IN ('measure', 'warm-up', 'experiment') ORDER BY id");
     sqlite::Statement events_ =
         database_.prepare("SELECT id, route, kind, detail FROM events WHERE id > ? ORDER BY id");
     Run run_;

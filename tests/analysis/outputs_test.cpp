@@ -75,7 +75,9 @@ private slots:
     void parts_at_a_token_with_its_margin() {
         const Parting parting =
             first_parting(spelled({"A", " red", " door"}), spelled({"A", " red", " dog", "."}));
-        CHECK_TEXT(parting_sentence(parting), "at token 3: \" dog\" for \" door\", logprobs 0.25 apart");
+        CHECK_TEXT(
+            parting_sentence(parting),
+            "at token 3: \" dog\" for \" door\", logprobs 0.25 apart: a near-tie, which points to rounding");
         QCOMPARE(parting.offset, 5U);
         CHECK_TEXT(parting_sentence(first_parting(spelled({"A", "!"}), spelled({"A"}))),
                    "at token 2: the end for \"!\"");

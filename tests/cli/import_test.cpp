@@ -110,7 +110,8 @@ private slots:
         for (const char* route : {"anthropic_api", "bedrock", "p_aws"})
             QCOMPARE(variant_counts(report, "open_generation", route), std::vector(20, 1));
         QVERIFY(std::ranges::any_of(report["causes"], [](const Json& cause) {
-            return cause["cause"] == "format-only" && cause["routes"][0] == "bedrock";
+            return cause["cause"] == "format-only" && cause["routes"] == Json{"bedrock"} &&
+                   cause["cases"] == Json{"structured_json"};
         }));
         QVERIFY(report["time"].get<std::string>().starts_with("2026-07-28T19:"));
     }
@@ -126,6 +127,34 @@ private slots:
         }
         QCOMPARE(sizes, (std::vector{50, 50, 5}));
         QVERIFY(report["gate"]["verdict"] == "none");  // a route with fewer records is not missing any
+    }
+
+    void ties_the_published_outputs_to_what_the_server_had_done() {
+        const Json report = imported(
+            {data("determinism-harness/local-study3-cache-instance-20260731T150949Z.jsonl.gz"), "--map",
+             "case=meta_task,output=text,time=sent_at_utc", "--where", "meta_task=open_generation"});
+        QCOMPARE(report["causes"].size(), 1U);
+        const Json& cause = report["causes"][0];
+        QVERIFY(cause["cause"] == "recorded-attribute" && cause["grade"] == "associated");
+        // Not text_sha256, though it splits them as well.
+        QVERIFY(cause["attributes"] == Json::array({"cell", "meta_arm"}));
+        std::vector<int> sizes;
+        for (const Json& arm : cause["arms"]) sizes.push_back(arm["total"]);
+        QCOMPARE(sizes, (std::vector{50, 50, 5}));
+        CHECK_CONTAINS(cause["evidence"].get<std::string>(), "105 replies fall in 15 unbroken stretches");
+        CHECK_CONTAINS(cause["evidence"].get<std::string>(), "server's state");
+    }
+
+    void a_column_that_follows_from_the_output_is_no_cause() {
+        std::string rows = "case,output,isCorrect,sentiment,gpu\n";
+        for (int row = 0; row < 60; ++row) {
+            rows += std::to_string(row / 12) + (row % 3 == 0 ? ",It is Bad,0,bad," : ",It is good,1,good,") +
+                    (row % 3 == 0 ? "A100\n" : "H100\n");
+        }
+        cli_.write("derived.csv", rows);
+        const Json causes = imported({"derived.csv"})["causes"];
+        QVERIFY(causes.size() == 1 && causes[0]["cause"] == "hidden-routing" &&
+                causes[0]["attributes"] == Json{"gpu"});
     }
 
     void published_rare_forks() {

@@ -1,1 +1,1 @@
-isoprobe_tests(widgets TESTS dashboard LIBRARIES isoprobe_widgets isoprobe_test_runs PROGRAMS isoprobe-gui LABELS qt)
+isoprobe_tests(widgets TESTS dashboard LIBRARIES isoprobe_widgets isoprobe_planted PROGRAMS isoprobe-gui LABELS qt)

@@ -2,6 +2,7 @@
 #include <QAction>
 #include <QApplication>
 #include <QCheckBox>
+#include <QComboBox>
 #include <QDoubleSpinBox>
 #include <QGraphicsView>
 #include <QLabel>
@@ -13,9 +14,11 @@
 #include <QTextEdit>
 
 #include "engine/base/files.h"
+#include "tests/diagnose/planted_server.h"
 #include "tests/support/mock_provider.h"
 #include "tests/support/scripted_run.h"
 #include "tests/support/test.h"
+#include "widgets/charts/curve_chart.h"
 #include "widgets/charts/lane_chart.h"
 #include "widgets/main_window.h"
 #include "widgets/pages/overview_page.h"
@@ -163,6 +166,45 @@ private slots:
             named<QTextEdit>(window, "Comparison")->toPlainText().contains("us reported model: m-1 → m-2"));
         QCOMPARE(named<QTableView>(window, "Runs")->model()->index(1, 3).data().toString(),
                  "fail, first breach");
+    }
+
+    void diagnoses_at_a_click_and_opens_the_evidence() {
+        const Scratch scratch;
+        const PlantedServer busy({.logprobs = true, .under_load = 1}, 1);
+        MainWindow window;
+        window.resize(1280, 720);
+        window.show();
+        window.session().open(to_qt(write_echo_suite(
+            scratch, "{name: '<b>eu', model: m, url: '" + busy.url() + "'}", 3, "rollouts: 2")));
+        QTRY_VERIFY(action(window, "Run")->isEnabled());
+        named<QPushButton>(window, "Diagnose")->click();
+        QTRY_VERIFY(named<QPushButton>(window, "Start") != nullptr && !window.session().busy());
+        QVERIFY(label(window, "budget").startsWith("Budget: at most"));
+        QCOMPARE(busy.requests(), 0);
+
+        named<QPushButton>(window, "Start")->click();
+        QTRY_VERIFY_WITH_TIMEOUT(!window.session().busy(), 120'000);
+        auto* attribution = named<QTextEdit>(window, "Divergence attribution");
+        QVERIFY(attribution->toPlainText().startsWith("● <b>eu: Load changes the reply"));
+        QTextCursor title = attribution->document()->find("Load changes");
+        title.movePosition(QTextCursor::Left, QTextCursor::MoveAnchor, 3);
+        QTest::mouseClick(attribution->viewport(), Qt::LeftButton, {},
+                          attribution->cursorRect(title).center() + QPoint(30, 0));
+        QCOMPARE(marked_pieces(*named<QTextEdit>(window, "Evidence")), (QStringList{"right", "other"}));
+        const std::vector<Lane>& arms = named<LaneChart>(window, "Arms")->lanes().lanes;
+        QVERIFY(arms.at(0).name == "alone" && !arms[0].bar && arms.at(1).bar > 0.5);
+    }
+
+    void draws_where_long_replies_part() {
+        OverviewPage page;
+        const Run run = ScriptedRun(1, 1, 2).run(
+            [](int, int, int rollout) { return said(std::string(200, 'x') + std::to_string(rollout)); });
+        page.show_analysis(std::make_shared<Analysis>(analyse(run)), Session::Phase::Done);
+        named<QComboBox>(page, "Distribution of")->setCurrentText("Where replies part");
+        const QList<QPointF>& points =
+            named<CurveChart>(page, "Where replies part")->curves().curves.at(0).points;
+        QCOMPARE(points.last(), QPointF(204, 0));
+        QCOMPARE(points[points.size() - 2], QPointF(200, 1));
     }
 
     void shows_a_bad_file_as_one_message() {

@@ -7,7 +7,7 @@
 
 namespace isoprobe {
 
-/// Draws LaneData, and scrolls when the lanes do not fit. Its source is the only user of Qt Charts.
+/// Draws LaneData, and scrolls when the lanes do not fit.
 class LaneChart : public QScrollArea {
 public:
     explicit LaneChart(QWidget* parent = nullptr);

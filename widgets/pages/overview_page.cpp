@@ -8,21 +8,29 @@
 #include <QRegularExpression>
 #include <QScrollBar>
 #include <QSortFilterProxyModel>
-
+#include <QStackedWidget>
 #include <QStandardItemModel>
 #include <QTabBar>
 #include <QTableView>
 
 #include "engine/base/text.h"
+#include "widgets/charts/curve_chart.h"
 #include "widgets/charts/lane_chart.h"
 #include "widgets/models/cases_model.h"
 #include "widgets/pages/attribution_view.h"
+#include "widgets/pages/diagnose_button.h"
 #include "widgets/pages/panel.h"
 #include "widgets/pages/variant_bar_delegate.h"
 #include "widgets/pages/variants_view.h"
 #include "widgets/pages/verdict_banner.h"
 
 namespace isoprobe {
+namespace {
+
+/// In the list of distributions, after those of `Distribution`.
+constexpr int survival_item = 3;
+
+}  // namespace
 
 OverviewPage::OverviewPage(QWidget* parent)
     : QWidget(parent),
@@ -49,16 +57,27 @@ OverviewPage::OverviewPage(QWidget* parent)
 }
 
 QWidget* OverviewPage::build_charts() {
-    distribution_panel_ = new Panel("Variance distribution", distribution_ = new LaneChart);
+    distributions_ = new QStackedWidget;
+    distributions_->addWidget(distribution_ = new LaneChart);
+    distributions_->addWidget(survival_ = new CurveChart);
+    distribution_panel_ = new Panel("Variance distribution", distributions_);
+    distribution_->setAccessibleName(distributions_->accessibleName());
+    distributions_->setAccessibleName({});
+    survival_->setAccessibleName("Where replies part");
     distribution_kind_ = new QComboBox;
     distribution_kind_->setAccessibleName("Distribution of");
-    distribution_kind_->addItems({"Rollout pass rates", "Distinct outputs", "Logprob spread"});
+    distribution_kind_->addItems(
+        {"Rollout pass rates", "Distinct outputs", "Logprob spread", "Where replies part"});
     distribution_panel_->add_control(distribution_kind_);
     connect(distribution_kind_, &QComboBox::currentIndexChanged, this, &OverviewPage::show_distribution);
     pass_rate_panel_ = new Panel("Pass rate by region", pass_rates_ = new LaneChart);
-    auto* attribution_panel = new Panel("Divergence attribution", attribution_ = new AttributionView);
+    attribution_panel_ = new Panel("Divergence attribution", attribution_ = new AttributionView);
     return split(Qt::Horizontal,
-                 {{distribution_panel_, 29}, {pass_rate_panel_, 29}, {attribution_panel, 42}});
+                 {{distribution_panel_, 29}, {pass_rate_panel_, 29}, {attribution_panel_, 42}});
+}
+
+void OverviewPage::attach(Session& session) {
+    attribution_panel_->add_control(new DiagnoseButton(session));
 }
 
 QWidget* OverviewPage::build_cases() {
@@ -138,12 +157,18 @@ void OverviewPage::show_eval() {
     pass_rates_->set_lanes(pass_rate_lanes(suite, result()));
     pass_rate_panel_->set_title(scored ? "Pass rate by region" : "Agreement by region");
     pass_rate_panel_->set_caption(pass_rates_->lanes().caption);
-    attribution_->show_result(*analysis_, result());
+    attribution_->show_result(analysis_, result().eval);
     if (!user_chose_case_) select_telling_case();
     show_variants();
 }
 
 void OverviewPage::show_distribution() {
+    const bool by_position = distribution_kind_->currentIndex() == survival_item;
+    distributions_->setCurrentIndex(int{by_position});
+    if (by_position) {
+        survival_->set_curves(survival_curves(*analysis_->suite, result()));
+        return distribution_panel_->set_caption(survival_->curves().caption);
+    }
     distribution_->set_lanes(distribution_lanes(
         *analysis_->suite, result(), static_cast<Distribution>(distribution_kind_->currentIndex())));
     distribution_panel_->set_caption(distribution_->lanes().caption);

@@ -8,6 +8,7 @@
 class QComboBox;
 class QLabel;
 class QSortFilterProxyModel;
+class QStackedWidget;
 class QTabBar;
 class QTableView;
 
@@ -15,6 +16,7 @@ namespace isoprobe {
 
 class AttributionView;
 class CasesModel;
+class CurveChart;
 class LaneChart;
 class Panel;
 class VariantsView;
@@ -26,7 +28,7 @@ public:
     explicit OverviewPage(QWidget* parent = nullptr);
 
     /// Without a session, as in an export, it offers no action.
-    void attach(Session& session) { session_ = &session; }
+    void attach(Session& session);
     void show_analysis(std::shared_ptr<const Analysis> analysis, Session::Phase phase);
     void select_eval(int eval);
 
@@ -41,7 +43,6 @@ private:
     void select_telling_case();
     const EvalResult& result() const;
 
-    Session* session_ = nullptr;
     std::shared_ptr<const Analysis> analysis_;
     Session::Phase phase_ = Session::Phase::Empty;
     bool user_chose_case_ = false;
@@ -52,9 +53,12 @@ private:
     VerdictBanner* banner_;
     QComboBox* distribution_kind_ = nullptr;
     LaneChart* distribution_ = nullptr;
+    CurveChart* survival_ = nullptr;
+    QStackedWidget* distributions_ = nullptr;
     LaneChart* pass_rates_ = nullptr;
     AttributionView* attribution_ = nullptr;
     Panel* distribution_panel_ = nullptr;
+    Panel* attribution_panel_ = nullptr;
     Panel* pass_rate_panel_ = nullptr;
     CasesModel* cases_ = nullptr;
     QSortFilterProxyModel* sorted_cases_ = nullptr;

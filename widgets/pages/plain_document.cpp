@@ -8,8 +8,9 @@
 
 namespace isoprobe {
 
-PlainDocument::PlainDocument(QWidget* parent) : QTextEdit(parent) {
-    setReadOnly(true);
+PlainDocument::PlainDocument(QWidget* parent) : QTextBrowser(parent) {
+    setOpenLinks(false);
+    setTextInteractionFlags(Qt::TextBrowserInteraction);
     setUndoRedoEnabled(false);
     document()->setDocumentMargin(0);
 }
@@ -51,6 +52,11 @@ void PlainDocument::commit() {
         if (piece.style.background.isValid()) format.setBackground(piece.style.background);
         if (piece.style.monospace)
             format.setFontFamilies(QFontDatabase::systemFont(QFontDatabase::FixedFont).families());
+        if (!piece.style.link.isEmpty()) {
+            format.setAnchor(true);
+            format.setAnchorHref(piece.style.link);
+            format.setFontUnderline(true);
+        }
         cursor.insertText(piece.text, format);
     }
     cursor.endEditBlock();

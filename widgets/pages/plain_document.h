@@ -1,6 +1,6 @@
 #pragma once
 
-#include <QTextEdit>
+#include <QTextBrowser>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,7 +10,7 @@
 namespace isoprobe {
 
 /// Styled text that is built from plain pieces, so nothing in it is ever parsed as markup.
-class PlainDocument : public QTextEdit {
+class PlainDocument : public QTextBrowser {
 public:
     explicit PlainDocument(QWidget* parent = nullptr);
 
@@ -20,6 +20,7 @@ protected:
         bool bold = false;
         QColor background;
         bool monospace = false;
+        QString link;  ///< a click emits `anchorClicked` with it, and opens nothing
 
         bool operator==(const Style&) const = default;
     };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/text.h"
+#include "engine/report/evidence_wording.h"
 #include "engine/report/wording.h"
 #include "widgets/models/cases_model.h"
 
@@ -64,6 +65,11 @@ void VariantsView::write_variant(const std::vector<Variant>& variants, std::size
     if (index == 0) return;
     paragraph();
     write("Parts from A " + parting_sentence(parting), {theme::muted});
+    const Table logprobs =
+        fork_table({0, {"in A", "in " + variant_label(index)}, {variants[0], variants[index]}});
+    if (logprobs.empty()) return;
+    paragraph(2);
+    write(trim(format_table(logprobs, 0)), {.colour = theme::muted, .monospace = true});
 }
 
 void VariantsView::show_case(const Suite& suite, const EvalResult& result, int case_index) {

@@ -1,0 +1,136 @@
+// Why outputs differ: the part of an analysis that names causes and holds their evidence.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/providers/reply.h"
+
+namespace isoprobe {
+
+using Figure = std::optional<double>;
+
+/// One distinct output of a case, at the eval's level.
+struct Variant {
+    std::string compared;  ///< the form that the level compares
+    std::string text;      ///< of the first reply that had it, with any tool calls
+    std::vector<TokenLogprobs> tokens;
+    std::vector<int> counts;  ///< in the order of `EvalResult::routes`
+    int total = 0;
+    int scored = 0;
+    int passes = 0;
+};
+
+/// Two replies to one case that a finding sets against each other.
+struct Fork {
+    int case_index = 0;                  ///< negative for the prompt that a diagnosis brings itself
+    std::array<std::string, 2> sources;  ///< a route or an arm for each
+    std::array<Variant, 2> variants;
+};
+
+/// In the order in which they win where several fit.
+enum class CauseKind {
+    ResponseCache,
+    ModelVersion,
+    PromptTemplate,
+    HiddenRouting,
+    Sampling,
+    PromptCache,
+    BatchLoad,
+    Rng,
+    RequestParameters,
+    RecordedAttribute,
+    Backend,
+    FormatOnly,
+    NotObservable
+};
+
+/// The replies under one condition, and how many of them changed.
+struct Arm {
+    std::string name;
+    int total = 0;
+    int changed = 0;
+};
+
+struct Grounds {
+    std::string counted;  ///< what an arm's `changed` counts
+    std::vector<Arm> arms;
+    Figure p;
+    std::vector<int> cases;
+    std::vector<std::string> attributes;  ///< that go with the outputs, and cannot be told apart
+    std::optional<Fork> fork;
+};
+
+struct Cause {
+    CauseKind kind;
+    std::vector<int> routes;
+    std::string evidence;
+    std::string remedy;
+    bool shown = false;  ///< by an experiment
+    Grounds detail;
+};
+
+/// What a diagnosis did about one cause on one route. No result rules a cause out.
+struct Experiment {
+    enum class Result { Shown, Associated, NotShown, NotTested };
+    CauseKind cause;
+    int route = 0;
+    Result result = Result::NotTested;
+    std::string summary;
+    Grounds detail;
+};
+
+/// Recorded attributes that go with one route's outputs, more than chance allows, and with each other.
+struct AttributeSplit {
+    CauseKind suggests;  ///< NotObservable for time, which explains nothing
+    std::string summary;
+    Grounds detail;
+};
+
+struct OperationDifference {
+    int layer = 0;  ///< -1 before the first, and the number of layers after the last
+    std::string operation;
+    std::int64_t values = 0;
+    std::int64_t differing = 0;
+    std::int64_t ulps = 0;
+    double largest = 0;
+    double relative = 0;
+};
+
+/// One request of a local route, computed alone and in a batch.
+struct KernelTrace {
+    int route = 0;
+    int case_index = 0;
+    std::string failure;  ///< if set, there is nothing else
+    int layers = 0;
+    int neighbours = 0;
+    std::int64_t operations_compared = 0;
+    std::optional<OperationDifference> first;
+    std::vector<OperationDifference> growth;  ///< one pass, up to its logits
+    double largest_logit_move = 0;
+    int flipped_tokens = 0;
+};
+
+/// The chance that two replies to a case differ, and how much of that is the routes' doing.
+struct Disagreement {
+    double across = 0;  ///< for replies of two routes
+    double within = 0;  ///< for replies of one
+    double between = 0;
+    Figure between_share;
+};
+
+/// The share of pairs of replies to a case that are still identical after so many characters.
+struct Survival {
+    struct Point {
+        int position = 0;
+        double share = 0;
+    };
+    std::optional<int> route;  ///< empty for pairs from two routes
+    std::vector<Point> points;
+    std::optional<int> median;  ///< where half of the pairs have parted, if they do
+};
+
+}  // namespace isoprobe

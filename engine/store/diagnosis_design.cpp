@@ -1,0 +1,25 @@
+#include "engine/store/diagnosis_design.h"
+
+#include "engine/base/json.h"
+
+namespace isoprobe {
+
+std::string encode_design(const DiagnosisDesign& design) {
+    Json routes = Json::array();
+    for (const ExperimentSizes& sizes : design.sizes)
+        routes.push_back({{"rounds", sizes.rounds}, {"filler", sizes.filler}});
+    return dump(Json{{"routes", routes}, {"budget", design.budget}});
+}
+
+DiagnosisDesign decode_design(std::string_view encoded) {
+    const Json stored = try_parse_json(encoded).value_or(Json());
+    DiagnosisDesign design{{}, stored.at("budget")};
+    for (const Json& route : stored.at("routes")) {
+        if (!is_index(route.at("rounds"), 1'000'000) || !is_index(route.at("filler"), 1'000))
+            throw std::runtime_error("the sizes of its experiments are out of range");
+        design.sizes.push_back({route["rounds"], route["filler"]});
+    }
+    return design;
+}
+
+}  // namespace isoprobe
