@@ -139,4 +139,11 @@ Routing analyse_routing(const Suite& suite, const EvalResult& result, const std:
     return routing;
 }
 
+Routing analyse_routing(const Analysis& analysis, const EvalResult& result,
+                        const std::map<int, double>& prices) {
+    Routing routing = analyse_routing(*analysis.suite, result, prices);
+    if (analysis.diagnosis) routing.cache.reset();
+    return routing;
+}
+
 }  // namespace isoprobe

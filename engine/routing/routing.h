@@ -36,5 +36,8 @@ struct Routing {
 std::map<int, double> request_prices(const Analysis& analysis, int eval);
 
 Routing analyse_routing(const Suite& suite, const EvalResult& result, const std::map<int, double>& prices);
+/// With no forecast for a diagnosis, whose cases were picked for being fragile and are not like the traffic.
+Routing analyse_routing(const Analysis& analysis, const EvalResult& result,
+                        const std::map<int, double>& prices);
 
 }  // namespace isoprobe

@@ -16,7 +16,7 @@ namespace {
 using PairFinding = RoutePair::Finding;
 
 Routing routing_of(const Analysis& analysis, const EvalResult& result) {
-    return analyse_routing(*analysis.suite, result, request_prices(analysis, result.eval));
+    return analyse_routing(analysis, result, request_prices(analysis, result.eval));
 }
 
 Figure between(const EvalResult& result, const Routing& routing, int first, int second) {

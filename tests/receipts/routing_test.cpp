@@ -53,6 +53,13 @@ private slots:
         QCOMPARE(pair_verdict(result, result.pairs[0]), "real difference");
     }
 
+    void a_diagnosis_forecasts_no_misses() {
+        Analysis analysis = analyse(ScriptedRun(1, 1, 2).run([](int, int, int) { return said("right"); }));
+        QVERIFY(analyse_routing(analysis, analysis.evals[0], {}).cache);
+        analysis.diagnosis.emplace();
+        QVERIFY(!analyse_routing(analysis, analysis.evals[0], {}).cache);
+    }
+
     void noise_and_outages_are_not_differences() {
         const ScriptedRun script(3, 4, 10);
         const EvalResult result = script.result([](int route, int index, int rollout) {

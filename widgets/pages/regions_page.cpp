@@ -120,7 +120,7 @@ void RegionsPage::show_eval() {
     const EvalResult& result = analysis_->evals.at(evals_->currentIndex());
     const bool priced = priced_run_ == analysis_->path && result.eval < std::ssize(prices_);
     const Routing routing =
-        analyse_routing(suite, result, priced ? prices_[result.eval] : std::map<int, double>());
+        analyse_routing(*analysis_, result, priced ? prices_[result.eval] : std::map<int, double>());
     fill_matrix(*matrix_, suite, result, routing);
 
     std::vector<Note> notes;
@@ -130,7 +130,8 @@ void RegionsPage::show_eval() {
     pairs_->show_notes(notes);
     notes.clear();
     for (const std::string& sentence :
-         routing.cache ? cache_sentences(suite, *routing.cache) : Names{"This needs two replies to a case."})
+         routing.cache ? cache_sentences(suite, *routing.cache)
+                       : Names{"This needs two replies to a case, from a run that is not a diagnosis."})
         notes.push_back({"", sentence, theme::ink, true});
     cache_->show_notes(notes);
 }
