@@ -44,7 +44,9 @@ std::optional<Run> side_by_side(const Run& now, const PastTest& past) try {
     const RunReader reader(past.run_path);
     const Run& then = reader.run();
     if (then.grids.size() != now.grids.size() || then.fates.size() != now.fates.size()) return std::nullopt;
-    Run both{.suite = now.suite, .grids = now.grids, .texts = now.texts};
+    Run both = blank_run(*now.suite);
+    both.grids = now.grids;
+    both.texts = now.texts;
     const auto offset = static_cast<ValueId>(both.texts.size());
     both.texts.insert(both.texts.end(), then.texts.begin(), then.texts.end());
     for (std::size_t eval = 0; eval < both.grids.size(); ++eval) {
