@@ -1,7 +1,6 @@
 #include "engine/analysis/analysis.h"
 
 #include <algorithm>
-#include <ranges>
 #include <set>
 
 #include "engine/analysis/agreement.h"
@@ -90,18 +89,20 @@ std::optional<JudgeVariance> judge_variance(const std::vector<std::vector<double
     return variance;
 }
 
+int count_attempts(const Grid& grid, const Trials& trials) {
+    int attempts = 0;
+    for (const Outcome& outcome : grid.cells) attempts += outcome.attempts;
+    for (const auto& [arm, rounds] : trials) {
+        for (const auto& [round, trial] : rounds) attempts += arm == arms::trace ? 0 : trial.outcome.attempts;
+    }
+    return attempts;
+}
+
 std::int64_t count_requests(const Run& run) {
     std::int64_t requests = 0;
-    for (const std::vector<Grid>& grids : run.grids) {
-        for (const Grid& grid : grids) {
-            for (const Outcome& outcome : grid.cells) requests += outcome.attempts;
-        }
-    }
-    for (const Trials& trials : run.trials | std::views::join) {
-        for (const auto& [arm, rounds] : trials) {
-            if (arm == arms::trace) continue;
-            for (const auto& [round, trial] : rounds) requests += trial.outcome.attempts;
-        }
+    for (std::size_t eval = 0; eval < run.grids.size(); ++eval) {
+        for (std::size_t route = 0; route < run.fates.size(); ++route)
+            requests += count_attempts(run.grids[eval][route], run.trials[eval][route]);
     }
     return requests;
 }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "engine/analysis/attributes.h"
 #include "engine/analysis/distributions.h"
@@ -111,7 +110,7 @@ std::optional<SplitTest> test_exact_split(const Labelling& labelling) {
 /// Empty unless there are two values, one after the other.
 std::string describe_single_change(const Labelling& labelling) {
     std::map<std::string_view, std::pair<std::int64_t, std::int64_t>> spans;
-    for (const Labelled& reply : labelling | std::views::join) {
+    for (const Labelled& reply : flattened(labelling)) {
         const std::int64_t time = reply.outcome->started_us;
         auto& [first, last] = spans.try_emplace(reply.value, time, time).first->second;
         first = std::min(first, time);
@@ -174,6 +173,7 @@ std::optional<AttributeSplit> split_by_time(const Replies& replies, const Sighti
         std::erase_if(outcomes, [](const Outcome* outcome) { return outcome->started_us == 0; });
         std::ranges::stable_sort(outcomes, {}, &Outcome::started_us);
         std::vector<int> forms;
+        forms.reserve(outcomes.size());
         for (const Outcome* outcome : outcomes)
             forms.push_back(replies.form_of(*outcome, replies.eval().level));
         const std::vector<Tally> variants = tally(forms);
@@ -185,7 +185,7 @@ std::optional<AttributeSplit> split_by_time(const Replies& replies, const Sighti
             pairs += variant.count * (variant.count - 1.0);
             triples += variant.count * (variant.count - 1.0) * (variant.count - 2);
         }
-        const auto unbroken = static_cast<int>(std::ranges::unique(forms).begin() - forms.begin());
+        const auto unbroken = static_cast<int>(std::unique(forms.begin(), forms.end()) - forms.begin());
         excess += n - unbroken - pairs / n;
         variance += (pairs * (n - 3) + pairs * pairs / n - 2 * triples) / (n * (n - 1));
         stretches += unbroken;
@@ -210,8 +210,9 @@ AttributeSplit describe_split(const Replies& replies, const Attribute& attribute
     std::string values = describe_single_change(labelling);
     if (values.empty()) {
         std::vector<std::string> counts;
-        for (const Arm& arm : split.detail.arms | std::views::take(4))
+        for (const Arm& arm : split.detail.arms)
             counts.push_back(fmt::format("{} ×{}", in_quotes(arm.name, 80), arm.total));
+        counts.resize(std::min<std::size_t>(counts.size(), 4));
         values = "its values were " + join(counts) + (split.detail.arms.size() > 4 ? " and more" : "");
     } else {
         split.detail.attributes.emplace_back("time");

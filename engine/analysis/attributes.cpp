@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <ranges>
 #include <set>
 
 #include "engine/base/text.h"
@@ -48,7 +47,7 @@ std::vector<std::vector<std::string>> values_of(const Sightings& sightings, Valu
 /// The keys that take several values among the replies' maps of this kind.
 std::vector<std::string> varying_keys(const Run& run, const Sightings& sightings, ValueId Outcome::*map) {
     std::set<ValueId> ids;
-    for (const Outcome* outcome : sightings | std::views::join) ids.insert(outcome->*map);
+    for (const Outcome* outcome : flattened(sightings)) ids.insert(outcome->*map);
     std::map<std::string, std::set<std::string_view>> values;
     for (const ValueId id : ids) {
         for (const auto& [key, value] : run.attributes[id]) values[key].insert(value);
@@ -82,7 +81,7 @@ void add_count(const Sightings& sightings, std::int32_t Outcome::*count, Attribu
 
 /// A value that is in each reply's own text was most likely cut from it.
 bool is_cut_from_output(const Run& run, const Sightings& sightings, const std::string& column) {
-    return std::ranges::all_of(sightings | std::views::join, [&](const Outcome* outcome) {
+    return std::ranges::all_of(flattened(sightings), [&](const Outcome* outcome) {
         const std::string value = lower_case(trim(header(run.attributes[outcome->attributes], column)));
         return lower_case(run.texts[outcome->text]).find(value) != std::string::npos;
     });

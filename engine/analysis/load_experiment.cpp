@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "engine/analysis/experiments.h"
 
@@ -75,8 +74,8 @@ Sightings replies_in(const RouteTrials& trials, const std::string& arm) {
 
 Grain choose_grain(const RouteTrials& trials) {
     const Sightings warm_ups = replies_in(trials, arms::warm_up);
-    const bool has_logprobs = std::ranges::all_of(warm_ups | std::views::join,
-                                                  [](const Outcome* reply) { return reply->logprobs != 0; });
+    const bool has_logprobs =
+        std::ranges::all_of(flattened(warm_ups), [](const Outcome* reply) { return reply->logprobs != 0; });
     if (has_logprobs && steady_share(trials, Grain::Logprobs, warm_up_repeats - 1) >= 0.75)
         return Grain::Logprobs;
     const double steady = steady_share(trials, Grain::Output, 2);
@@ -134,6 +133,7 @@ std::vector<int> cases_differing_alone(const Replies& replies, int first, int se
     const Sightings theirs = replies_in(RouteTrials(replies, second), arms::compared);
     const auto sole_form = [&](const std::vector<const Outcome*>& lone) {
         std::vector<int> forms;
+        forms.reserve(lone.size());
         for (const Outcome* reply : lone) forms.push_back(replies.form_of(*reply, replies.eval().level));
         return forms.size() > 2 && tally(forms).size() == 1 ? forms[0] : Replies::missing;
     };

@@ -20,7 +20,7 @@ struct SeededRoute {
     int answered = 0;
     std::map<int, SeededRound> repeated;  // the rounds in which it repeated itself
 
-    bool honours_seeds() const { return untested.empty() && 10 * std::ssize(repeated) >= 9 * answered; }
+    bool honours_seeds() const { return untested.empty() && 10 * std::ssize(repeated) >= 9L * answered; }
 };
 
 std::string why_seeds_are_untested(const RouteTrials& trials) {
@@ -129,6 +129,7 @@ Experiment judge_lone_generator(const SeededRoute& route) {
 std::vector<Experiment> judge_generators(const std::vector<RouteTrials>& routes) {
     std::vector<Experiment> experiments;
     std::vector<SeededRoute> seeded;
+    experiments.reserve(routes.size());
     for (const RouteTrials& trials : routes)
         experiments.push_back(judge_lone_generator(seeded.emplace_back(read_seeded(trials))));
     const auto takes_part = [&](std::size_t index) {

@@ -30,10 +30,10 @@ bool is_llama_fingerprint(const std::string& value) {
 }
 
 bool erase_words(std::vector<std::string>& command, const std::vector<std::string>& words) {
-    const auto found = std::ranges::search(command, words);
-    const bool any = !found.empty();
-    command.erase(found.begin(), found.end());
-    return any;
+    const auto found = std::search(command.begin(), command.end(), words.begin(), words.end());
+    if (found == command.end()) return false;
+    command.erase(found, found + std::ssize(words));
+    return true;
 }
 
 /// Takes the switch out of the route, and says whether it was there.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "engine/analysis/distributions.h"
 #include "engine/analysis/experiments.h"
@@ -75,8 +74,8 @@ std::string RouteTrials::key(const Outcome& reply, Grain grain) const {
         return replies_.form_text(replies_.form_of(reply, Level::Bytes)).substr(0, opening_bytes);
     std::string key = std::to_string(replies_.form_of(reply, replies_.eval().level));
     if (grain == Grain::Output) return key;
-    for (const TokenLogprobs& token : tokens(reply) | std::views::take(tokens_compared))
-        key += fmt::format(" {}", token.chosen.logprob);
+    for (std::size_t index = 0; index < std::min(tokens_compared, tokens(reply).size()); ++index)
+        key += fmt::format(" {}", tokens(reply)[index].chosen.logprob);
     return key;
 }
 

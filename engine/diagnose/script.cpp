@@ -172,7 +172,7 @@ std::vector<Step> Script::load(const RouteKnowledge& known) const {
             {{errand(arms::alone, index, round, sampling)}},
             filler(arms::filler, filler_waves * sizes_.filler, sampling)};
         both.back().probe = errand(arms::loaded, index, round, sampling);
-        if (random.next() % 2 == 0) std::ranges::rotate(both, both.end() - 1);
+        if (random.next() % 2 == 0) std::rotate(both.begin(), both.end() - 1, both.end());
         std::ranges::move(both, std::back_inserter(steps));
     }
     return steps;

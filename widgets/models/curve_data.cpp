@@ -30,7 +30,7 @@ CurveData survival_curves(const Suite& suite, const EvalResult& result) {
     const int length = result.survival[0].points.back().position;
     CurveData data{"Pairs of replies that are still identical after so many characters",
                    {},
-                   {round_ticks(length), {0, double(length)}},
+                   {round_ticks(length), {0, 1.04 * length}},
                    {quarter_ticks(), {-0.03, 1.03}}};
     for (const Survival& survival : result.survival) {
         Curve& curve =
@@ -56,7 +56,7 @@ CurveData trace_curve(const KernelTrace& trace) {
     const auto [lowest, highest] = std::ranges::minmax(curve.points, {}, &QPointF::y);
     CurveData data{"Relative error after each operation, by layer, up to the logits",
                    {curve},
-                   {round_ticks(trace.layers), {0, double(trace.layers)}},
+                   {round_ticks(trace.layers), {0, 1.04 * trace.layers}},
                    {{}, {std::floor(lowest.y()) - 0.1, std::ceil(highest.y()) + 0.1}}};
     for (auto power = static_cast<int>(std::floor(lowest.y())); power <= data.up.range.high; ++power)
         data.up.ticks.push_back({double(power), QString("1e%1").arg(power)});
@@ -64,7 +64,7 @@ CurveData trace_curve(const KernelTrace& trace) {
 }
 
 LaneData arm_lanes(const Grounds& evidence, int route) {
-    LaneData data{to_qt("Share of " + evidence.counted), {}, quarter_ticks(), {0, 1.05}};
+    LaneData data{to_qt("Share of " + evidence.counted), {}, quarter_ticks(), {-0.02, 1.05}};
     for (const Arm& arm : evidence.arms) {
         data.lanes.push_back(
             {.name = to_qt(printable(arm.name, 70)),
