@@ -199,7 +199,7 @@ Step Script::temperature(const RouteKnowledge& known) const {
     Random random = random_for(Stage::Temperature);
     const std::vector<int> cases = few(known.cases.own);
     const bool greedy = asks_greedy(sampling_);
-    const Sampling own = as_in_suite(known);
+    Sampling own = as_in_suite(known);
     Step step;
     const auto add_round = [&](int round, int index, const std::array<const char*, 2>& names,
                                Errand::Prompt prompt) {
@@ -213,9 +213,6 @@ Step Script::temperature(const RouteKnowledge& known) const {
         random.shuffle(errands);
         for (Errand& each : errands) {
             each.prompt = prompt;
-            if (prompt == Errand::Prompt::OpenEnded)
-                each.sampling = each.sampling.with(
-                    {{{"tools", "null"}, {"tool_choice", "null"}, {"response_format", "null"}}});
             // A seed must not matter to greedy decoding, and would hide that it is not in effect.
             if (greedy && own.values.contains("seed"))
                 each.sampling = with_seed(each.sampling, random.next());
@@ -224,6 +221,7 @@ Step Script::temperature(const RouteKnowledge& known) const {
     };
     for (int round = 0; round < sizes_.temperature_rounds(); ++round)
         add_round(round, in_turn(cases, round), {arms::greedy, arms::sampled}, Errand::Prompt::Case);
+    own = own.with({{{"tools", "null"}, {"tool_choice", "null"}, {"response_format", "null"}}});
     for (int round = 0; round < sizes_.open_rounds() && greedy; ++round)
         add_round(round, 0, {arms::open_greedy, arms::open_sampled}, Errand::Prompt::OpenEnded);
     return step;

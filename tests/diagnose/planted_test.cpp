@@ -80,7 +80,7 @@ Analysis diagnose_scenario(const Scenario& scenario, int seed) {
     std::list<PlantedServer> servers;
     std::vector<std::string> urls;
     for (const Plant& plant : scenario.routes)
-        urls.push_back(servers.emplace_back(plant, seed * 8 + urls.size()).url());
+        urls.push_back(servers.emplace_back(plant, seed * 8UL + urls.size()).url());
     return run_diagnosis(planted_suite(urls, scenario.sampling), {.seed = static_cast<std::uint64_t>(seed)});
 }
 
@@ -132,7 +132,7 @@ class PlantedTest : public QObject {
             for (const std::string& causes : own) {
                 if (causes != scenarios[index].causes) qInfo("  named instead: %s", causes.c_str());
             }
-            if (100 * right < 95 * seeds) failures.push_back(scenarios[index].name);
+            if (100 * right < 95L * seeds) failures.push_back(scenarios[index].name);
         }
         CHECK_TEXT(join(failures), "");
     }
