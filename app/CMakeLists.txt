@@ -18,3 +18,4 @@ endif()
 
 # CLI11 is most of these files, and runs once: optimising it only slows the build.
 set_source_files_properties(cli/command_table.cpp desktop/main.cpp serve/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+isoprobe_compile_by_folder(isoprobe isoprobe-serve)

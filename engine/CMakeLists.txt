@@ -31,3 +31,5 @@ set_source_files_properties(scoring/json_schema.cpp PROPERTIES COMPILE_DEFINITIO
 
 add_library(isoprobe_runner STATIC ${runner_sources})
 target_link_libraries(isoprobe_runner PUBLIC isoprobe_base isoprobe_kernels PRIVATE PkgConfig::HTTPLIB)
+
+isoprobe_compile_by_folder(isoprobe_base isoprobe_engine isoprobe_runner)

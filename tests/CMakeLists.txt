@@ -9,6 +9,8 @@ target_compile_definitions(isoprobe_test_support PRIVATE ISOPROBE_SOURCE_DIR="${
 add_library(isoprobe_test_runs STATIC cli/program.cpp support/mock_provider.cpp support/raw_server.cpp support/scripted_run.cpp)
 target_link_libraries(isoprobe_test_runs PUBLIC isoprobe_engine isoprobe_test_support PRIVATE PkgConfig::HTTPLIB)
 
+isoprobe_compile_by_folder(isoprobe_test_support isoprobe_test_runs)
+
 # One program for a folder, and one CTest test for each NAME_test.cpp in it.
 # LABELS: "model" needs the real model, "qt" needs widgets.
 function(isoprobe_tests folder)
@@ -17,6 +19,7 @@ function(isoprobe_tests folder)
   add_executable(${folder}_tests ${files} ${arg_SOURCES})
   target_link_libraries(${folder}_tests PRIVATE isoprobe_test_support ${arg_LIBRARIES})
   set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/test-bin)
+  isoprobe_compile_by_folder(${folder}_tests)
   if(arg_PROGRAMS)
     add_dependencies(${folder}_tests ${arg_PROGRAMS})
   endif()
