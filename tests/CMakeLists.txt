@@ -20,6 +20,8 @@ function(isoprobe_tests folder)
   target_link_libraries(${folder}_tests PRIVATE isoprobe_test_support ${arg_LIBRARIES})
   set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/test-bin)
   isoprobe_compile_by_folder(${folder}_tests)
+  # GCC takes the files of a unit for headers.
+  target_compile_options(${folder}_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   if(arg_PROGRAMS)
     add_dependencies(${folder}_tests ${arg_PROGRAMS})
   endif()

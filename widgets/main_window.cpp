@@ -5,6 +5,7 @@
 #include <QCheckBox>
 #include <QFileDialog>
 #include <QLabel>
+#include <QMessageBox>
 #include <QProgressBar>
 #include <QPushButton>
 #include <QStackedWidget>
@@ -23,6 +24,7 @@
 #include "widgets/pages/panel.h"
 #include "widgets/pages/receipts_page.h"
 #include "widgets/pages/regions_page.h"
+#include "widgets/pages/runner_page.h"
 #include "widgets/theme.h"
 
 namespace isoprobe {
@@ -33,12 +35,13 @@ MainWindow::MainWindow()
       history_(new HistoryPage),
       regions_(new RegionsPage),
       receipts_(new ReceiptsPage(guard_)),
+      runner_(new RunnerPage(session_)),
       pages_(new QStackedWidget),
       error_(plain_label("error")) {
     overview_->attach(session_);
     build_toolbar();
     for (QWidget* page : std::initializer_list<QWidget*>{overview_, calibrate_, history_, regions_, receipts_,
-                                                         build_welcome()})
+                                                         runner_, build_welcome()})
         pages_->addWidget(page);
     error_->setStyleSheet(QString("background: %1; color: %2; padding: 10px 14px;")
                               .arg(theme::bad.name(), theme::paper.name()));
@@ -56,6 +59,7 @@ MainWindow::MainWindow()
 
     connect(&session_, &Session::changed, this, &MainWindow::refresh);
     connect(&session_, &Session::progressed, this, &MainWindow::show_progress);
+    connect(&session_, &Session::leave_needed, this, &MainWindow::ask_leave);
     connect(&session_, &Session::failed, this, &MainWindow::show_error);
     connect(calibrate_, &CalibratePage::write_requested, this, &MainWindow::write_budget);
     connect(history_, &HistoryPage::compare_requested, &history_loader_, &HistoryLoader::compare_runs);
@@ -80,7 +84,8 @@ void MainWindow::build_toolbar() {
     tabs_->setAccessibleName("Pages");
     tabs_->setDrawBase(false);
     tabs_->setUsesScrollButtons(false);
-    for (const char* page : {"Overview", "Calibrate", "History", "Regions", "Receipts"}) tabs_->addTab(page);
+    for (const char* page : {"Overview", "Calibrate", "History", "Regions", "Receipts", "Runner"})
+        tabs_->addTab(page);
     connect(tabs_, &QTabBar::currentChanged, this, &MainWindow::show_page);
     bar->addWidget(tabs_);
     bar->addSeparator();
@@ -91,8 +96,8 @@ void MainWindow::build_toolbar() {
         return added;
     };
     open_ = add("Open…", QKeySequence::Open, "Open a suite or a run", &MainWindow::choose_file);
-    lab_ = add("Local lab", Qt::CTRL | Qt::Key_L, "Run five local servers of one small model",
-               &MainWindow::run_lab);
+    lab_ =
+        add("Local lab", Qt::CTRL | Qt::Key_L, "Run local servers of one small model", &MainWindow::run_lab);
     bar->addSeparator();
     run_ = add("Run", Qt::CTRL | Qt::Key_R, "Probe the open suite",
                [this] { session_.run(fallbacks_->isChecked()); });
@@ -198,8 +203,20 @@ void MainWindow::write_budget(const BudgetEdit& budget) {
 void MainWindow::show_progress(const Progress& progress) {
     constexpr int steps = 1000;
     progress_->setRange(0, progress.started ? steps : 0);
-    if (progress.started) progress_->setValue(static_cast<int>(steps * progress.done() / progress.planned()));
+    if (progress.started && progress.planned() > 0)
+        progress_->setValue(static_cast<int>(steps * progress.done() / progress.planned()));
     status_->show_text(to_qt(progress.describe()));
+}
+
+void MainWindow::ask_leave(const QString& actions) {
+    auto* box = new QMessageBox(QMessageBox::Warning, "Trust this suite?", "",
+                                QMessageBox::Yes | QMessageBox::Cancel, this);
+    box->setTextFormat(Qt::PlainText);
+    box->setText("Nothing has been run or sent. Go on only if you trust this suite:\n\n" + actions);
+    box->setDefaultButton(QMessageBox::Cancel);
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    connect(box->button(QMessageBox::Yes), &QAbstractButton::clicked, &session_, &Session::grant_leave);
+    box->open();
 }
 
 void MainWindow::show_error(const QString& message) {

@@ -19,6 +19,7 @@ class CalibratePage;
 class ElidedLabel;
 class HistoryPage;
 class OverviewPage;
+class RunnerPage;
 class ReceiptsPage;
 class RegionsPage;
 
@@ -36,6 +37,7 @@ private:
     void show_page();
     void write_budget(const BudgetEdit& budget);
     void show_progress(const Progress& progress);
+    void ask_leave(const QString& actions);
     void show_error(const QString& message);
     void choose_file();
     void choose_export();
@@ -49,6 +51,7 @@ private:
     HistoryPage* history_;
     RegionsPage* regions_;
     ReceiptsPage* receipts_;
+    RunnerPage* runner_;
     QStackedWidget* pages_;
     QLabel* error_;
     QTabBar* tabs_ = nullptr;

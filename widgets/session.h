@@ -12,6 +12,7 @@
 namespace isoprobe {
 
 struct DiagnosisPlan;
+struct ProbeOptions;
 
 /// What the window has open, and the one job that runs for it off the GUI thread.
 class Session : public QObject {
@@ -35,6 +36,13 @@ public:
     void plan_diagnosis(const std::string& suite_path);
     /// Runs what was planned last.
     void diagnose();
+    /// Lets the job that asked for leave go ahead.
+    void grant_leave();
+    /// Sets flags of a local route for later runs, until another file is opened. An empty value removes one.
+    void choose_local(const std::string& route, const std::map<std::string, std::string>& flags) {
+        choices_[route] = flags;
+    }
+    Suite with_choices(Suite suite) const;
     void cancel() { cancelled_ = true; }
 
     Phase phase() const { return phase_; }
@@ -49,10 +57,14 @@ signals:
     void changed();
     void progressed(const isoprobe::Progress& progress);
     void diagnosis_planned(const QString& budget);
+    /// The job has ended with nothing run or sent.
+    void leave_needed(const QString& actions);
     void failed(const QString& message);
 
 private:
     void start(std::function<void()> job);
+    Suite load(const std::string& path) const;
+    void require_leave(const Suite& suite, ProbeOptions& options) const;
     void show(Phase phase, Analysis analysis);
     void remember_suite(const std::string& path, const std::string& folder);
     void run_suite(const std::string& path, const std::string& folder, bool include_fallbacks);
@@ -66,6 +78,10 @@ private:
     std::shared_ptr<const Analysis> analysis_;
     std::shared_ptr<const DiagnosisPlan> plan_;
     std::string planned_suite_;
+    // Only changed while no job runs.
+    std::map<std::string, std::map<std::string, std::string>> choices_;
+    std::vector<std::string> granted_, awaited_;
+    std::function<void()> held_job_;
     std::atomic<bool> cancelled_ = false;
     std::jthread worker_;
 };

@@ -7,7 +7,9 @@
 #include "app/cli/progress_bar.h"
 #include "engine/base/error.h"
 #include "engine/diagnose/diagnose.h"
+#include "engine/probe/consent.h"
 #include "engine/probe/probe.h"
+#include "engine/probe/runner_checks.h"
 #include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
 #include "engine/suite/suite_file.h"
@@ -31,7 +33,7 @@ DiagnosisPlan plan_from_flags(const DiagnoseFlags& flags, const std::string& sui
     if (is_meant_as_run_file(suite_path))
         throw InputError({suite_path}, "this is a run, not a suite",
                          "Name the suite, and pass the run with --from");
-    Suite suite = load_suite(suite_path, flags.overrides);
+    Suite suite = flags.lab ? load_lab(flags.overrides) : load_suite(suite_path, flags.overrides);
     if (flags.earlier_path.empty()) return plan_diagnosis(std::move(suite), flags.options);
     return plan_diagnosis(std::move(suite), flags.options, &RunReader(flags.earlier_path).run());
 }
@@ -52,6 +54,8 @@ int diagnose_command(DiagnoseFlags& flags) {
     if (probing.run_path.empty())
         probing.run_path = new_diagnosis_path(probing.suite_folder.value_or(""), plan.suite);
     require_unused(probing.run_path);
+    probing.include_fallbacks = true;
+    settle_hosts(routes_in_use(plan.suite, probing), probing);
     std::cerr << describe_plan(plan);
     if (probing.caps.requests && *probing.caps.requests < plan.design.budget)
         std::cerr

@@ -11,10 +11,10 @@
 #include "engine/history/baseline.h"
 #include "engine/probe/consent.h"
 #include "engine/probe/meter.h"
+#include "engine/probe/runner_checks.h"
 #include "engine/receipts/signed_probe.h"
 #include "engine/report/setup_reports.h"
 #include "engine/store/run_reader.h"
-#include "engine/suite/suite_file.h"
 
 namespace isoprobe::cli {
 namespace {
@@ -77,7 +77,7 @@ int eval_command(RunFlags& flags) {
 
 int demo_command(RunFlags& flags) {
     flags.probing.include_fallbacks = true;
-    const Analysis analysis = probe_and_report(flags, load_suite(lab_suite_path(), flags.overrides));
+    const Analysis analysis = probe_and_report(flags, load_lab(flags.overrides));
     // The lab is meant to fail its gate. It has not done its job only if it could not run.
     const bool ran =
         analysis.state == RunState::Finished &&
@@ -118,10 +118,9 @@ void add_run_commands(CommandTable& table) {
     add_gate_flags(eval, flags.overrides.pass_rate, flags.overrides.threshold);
     add_format_flag(eval, flags.format);
 
-    add_run_flags(
-        table.add("demo", "Run the local lab: five real servers of one small model that do not agree",
-                  [&] { return demo_command(flags); }),
-        flags);
+    add_run_flags(table.add("demo", "Run the local lab: real servers of one small model that do not agree",
+                            [&] { return demo_command(flags); }),
+                  flags);
 }
 
 }  // namespace isoprobe::cli

@@ -63,6 +63,26 @@ int selftest_command(const std::string& vectors, const std::string& arithmetic, 
     return all_passed(checks) ? ExitDone : ExitFailed;
 }
 
+int devices_command(bool json) {
+    Json devices = Json::array();
+    for (const char* mode : {"invariant", "standard"}) {
+        Json& entry = devices.emplace_back(Json{{"kernels", mode}, {"gpu", false}, {"device", nullptr}});
+        try {
+            const BackendChoice choice = choose_backend({.kernels = mode});
+            const std::string device = choice.backend->info().device;
+            entry.update(
+                {{"gpu", !device.starts_with("cpu")}, {"device", device}, {"reason", choice.reason}});
+        } catch (const std::runtime_error& error) {
+            entry["reason"] = error.what();
+        }
+        if (!json)
+            std::cout << mode << ": " << (entry["device"].is_null() ? "none" : as_text(entry["device"]))
+                      << " (" << as_text(entry["reason"]) << ")\n";
+    }
+    if (json) std::cout << dump(Json{{"devices", devices}}) << '\n';
+    return ExitDone;
+}
+
 int bench_command(const BackendOptions& backend, int repeats, bool json) {
     std::cerr << "Timing the kernels; this takes a minute or more.\n";
     const kernels::BenchResult result = kernels::run_bench(backend.device, cpu_options(backend), repeats);

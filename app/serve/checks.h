@@ -6,6 +6,8 @@ namespace isoprobe::runner {
 
 /// Each prints to stdout and returns the exit code.
 int selftest_command(const std::string& vectors, const std::string& arithmetic, bool json);
+/// Says which device `--device auto` takes for each kind of kernels, and why.
+int devices_command(bool json);
 int bench_command(const BackendOptions& backend, int repeats, bool json);
 
 }  // namespace isoprobe::runner

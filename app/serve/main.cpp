@@ -102,12 +102,15 @@ int run(int argc, char** argv) {
     TraceFlags tracing;
     add_model_options(*trace, model);
     add_trace_options(*trace, tracing);
-    for (CLI::App* command : {selftest, replay, bench, trace})
+    CLI::App* devices =
+        app.add_subcommand("devices", "Say which device each kind of kernels would take, and why");
+    for (CLI::App* command : {devices, selftest, replay, bench, trace})
         command->add_flag("--json", json, "Print JSON");
 
     return run_program(app, argc, argv, [&] {
         if (supervised) exit_with_parent();
         if (*trace) return trace_command(model, tracing, json);
+        if (*devices) return devices_command(json);
         if (*selftest) return selftest_command(vectors, model.backend.arithmetic, json);
         if (*replay) return replay_command(model, json);
         if (*bench) return bench_command(model.backend, repeats, json);

@@ -39,7 +39,7 @@ public:
 private:
     ByLevel<int> classify(const std::string& text, const std::string& calls) {
         const std::string parsed_calls = calls.empty() ? "" : canonical_tool_calls(calls);
-        const std::optional<std::string> answer = extract_(text);
+        const std::optional<std::string> answer = extract_(has_rule_ ? scored_text(text, calls) : text);
         ByLevel<int> numbers;
         numbers[Level::Bytes] = number(text, calls, false);
         numbers[Level::ParsedJson] = number(canonical_json(text).value_or(text), parsed_calls, false);

@@ -43,6 +43,20 @@ bool is_own_key_to_provider(const Route& route, const std::string& host) {
     return is_providers_host(host) && route.header_env.empty() && !is_foreign;
 }
 
+std::vector<std::string> commands_of(const std::vector<const Route*>& routes) {
+    std::vector<std::string> sentences;
+    for (const Route* each : routes) {
+        const Route route = without_secrets(*each);
+        if (route.launch)
+            sentences.push_back(fmt::format("route {} launches {}", printable(route.name),
+                                            command_line(route.launch->command, route.launch->env)));
+        if (!route.key_command.empty())
+            sentences.push_back(fmt::format("route {} gets its token by running {}", printable(route.name),
+                                            command_line(route.key_command)));
+    }
+    return sentences;
+}
+
 void require_encrypted(const Route& route) {
     const std::optional<UrlParts> url = parse_url(route.url);
     if (!url || url->scheme == "https" || is_loopback(url->host) || route.allow_http) return;
@@ -99,18 +113,17 @@ std::vector<KeyTransfer> unapproved_transfers(const std::vector<const Route*>& r
     return transfers;
 }
 
-std::vector<std::string> commands_of(const std::vector<const Route*>& routes) {
-    std::vector<std::string> sentences;
-    for (const Route* each : routes) {
-        const Route route = without_secrets(*each);
-        if (route.launch)
-            sentences.push_back(fmt::format("route {} launches {}", printable(route.name),
-                                            command_line(route.launch->command, route.launch->env)));
-        if (!route.key_command.empty())
-            sentences.push_back(fmt::format("route {} gets its token by running {}", printable(route.name),
-                                            command_line(route.key_command)));
+std::vector<std::string> actions_needing_leave(const Suite& suite, const ProbeOptions& options) {
+    const std::vector<const Route*> routes = routes_in_use(suite, options);
+    std::vector<std::string> actions = commands_of(routes);
+    for (const KeyTransfer& transfer : unapproved_transfers(routes, options))
+        actions.push_back(transfer.describe());
+    for (const Eval& eval : suite.evals) {
+        if (!eval.scorer.command.empty())
+            actions.push_back(fmt::format("the eval {} scores by running {}", in_quotes(eval.name),
+                                          command_line(eval.scorer.command)));
     }
-    return sentences;
+    return actions;
 }
 
 void require_consent(const std::vector<const Route*>& routes, const ProbeOptions& options) {

@@ -73,14 +73,8 @@ Estimate estimate(const Suite& suite, ProbeOptions options) {
         found.total +=
             found.routes.emplace_back(estimate_route(suite, index, options, earlier.get())).spending;
     }
-    const std::vector<const Route*> routes = routes_in_use(suite, options);
-    found.notes = commands_of(routes);
-    for (const KeyTransfer& transfer : unapproved_transfers(routes, options))
-        found.notes.push_back(transfer.describe());
+    found.notes = actions_needing_leave(suite, options);
     for (const Eval& eval : suite.evals) {
-        if (!eval.scorer.command.empty())
-            found.notes.push_back(fmt::format("the eval {} scores by running {}", in_quotes(eval.name),
-                                              in_quotes(join(eval.scorer.command, " "), 2000)));
         if (!eval.scorer.judge.empty())
             found.notes.push_back(
                 fmt::format("the judge of {} is not counted: it gets {} for each distinct output",

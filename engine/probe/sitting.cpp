@@ -13,19 +13,15 @@
 #include "engine/store/run_tables.h"
 
 namespace isoprobe {
-namespace {
-
-struct Lane {
-    std::optional<KeySource> keys;
-    std::vector<std::string> notes, unsent;
-    std::unique_ptr<RouteServer> server;
-    std::optional<RouteClient> client;
-};
-
-}  // namespace
 
 struct Sitting::State {
     using Clock = std::chrono::steady_clock;
+    struct Lane {
+        std::optional<KeySource> keys;
+        std::vector<std::string> notes, unsent;
+        std::unique_ptr<RouteServer> server;
+        std::optional<RouteClient> client;
+    };
 
     const Suite& suite;
     ProbeOptions options;

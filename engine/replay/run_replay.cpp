@@ -64,7 +64,7 @@ private:
             if (route_.local.contains(name)) flags[name] = route_.local.at(name);
         }
         if (!options_.model.empty()) flags["model"] = options_.model;
-        std::vector<std::string> command{runner_program(options_.runner_program), "replay", "--json"};
+        std::vector<std::string> command{runner_program(), "replay", "--json"};
         for (const auto& [name, value] : flags) command.push_back(fmt::format("--{}={}", name, value));
         return command;
     }

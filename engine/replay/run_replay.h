@@ -14,7 +14,6 @@ namespace isoprobe {
 struct ReplayOptions {
     std::vector<std::string> routes;  ///< empty for all that isoprobe-serve answered
     std::string model;                ///< where the weights are here, if not where the run had them
-    std::string runner_program;       ///< empty takes the isoprobe-serve beside this program
 };
 
 /// One distinct reply that is not as recomputed, or could not be recomputed.

@@ -9,45 +9,50 @@
 #include "engine/report/text_layout.h"
 
 namespace isoprobe {
-namespace {
 
-std::string replayed_route_text(const RouteReplay& route) {
+std::string replay_sentence(const RunReplay& replay) {
+    if (replay.verdict() == Verdict::Pass) return "Every reply is as this machine computes it.";
+    return replay.verdict() == Verdict::Fail ? "Some replies are not what these weights give."
+                                             : "No reply differs, but not all could be recomputed.";
+}
+
+std::string replay_counts(const RouteReplay& route) {
+    return fmt::format(
+        "{} equal, {} different, {} unverifiable{}", route.equal, route.differs, route.unverifiable,
+        route.arithmetics.empty() ? "" : ", in the arithmetic " + printable(join(route.arithmetics)));
+}
+
+std::vector<std::string> replay_details(const RouteReplay& route) {
     constexpr int most_differences = 10;
-    std::string text = fmt::format("{}: {} equal, {} different, {} unverifiable", printable(route.name),
-                                   route.equal, route.differs, route.unverifiable);
-    text +=
-        (route.arithmetics.empty() ? "" : ", in the arithmetic " + printable(join(route.arithmetics))) + "\n";
+    std::vector<std::string> details;
     if (route.equal > route.equal_in_logprobs)
-        text += paragraph(
+        details.push_back(
             fmt::format("{} of the equal replies hold no logprobs, so only their tokens were compared.",
-                        route.equal - route.equal_in_logprobs),
-            2);
+                        route.equal - route.equal_in_logprobs));
     int differences = 0;
     std::set<std::string> said;
     for (const ReplayFinding& finding : route.findings) {
         const std::string reason = printable(finding.reason, 300);
         if (finding.differs && ++differences <= most_differences) {
-            text += paragraph(fmt::format("Case {} of {}, rollout {}: {}.", in_quotes(finding.case_name),
-                                          printable(finding.eval), finding.rollout, reason),
-                              2, 2);
+            details.push_back(fmt::format("Case {} of {}, rollout {}: {}.", in_quotes(finding.case_name),
+                                          printable(finding.eval), finding.rollout, reason));
         } else if (!finding.differs && said.insert(reason).second) {
-            text += paragraph("Unverifiable: " + reason + ".", 2, 2);
+            details.push_back("Unverifiable: " + reason + ".");
         }
     }
-    return differences > most_differences
-               ? text + fmt::format("  --json lists the other {}.\n", differences - most_differences)
-               : text;
+    if (differences > most_differences)
+        details.push_back(
+            fmt::format("`isoprobe replay --json` lists the other {}.", differences - most_differences));
+    return details;
 }
-
-}  // namespace
 
 std::string replay_text(const RunReplay& replay) {
     std::string text;
-    for (const RouteReplay& route : replay.routes) text += replayed_route_text(route);
-    if (replay.verdict() == Verdict::Pass) return text + "\nEvery reply is as this machine computes it.\n";
-    return text + (replay.verdict() == Verdict::Fail
-                       ? "\nSome replies are not what these weights give.\n"
-                       : "\nNo reply differs, but not all could be recomputed.\n");
+    for (const RouteReplay& route : replay.routes) {
+        text += printable(route.name) + ": " + replay_counts(route) + "\n";
+        for (const std::string& detail : replay_details(route)) text += paragraph(detail, 2, 2);
+    }
+    return text + "\n" + replay_sentence(replay) + "\n";
 }
 
 std::string replay_json(const RunReplay& replay) {

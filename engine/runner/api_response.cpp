@@ -152,6 +152,7 @@ std::string health_body(const LoadedModel& model) {
                      {"fingerprint", model.fingerprint},
                      {"kernels", info.kernels},
                      {"arithmetic", info.arithmetic},
+                     {"rng", "philox4x32-10"},
                      {"device", model.device}});
 }
 

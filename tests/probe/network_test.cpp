@@ -198,6 +198,7 @@ private slots:
         QCOMPARE(route.notes,
                  std::vector<std::string>{"was not sent seed, which anthropic has no field for"});
         QCOMPARE(route.passes, 4);
+        QCOMPARE(route.unmatched, 0);
     }
 };
 
