@@ -12,6 +12,9 @@
 namespace isoprobe {
 
 void require_comparable(const Run& baseline, const Suite& suite) {
+    if (baseline.diagnosis)
+        throw InputError({baseline.path}, "this is a diagnosis, which asked only a few fragile cases",
+                         "Name a run of `isoprobe eval`");
     const Run planned = blank_run(suite);
     const std::vector<Match> evals = match_evals(*baseline.suite, suite);
     for (int index = 0; index < std::ssize(suite.evals); ++index) {

@@ -30,8 +30,7 @@ HistoryEntry summarise(const Run& run) {
 /// Walks one function's runs in order, holding two of them at most.
 class Timeline {
 public:
-    HistoryEntry add(const std::string& path) {
-        const auto reader = std::make_shared<const RunReader>(path);
+    HistoryEntry add(const std::shared_ptr<const RunReader>& reader) {
         HistoryEntry entry = summarise(reader->run());
         entry.breach = entry.verdict == Verdict::Fail && !failing_;
         entry.first_breach = entry.breach && !std::exchange(breached_, true);
@@ -96,7 +95,11 @@ History read_history(const std::vector<std::string>& places, const std::string& 
     for (const auto& [name, runs] : by_function) {
         Timeline timeline;
         for (const auto& run : runs)
-            unless_unreadable([&] { history.entries.push_back(timeline.add(run.second)); });
+            unless_unreadable([&] {
+                // A diagnosis asks a few fragile cases and has no gate, so it would pass for a good run.
+                const auto reader = std::make_shared<const RunReader>(run.second);
+                if (!reader->run().diagnosis) history.entries.push_back(timeline.add(reader));
+            });
     }
     return history;
 }

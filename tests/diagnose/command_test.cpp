@@ -48,6 +48,8 @@ private slots:
         QVERIFY(calm.requests() + busy.requests() <= plan["budget"]);
         QVERIFY(busy.most_at_once() <= plan["routes"][1]["at_once"]);
         QCOMPARE(report["causes"].size(), 1U);
+        CHECK_CONTAINS(cli.run({"history", "d.isoprobe"}).err, "there is no run");
+        CHECK_CONTAINS(cli.run({"eval", "--baseline", "d.isoprobe"}).err, "this is a diagnosis");
         const Json& cause = report["causes"][0];
         QVERIFY(cause["cause"] == "batch-load" && cause["grade"] == "shown" && cause["routes"] == Json{"eu"});
         QVERIFY(cause["arms"][0]["changed"] == 0 && cause["arms"][1]["changed"] > 10);

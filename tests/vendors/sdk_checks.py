@@ -358,7 +358,9 @@ class Checks(unittest.TestCase):
         ours = self.ours({"api": "gemini", "url": self.url})
         self.compare(
             ours,
-            self.generate(google.genai.Client(api_key=KEY, http_options={"base_url": self.url, "api_version": "v1beta"})),
+            self.generate(
+                google.genai.Client(api_key=KEY, http_options={"base_url": self.url, "api_version": "v1beta"})
+            ),
             "x-goog-api-key",
         )
 

@@ -25,9 +25,9 @@ class DashboardSetupTest : public QObject {
 
     template <class Widget>
     static Widget* find(QWidget& window, const QString& name) {
-        const QList<QWidget*> all = window.findChildren<QWidget*>();
+        const QList<Widget*> all = window.findChildren<Widget*>();
         const auto found = std::ranges::find(all, name, &QWidget::accessibleName);
-        return found == all.end() ? nullptr : dynamic_cast<Widget*>(*found);
+        return found == all.end() ? nullptr : *found;
     }
 
     static bool settles(const Session& session) {
@@ -84,8 +84,7 @@ private slots:
                     ->first.ends_with("invariant-hopper"));
         find<QPushButton>(page, "Replay")->click();
         QTRY_VERIFY_WITH_TIMEOUT(
-            find<QTextEdit>(page, "Replay results")->toPlainText().contains("own: 4 equal, 0 different"),
-            60'000);
+            find<QTextEdit>(page, "Replay")->toPlainText().contains("own: 4 equal, 0 different"), 60'000);
     }
 
     void the_lab_takes_a_gpu_only_where_one_passes_its_check() {

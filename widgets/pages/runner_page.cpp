@@ -117,7 +117,6 @@ RunnerPage::RunnerPage(Session& session)
 Panel* RunnerPage::job_panel(const QString& title, const QString& caption, const QString& action,
                              std::function<Job(NotesView*)> prepare) {
     auto* view = new NotesView;
-    view->setAccessibleName(title + " results");
     auto* panel = new Panel(title, view);
     panel->set_caption(caption);
     QPushButton* button = buttons_.emplace_back(new QPushButton(action));
