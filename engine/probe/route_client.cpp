@@ -117,7 +117,7 @@ void RouteClient::pump() {
         drop(take_next(), progress_.stopped);
 }
 
-void RouteClient::drop(Request request, const std::string& reason) {
+void RouteClient::drop(const Request& request, const std::string& reason) {
     Observation unsent = observation_in(request.ask.slot, target_.index);
     unsent.status = Status::Error;
     unsent.error = reason;

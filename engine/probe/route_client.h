@@ -84,7 +84,7 @@ private:
     const Credential* credential_if_ready(Clock::time_point now);
     bool admit(Request& request);
     void send(Request request, const Credential& credential);
-    void drop(Request request, const std::string& reason);
+    void drop(const Request& request, const std::string& reason);
     std::variant<Reply, Failure> read_reply(const HttpResponse& response);
     void receive(Request request, Exchange exchange);
     void account(const Request& request, const Observation& seen, bool may_be_billed);

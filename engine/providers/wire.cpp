@@ -125,13 +125,13 @@ Json& entry_at(Json& entries, const Json& index) {
 void keep_latest(Json& whole, const Json& event, std::initializer_list<const char*> keys) {
     for (const char* key : keys) {
         const Json& value = member(event, key);
-        if (!value.is_null() && value != "") whole[key] = value;
+        if (!value.is_null() && !(value.is_string() && as_text(value).empty())) whole[key] = value;
     }
 }
 
 Json parsed_arguments(const Json& text) {
     if (!text.is_string()) return text.is_null() ? Json::object() : text;
-    return text == "" ? Json::object() : try_parse_json(as_text(text)).value_or(text);
+    return as_text(text).empty() ? Json::object() : try_parse_json(as_text(text)).value_or(text);
 }
 
 }  // namespace isoprobe::wire
