@@ -27,6 +27,13 @@ Flag Flag::commas() const {
     return Flag(option_->delimiter(','));
 }
 
+Flag Flag::label() const {
+    return Flag(option_->check([](const std::string& text) {
+        return std::string(
+            !trim(text).empty() && printable(text, 80) == text ? "" : "give one line of 1 to 80 characters");
+    }));
+}
+
 Flag Command::flag(const std::string& name, bool& target, const std::string& help) const {
     return Flag(app_->add_flag(name, target, help));
 }

@@ -25,6 +25,8 @@ public:
     Flag excludes(const std::string& other) const;
     /// A list's values may also be parted by commas.
     Flag commas() const;
+    /// Takes only one short line of text.
+    Flag label() const;
 
 private:
     CLI::Option* option_;
@@ -78,6 +80,7 @@ private:
 // Each lies beside its commands.
 void add_setup_commands(CommandTable& table);
 void add_run_commands(CommandTable& table);
+void add_merge_command(CommandTable& table);
 void add_report_commands(CommandTable& table);
 void add_scoring_commands(CommandTable& table);
 void add_diagnose_commands(CommandTable& table);

@@ -5,6 +5,7 @@ int main(int argc, char** argv) {
     CommandTable table;
     add_setup_commands(table);
     add_run_commands(table);
+    add_merge_command(table);
     add_report_commands(table);
     add_diagnose_commands(table);
     add_guard_commands(table);

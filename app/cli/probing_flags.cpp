@@ -27,6 +27,9 @@ void add_probing_flags(const Command& command, ProbeOptions& options) {
                   "Stop after this many requests, retries included");
     command.number("--max-cost", options.caps.cost, 0, 1e9,
                    "Stop before spending more than this, at the routes' prices");
+    command.text("--vantage", options.vantage, "Label the replies with where this prober stands")
+        .takes("LABEL")
+        .label();
 }
 
 void settle_hosts(const std::vector<const Route*>& routes, ProbeOptions& options) {

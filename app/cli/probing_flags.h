@@ -11,7 +11,7 @@ namespace isoprobe::cli {
 
 /// --allow-launch and --allow-host.
 void add_consent_flags(const Command& command, ProbeOptions& options);
-/// Those, --max-requests and --max-cost.
+/// Those, --max-requests, --max-cost and --vantage.
 void add_probing_flags(const Command& command, ProbeOptions& options);
 
 /// Gets leave for keys that would go to unknown hosts: by asking, on a terminal. With nobody to ask, a plain

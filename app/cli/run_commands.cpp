@@ -8,12 +8,14 @@
 #include "app/cli/progress_bar.h"
 #include "app/cli/resumed_flags.h"
 #include "engine/base/error.h"
+#include "engine/base/text.h"
 #include "engine/history/baseline.h"
 #include "engine/probe/consent.h"
 #include "engine/probe/meter.h"
 #include "engine/probe/runner_checks.h"
 #include "engine/receipts/signed_probe.h"
 #include "engine/report/setup_reports.h"
+#include "engine/store/earlier_sitting.h"
 #include "engine/store/run_reader.h"
 
 namespace isoprobe::cli {
@@ -21,17 +23,32 @@ namespace {
 
 struct RunFlags {
     std::string baseline_path, resumed_path;
+    std::optional<std::string> shard;
     bool dry_run = false;
     std::string format = "text";
     SuiteOverrides overrides;
     ProbeOptions probing;
 };
 
-bool lacks_replies(const Analysis& analysis) {
-    return std::ranges::any_of(analysis.evals, [](const EvalResult& result) {
-        return std::ranges::any_of(result.routes,
-                                   [](const RouteResult& route) { return route.missing() > 0; });
-    });
+template <class Test>
+bool any_route(const Analysis& analysis, Test test) {
+    return std::ranges::any_of(
+        analysis.evals, [&](const EvalResult& result) { return std::ranges::any_of(result.routes, test); });
+}
+
+/// A shard has no gate, so a scheduler is told only whether it did its share.
+int eval_exit_code(const Analysis& analysis) {
+    if (!analysis.shard) return exit_code(analysis.verdict());
+    const bool done =
+        analysis.state == RunState::Finished && !any_route(analysis, &RouteResult::lacks_too_many);
+    if (done) std::cerr << "This shard is done. No gate was applied: `isoprobe merge` does that\n";
+    return done ? ExitDone : ExitInconclusive;
+}
+
+Shard shard_named(const std::string& text) {
+    if (const std::optional<Shard> shard = parse_shard(text)) return *shard;
+    throw InputError("--shard cannot be " + in_quotes(text) + ". Write I/N, from 1/N to N/N, with N up to " +
+                     std::to_string(most_shards) + ".");
 }
 
 Analysis probe_and_report(const RunFlags& flags, const Suite& suite) {
@@ -52,7 +69,8 @@ Analysis probe_and_report(const RunFlags& flags, const Suite& suite) {
         std::cerr << "The routes with a price cost " << money(probing.meter->cost()) << '\n';
     std::cerr << "The run is in " << probing.run_path << '\n';
     Analysis analysis = print_report(probing.run_path, flags.format);
-    if (!probing.suite_path.empty() && lacks_replies(analysis))
+    if (!probing.suite_path.empty() &&
+        any_route(analysis, [](const RouteResult& route) { return route.missing() > 0; }))
         std::cerr << "To ask again for what is missing: isoprobe eval " << probing.suite_path << " --resume "
                   << probing.run_path << '\n';
     return analysis;
@@ -62,13 +80,17 @@ int eval_command(RunFlags& flags) {
     ProbeOptions& probing = flags.probing;
     if (probing.suite_path.empty()) probing.suite_path = "isoprobe.yml";
     probing.suite_folder = std::filesystem::path(probing.suite_path).parent_path();
+    if (flags.shard) probing.shard = shard_named(*flags.shard);
     if (!flags.resumed_path.empty()) {
         probing.resume = true;
         probing.run_path = flags.resumed_path;
         recall_flags(probing.run_path, flags.overrides);
+        if (!probing.shard) probing.shard = EarlierSitting(probing.run_path).shard();
     }
+    if (probing.shard && !flags.baseline_path.empty())
+        throw InputError("a shard cannot be set against a baseline. Pass --baseline to `isoprobe merge`.");
     const Suite suite = load_suite(probing.suite_path, flags.overrides);
-    if (!flags.dry_run) return exit_code(probe_and_report(flags, suite).verdict());
+    if (!flags.dry_run) return eval_exit_code(probe_and_report(flags, suite));
     probing.send_canaries = sends_canaries(suite);
     const Estimate planned = estimate(suite, probing);
     print(flags.format == "json" ? estimate_json(planned) : estimate_text(planned));
@@ -113,6 +135,8 @@ void add_run_commands(CommandTable& table) {
     eval.text("--resume", flags.resumed_path, "Go on with this run, sending only what is missing or failed")
         .takes("RUN")
         .excludes("--out");
+    eval.text("--shard", flags.shard, "Send only this share of the requests, for `isoprobe merge` to join")
+        .takes("I/N");
     eval.flag("--dry-run", flags.dry_run, "Show the requests, tokens and cost, and send nothing");
     add_probing_flags(eval, flags.probing);
     add_gate_flags(eval, flags.overrides.pass_rate, flags.overrides.threshold);

@@ -18,7 +18,6 @@ namespace isoprobe {
 namespace {
 
 void count_outcome(const Replies& replies, const Outcome& outcome, int answer, RouteResult& result) {
-    result.planned += int{replies.is_planned(outcome)};
     result.retries += std::max(0, outcome.attempts - 1);
     result.cached += int{outcome.status == Status::Cached};
     result.errors += int{outcome.status == Status::Error && outcome.attempts > 0};
@@ -46,12 +45,20 @@ RouteResult count_replies(const Replies& replies, int route) {
     RouteResult result{route};
     result.stopped = run.fates[route].stopped;
     result.notes = run.fates[route].notes;
+    if (const std::set<int>& loads = run.fates[route].concurrencies; !loads.empty())
+        result.notes.push_back("ran at a concurrency of " + std::to_string(*loads.begin()) + " to " +
+                               std::to_string(*loads.rbegin()));
     result.throttled = run.grids[replies.eval_index()][route].throttled;
     std::map<ValueId, int> served, attributes, finish_reasons, errors;
     for (int index = 0; index < replies.cases(); ++index) {
         const std::span<const Outcome> outcomes = replies.outcomes(route, index);
+        bool is_asked = false;
         for (int rollout = 0; rollout < replies.rollouts(); ++rollout) {
             const Outcome& outcome = outcomes[rollout];
+            if (run.shard && outcome.attempts == 0 && !run.shard->holds(replies.eval(), index, rollout))
+                continue;
+            is_asked = true;
+            result.planned += int{replies.is_planned(outcome)};
             count_outcome(replies, outcome, replies.forms(route, index, Level::Answer)[rollout], result);
             if (outcome.status == Status::Error && outcome.attempts > 0) ++errors[outcome.error];
             if (!outcome.ok()) continue;
@@ -59,7 +66,7 @@ RouteResult count_replies(const Replies& replies, int route) {
             ++attributes[outcome.attributes];
             ++finish_reasons[outcome.finish_reason];
         }
-        result.cases_without_reply += int{std::ranges::none_of(outcomes, &Outcome::ok)};
+        result.cases_without_reply += int{is_asked && std::ranges::none_of(outcomes, &Outcome::ok)};
     }
     result.uneven = run.imported && has_uneven_cases(replies, route);
     const auto spell_out = [&](const std::map<ValueId, int>& counts, auto& by_attribute) {
@@ -143,6 +150,8 @@ Analysis analyse(const Run& run, Depth depth) {
     for (int eval = 0; eval < std::ssize(run.grids); ++eval)
         analysis.evals.push_back(analyse_eval(run, eval, depth));
     if (run.diagnosis) analysis.diagnosis = {*run.diagnosis, count_requests(run)};
+    analysis.shard = run.shard;
+    analysis.merging = run.merging;
     return analysis;
 }
 

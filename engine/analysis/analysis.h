@@ -77,7 +77,7 @@ struct RouteResult {
     std::map<std::string, int> finish_reasons;
     std::map<std::string, int> error_messages;
     std::map<std::string, std::map<std::string, int>> served;      ///< attribute, value, replies
-    std::map<std::string, std::map<std::string, int>> attributes;  ///< the same for an import's other columns
+    std::map<std::string, std::map<std::string, int>> attributes;  ///< the same for columns, or `vantage`
     std::string stopped;
     std::vector<std::string> notes;  ///< of what could not be sent as the suite has it
 
@@ -206,6 +206,8 @@ struct Analysis {
     std::vector<int> untested_fallbacks;
     std::vector<EvalResult> evals;
     std::optional<DiagnosisSpending> diagnosis;
+    std::optional<Shard> shard;  ///< then only its own requests count as planned, and no gate is applied
+    Merging merging;
 
     Verdict verdict() const;
 };

@@ -132,6 +132,18 @@ void check_determinism(const Suite& suite, EvalResult& result) {
     gate.verdict = std::max(gate.verdict, gate.determinism);
 }
 
+/// Whatever the suite asks for: a part must never be mistaken for the whole.
+void withhold_verdict(const Shard& shard, const Suite& suite, EvalResult& result) {
+    const std::string reason = "this is " + shard.in_words() + ", and only the merged run is gated";
+    result.gate = {
+        Verdict::Inconclusive, suite.determinism.required ? Verdict::Inconclusive : Verdict::None, {reason}};
+    for (RouteResult& route : result.routes) {
+        route.gate = suite.evals[result.eval].gate_for(suite.routes[route.route]);
+        route.verdict = Verdict::Inconclusive;
+        route.reasons = {reason};
+    }
+}
+
 }  // namespace
 
 Verdict judge_rate(int passes, int missing, int planned, double gate) {
@@ -141,6 +153,8 @@ Verdict judge_rate(int passes, int missing, int planned, double gate) {
 }
 
 void apply_gate(const Replies& replies, EvalResult& result) {
+    if (const std::optional<Shard>& shard = replies.run().shard)
+        return withhold_verdict(*shard, replies.suite(), result);
     for (std::size_t column = 0; column < result.routes.size(); ++column) {
         RouteJudge(replies, result, column).judge();
         const RouteResult& route = result.routes[column];

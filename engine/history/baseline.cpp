@@ -15,6 +15,9 @@ void require_comparable(const Run& baseline, const Suite& suite) {
     if (baseline.diagnosis)
         throw InputError({baseline.path}, "this is a diagnosis, which asked only a few fragile cases",
                          "Name a run of `isoprobe eval`");
+    if (baseline.shard)
+        throw InputError({baseline.path}, "this is only " + baseline.shard->in_words(),
+                         "Join the shards with `isoprobe merge`, and name that run");
     const Run planned = blank_run(suite);
     const std::vector<Match> evals = match_evals(*baseline.suite, suite);
     for (int index = 0; index < std::ssize(suite.evals); ++index) {

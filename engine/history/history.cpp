@@ -96,9 +96,10 @@ History read_history(const std::vector<std::string>& places, const std::string& 
         Timeline timeline;
         for (const auto& run : runs)
             unless_unreadable([&] {
-                // A diagnosis asks a few fragile cases and has no gate, so it would pass for a good run.
+                // A diagnosis or a shard asks only a part and has no gate, so it would pass for a run.
                 const auto reader = std::make_shared<const RunReader>(run.second);
-                if (!reader->run().diagnosis) history.entries.push_back(timeline.add(reader));
+                if (!reader->run().diagnosis && !reader->run().shard)
+                    history.entries.push_back(timeline.add(reader));
             });
     }
     return history;

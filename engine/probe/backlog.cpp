@@ -8,8 +8,8 @@
 
 namespace isoprobe {
 
-Backlog::Backlog(const Suite& suite, int route, std::uint64_t seed, EarlierSitting* earlier)
-    : suite_(suite), route_(route), earlier_(earlier), plan_(suite, seed) {
+Backlog::Backlog(const Suite& suite, int route, const ProbeOptions& options, EarlierSitting* earlier)
+    : suite_(suite), route_(route), earlier_(earlier), plan_(suite, options.seed), shard_(options.shard) {
     for (const Eval& eval : suite.evals) sampling_.push_back(eval.sampling_for(suite.routes[route]));
 }
 
@@ -19,6 +19,7 @@ std::optional<int> Backlog::attempts_if_unanswered(const Slot& slot) const {
 
 std::optional<Ask> Backlog::next() {
     while (const std::optional<Job> job = plan_.next()) {
+        if (shard_ && !shard_->holds(suite_.evals[job->eval], job->case_index, job->rollout)) continue;
         const Slot slot{job->eval, job->case_index, job->rollout};
         if (const auto attempts = attempts_if_unanswered(slot))
             return Ask{slot, suite_.evals[job->eval].cases[job->case_index].messages, sampling_[job->eval],
@@ -28,11 +29,14 @@ std::optional<Ask> Backlog::next() {
 }
 
 std::int64_t Backlog::size() const {
-    return plan_.size() - (earlier_ == nullptr ? 0 : earlier_->replies(route_));
+    std::int64_t planned = 0;
+    for (const Eval& eval : suite_.evals) planned += shard_.value_or(Shard()).size(eval);
+    return planned - (earlier_ == nullptr ? 0 : earlier_->replies(route_));
 }
 
 std::vector<Ask> Backlog::canaries() const {
     std::vector<Ask> asks;
+    if (shard_ && shard_->number > 1) return asks;
     for (Ask& ask : canary_asks()) {
         const auto attempts = attempts_if_unanswered(ask.slot);
         ask.earlier_attempts = attempts.value_or(0);
@@ -48,6 +52,12 @@ std::shared_ptr<EarlierSitting> open_earlier_sitting(const Suite& suite, ProbeOp
     if (options.include_fallbacks && earlier->skipped_fallbacks())
         throw InputError({options.run_path}, "it was begun without its fallbacks",
                          "Resume it without --eval-fallbacks, or begin a new run");
+    if (options.shard && options.shard != earlier->shard())
+        throw InputError({options.run_path},
+                         "it is " + (earlier->shard() ? earlier->shard()->in_words() : "a whole run") +
+                             ", not " + options.shard->in_words(),
+                         "Resume it without --shard, or name that shard's file");
+    options.shard = earlier->shard();
     options.include_fallbacks = !earlier->skipped_fallbacks();
     options.seed = earlier->seed();
     return earlier;

@@ -10,15 +10,17 @@ namespace isoprobe {
 
 class EarlierSitting;
 
-/// What is still to be asked of one route: its plan, less what an earlier sitting got a reply to.
+/// What is still to be asked of one route: its plan or its shard's part, less what an earlier sitting got a
+/// reply to.
 class Backlog {
 public:
     /// `earlier` is null for a new run.
-    Backlog(const Suite& suite, int route, std::uint64_t seed, EarlierSitting* earlier);
+    Backlog(const Suite& suite, int route, const ProbeOptions& options, EarlierSitting* earlier);
 
     std::optional<Ask> next();
     /// How many `next` will give in all.
     std::int64_t size() const;
+    /// Of a run in shards, the first sends them.
     std::vector<Ask> canaries() const;
 
 private:
@@ -28,11 +30,12 @@ private:
     int route_;
     EarlierSitting* earlier_;
     Plan plan_;
+    std::optional<Shard> shard_;
     std::vector<Sampling> sampling_;  // by eval
 };
 
 /// For `options.resume`, the run that is to be continued, and otherwise null. It gives `options` that run's
-/// seed and choice of routes. Throws InputError if the run cannot be continued with this suite.
+/// seed, shard and choice of routes. Throws InputError if the run cannot be continued with this suite.
 std::shared_ptr<EarlierSitting> open_earlier_sitting(const Suite& suite, ProbeOptions& options);
 
 }  // namespace isoprobe

@@ -30,17 +30,18 @@ RouteEstimate estimate_route(const Suite& suite, int index, const ProbeOptions& 
                              EarlierSitting* earlier) {
     const Route& route = suite.routes[index];
     RouteEstimate found{route.name};
+    const bool is_part = earlier != nullptr || options.shard;
     for (const Eval& eval : suite.evals) {
         const Sampling sampling = eval.sampling_for(route);
         for (std::string& note : sending_notes(route, sampling)) {
             if (std::ranges::count(found.notes, note) == 0) found.notes.push_back(std::move(note));
         }
-        if (earlier != nullptr) continue;
+        if (is_part) continue;
         for (const Case& each : eval.cases)
             found.spending += spending_on(route, each.messages, sampling, eval.rollouts);
     }
-    Backlog backlog(suite, index, options.seed, earlier);
-    for (std::optional<Ask> ask; earlier != nullptr && (ask = backlog.next());)
+    Backlog backlog(suite, index, options, earlier);
+    for (std::optional<Ask> ask; is_part && (ask = backlog.next());)
         found.spending += spending_on(route, ask->messages, ask->sampling, 1);
     if (!options.send_canaries) return found;
     for (const Ask& ask : backlog.canaries()) {
@@ -66,6 +67,7 @@ Spending& Spending::operator+=(const Spending& other) {
 
 Estimate estimate(const Suite& suite, ProbeOptions options) {
     require_holdable(suite);
+    if (options.shard) require_divisible(suite, *options.shard);
     const std::shared_ptr<EarlierSitting> earlier = open_earlier_sitting(suite, options);
     Estimate found;
     for (int index = 0; index < std::ssize(suite.routes); ++index) {

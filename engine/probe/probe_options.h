@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/store/shard.h"
+
 namespace isoprobe {
 
 class Meter;
@@ -34,6 +36,8 @@ struct ProbeOptions {
     bool send_canaries = false;
     std::map<std::string, std::string> meta;  ///< goes into the run file's table of that name
     std::shared_ptr<Meter> meter;             ///< set to hold several sittings under one cap
+    std::optional<Shard> shard;
+    std::string vantage;  ///< where this prober stands; it is stored with each attempt
 };
 
 }  // namespace isoprobe

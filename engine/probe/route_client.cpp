@@ -156,6 +156,7 @@ void RouteClient::receive(Request request, Exchange exchange) {
     --in_flight_;
     Observation seen = observation_in(request.ask.slot, target_.index);
     seen.attempt = request.ask.earlier_attempts + request.attempt;
+    seen.attributes = target_.attributes;
     seen.started_us = exchange.started_us;
     seen.first_byte_us = exchange.first_byte_us;
     seen.duration_us = exchange.duration_us;

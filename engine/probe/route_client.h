@@ -49,6 +49,7 @@ public:
         KeySource& keys;
         Attributes served;                ///< known of every reply, such as a launched engine's version
         std::vector<std::string> unsent;  ///< the suite's parameters that it has no field for
+        Attributes attributes;            ///< stored with every attempt
     };
 
     RouteClient(Target target, const Shared& shared);

@@ -81,6 +81,7 @@ struct Sitting::State {
 
     void connect(int index, Lane& lane) {
         RouteClient::Target target{suite.routes[index], index, *lane.keys, {}, lane.unsent};
+        if (!options.vantage.empty()) target.attributes[vantage_attribute] = options.vantage;
         target.route.ca_file = ca_path(target.route);
         if (!options.sampling_signature.empty())
             target.route.headers["X-Isoprobe-Sampling-Signature"] = options.sampling_signature;
@@ -121,6 +122,7 @@ Sitting::Sitting(const Suite& suite, ProbeOptions options, std::map<std::string,
     if (!state.options.resume) require_unused(state.options.run_path);
     state.origin.meta.insert(state.options.meta.begin(), state.options.meta.end());
     state.origin.meta["seed"] = std::to_string(state.options.seed);
+    if (state.options.shard) state.origin.meta["shard"] = state.options.shard->text();
     std::vector<const Route*> probed;
     for (int index = 0; index < std::ssize(suite.routes); ++index) {
         const bool skipped = suite.routes[index].fallback && !state.options.include_fallbacks;

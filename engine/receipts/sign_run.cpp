@@ -44,7 +44,7 @@ public:
         heading_ = {suite().function, suite().version, evidence_.meta("run_id"),
                     plan.suite_digest.empty() ? suite_digest(suite()) : plan.suite_digest,
                     record_.observations.digest};
-        record_.all_cases = plan.all_cases;
+        record_.all_cases = plan.all_cases && !reader_.run().shard;
         record_.complete = is_planned_complete(reader_.run(), record_, plan);
         record_.signed_later = plan.signed_later;
         record_.suite_file = std::filesystem::path(plan.suite_path).filename();

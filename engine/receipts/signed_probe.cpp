@@ -15,16 +15,6 @@
 namespace isoprobe {
 namespace {
 
-/// With no key to be had, the receipts are still intact, and a divergence still reaches the guard.
-SigningKey own_or_passing_key(const SigningFault& complain) {
-    try {
-        return find_signing_key("");
-    } catch (const InputError& error) {
-        complain(std::string("the run is signed with a throwaway key, which nobody trusts: ") + error.what());
-        return SigningKey::generate();
-    }
-}
-
 RunPlan plan_of(const Suite& suite, const ProbeOptions& options) {
     RunPlan plan{options.suite_path};
     plan.capped = options.caps.cost ||
@@ -87,6 +77,15 @@ std::int64_t complete_test_requests(const Suite& suite) {
 
 void warn_on_stderr(const std::string& fault) {
     std::cerr << "warning: " << printable(fault, 600) << '\n';
+}
+
+SigningKey own_or_passing_key(const SigningFault& complain) {
+    try {
+        return find_signing_key("");
+    } catch (const InputError& error) {
+        complain(std::string("the run is signed with a throwaway key, which nobody trusts: ") + error.what());
+        return SigningKey::generate();
+    }
 }
 
 bool probe_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,

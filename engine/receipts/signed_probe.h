@@ -4,6 +4,7 @@
 #include <string>
 
 #include "engine/probe/probe.h"
+#include "engine/receipts/keys.h"
 
 namespace isoprobe {
 
@@ -15,6 +16,8 @@ std::int64_t complete_test_requests(const Suite& suite);
 /// Told why a run's receipts are missing or worth less. The run itself is never lost for that.
 using SigningFault = std::function<void(const std::string&)>;
 void warn_on_stderr(const std::string& fault);
+/// With no key to be had, the receipts are still intact, and a divergence still reaches the guard.
+SigningKey own_or_passing_key(const SigningFault& complain);
 
 /// `probe`, as the programs run it for a user's suite: whatever came is signed, and enters the ledger beside
 /// `options.suite_path`. Throws InputError before anything is sent if a key was named and cannot be read.

@@ -129,6 +129,8 @@ TestRecord summarise_test(const Run& run, const Analysis& analysis, const RunEvi
     record.level = name_of(weakest);
     for (const std::vector<int>& pair : differing) record.differing.push_back(route_names(suite, pair));
     for (int route = 0; route < std::ssize(tallies); ++route) {
+        if (const std::set<int>& loads = run.fates[route].concurrencies; !loads.empty())
+            record.routes[route].concurrency = *loads.begin();  // the load that all of it bore
         tallies[route].finish(record.routes[route]);
         note_reported(run, route, record.routes[route]);
         record.routes[route].observations = digests.routes[route];

@@ -3,6 +3,7 @@
 #include "engine/base/time.h"
 #include "engine/report/findings_json.h"
 #include "engine/report/json_values.h"
+#include "engine/report/wording.h"
 
 namespace isoprobe {
 namespace {
@@ -63,6 +64,11 @@ public:
             {"state",
              std::array{"unfinished", "finished", "cancelled"}.at(static_cast<std::size_t>(analysis_.state))},
             {"cancelled_by", or_null(analysis_.cancelled_by)},
+            {"shard", analysis_.shard ? OrderedJson{{"number", analysis_.shard->number},
+                                                    {"count", analysis_.shard->count}}
+                                      : OrderedJson()},
+            {"vantages", replies_by_vantage(result_)},
+            {"merge_notes", merge_notes(analysis_)},
             {"level", name_of(eval_.level)},
             {"gate", {{"verdict", name_of(result_.gate.verdict)}, {"reasons", result_.gate.reasons}}},
             {"routes", list(result_.routes, [&](const RouteResult& each) { return route(each); })},

@@ -93,6 +93,8 @@ std::string junit_report(const Analysis& analysis) {
                 "--eval-fallbacks\"/></testcase>\n",
                 name, xml_text(route));
         }
+        if (const std::vector<std::string> notes = run_notes(analysis); !notes.empty())
+            xml += "    <system-out>" + xml_text(join(notes, " ")) + "</system-out>\n";
         xml += "  </testsuite>\n";
     }
     return xml + "</testsuites>\n";

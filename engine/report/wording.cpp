@@ -42,7 +42,52 @@ void note_missing_replies(const RouteResult& route, std::vector<std::string>& no
         notes.push_back("has no reply to " + counted(route.cases_without_reply, "case"));
 }
 
+void note_vantages(const Analysis& analysis, std::vector<std::string>& notes) {
+    std::map<std::string, std::int64_t> replies;
+    std::int64_t unlabelled = 0;
+    for (const EvalResult& result : analysis.evals) {
+        for (const RouteResult& route : result.routes) unlabelled += route.ok;
+        for (const auto& [label, count] : replies_by_vantage(result)) {
+            replies[label] += count;
+            unlabelled -= count;
+        }
+    }
+    if (replies.empty()) return;
+    std::vector<std::string> places;
+    for (const auto& [label, count] : replies)
+        places.push_back(fmt::format("{} ({})", printable(label, 80), counted(count, "reply", "replies")));
+    if (unlabelled > 0)
+        places.push_back(fmt::format("an unlabelled place ({})", counted(unlabelled, "reply", "replies")));
+    notes.push_back("Probed from " + printable(list_in_words(places), 600) + ".");
+}
+
 }  // namespace
+
+std::map<std::string, int> replies_by_vantage(const EvalResult& result) {
+    std::map<std::string, int> replies;
+    for (const RouteResult& route : result.routes) {
+        const auto labels = route.attributes.find(vantage_attribute);
+        if (labels == route.attributes.end()) continue;
+        for (const auto& [label, count] : labels->second) replies[label] += count;
+    }
+    return replies;
+}
+
+std::vector<std::string> merge_notes(const Analysis& analysis) {
+    constexpr double hour_us = 3600e6;
+    std::vector<std::string> notes;
+    if (analysis.merging.sittings > 1)
+        notes.push_back(
+            fmt::format("This run joins {} sittings, and is dated by the first. A change between "
+                        "them counts as variation.",
+                        analysis.merging.sittings));
+    if (const double hours = static_cast<double>(analysis.merging.shard_pause_us) / hour_us; hours >= 1)
+        notes.push_back(
+            fmt::format("The shards did not run together: for {:.1f} h none ran. A change in that "
+                        "time counts as variation.",
+                        hours));
+    return notes;
+}
 
 std::string percent(Figure share) {
     if (!share) return "–";
@@ -194,6 +239,13 @@ std::vector<std::string> whole_eval_notes(const EvalResult& result) {
 
 std::vector<std::string> run_notes(const Analysis& analysis) {
     std::vector<std::string> notes = analysis.baseline_notes;
+    if (analysis.shard)
+        notes.push_back(
+            fmt::format("This is only {}, and its figures cover its own requests. "
+                        "`isoprobe merge` gives the report of the whole run.",
+                        analysis.shard->in_words()));
+    std::ranges::copy(merge_notes(analysis), std::back_inserter(notes));
+    note_vantages(analysis, notes);
     if (const std::optional<DiagnosisSpending>& spent = analysis.diagnosis) {
         notes.push_back(fmt::format("This is a diagnosis: it sent {} of the {} requests in its budget.",
                                     spent->requests, spent->design.budget));

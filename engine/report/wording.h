@@ -34,7 +34,11 @@ std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route)
 std::vector<std::string> whole_eval_notes(const EvalResult& result);
 /// The routes' notes as sentences, and then those.
 std::vector<std::string> eval_notes(const Suite& suite, const EvalResult& result);
-/// The same for the whole run.
+/// Over all routes; empty if no prober gave a label.
+std::map<std::string, int> replies_by_vantage(const EvalResult& result);
+/// How a merged run is unlike one unbroken run; empty if it is not.
+std::vector<std::string> merge_notes(const Analysis& analysis);
+/// Everything about the whole run that a reader should know.
 std::vector<std::string> run_notes(const Analysis& analysis);
 
 }  // namespace isoprobe

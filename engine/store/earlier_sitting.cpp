@@ -2,54 +2,29 @@
 
 #include <fmt/core.h>
 
-#include "engine/base/json.h"
+#include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/store/run_tables.h"
+#include "engine/store/suite_change.h"
 
 namespace isoprobe {
-namespace {
-
-/// Without what a stopped run may need mended, none of which changes what is asked of whom.
-Json what_is_asked(Suite suite) {
-    suite.description.clear();
-    for (Route& route : suite.routes) {
-        route.key_env = route.aws_profile = route.proxy = route.ca_file = "";
-        route.key_command.clear();
-        route.header_env.clear();
-        route.timeout_seconds = 0;
-        route.allow_http = false;
-        route.requests_per_minute = route.tokens_per_minute = std::nullopt;
-        route.price.reset();
-    }
-    return Json::parse(encode_suite(suite));
-}
-
-/// Such as: /evals/0/rollouts was 10 and is 50. Empty if they are equal.
-std::string first_change(const Json& before, const Json& after) {
-    const Json changes = Json::diff(before, after);
-    if (changes.empty()) return "";
-    const Json::json_pointer path(as_text(changes[0]["path"]));
-    const auto value_in = [&](const Json& suite) {
-        return suite.contains(path) ? printable(dump(suite[path]), 80) : "absent";
-    };
-    const std::string now =
-        changes[0].contains("value") ? printable(dump(changes[0]["value"]), 80) : "absent";
-    return fmt::format("{} was {} and is {}", printable(path.to_string().substr(1)), value_in(before), now);
-}
-
-}  // namespace
 
 EarlierSitting::EarlierSitting(const std::string& path) : path_(path), database_(open_run_file(path)) {
     const bool has_experiments =
         database_.integer(
             "SELECT EXISTS (SELECT 1 FROM observations WHERE purpose IN ('warm-up', 'experiment'))") != 0;
+    if (meta("source") == "merge")
+        throw InputError({path}, "a merged run cannot be resumed", "Resume its parts, and merge them again");
     if (!meta("source").empty() || !parse_number(meta("seed")) || has_experiments)
         throw InputError({path}, "only a run that `isoprobe eval` began can be resumed", "Begin a new run");
 }
 
 std::string EarlierSitting::meta(std::string_view key) const {
-    sqlite::Statement query = database_.prepare("SELECT value FROM meta WHERE key = ?");
-    return query.with(key).next() ? std::string(query.text(0)) : "";
+    return read_meta(database_, key);
+}
+
+Suite EarlierSitting::suite() const {
+    return decode_suite(meta("suite"));
 }
 
 bool EarlierSitting::skipped_fallbacks() const {
@@ -78,14 +53,11 @@ std::string EarlierSitting::first_changed_case(const Suite& suite) const {
 }
 
 void EarlierSitting::require_same(const Suite& suite) const {
-    std::string change = first_change(what_is_asked(decode_suite(meta("suite"))),
-                                      what_is_asked(decode_suite(encode_suite(suite))));
+    std::string change = changed_setting(this->suite(), suite);
     if (change.empty()) change = first_changed_case(suite);
     if (!change.empty())
         throw InputError({path_}, "the suite has changed since this run began: " + change,
-                         change.find("/concurrency") == std::string::npos
-                             ? "Undo that, or begin a new run"
-                             : "Undo that; requests_per_minute slows a route, and may be added");
+                         "Undo that, or begin a new run");
 }
 
 std::optional<int> EarlierSitting::attempts_if_unanswered(int route, const Slot& slot) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/store/records.h"
+#include "engine/store/shard.h"
 #include "engine/store/sqlite.h"
 
 namespace isoprobe {
@@ -14,8 +15,11 @@ public:
     /// Empty if the run has no such entry.
     std::string meta(std::string_view key) const;
     std::uint64_t seed() const { return std::stoull(meta("seed")); }
+    std::optional<Shard> shard() const { return parse_shard(meta("shard")); }
+    /// Without its cases.
+    Suite suite() const;
     bool skipped_fallbacks() const;
-    /// Throws InputError, naming what differs. How a route is reached and paid for may change.
+    /// Throws InputError, naming what differs. How a route is reached, paced and paid for may change.
     void require_same(const Suite& suite) const;
 
     /// Nothing if the slot has an `ok` reply.

@@ -21,6 +21,9 @@ struct Slot {
     std::string arm;  ///< of an experiment
 };
 
+/// The attribute that says where a request was sent from.
+inline constexpr const char* vantage_attribute = "vantage";
+
 /// One attempt at one slot of a route.
 struct Observation {
     int eval = 0;
@@ -38,7 +41,7 @@ struct Observation {
     Reply reply;
     std::optional<double> score;
     bool has_output = true;  ///< an imported record may have only a score
-    Attributes attributes;   ///< an imported record's other columns
+    Attributes attributes;   ///< an imported record's other columns, or the prober's vantage point
     Purpose purpose = Purpose::Measure;
     std::string arm;
 };
@@ -54,7 +57,8 @@ struct Event {
         ScoringFailed,
         Baseline,
         RouteNote,
-        RunResumed
+        RunResumed,
+        RouteConcurrency
     };
     Kind kind;
     std::optional<int> route;
@@ -84,9 +88,9 @@ struct RunOrigin {
 };
 
 inline std::string_view name_of(Event::Kind kind) {
-    constexpr std::string_view names[] = {"runner-ready",  "route-skipped", "route-stopped",  "run-finished",
-                                          "run-cancelled", "scored",        "scoring-failed", "baseline",
-                                          "route-note",    "run-resumed"};
+    constexpr std::string_view names[] = {
+        "runner-ready",   "route-skipped", "route-stopped", "run-finished", "run-cancelled",    "scored",
+        "scoring-failed", "baseline",      "route-note",    "run-resumed",  "route-concurrency"};
     return names[static_cast<int>(kind)];
 }
 

@@ -5,12 +5,14 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "engine/providers/reply.h"
 #include "engine/store/diagnosis_design.h"
 #include "engine/store/records.h"
+#include "engine/store/shard.h"
 #include "engine/suite/suite.h"
 
 namespace isoprobe {
@@ -66,6 +68,13 @@ struct RouteFate {
     bool skipped = false;            ///< a fallback that the run did not probe
     std::string stopped;             ///< why it was given up, if it was
     std::vector<std::string> notes;  ///< such as a parameter that its protocol lacks
+    std::set<int> concurrencies;     ///< empty unless its sittings or shards had different ones
+};
+
+/// What a merged run has in it that one unbroken run would not.
+struct Merging {
+    int sittings = 1;
+    std::int64_t shard_pause_us = 0;  ///< the longest time between shards in which none ran
 };
 
 enum class RunState { Unfinished, Finished, Cancelled };
@@ -88,6 +97,8 @@ struct Run {
     std::vector<std::string> texts{1};
     std::vector<Attributes> attributes{1};
     std::vector<std::vector<TokenLogprobs>> logprobs{1};
+    std::optional<Shard> shard;  ///< then the other shards' cells are empty
+    Merging merging;
 };
 
 /// Throws InputError if a run of this suite would be too large to analyse.

@@ -15,11 +15,6 @@
 namespace isoprobe {
 namespace {
 
-std::string meta(const sqlite::Database& database, std::string_view key) {
-    sqlite::Statement query = database.prepare("SELECT value FROM meta WHERE key = ?");
-    return query.with(key).next() ? std::string(query.text(0)) : "";
-}
-
 /// Runs `read`, and reports whatever it throws as damage to the file.
 template <class Read>
 auto reading(const std::string& path, Read read) {
@@ -44,7 +39,7 @@ int index_below(std::int64_t value, std::int64_t limit) {
 class RunReader::Loader {
 public:
     explicit Loader(const std::string& path) : database_(open_run_file(path)) {
-        Suite suite = decode_suite(meta(database_, "suite"));
+        Suite suite = decode_suite(read_meta(database_, "suite"));
         read_cases(suite);
         const auto is_empty = [](const Eval& eval) { return eval.cases.empty() || eval.rollouts < 1; };
         if (suite.routes.empty() || suite.evals.empty() || std::ranges::any_of(suite.evals, is_empty)) {
@@ -52,13 +47,14 @@ public:
         }
         run_ = blank_run(std::move(suite));
         run_.path = path;
-        run_.created_us = std::stoll(meta(database_, "created_us"));
-        run_.imported = meta(database_, "source") == "import";
-        run_.git_commit = meta(database_, "git_commit");
-        if (const std::string design = meta(database_, diagnosis_meta_key); !design.empty()) {
+        run_.created_us = std::stoll(read_meta(database_, "created_us"));
+        run_.imported = read_meta(database_, "source") == "import";
+        run_.git_commit = read_meta(database_, "git_commit");
+        if (const std::string design = read_meta(database_, diagnosis_meta_key); !design.empty()) {
             if (run_.diagnosis.emplace(decode_design(design)).sizes.size() != run_.fates.size())
                 throw std::runtime_error("its experiments are not those of its routes");
         }
+        read_division();
         read_judgements();
         refresh();
     }
@@ -95,6 +91,16 @@ private:
             if (!rows.is_null(3)) each.expected = body(rows.integer(3));
             if (!rows.is_null(4)) each.row = body(rows.integer(4));
         }
+    }
+
+    void read_division() {
+        if (const std::string shard = read_meta(database_, "shard"); !shard.empty()) {
+            run_.shard = parse_shard(shard);
+            if (!run_.shard) throw std::runtime_error("it does not say which shard it is");
+        }
+        if (read_meta(database_, "source") != "merge") return;
+        run_.merging = {index_below(std::stoll(read_meta(database_, "sittings")), 1 << 20),
+                        std::stoll(read_meta(database_, "shard_pause_us"))};
     }
 
     void read_judgements() {
@@ -185,6 +191,8 @@ private:
         }
         if (is(Event::Kind::RouteNote) && std::ranges::count(fate().notes, row.text(3)) == 0)
             fate().notes.emplace_back(row.text(3));
+        if (is(Event::Kind::RouteConcurrency))
+            fate().concurrencies.insert(std::stoi(std::string(row.text(3))));
         if (is(Event::Kind::RunFinished)) run_.state = RunState::Finished;
         if (is(Event::Kind::RunCancelled)) {
             run_.state = RunState::Cancelled;
@@ -234,8 +242,8 @@ const Run& RunReader::run() const {
 RunLabel read_run_label(const std::string& path) {
     return reading(path, [&] {
         const sqlite::Database database = open_run_file(path);
-        return RunLabel{decode_suite(meta(database, "suite")).function,
-                        std::stoll(meta(database, "created_us"))};
+        return RunLabel{decode_suite(read_meta(database, "suite")).function,
+                        std::stoll(read_meta(database, "created_us"))};
     });
 }
 

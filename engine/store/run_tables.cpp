@@ -11,12 +11,6 @@
 namespace isoprobe {
 namespace {
 
-const std::string& with_its_folder(const std::string& path) {
-    std::error_code reported_by_the_lock;
-    std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_by_the_lock);
-    return path;
-}
-
 const std::string& if_readable(const std::string& path) {
     require_readable(path);
     return path;
@@ -28,6 +22,17 @@ std::optional<T> unless_empty(const T& value) {
 }
 
 }  // namespace
+
+const std::string& with_its_folder(const std::string& path) {
+    std::error_code reported_by_the_lock;
+    std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_by_the_lock);
+    return path;
+}
+
+std::string read_meta(const sqlite::Database& database, std::string_view key) {
+    sqlite::Statement query = database.prepare("SELECT value FROM meta WHERE key = ?");
+    return query.with(key).next() ? std::string(query.text(0)) : "";
+}
 
 bool is_meant_as_run_file(const std::string& path) {
     return path.ends_with(".isoprobe") || sqlite::is_database(path);
@@ -134,6 +139,17 @@ void RunTables::set_score(int eval, int route, int case_index, int rollout, doub
 }
 
 std::int64_t RunTables::body(std::string_view content) {
+    // Most texts come again in every rollout, and then need neither a hash nor a look in the index.
+    constexpr std::size_t longest_kept = 1024;
+    if (content.size() > longest_kept) return find_or_add_body(content);
+    auto& [text, id] = recent_bodies_[std::hash<std::string_view>()(content) % recent_bodies_.size()];
+    if (id != 0 && text == content) return id;
+    id = find_or_add_body(content);
+    text = content;
+    return id;
+}
+
+std::int64_t RunTables::find_or_add_body(std::string_view content) {
     const std::string hash = Digest().add(content).finish();
     if (find_body_.with(sqlite::Blob{hash}).next()) {
         const std::int64_t id = find_body_.integer(0);
@@ -166,6 +182,23 @@ void RunTables::insert(const Observation& seen) {
         attributes_if_any(seen.attributes), unless_empty(reply.finish_reason), unless_empty(reply.id),
         reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens);
     if (seen.score) add_score_.run(database_.last_row_id(), *seen.score);
+}
+
+void RunTables::copy_observation(const sqlite::Statement& row, std::int64_t rollout,
+                                 const std::function<std::int64_t(std::int64_t)>& own_body,
+                                 std::optional<double> score) {
+    const auto number = [&](int at) {
+        return row.is_null(at) ? std::nullopt : std::optional(row.integer(at));
+    };
+    const auto word = [&](int at) { return row.is_null(at) ? std::nullopt : std::optional(row.text(at)); };
+    const auto text = [&](int at) {
+        return row.is_null(at) ? std::nullopt : std::optional(own_body(row.integer(at)));
+    };
+    add_observation_.run(number(0), number(1), number(2), rollout, word(4), word(5), number(6), word(7),
+                         number(8), number(9), number(10), number(11), text(12), text(13), text(14), text(15),
+                         text(16), text(17), text(18), text(19), text(20), text(21), word(22), word(23),
+                         number(24), number(25), number(26));
+    if (score) add_score_.run(database_.last_row_id(), *score);
 }
 
 void RunTables::insert(const Event& event) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/store/records.h"
 #include "engine/store/sqlite.h"
@@ -16,6 +18,16 @@ sqlite::Database open_run_file(const std::string& path);
 bool is_meant_as_run_file(const std::string& path);
 /// Throws InputError if the path is taken: a run is never overwritten.
 void require_unused(const std::string& path);
+/// Makes the folder that the file is to lie in, if it can.
+const std::string& with_its_folder(const std::string& path);
+/// Empty if the run has no such entry.
+std::string read_meta(const sqlite::Database& database, std::string_view key);
+
+/// All but the id, in the table's order.
+inline constexpr const char* observation_columns =
+    "eval, route, case_index, rollout, purpose, arm, attempt, status, started_us, first_byte_us, "
+    "duration_us, http_status, request, response, response_headers, error, output, tool_calls, reasoning, "
+    "logprobs, served, attributes, finish_reason, reply_id, prompt_tokens, completion_tokens, cached_tokens";
 
 /// The writes to a run file, by its one writer. Nothing lasts until `commit`.
 class RunTables {
@@ -36,6 +48,13 @@ public:
     void insert(const Judgement& judgement);
     void insert(const BaselineFinding& finding);
 
+    /// The id of this text, which is stored if it is new.
+    std::int64_t body(std::string_view content);
+    /// Takes a row of `observation_columns` from another run. `own_body` gives our id for one of its texts.
+    void copy_observation(const sqlite::Statement& row, std::int64_t rollout,
+                          const std::function<std::int64_t(std::int64_t)>& own_body,
+                          std::optional<double> score);
+
     /// Replaces the suite and its cases' expected values.
     void replace_suite(const Suite& suite);
     void clear_scores(int eval);
@@ -46,13 +65,14 @@ private:
     static sqlite::Database create(const std::string& path, const Suite& suite, const RunOrigin& origin);
     explicit RunTables(sqlite::Database draft) : database_(std::move(draft)) {}
 
-    std::int64_t body(std::string_view content);
+    std::int64_t find_or_add_body(std::string_view content);
     std::optional<std::int64_t> body_if_any(std::string_view content);
     std::optional<std::int64_t> attributes_if_any(const Attributes& attributes);
     void write_suite(const Suite& suite);
 
     std::optional<WriterLock> lock_;
     sqlite::Database database_;
+    std::vector<std::pair<std::string, std::int64_t>> recent_bodies_{4096};  // short texts, with their ids
     sqlite::Statement set_meta_ = database_.prepare("INSERT OR REPLACE INTO meta VALUES (?, ?)");
     sqlite::Statement find_body_ = database_.prepare("SELECT id FROM bodies WHERE sha256 = ?");
     sqlite::Statement add_body_ = database_.prepare("INSERT INTO bodies VALUES (NULL, ?, ?)");

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/receipts/signed_probe.h"
+#include "engine/store/merge_plan.h"
+
+namespace isoprobe {
+
+struct MergeSigning {
+    std::string suite_path;  ///< whose ledger merged shards enter; empty looks here and beside them
+    std::string signing_key;
+    std::vector<std::string> trust_files;
+};
+
+/// Writes the merged run and signs it. Shards that trusted keys signed are one test to the guard; sittings
+/// are not, since each was a test of its own. Throws InputError before anything is written if a part does not
+/// match its receipts, or is signed by none of `trust_files`.
+void merge_and_sign(const MergePlan& plan, const std::string& path, const MergeSigning& signing,
+                    const SigningFault& complain = warn_on_stderr);
+
+}  // namespace isoprobe
