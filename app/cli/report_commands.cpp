@@ -8,6 +8,7 @@
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/history/history_report.h"
 #include "engine/probe/probe.h"
 #include "engine/report/calibration_report.h"
 #include "engine/report/comparison_report.h"

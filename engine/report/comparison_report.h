@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include "engine/history/history.h"
+#include "engine/analysis/comparison.h"
+#include "engine/base/json_fwd.h"
 
 namespace isoprobe {
 
@@ -12,6 +13,9 @@ std::string comparison_title(Verdict verdict);
 std::string comparison_sentence(const RouteComparison& route);
 /// Without a full stop.
 std::string changes_sentence(const std::vector<Change>& changes);
+/// An indented line for each.
+std::string change_lines(const std::vector<Change>& changes);
+OrderedJson changes_json(const std::vector<Change>& changes);
 /// The cases that broke, all of them, and then the others that moved.
 std::vector<std::string> moved_case_lines(const RouteComparison& route);
 /// What was left out of an eval's comparison; empty if nothing was.
@@ -20,9 +24,5 @@ std::string coverage_sentence(const EvalComparison& eval);
 std::string comparison_text(const Comparison& comparison);
 /// One object for each eval, a line each.
 std::string comparison_json(const Comparison& comparison);
-
-std::string history_text(const History& history);
-/// One object for each run, a line each.
-std::string history_json(const History& history);
 
 }  // namespace isoprobe
