@@ -7,9 +7,11 @@ find_package(Threads REQUIRED)
 add_library(isoprobe_kernels STATIC
   check/bench.cpp
   check/check.cpp
+  check/cpu_limits.cpp
   check/gpu_check.cpp
   check/recorded_steps.cpp
   check/selftest.cpp
+  check/timing.cpp
   check/trace.cpp
   check/workload.cpp
   cpu/instruction_set.cpp
@@ -34,10 +36,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(isoprobe_kernels PRIVATE cpu/avx2.cpp cpu/avx512.cpp)
   set_source_files_properties(cpu/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
   set_source_files_properties(cpu/avx512.cpp PROPERTIES COMPILE_OPTIONS "-mavx512f;-mfma")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  target_sources(isoprobe_kernels PRIVATE cpu/neon.cpp)
 endif()
 target_compile_options(isoprobe_kernels PRIVATE $<$<CONFIG:Release>:-O3> -fno-math-errno)
 target_include_directories(isoprobe_kernels PUBLIC ${CMAKE_CURRENT_LIST_DIR}/..)
 target_link_libraries(isoprobe_kernels PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+isoprobe_compile_by_folder(isoprobe_kernels)
 
 add_executable(isoprobe-kernels check/main.cpp)
 target_link_libraries(isoprobe-kernels PRIVATE isoprobe_kernels)

@@ -1,45 +1,20 @@
 #include "kernels/check/bench.h"
 
 #include <algorithm>
-#include <chrono>
-#include <cstring>
 #include <functional>
 #include <iomanip>
 #include <map>
 #include <numeric>
 #include <sstream>
 
+#include "kernels/check/cpu_limits.h"
 #include "kernels/check/gpu_check.h"
 #include "kernels/cpu/openblas.h"
-#include "kernels/model/host_backend.h"
 
 namespace isoprobe::kernels {
 namespace {
 
-using Job = std::function<void()>;
 constexpr int prefill_tokens = 128;
-
-/// The jobs take turns, so that a slow spell of the machine hits them all.
-std::vector<double> median_seconds(const std::vector<Job>& jobs, int repeats) {
-    std::vector<std::vector<double>> timings(jobs.size());
-    for (int repeat = 0; repeat < repeats; ++repeat) {
-        for (std::size_t job = 0; job < jobs.size(); ++job) {
-            // The previous job's threads spin for a while; let them sleep, then wake this job's.
-            std::this_thread::sleep_for(std::chrono::milliseconds(120));
-            jobs[job]();
-            const auto start = std::chrono::steady_clock::now();
-            jobs[job]();
-            timings[job].push_back(
-                std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-        }
-    }
-    std::vector<double> medians;
-    for (std::vector<double>& seconds : timings) {
-        std::ranges::sort(seconds);
-        medians.push_back(seconds[seconds.size() / 2]);
-    }
-    return medians;
-}
 
 /// The outputs, inputs and count of each kind of matrix that one forward pass multiplies by.
 std::vector<std::array<int, 3>> matrices_of(const ModelConfig& shape) {
@@ -48,13 +23,6 @@ std::vector<std::array<int, 3>> matrices_of(const ModelConfig& shape) {
             {2 * shape.mlp, shape.hidden, shape.layers},
             {shape.hidden, shape.mlp, shape.layers},
             {shape.vocabulary, shape.hidden, 1}};
-}
-
-std::size_t weight_bytes(const ModelConfig& shape) {
-    std::size_t bytes = 0;
-    for (const auto& [outputs, inputs, count] : matrices_of(shape))
-        bytes += sizeof(Bf16) * outputs * inputs * count;
-    return bytes;
 }
 
 class MatmulPass {
@@ -93,23 +61,6 @@ private:
     std::vector<Shape> shapes_;
 };
 
-/// The best read rate over several access patterns, on as many bytes as the weights take.
-double memory_gb_per_s(const CpuOptions& options, std::size_t bytes, int repeats) {
-    const HostMemory memory(bytes);
-    std::memset(memory.as<char>(), 1, bytes);
-    ThreadPool pool(options.threads);
-    const std::size_t words = bytes / sizeof(std::uint32_t) / options.threads / 1024 * 1024;
-    std::vector<Job> jobs;
-    for (const int streams : {1, 2, 4, 8}) {
-        jobs.emplace_back([&, streams] {
-            pool.run(options.threads, [&](int part) {
-                options.instructions->scan(memory.as<std::uint32_t>() + part * words, words, streams);
-            });
-        });
-    }
-    return static_cast<double>(bytes) / 1e9 / std::ranges::min(median_seconds(jobs, repeats));
-}
-
 struct Rivals {
     BackendMaker invariant;
     BackendMaker standard;
@@ -121,12 +72,13 @@ void time_matmuls(const BenchPlan& plan, const Rivals& rivals, BenchResult& resu
     MatmulPass standard(plan, rivals.standard());
     const double gigabytes = static_cast<double>(weight_bytes(plan.matmuls.shape)) / 1e9;
     for (const int batch : plan.batches) {
-        std::vector<Job> jobs{[&] { invariant.run(batch); }, [&] { standard.run(batch); }};
+        std::vector<TimedJob> jobs{[&] { invariant.run(batch); }, [&] { standard.run(batch); }};
         if (rivals.other_peer) jobs.emplace_back([&] { rivals.other_peer(batch); });
-        const std::vector<double> seconds = median_seconds(jobs, plan.repeats);
+        const std::vector<Timing> timings = time_in_turn(jobs, plan.repeats);
+        const double ours = timings[0].median;
+        const double peer = std::min(timings[1].median, timings.back().median);
         const double gigaflop = gigabytes * batch;  // two operations for each two-byte weight
-        result.matmul.push_back({batch, gigaflop / seconds[0],
-                                 gigaflop / std::min(seconds[1], seconds.back()), gigabytes / seconds[0]});
+        result.matmul.push_back({batch, gigaflop / ours, gigaflop / peer, gigabytes / ours});
     }
 }
 
@@ -164,11 +116,11 @@ void time_model(const BenchPlan& plan, const NamedShape& named, const Rivals& ri
         for (Model* model : {&invariant, &standard}) step(*model, batch_of(sequence, 1, 0, prefill_tokens));
     }
     const auto time = [&](const std::string& kind, const Batch& batch) {
-        const auto seconds =
-            median_seconds({[&] { step(invariant, batch); }, [&] { step(standard, batch); }}, plan.repeats);
-        result.model.push_back({named.name, kind + std::to_string(batch.rows()), batch.rows() / seconds[0],
-                                batch.rows() / seconds[1],
-                                static_cast<double>(weight_bytes(named.shape)) / 1e9 / seconds[0]});
+        const auto timings =
+            time_in_turn({[&] { step(invariant, batch); }, [&] { step(standard, batch); }}, plan.repeats);
+        result.model.push_back({named.name, kind + std::to_string(batch.rows()),
+                                batch.rows() / timings[0].median, batch.rows() / timings[1].median,
+                                static_cast<double>(weight_bytes(named.shape)) / 1e9 / timings[0].median});
     };
     time("prefill ", batch_of(0, 1, 0, prefill_tokens));
     for (const int count : plan.decode_batches) time("decode ", batch_of(0, count, prefill_tokens, 1));
@@ -190,6 +142,13 @@ BenchResult time_all(const BenchPlan& plan, const Rivals& rivals, const std::str
 
 }  // namespace
 
+std::size_t weight_bytes(const ModelConfig& shape) {
+    std::size_t bytes = 0;
+    for (const auto& [outputs, inputs, count] : matrices_of(shape))
+        bytes += sizeof(Bf16) * outputs * inputs * count;
+    return bytes;
+}
+
 BenchPlan gpu_bench_plan() {
     BenchPlan plan{.batches = {1, 8, 32, 128, 512, 4096}, .decode_batches = {1, 8, 64}};
     plan.models.push_back({"Llama-3-8B", llama3_8b_shape});
@@ -207,8 +166,11 @@ BenchResult run_cpu_bench(const BenchPlan& plan, const CpuOptions& options) {
                             whole.run(rows);
                             OpenBlas::get().set_threads(1);
                         }};
-    return time_all(plan, rivals, OpenBlas::get().description(),
-                    memory_gb_per_s(options, weight_bytes(plan.matmuls.shape), plan.repeats));
+    LimitProbes probes(options, weight_bytes(plan.matmuls.shape));
+    const CpuLimits limits = probes.limits(time_in_turn(probes.jobs(), plan.repeats));
+    BenchResult result = time_all(plan, rivals, OpenBlas::get().description(), limits.memory_gb_per_s);
+    result.fma_gflops = limits.fma_gflops;
+    return result;
 }
 
 BenchResult run_gpu_bench(const BenchPlan& plan, const Gpu& gpu, const CpuOptions& host) {
@@ -244,7 +206,9 @@ std::string format_bench(const BenchResult& result) {
              << "%\n";
     };
     text << std::fixed << std::setprecision(1) << "device  " << result.device << "\npeer    " << result.peer
-         << "\nmemory  " << result.memory_gb_per_s << " GB/s\nmatmuls " << result.matmul_shapes << "\n\n"
+         << "\nmemory  " << result.memory_gb_per_s << " GB/s\n";
+    if (result.fma_gflops) text << "fma     " << *result.fma_gflops << " GFLOP/s\n";
+    text << "matmuls " << result.matmul_shapes << "\n\n"
          << "matmuls, GFLOP/s               invariant        peer   ratio   of memory\n";
     for (const MatmulTiming& timing : result.matmul)
         row("batch " + std::to_string(timing.batch), timing.invariant_gflops, timing.peer_gflops,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ struct BenchPlan {
     std::vector<int> decode_batches{1, 16};  ///< rising, and 128 at most
     int repeats = 7;  ///< each figure is the median of this many timings, taken in turn with its peer's
 };
+
+/// Of the matrices that one forward pass multiplies by.
+std::size_t weight_bytes(const ModelConfig& shape);
 
 /// Needs about 35 GB on the GPU; a model that does not fit is skipped.
 BenchPlan gpu_bench_plan();
@@ -49,6 +53,7 @@ struct BenchResult {
     std::vector<MatmulTiming> matmul;
     std::vector<ModelTiming> model;
     std::vector<std::string> skipped;
+    std::optional<double> fma_gflops;  ///< a CPU's limit
 };
 
 /// The peer is the faster of OpenBLAS's own threads and the standard mode's slicing.

@@ -28,7 +28,8 @@ float vector_result(const RecordedStep& step, const TensorCore& core, const Inst
     const std::size_t lane = turn % outputs;
     std::vector<Bf16> weights(step.b.size() * outputs);
     std::ranges::copy(step.b, &weights[lane * inputs]);
-    const PanelMatrix matrix(weights, outputs, inputs, set.lanes);
+    HostArena arena(0);
+    const PanelMatrix matrix(weights, outputs, inputs, set.lanes, arena);
     const std::vector<float> in = to_floats(step.a);
     std::vector<std::int32_t> exponents(inputs);
     std::ranges::transform(in, exponents.begin(), [](float x) { return aligning_exponent(x); });

@@ -7,11 +7,6 @@ namespace {
 
 struct Avx2 : Lanes<8, 12> {
     ISOPROBE_INLINE static Floats fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
-    ISOPROBE_INLINE static Floats load_bf16(const Bf16* from) {
-        const __m256i widened =
-            _mm256_cvtepu16_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
-        return floats(__builtin_bit_cast(Bits, widened) << 16U);
-    }
     ISOPROBE_INLINE static bool any(Ints mask) {
         return _mm256_movemask_ps(__builtin_bit_cast(__m256, mask)) != 0;
     }

@@ -7,11 +7,6 @@ namespace {
 
 struct Avx512 : Lanes<16, 24> {
     ISOPROBE_INLINE static Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
-    ISOPROBE_INLINE static Floats load_bf16(const Bf16* from) {
-        const __m256i halves = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
-        // The unmasked form trips a false "uninitialized" warning in GCC 12's own header.
-        return floats(__builtin_bit_cast(Bits, _mm512_maskz_cvtepu16_epi32(0xffff, halves)) << 16U);
-    }
     ISOPROBE_INLINE static bool any(Ints mask) {
         const auto lanes = __builtin_bit_cast(__m512i, mask);
         return _mm512_test_epi32_mask(lanes, lanes) != 0;

@@ -7,6 +7,8 @@ std::vector<const InstructionSet*> supported_instruction_sets() {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx512f")) sets.push_back(&avx512_instructions);
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) sets.push_back(&avx2_instructions);
+#elif defined(__aarch64__)
+    sets.push_back(&neon_instructions);
 #endif
     sets.push_back(&portable_instructions);
     return sets;

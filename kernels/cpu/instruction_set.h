@@ -73,8 +73,10 @@ struct InstructionSet {
     void (*rms_norm)(const float* in, const float* gain, int width, float epsilon, float* out);
     void (*activate)(const float* gate, const float* up, int width, float* out);
     RelativeOdds relative_odds;
-    /// Reads whole 256-byte blocks as fast as it can, to measure the memory's bandwidth.
+    /// Reads whole cache lines as fast as it can, to measure the memory's bandwidth.
     std::uint32_t (*scan)(const std::uint32_t* words, std::size_t count, int streams);
+    /// Does `count` fused multiply-adds in registers, to measure the cores' limit.
+    float (*spin_fmas)(std::int64_t count);
 };
 
 /// The sets that this CPU can run, fastest first.
@@ -84,6 +86,8 @@ extern const InstructionSet portable_instructions;
 #ifdef __x86_64__
 extern const InstructionSet avx2_instructions;
 extern const InstructionSet avx512_instructions;
+#elif defined(__aarch64__)
+extern const InstructionSet neon_instructions;
 #endif
 
 }  // namespace isoprobe::kernels

@@ -13,7 +13,7 @@ public:
     BackendInfo info() const override { return {"invariant", "fma", describe_device()}; }
 
     std::unique_ptr<Matrix> make_matrix(std::span<const Bf16> weights, int outputs, int inputs) override {
-        return std::make_unique<PanelMatrix>(weights, outputs, inputs, instructions().lanes);
+        return std::make_unique<PanelMatrix>(weights, outputs, inputs, instructions().lanes, weights_);
     }
 
     void project(const Tensor& in, int rows, const Matrix& weights, Write write, Tensor& out) override {
@@ -24,11 +24,14 @@ public:
         const auto per_thread = std::clamp<std::int64_t>(products / threads() / products_per_task, 1, 4);
         const int tasks = std::min(matrix.panels, threads() * static_cast<int>(per_thread));
         pool().run(tasks, [&](int task) {
-            instructions().matmul({row_of(in, 0), rows, matrix.inputs, matrix.outputs,
-                                   matrix.memory.as<std::uint32_t>(), matrix.panels * task / tasks,
-                                   matrix.panels * (task + 1) / tasks, row_of(out, 0), out.precision, write});
+            instructions().matmul({row_of(in, 0), rows, matrix.inputs, matrix.outputs, matrix.first_word(0),
+                                   matrix.panels * task / tasks, matrix.panels * (task + 1) / tasks,
+                                   row_of(out, 0), out.precision, write});
         });
     }
+
+private:
+    HostArena weights_;
 };
 
 }  // namespace

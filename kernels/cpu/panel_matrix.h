@@ -6,10 +6,11 @@ namespace isoprobe::kernels {
 
 /// See MatmulTask for the layout. The last panel is padded with zeros.
 struct PanelMatrix final : HostMatrix {
-    PanelMatrix(std::span<const Bf16> weights, int output_count, int input_count, int lane_count)
+    PanelMatrix(std::span<const Bf16> weights, int output_count, int input_count, int lane_count,
+                HostArena& arena)
         : lanes(lane_count),
           panels(divide_up(output_count, 2 * lanes)),
-          memory(sizeof(std::uint32_t) * panels * input_count * lanes) {
+          memory(arena.take(sizeof(std::uint32_t) * panels * input_count * lanes)) {
         outputs = output_count;
         inputs = input_count;
         for (int output = 0; output < outputs; ++output) {
@@ -26,14 +27,14 @@ struct PanelMatrix final : HostMatrix {
     }
 
     std::uint32_t* first_word(int output) const {
-        return memory.as<std::uint32_t>() + std::ptrdiff_t{output / (2 * lanes)} * inputs * lanes +
-               output % lanes;
+        return static_cast<std::uint32_t*>(memory.get()) +
+               std::ptrdiff_t{output / (2 * lanes)} * inputs * lanes + output % lanes;
     }
     unsigned shift_of(int output) const { return output / lanes % 2 * 16; }
 
     int lanes;
     int panels;
-    HostMemory memory;
+    std::shared_ptr<void> memory;
 };
 
 }  // namespace isoprobe::kernels

@@ -5,13 +5,14 @@
 namespace isoprobe::kernels {
 namespace {
 
-/// The query heads of one row that share a key-value head.
+/// The query heads of one row that share a key-value head. Neighbouring indices are rows of one head, which
+/// in a prefill read the same keys.
 class HeadGroup {
 public:
     HeadGroup(const Batch& batch, const Tensor& qkv, const HostCache& cache, int layer, int index)
-        : row_(index / cache.config.kv_heads), keys_(batch.positions[row_] + 1) {
+        : row_(index % batch.rows()), keys_(batch.positions[row_] + 1) {
         const ModelConfig& config = cache.config;
-        const int head = index % config.kv_heads;
+        const int head = index / batch.rows();
         offset_ = head * config.heads_per_kv() * config.head_dim;
         task_ = {row_of(qkv, row_) + offset_, config.heads_per_kv(),        config.head_dim,
                  cache.keys(0, layer, head),  cache.values(0, layer, head), cache.page_size(),

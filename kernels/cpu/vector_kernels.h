@@ -40,17 +40,38 @@ void vector_relative_odds(const float* logits, int count, float peak, float temp
 
 template <class L>
 std::uint32_t vector_scan(const std::uint32_t* words, std::size_t count, int streams) {
-    constexpr std::size_t block = 64;
+    constexpr std::size_t block = 16;
     const std::size_t length = count / streams / block * block;
     typename L::Bits seen{};
     for (std::size_t offset = 0; offset < length; offset += block) {
         for (int stream = 0; stream < streams; ++stream) {
             const std::uint32_t* from = words + stream * length + offset;
             for (std::size_t i = 0; i < block; i += L::count) seen |= L::load_bits(from + i);
+            __builtin_prefetch(from + 8 * block);
         }
     }
     std::uint32_t all = 0;
     for (int lane = 0; lane < L::count; ++lane) all |= seen[lane];
+    return all;
+}
+
+template <class L>
+float vector_spin_fmas(std::int64_t count) {
+    typename L::Floats sums[L::most_sums];
+    // Each chain starts elsewhere, or the compiler could keep just one.
+#pragma GCC unroll 32
+    for (int chain = 0; chain < L::most_sums; ++chain)
+        sums[chain] = L::splat(static_cast<float>(count + chain));
+    const auto step = L::splat(1 / static_cast<float>(count));
+    for (; count > 0; count -= L::most_sums * L::count) {
+#pragma GCC unroll 32
+        for (auto& sum : sums) sum = L::fma(step, step, sum);
+    }
+    typename L::Floats total{};
+#pragma GCC unroll 32
+    for (const auto& sum : sums) total += sum;
+    float all = 0;
+    for (int lane = 0; lane < L::count; ++lane) all += total[lane];
     return all;
 }
 
@@ -65,7 +86,8 @@ constexpr InstructionSet instruction_set(const char* name) {
             vector_rms_norm<L>,
             vector_activate<L>,
             vector_relative_odds<L>,
-            vector_scan<L>};
+            vector_scan<L>,
+            vector_spin_fmas<L>};
 }
 
 }  // namespace isoprobe::kernels

@@ -73,13 +73,14 @@ private:
         const char* next = ahead.next;
         const std::ptrdiff_t step = ahead.bytes_per_step;
         Floats sums[Rows][2 * Panels] = {};
-        for (std::ptrdiff_t k = 0; k < inputs; ++k, next += step * Panels) {
+        for (std::ptrdiff_t k = 0; k < inputs; ++k, next += step) {
 #pragma GCC unroll 4
             for (std::ptrdiff_t p = 0; p < Panels; ++p) {
-                if (p * sizeof(Bits) % 64 == 0) __builtin_prefetch(next + p * step, 0, 2);
+                // A stream for each panel: memory serves several at once faster than one.
+                __builtin_prefetch(next + p * inputs * step, 0, 2);
                 const Bits pair = L::load_bits(words + (p * inputs + k) * L::count);
-                const Floats low = L::floats(pair << 16U);
-                const Floats high = L::floats(pair & 0xffff0000U);
+                const Floats low = L::low_halves(pair);
+                const Floats high = L::high_halves(pair);
 #pragma GCC unroll 16
                 for (int r = 0; r < Rows; ++r) {
                     const Floats x = L::splat(in[r * inputs + k]);
@@ -88,7 +89,7 @@ private:
                 }
             }
         }
-        ahead.next = next;
+        ahead.next += Panels * inputs * step;
         float finished[Rows][2 * Panels * L::count];
 #pragma GCC unroll 16
         for (int r = 0; r < Rows; ++r) {

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <new>
 
 namespace isoprobe::kernels {
@@ -19,6 +20,18 @@ HostMemory::HostMemory(std::size_t bytes) : mapping_(nullptr, Unmap{0}) {
 
 void HostMemory::Unmap::operator()(void* mapping) const {
     munmap(mapping, bytes);
+}
+
+std::shared_ptr<void> HostArena::take(std::size_t bytes) {
+    constexpr std::size_t cache_line = 64;
+    if (!chunk_ || used_ + bytes > size_) {
+        size_ = std::max(bytes, chunk_bytes_);
+        chunk_ = std::make_shared<HostMemory>(size_);
+        used_ = 0;
+    }
+    void* block = chunk_->as<char>() + used_;
+    used_ += (bytes + cache_line - 1) / cache_line * cache_line;
+    return {chunk_, block};
 }
 
 }  // namespace isoprobe::kernels

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 #include <stdexcept>
 
@@ -25,18 +26,31 @@ std::int64_t total_mass(std::span<const float> odds) {
 }
 
 Token likeliest_token(std::span<const float> logits) {
-    bool finite = true;
-    float peak = logits[0];
-    Token best = 0;
-    for (std::size_t token = 0; token < logits.size(); ++token) {
-        finite &= std::isfinite(logits[token]);
-        if (logits[token] > peak) {
-            peak = logits[token];
-            best = static_cast<Token>(token);
+    // Compilers vectorise neither a search nor a maximum of floats. No order of comparing changes the peak.
+    using Four [[gnu::vector_size(4 * sizeof(float))]] = float;
+    constexpr std::size_t block = 16;
+    const std::size_t blocked = logits.size() / block * block;
+    Four peaks[block / 4];
+    Four zeros[block / 4] = {};  // until they meet a logit that is not finite
+    for (Four& each : peaks) each = Four{} + logits[0];
+    for (std::size_t token = 0; token < blocked; token += block) {
+        for (std::size_t part = 0; part < block / 4; ++part) {
+            Four next;
+            std::memcpy(&next, &logits[token + 4 * part], sizeof next);
+            peaks[part] = next > peaks[part] ? next : peaks[part];
+            zeros[part] += next * 0;
         }
     }
+    bool finite =
+        std::ranges::all_of(logits.subspan(blocked), [](float logit) { return std::isfinite(logit); });
+    float peak = logits[0];
+    for (const float logit : logits.subspan(blocked)) peak = std::max(peak, logit);
+    for (std::size_t lane = 0; lane < block; ++lane) {
+        finite &= zeros[lane / 4][lane % 4] == 0;
+        peak = std::max(peak, float{peaks[lane / 4][lane % 4]});
+    }
     if (!finite) throw std::runtime_error("the model gave a logit that is not finite; check its weights");
-    return best;
+    return static_cast<Token>(std::find(logits.begin(), logits.end(), peak) - logits.begin());
 }
 
 std::vector<Token> likeliest_tokens(std::span<const float> logits, std::size_t count) {

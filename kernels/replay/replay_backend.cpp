@@ -15,7 +15,7 @@ public:
     BackendInfo info() const override { return {"replay", core_.name, describe_device()}; }
 
     std::unique_ptr<Matrix> make_matrix(std::span<const Bf16> weights, int outputs, int inputs) override {
-        return std::make_unique<PanelMatrix>(weights, outputs, inputs, instructions().lanes);
+        return std::make_unique<PanelMatrix>(weights, outputs, inputs, instructions().lanes, weights_);
     }
 
     void project(const Tensor& in, int rows, const Matrix& weights, Write write, Tensor& out) override {
@@ -59,6 +59,7 @@ private:
     }
 
     const TensorCore& core_;
+    HostArena weights_;
     std::vector<std::int32_t> exponents_;
 };
 

@@ -47,7 +47,7 @@ private:
                 Weights<Products> weights;
                 for (int i = 0; i < Products; ++i) {
                     const Bits pair = L::load_bits(task.panel + (k + i) * L::count);
-                    weights.values[i] = L::floats(half == 0 ? pair << 16U : pair & 0xffff0000U);
+                    weights.values[i] = half == 0 ? L::low_halves(pair) : L::high_halves(pair);
                     weights.exponents[i] = exponents_of(weights.values[i]);
                 }
                 step_rows(task, k, weights, task.sums + half * L::count);

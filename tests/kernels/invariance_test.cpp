@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <cmath>
 
 #include "kernels/check/selftest.h"
 #include "kernels/check/workload.h"
+#include "kernels/model/host_memory.h"
 #include "kernels/model/thread_pool.h"
 #include "kernels/replay/replay_backend.h"
 #include "tests/kernels/wide_lanes.h"
@@ -17,6 +19,13 @@ private slots:
         const std::vector<Check> checks = run_selftest();
         qInfo("\n%s", format_checks(checks).c_str());
         QVERIFY(all_passed(checks));
+    }
+
+    void each_instruction_set_gives_the_recorded_digests() {
+        for (const InstructionSet* instructions : supported_instruction_sets()) {
+            const std::vector<Check> checks = check_recorded_digests(*instructions);
+            QVERIFY2(all_passed(checks), format_checks(checks).c_str());
+        }
     }
 
     void sixteen_lane_tiles_equal_the_reference() {
@@ -43,6 +52,20 @@ private slots:
                 QCOMPARE(runs, std::vector<int>(burst % 9, 1));
                 if (burst % 500 == 0) QTest::qSleep(2);  // long enough for the workers to sleep
             }
+        }
+    }
+
+    void arena_blocks_are_zeroed_apart_and_outlive_it() {
+        std::vector<std::shared_ptr<void>> blocks;
+        const std::vector<std::size_t> sizes{100, 3900, 200, 10000, 1};
+        {
+            HostArena arena(4096);
+            for (const std::size_t size : sizes) blocks.push_back(arena.take(size));
+        }
+        for (std::size_t index = 0; index < sizes.size(); ++index) {
+            const std::span bytes(static_cast<char*>(blocks[index].get()), sizes[index]);
+            QCOMPARE(std::ranges::count(bytes, 0), std::ssize(bytes));
+            std::ranges::fill(bytes, 1);
         }
     }
 

@@ -85,6 +85,22 @@ private slots:
         }
     }
 
+    // The search runs in blocks of 16, and then over what is left.
+    void the_greedy_search_sees_every_place() {
+        for (Token place = 0; place < 37; ++place) {
+            std::vector<float> logits(37, -2);
+            logits.back() = 0.0F;
+            logits[place] = -0.0F;
+            QCOMPARE(choose_token(logits, {}).chosen.token, place);
+            logits[place] = 1;
+            QCOMPARE(choose_token(logits, {}).chosen.token, place);
+            for (const float broken : {NAN, INFINITY, -INFINITY}) {
+                logits[place] = broken;
+                QVERIFY_THROWS_EXCEPTION(std::runtime_error, choose_token(logits, {}));
+            }
+        }
+    }
+
     void a_logit_that_is_not_finite_is_an_error() {
         QVERIFY_THROWS_EXCEPTION(std::runtime_error, choose_token(std::vector<float>{1, NAN}, {}));
         QVERIFY_THROWS_EXCEPTION(std::runtime_error, choose_token(std::vector<float>{INFINITY, 1}, {}));
