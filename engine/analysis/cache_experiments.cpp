@@ -62,7 +62,7 @@ Experiment judge_response_cache(const RouteTrials& trials) {
     return experiment;
 }
 
-Experiment judge_prompt_cache(const RouteTrials& trials, Grain grain, bool several_backends) {
+Experiment judge_prompt_cache(const RouteTrials& trials, Grain grain, const Backends& backends) {
     Experiment experiment{CauseKind::PromptCache, trials.route()};
     SignCount count{trials.sizes().rounds};
     experiment.summary = trials.shortfall(cache_arm(2), count.planned);
@@ -75,8 +75,8 @@ Experiment judge_prompt_cache(const RouteTrials& trials, Grain grain, bool sever
                                trials.reply(cache_arm(2), round)};
         // An attempt that failed may have warmed the cache all the same.
         if (std::ranges::count(sends, nullptr) > 0 || sends[0]->attempts > 1) continue;
-        if (several_backends &&
-            (sends[0]->served != sends[1]->served || sends[1]->served != sends[2]->served))
+        if (!backends.are_alike(trial.case_index, *sends[0], *sends[1]) ||
+            !backends.are_alike(trial.case_index, *sends[1], *sends[2]))
             continue;
         const std::array keys{trials.key(*sends[0], grain), trials.key(*sends[1], grain),
                               trials.key(*sends[2], grain)};

@@ -12,6 +12,14 @@ bool names_a_backend(const AttributeSplit& split) {
     return split.suggests == CauseKind::ModelVersion || split.suggests == CauseKind::HiddenRouting;
 }
 
+/// A backend that serves only under load may have had the whole survey, or none of it.
+void add_spills(const RouteTrials& trials, RouteResult& route) {
+    if (!trials.shortfall(arms::loaded, trials.sizes().rounds).empty()) return;
+    for (AttributeSplit& split : find_attribute_splits(trials.replies(), replies_alone_and_loaded(trials))) {
+        if (names_a_backend(split)) route.splits.insert(route.splits.begin(), std::move(split));
+    }
+}
+
 void run_judges(const Replies& replies, EvalResult& result) {
     std::vector<RouteTrials> routes;
     for (RouteResult& route : result.routes) {
@@ -24,11 +32,12 @@ void run_judges(const Replies& replies, EvalResult& result) {
             if (route.splits.empty() || (!splits.empty() && splits[0].suggests != CauseKind::NotObservable))
                 route.splits = std::move(splits);
         }
-        const bool several_backends = std::ranges::any_of(route.splits, names_a_backend);
+        if (std::ranges::none_of(route.splits, names_a_backend)) add_spills(trials, route);
         const Grain grain = choose_grain(trials);
+        const Backends backends(trials, grain, std::ranges::any_of(route.splits, names_a_backend));
         result.experiments.push_back(judge_sampling(trials));
-        result.experiments.push_back(judge_prompt_cache(trials, grain, several_backends));
-        result.experiments.push_back(judge_batch_load(trials, grain, several_backends));
+        result.experiments.push_back(judge_prompt_cache(trials, grain, backends));
+        result.experiments.push_back(judge_batch_load(trials, grain, backends));
         if (auto trace = read_kernel_trace(trials)) result.traces.push_back(std::move(*trace));
     }
     std::ranges::move(judge_generators(routes), std::back_inserter(result.experiments));

@@ -2,6 +2,9 @@
 // was fixed before the first request.
 #pragma once
 
+#include <set>
+#include <tuple>
+
 #include "engine/analysis/attribute_split.h"
 #include "engine/analysis/trials.h"
 
@@ -18,15 +21,32 @@ bool asks_greedy(const Sampling& sampling);
 Experiment judge_response_cache(const RouteTrials& trials);
 /// What the serial warm-up replies were steady enough to compare. It does not depend on any test's data.
 Grain choose_grain(const RouteTrials& trials);
-/// `several_backends`: outputs split by what served them, so only replies of one backend are compared.
-Experiment judge_prompt_cache(const RouteTrials& trials, Grain grain, bool several_backends);
-Experiment judge_batch_load(const RouteTrials& trials, Grain grain, bool several_backends);
+
+/// Whether two replies differ in nothing reported that could itself change them. Load or a cold cache may
+/// send a request to another backend, and its effect must not be shown as theirs.
+class Backends {
+public:
+    /// `known_to_differ`: outputs split by what served them.
+    Backends(const RouteTrials& trials, Grain grain, bool known_to_differ);
+    /// They are the same, or gave equal replies to this case in the warm-up.
+    bool are_alike(int case_index, const Outcome& first, const Outcome& second) const {
+        return first.served == second.served || alike_.contains({case_index, first.served, second.served});
+    }
+
+private:
+    std::set<std::tuple<int, ValueId, ValueId>> alike_;
+};
+
+Experiment judge_prompt_cache(const RouteTrials& trials, Grain grain, const Backends& backends);
+Experiment judge_batch_load(const RouteTrials& trials, Grain grain, const Backends& backends);
 Experiment judge_sampling(const RouteTrials& trials);
 /// One for each route.
 std::vector<Experiment> judge_generators(const std::vector<RouteTrials>& routes);
 
 /// The replies of an arm, by case.
 Sightings replies_in(const RouteTrials& trials, const std::string& arm);
+/// Those of the load experiment, with each round's two side by side.
+Sightings replies_alone_and_loaded(const RouteTrials& trials);
 /// The cases on which two routes each repeated themselves when asked alone, and yet differed.
 std::vector<int> cases_differing_alone(const Replies& replies, int first, int second);
 

@@ -72,6 +72,28 @@ Sightings replies_in(const RouteTrials& trials, const std::string& arm) {
     return sightings;
 }
 
+Sightings replies_alone_and_loaded(const RouteTrials& trials) {
+    Sightings sightings(trials.replies().cases());
+    for (const auto& [round, trial] : trials.rounds(arms::alone)) {
+        const std::array pair{trials.reply(arms::alone, round), trials.reply(arms::loaded, round)};
+        if (std::ranges::count(pair, nullptr) == 0)
+            std::ranges::copy(pair, std::back_inserter(sightings[trial.case_index]));
+    }
+    return sightings;
+}
+
+Backends::Backends(const RouteTrials& trials, Grain grain, bool known_to_differ) {
+    const Sightings warm_ups = known_to_differ ? Sightings() : replies_in(trials, arms::warm_up);
+    for (int index = 0; index < std::ssize(warm_ups); ++index) {
+        for (const Outcome* first : warm_ups[index]) {
+            for (const Outcome* second : warm_ups[index]) {
+                if (trials.key(*first, grain) == trials.key(*second, grain))
+                    alike_.insert({index, first->served, second->served});
+            }
+        }
+    }
+}
+
 Grain choose_grain(const RouteTrials& trials) {
     const Sightings warm_ups = replies_in(trials, arms::warm_up);
     const bool has_logprobs =
@@ -83,7 +105,7 @@ Grain choose_grain(const RouteTrials& trials) {
                                                                               : Grain::Opening;
 }
 
-Experiment judge_batch_load(const RouteTrials& trials, Grain grain, bool several_backends) {
+Experiment judge_batch_load(const RouteTrials& trials, Grain grain, const Backends& backends) {
     Experiment experiment{CauseKind::BatchLoad, trials.route()};
     SignCount count{trials.sizes().rounds};
     experiment.summary = trials.sizes().filler == 0 ? "No filler was allowed."
@@ -100,7 +122,7 @@ Experiment judge_batch_load(const RouteTrials& trials, Grain grain, bool several
         const Outcome* amid = trials.reply(arms::loaded, round);
         if (usual == nullptr || lone == nullptr || amid == nullptr || !was_controlled(trials, round, *amid))
             continue;
-        if (lone->cached_tokens != amid->cached_tokens || (several_backends && lone->served != amid->served))
+        if (lone->cached_tokens != amid->cached_tokens || !backends.are_alike(trial.case_index, *lone, *amid))
             continue;
         const bool lone_flips = trials.key(*lone, grain) != trials.key(*usual, grain);
         const bool amid_flips = trials.key(*amid, grain) != trials.key(*usual, grain);

@@ -108,7 +108,7 @@ PlantedServer::PlantedServer(Plant plant, std::uint64_t seed)
                       const int at_once = ++at_once_;
                       most_at_once_ = std::max(most_at_once_.load(), at_once);
                       const int arrivals = requests_;
-                      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+                      std::this_thread::sleep_for(std::chrono::milliseconds(plant_.milliseconds));
                       const HttpResponse reply = respond(request.body, at_once > 1 || requests_ > arrivals);
                       response.status = reply.status;
                       for (const auto& [name, value] : reply.headers) response.set_header(name, value);

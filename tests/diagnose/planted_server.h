@@ -46,6 +46,7 @@ struct Plant {
     bool in_spells = false;
     int every_nth = 0;
     double fails = 0;
+    int milliseconds = 1;  ///< that a reply takes
 };
 
 class PlantedServer {
