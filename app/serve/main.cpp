@@ -43,6 +43,11 @@ void add_model_options(CLI::App& app, ModelOptions& options) {
 void add_server_options(CLI::App& app, ServerOptions& options) {
     app.add_option("--host", options.host, "The address to listen on");
     app.add_option("--port", options.port, "0 takes any free port")->check(CLI::Range(0, 65535));
+    app.add_option("--max-connections", options.max_connections, "Further clients get status 503")
+        ->check(CLI::Range(1, 65536));
+    app.add_option("--client-timeout", options.client_timeout_seconds,
+                   "Seconds for a client to send a request, or to take a piece of the reply")
+        ->check(CLI::Range(0.1, 3600.0));
     app.add_option("--drop-params", options.dropped_parameters,
                    "Ignore these request fields, as some gateways do")
         ->delimiter(',')

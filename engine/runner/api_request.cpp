@@ -5,6 +5,7 @@
 #include <random>
 
 #include "engine/base/json.h"
+#include "engine/base/json_limits.h"
 
 namespace isoprobe::runner {
 namespace {
@@ -153,6 +154,8 @@ bool is_token_list(const Json& ids, const LoadedModel& model) {
 
 ApiRequest parse_api_request(Endpoint endpoint, std::string_view body, const LoadedModel& model,
                              const std::vector<std::string>& dropped) {
+    if (find_json_excess(body, most_json_depth).kind == JsonExcess::Kind::Depth)
+        throw BadRequest("", fmt::format("the body is nested over {} deep", most_json_depth));
     Json fields = try_parse_json(body).value_or(Json());
     if (!fields.is_object()) throw BadRequest("", "the body must be a JSON object");
     for (const std::string& name : dropped) fields.erase(name);

@@ -70,6 +70,11 @@ Output Completion::take() {
     return taken;
 }
 
+bool Completion::ends_within(std::chrono::milliseconds patience) {
+    std::unique_lock lock(mutex_);
+    return changed_.wait_for(lock, patience, [&] { return output_.ended(); });
+}
+
 Output Completion::wait() {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return output_.ended(); });

@@ -41,6 +41,7 @@ public:
     void fail(const std::string& reason) override;
     bool finished() const override { return finished_; }
 
+    bool ends_within(std::chrono::milliseconds patience);
     /// Waits for the end, and gives everything.
     Output wait();
     /// Waits for a token or the end, for `patience` at most.

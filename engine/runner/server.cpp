@@ -4,42 +4,17 @@
 #include <httplib.h>
 
 #include "engine/base/error.h"
-#include "engine/base/files.h"
+#include "engine/base/text.h"
 #include "engine/runner/api_response.h"
 #include "engine/runner/batcher.h"
+#include "engine/runner/connection.h"
+#include "engine/runner/listener.h"
 
 namespace isoprobe::runner {
 namespace {
 
 constexpr const char* json_type = "application/json";
-constexpr std::size_t most_body_bytes = 4U << 20U;
-
-class Listener : public httplib::Server {
-public:
-    /// A connection holds a thread, so the pool must be larger than any batch.
-    explicit Listener(int max_batch) {
-        new_task_queue = [max_batch] { return new httplib::ThreadPool(256 + max_batch); };
-        set_payload_max_length(most_body_bytes);
-        set_keep_alive_max_count(1U << 20U);
-        set_tcp_nodelay(true);
-        // The library's default, SO_REUSEPORT, would let two runners share a port and split its requests.
-        set_socket_options([](socket_t socket) {
-            const int on = 1;
-            setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-        });
-    }
-
-    int open(const ServerOptions& options) {
-        const int port = options.port == 0 ? bind_to_any_port(options.host)
-                                           : (bind_to_port(options.host, options.port) ? options.port : -1);
-        if (port < 0) {
-            throw InputError(fmt::format("cannot listen on {}:{}: {}. Choose another --host or --port.",
-                                         options.host, options.port, system_error_text()));
-        }
-        ::listen(svr_sock_, SOMAXCONN);  // its backlog of 5 stalls a burst of connections for a second
-        return port;
-    }
-};
+constexpr std::chrono::milliseconds client_check_interval(200);
 
 void reply_error(httplib::Response& response, int status, const std::string& message,
                  const std::string& parameter = "") {
@@ -53,8 +28,9 @@ void reply_stream(httplib::Response& response, const std::shared_ptr<Completion>
     response.set_chunked_content_provider(
         "text/event-stream",
         [completion, writer = std::move(writer)](std::size_t /*offset*/, httplib::DataSink& sink) mutable {
-            const Output output = completion->next(std::chrono::milliseconds(200));
-            if (output.choices.empty() && !output.ended()) return sink.is_writable();
+            const Output output = completion->next(client_check_interval);
+            if (client_has_left()) return false;
+            if (output.choices.empty() && !output.ended()) return true;
             const std::string events = writer.events(output);
             if (!sink.write(events.data(), events.size())) return false;
             if (output.ended()) sink.done();
@@ -67,6 +43,9 @@ void generate(ApiRequest request, const LoadedModel& model, Batcher& batcher, ht
     const auto completion = std::make_shared<Completion>(model.tokenizer, request.stop);
     batcher.submit({request.prompt, request.rule, completion});
     if (request.stream) return reply_stream(response, completion, {std::move(request), model});
+    while (!completion->ends_within(client_check_interval)) {
+        if (client_has_left()) completion->fail("the client left");
+    }
     const Output output = completion->wait();
     if (!output.error.empty()) return reply_error(response, 500, output.error);
     response.set_content(ApiResponse(std::move(request), model).whole(output), json_type);
@@ -79,12 +58,19 @@ void serve(LoadedModel& model, const SchedulerOptions& scheduling, const ServerO
     using httplib::Request;
     using httplib::Response;
     Batcher batcher(*model.model, scheduling);
-    Listener listener(scheduling.max_batch);
+    Listener listener(options);
+    httplib::Server& routes = listener.routes();
+    std::mutex large_request;
+    const auto parse = [&](Endpoint endpoint, const std::string& body) {
+        // Parsing and tokenizing take many times a body's size, so large ones take turns.
+        std::unique_lock turn(large_request, std::defer_lock);
+        if (body.size() > 64U << 10U) turn.lock();
+        return parse_api_request(endpoint, body, model, options.dropped_parameters);
+    };
     const auto generator = [&](Endpoint endpoint) {
         return [&, endpoint](const Request& request, Response& response) {
             try {
-                generate(parse_api_request(endpoint, request.body, model, options.dropped_parameters), model,
-                         batcher, response);
+                generate(parse(endpoint, request.body), model, batcher, response);
             } catch (const BadRequest& error) {
                 reply_error(response, 400, error.what(), error.parameter);
             } catch (const InputError& error) {
@@ -92,24 +78,24 @@ void serve(LoadedModel& model, const SchedulerOptions& scheduling, const ServerO
             }
         };
     };
-    listener.Post("/v1/chat/completions", generator(Endpoint::Chat));
-    listener.Post("/v1/completions", generator(Endpoint::Completions));
-    listener.Get("/v1/models", [&](const Request&, Response& response) {
+    routes.Post("/v1/chat/completions", generator(Endpoint::Chat));
+    routes.Post("/v1/completions", generator(Endpoint::Completions));
+    routes.Get("/v1/models", [&](const Request&, Response& response) {
         response.set_content(models_body(model), json_type);
     });
-    listener.Get("/health", [&](const Request&, Response& response) {
+    routes.Get("/health", [&](const Request&, Response& response) {
         response.set_content(health_body(model), json_type);
     });
-    listener.set_error_handler([](const Request& request, Response& response) {
+    routes.set_error_handler([](const Request& request, Response& response) {
         if (!response.body.empty()) return;
         std::string message = "the request could not be served";
         if (response.status == 404)
-            message = fmt::format("there is no route {} {}", request.method, request.path);
-        if (response.status == 413) message = "the body must be application/json of at most 4 MiB";
+            message = fmt::format("there is no route {} {}", request.method, printable(request.path));
+        if (response.status == 413) message = body_too_large;
         reply_error(response, response.status, message);
     });
-    listening(listener.open(options));
-    listener.listen_after_bind();
+    listening(listener.open());
+    listener.run();
 }
 
 }  // namespace isoprobe::runner

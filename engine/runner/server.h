@@ -12,6 +12,8 @@ struct ServerOptions {
     std::string host = "127.0.0.1";
     int port = 8000;  ///< 0 takes any free one
     std::vector<std::string> dropped_parameters;
+    int max_connections = 4608;  ///< more than a route's highest `concurrency`
+    double client_timeout_seconds = 30;
 };
 
 /// Serves the OpenAI routes until the process ends. `listening` is told the port.

@@ -13,6 +13,7 @@ namespace {
 
 constexpr Token no_token = -1;
 constexpr int most_tokens = 1 << 22;
+constexpr std::size_t most_splitters = 16;  // each is a level of recursion
 constexpr const char* gpt2_pattern =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 
@@ -27,7 +28,15 @@ bool is_known_split(const Json& step) {
            (pattern == llama_pattern || pattern == replace_all(llama_pattern, "{1,3}", ""));
 }
 
+/// Composing sorts each run of combining marks, in quadratic time.
+void require_short_mark_runs(const std::string& text) {
+    static const Regex long_run(R"((?<!\p{M})\p{M}{1001})");
+    if (const auto runs = long_run.find_all(text); runs && !runs->empty())
+        throw InputError("the text has over 1,000 combining marks in a row");
+}
+
 std::string composed(const std::string& text) {
+    require_short_mark_runs(text);
     utf8proc_uint8_t* bytes = nullptr;
     const auto size =
         utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &bytes,
@@ -85,7 +94,8 @@ Tokenizer::Tokenizer(const std::string& path) {
     composes_ = member(file["normalizer"], "type") == "NFC";
     if (!file["normalizer"].is_null() && !composes_) unsupported(file, "normalizer", file["normalizer"]);
     read_splitter(file, file["pre_tokenizer"]);
-    if (!byte_level_) unsupported(file, "pre_tokenizer", file["pre_tokenizer"]);
+    if (!byte_level_ || splitters_.size() > most_splitters)
+        unsupported(file, "pre_tokenizer", file["pre_tokenizer"]);
     read_model(file);
     read_added_tokens(file);
     read_post_processor(file, file["post_processor"]);
