@@ -1,14 +1,16 @@
 #include "engine/base/files.h"
 
+#include <fcntl.h>
 #include <iconv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
@@ -17,6 +19,11 @@ namespace isoprobe {
 namespace {
 
 constexpr const char* save_as_utf8 = "Save the file as UTF-8";
+constexpr std::size_t most_file_bytes = (std::size_t{2} << 30U) - 2;  // so that an int can count its lines
+
+InputError unreadable(const std::string& path) {
+    return {{path}, "cannot be read: " + system_error_text(), "Check the path and its permissions"};
+}
 
 std::string convert(std::string bytes, const std::string& encoding, const std::string& path) {
     std::string text(bytes.size() * 3, '\0');
@@ -41,18 +48,30 @@ void FileDescriptor::close() {
 }
 
 void require_readable(const std::string& path) {
-    if (access(path.c_str(), R_OK) != 0) {
-        throw InputError({path}, "cannot be read: " + system_error_text(),
-                         "Check the path and its permissions");
-    }
+    if (access(path.c_str(), R_OK) != 0) throw unreadable(path);
     if (std::filesystem::is_directory(path)) throw InputError({path}, "this is a folder", "Name a file");
 }
 
 std::string read_file(const std::string& path) {
     require_readable(path);
-    std::ostringstream bytes;
-    bytes << std::ifstream(path, std::ios::binary).rdbuf();
-    return std::move(bytes).str();
+    const auto require_holdable = [&](std::size_t size) {
+        if (size > most_file_bytes) throw InputError({path}, "the file is over 2 GiB", "Split it");
+    };
+    const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    struct stat status {};
+    if (!file.is_open() || fstat(file.get(), &status) != 0) throw unreadable(path);
+    require_holdable(status.st_size);
+    std::string bytes;
+    bytes.reserve(status.st_size);
+    // A pipe or a device does not say its size.
+    for (std::array<char, 1U << 16U> block;;) {
+        const ssize_t count = read(file.get(), block.data(), block.size());
+        if (count == 0) return bytes;
+        if (count < 0 && errno == EINTR) continue;
+        if (count < 0) throw unreadable(path);
+        require_holdable(bytes.size() + count);
+        bytes.append(block.data(), count);
+    }
 }
 
 void write_file(const std::string& path, std::string_view bytes) {

@@ -6,10 +6,8 @@
 namespace isoprobe {
 namespace {
 
-/// Where the nesting passes the limit, or npos.
-std::size_t too_deep_at(std::string_view text) {
-    const JsonExcess excess = find_json_excess(text, most_json_depth);
-    return excess.kind == JsonExcess::Kind::None ? std::string_view::npos : excess.offset;
+JsonExcess excess_in(std::string_view text) {
+    return find_json_excess(text, most_json_depth, most_json_values);
 }
 
 /// The library's message without its error number and position.
@@ -23,7 +21,7 @@ std::string reason_of(const Json::exception& error) {
 
 std::optional<Json> try_parse_json(std::string_view text) {
     // The parser would take a zero byte for the end of the text.
-    if (too_deep_at(text) != std::string_view::npos || text.find('\0') != std::string_view::npos)
+    if (excess_in(text).kind != JsonExcess::Kind::None || text.find('\0') != std::string_view::npos)
         return std::nullopt;
     Json value = Json::parse(text, nullptr, false);
     if (value.is_discarded()) return std::nullopt;
@@ -34,8 +32,11 @@ Json parse_json(std::string_view text, const Location& where, const std::string&
     const auto at = [&](std::size_t offset) {
         return Location{where.file, where.line == 0 ? 0 : where.line - 1 + line_at(text, offset)};
     };
-    if (const std::size_t offset = too_deep_at(text); offset != std::string_view::npos) {
-        throw InputError(at(offset), "the JSON is nested over " + std::to_string(most_json_depth) + " deep",
+    if (const JsonExcess excess = excess_in(text); excess.kind != JsonExcess::Kind::None) {
+        throw InputError(at(excess.offset),
+                         excess.kind == JsonExcess::Kind::Depth
+                             ? "the JSON is nested over " + std::to_string(most_json_depth) + " deep"
+                             : "the JSON has over 20 million values",
                          remedy);
     }
     try {

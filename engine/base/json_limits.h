@@ -5,6 +5,9 @@
 
 namespace isoprobe {
 
+/// In one document: parsed, a value takes up to fifty times its bytes.
+inline constexpr std::size_t most_json_values = 20'000'000;
+
 struct JsonExcess {
     enum class Kind { None, Depth, Values };
     Kind kind = Kind::None;

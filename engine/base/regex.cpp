@@ -10,6 +10,20 @@
 #include "engine/base/text.h"
 
 namespace isoprobe {
+namespace {
+
+/// The library's own limit on the memory of one search is 20 GB.
+pcre2_match_context* search_limits() {
+    constexpr std::uint32_t most_kibibytes = 1U << 20U;
+    static pcre2_match_context* const context = [] {
+        pcre2_match_context* made = pcre2_match_context_create(nullptr);
+        pcre2_set_heap_limit(made, most_kibibytes);
+        return made;
+    }();
+    return context;
+}
+
+}  // namespace
 
 Regex::Regex(std::string_view pattern) {
     int error = 0;
@@ -42,9 +56,10 @@ std::optional<std::vector<Regex::Match>> Regex::find_all(std::string_view text) 
     for (PCRE2_SIZE start = 0, flags = 0;; start = bounds[1], flags = PCRE2_NOTEMPTY_ATSTART) {
         const int groups =
             pcre2_match(code_.get(), subject, text.size(), start,
-                        static_cast<std::uint32_t>(flags) | PCRE2_NO_UTF_CHECK, data.get(), nullptr);
+                        static_cast<std::uint32_t>(flags) | PCRE2_NO_UTF_CHECK, data.get(), search_limits());
         if (groups == PCRE2_ERROR_NOMATCH) return matches;
-        if (groups < 0) return std::nullopt;
+        // By way of a subroutine, \K can end a match before its start, and the search would never move on.
+        if (groups < 0 || bounds[0] < start || bounds[1] < bounds[0]) return std::nullopt;
         Match& match = matches.emplace_back(Match{text.substr(bounds[0], bounds[1] - bounds[0])});
         if (groups != 1 && bounds[2] != PCRE2_UNSET)
             match.first_group = text.substr(bounds[2], bounds[3] - bounds[2]);

@@ -7,6 +7,7 @@
 
 #include "engine/base/json.h"
 #include "engine/scoring/answer.h"
+#include "engine/scoring/schema_references.h"
 
 namespace isoprobe {
 namespace {
@@ -33,6 +34,7 @@ JsonSchema::JsonSchema(const std::string& text)
         if (text.find('"' + keyword + '"') != std::string::npos)
             throw std::invalid_argument(keyword + " is not in JSON Schema draft 7");
     }
+    require_finite_references(document);
     try {
         valijson::SchemaParser().populateSchema(valijson::adapters::NlohmannJsonAdapter(document), *schema_);
     } catch (const std::exception& error) {

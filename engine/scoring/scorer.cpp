@@ -97,8 +97,8 @@ Score match_assertion(const std::string& assertion, const std::string& answer) {
     static const Regex foreign(
         R"(^(javascript|fn|eval|python|ruby|file|grade|similar|llm-rubric|factuality|model-graded-\S+|answer-relevance|context-\S+|)"
         R"(classifier|moderation|webhook|levenshtein|rouge-n|bleu|cost|latency|perplexity\S*|(is|contains)-(xml|sql|html|refusal|valid\S+))(\(.*\))?$|^contains-json$)");
-    if (!foreign.find_all(plain)->empty() &&
-        (colon != std::string::npos || plain.find('-') != std::string::npos)) {
+    if (const auto named = foreign.find_all(plain);
+        named && !named->empty() && (colon != std::string::npos || plain.find('-') != std::string::npos)) {
         throw std::invalid_argument("promptfoo's " + in_quotes(plain) + " is not supported");
     }
     Scorer scorer;

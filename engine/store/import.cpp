@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <set>
 #include <unordered_map>
 
 #include "engine/base/text.h"
@@ -34,15 +33,13 @@ private:
     std::vector<std::string> names_;
 };
 
-struct Placed {
+struct LoggedRecord {
     const ImportSource* source;
-    const Row* row;
-    int route, case_index, rollout;
-    std::int64_t time;
+    Row row;
 
-    Location where() const { return source->location(*row); }
+    Location where() const { return {source->path(), row.line}; }
     std::optional<std::string> operator[](const std::string& field) const {
-        return source->value(*row, field);
+        return source->value(row, field);
     }
     std::string word(const std::string& field) const {
         return std::string(trim((*this)[field].value_or("")));
@@ -53,7 +50,17 @@ struct Placed {
     }
 };
 
-std::optional<double> recorded_score(const Placed& record) {
+/// All that is kept of a record between checking it and writing it.
+struct Placed {
+    const ImportSource* source;
+    std::size_t number;
+    int route = 0, case_index = 0, rollout = 0;
+    std::int64_t time = 0;
+
+    LoggedRecord read() const { return {source, source->row(number)}; }
+};
+
+std::optional<double> recorded_score(const LoggedRecord& record) {
     const std::string word = lower_case(record.word("score"));
     if (word.empty()) return std::nullopt;
     if (word == "true" || word == "pass") return 1;
@@ -64,7 +71,7 @@ std::optional<double> recorded_score(const Placed& record) {
                      "Use 0 to 1, true or false, or pass or fail");
 }
 
-std::int64_t recorded_time(const Placed& record) {
+std::int64_t recorded_time(const LoggedRecord& record) {
     const std::string word = record.word("time");
     if (word.empty()) return 0;
     if (const auto time = parse_time(word)) return *time;
@@ -72,7 +79,7 @@ std::int64_t recorded_time(const Placed& record) {
                      "Use ISO 8601 or Unix seconds, or pass --map time= to leave it out");
 }
 
-void set_status(const Placed& record, Observation& seen) {
+void set_status(const LoggedRecord& record, Observation& seen) {
     const auto is_set = [&](const char* field) {
         const std::string word = lower_case(record.word(field));
         return parse_number(word) != 0 &&
@@ -95,6 +102,8 @@ class Importer {
 public:
     explicit Importer(const ImportOptions& options)
         : sources_(read_import_sources(options)), suite_{options.function} {
+        if (sources_.empty())
+            throw InputError({options.paths[0]}, "this archive holds no file", "Pack the logs again");
         Eval& eval = suite_.evals.emplace_back(options.eval);
         const std::string file = std::filesystem::path(options.paths[0]).filename();
         eval.name = file.substr(0, file.find('.', 1));
@@ -102,6 +111,9 @@ public:
         if (suite_.function.empty()) suite_.function = eval.name;
         choose_scorer();
         place_records();
+        if (records_.empty())
+            throw InputError({options.paths[0]}, "no record is left to import",
+                             "Check the values given to --where");
         sources_[0].has("rollout") ? rank_rollouts() : count_rollouts();
         require_holdable(suite_);
     }
@@ -111,10 +123,9 @@ public:
         RunOrigin origin{{{"source", "import"}}};
         if (const std::int64_t first = std::ranges::min(records_, {}, &Placed::time).time; first > 0)
             origin.meta["created_us"] = std::to_string(first);
-        const std::set<std::string> attributes = attribute_columns(sources_);
         RunTables tables(path, suite_, origin);
         tables.begin();
-        for (const Placed& record : records_) tables.insert(observation(record, scorer, attributes));
+        for (const Placed& record : records_) tables.insert(observation(record, scorer));
         tables.insert(Event{Event::Kind::RunFinished});
         tables.commit();
         tables.fold_log();
@@ -140,10 +151,10 @@ private:
             throw InputError(file, "--pass-rate needs right answers or scores", source.remedy("expected"));
     }
 
-    void note_case(const Placed& record, const std::string& name, const AnswerExtractor& rule,
-                   const ReplyScorer& scorer) {
-        const bool is_new = record.case_index == std::ssize(eval().cases);
-        Case& each = is_new ? eval().cases.emplace_back(Case{name}) : eval().cases[record.case_index];
+    void note_case(const LoggedRecord& record, int case_index, const std::string& name,
+                   const AnswerExtractor& rule, const ReplyScorer& scorer) {
+        const bool is_new = case_index == std::ssize(eval().cases);
+        Case& each = is_new ? eval().cases.emplace_back(Case{name}) : eval().cases[case_index];
         if (const auto prompt = record["prompt"]; is_new && prompt) each.messages = {{"user", *prompt}};
         if (!record.source->has("expected") ||
             (eval().scorer.type == "recorded" && record.word("expected").empty()))
@@ -167,11 +178,11 @@ private:
     }
 
     /// Replies to different prompts are not repeats, and their differences are not variance.
-    void require_same_prompt(const Placed& record, const std::string& name) {
+    void require_same_prompt(const LoggedRecord& record, const Placed& place, const std::string& name) {
         const std::string prompt = record["prompt"].value_or("");
         if (prompt.empty()) return;
         const std::size_t hash = std::hash<std::string>()(prompt);
-        if (prompts_.try_emplace({record.route, record.case_index}, hash).first->second == hash) return;
+        if (prompts_.try_emplace({place.route, place.case_index}, hash).first->second == hash) return;
         throw InputError(record.where(), "case " + in_quotes(name) + " has another prompt here than earlier",
                          "Pass --map case=COLUMN+COLUMN to tell them apart, or --map prompt= if they are "
                          "meant as repeats");
@@ -182,17 +193,20 @@ private:
         const ReplyScorer scorer(eval());
         Numbering routes, cases;
         for (const ImportSource& source : sources_) {
-            for (const Row& row : source.rows()) {
-                Placed record{&source, &row, 0, 0, 0, 0};
+            for (std::size_t number = 0; number < source.size(); ++number) {
+                Placed place{&source, number};
+                LoggedRecord record = place.read();
+                if (!source.passes_filters(record.row)) continue;
                 const std::string name = record.require("case");
-                record.route = routes(source.has("route") ? record.require("route") : "imported");
-                record.case_index = cases(name);
-                if (source.has("rollout")) record.rollout = rollouts_(record.require("rollout"));
-                record.time = recorded_time(record);
+                place.route = routes(source.has("route") ? record.require("route") : "imported");
+                place.case_index = cases(name);
+                if (source.has("rollout")) place.rollout = rollouts_(record.require("rollout"));
+                place.time = recorded_time(record);
                 recorded_score(record);  // so that a bad one is found before the file is made
-                note_case(record, name, rule, scorer);
-                require_same_prompt(record, name);
-                records_.push_back(record);
+                note_case(record, place.case_index, name, rule, scorer);
+                require_same_prompt(record, place, name);
+                attributes_.add(source.unmapped(std::move(record.row)));
+                records_.push_back(place);
             }
         }
         for (const std::string& name : routes.names()) suite_.routes.push_back({.name = name, .api = ""});
@@ -208,12 +222,13 @@ private:
         for (std::size_t rank = 0; rank < names.size(); ++rank)
             ranks[rollouts_(names[rank])] = static_cast<int>(rank);
         std::map<std::tuple<int, int, int>, const Placed*> taken;
-        for (Placed& record : records_) {
-            record.rollout = ranks[record.rollout];
+        for (Placed& place : records_) {
+            place.rollout = ranks[place.rollout];
             const auto [first, is_new] =
-                taken.try_emplace({record.route, record.case_index, record.rollout}, &record);
+                taken.try_emplace({place.route, place.case_index, place.rollout}, &place);
             if (is_new) continue;
-            const Location earlier = first->second->where();
+            const LoggedRecord record = place.read();
+            const Location earlier = first->second->read().where();
             throw InputError(
                 record.where(),
                 fmt::format("case {}, rollout {} is also at {}:{}", in_quotes(record.word("case")),
@@ -232,12 +247,12 @@ private:
         eval().rollouts = std::ranges::max(records_, {}, &Placed::rollout).rollout + 1;
     }
 
-    Observation observation(const Placed& record, const ReplyScorer& scorer,
-                            const std::set<std::string>& attributes) const {
-        Observation seen{.route = record.route,
-                         .case_index = record.case_index,
-                         .rollout = record.rollout,
-                         .started_us = record.time};
+    Observation observation(const Placed& place, const ReplyScorer& scorer) const {
+        const LoggedRecord record = place.read();
+        Observation seen{.route = place.route,
+                         .case_index = place.case_index,
+                         .rollout = place.rollout,
+                         .started_us = place.time};
         const std::optional<std::string> output = record["output"];
         seen.has_output = output.has_value();
         seen.reply.text = output.value_or("");
@@ -248,16 +263,16 @@ private:
             if (const std::string value = record.word(field); !value.empty())
                 seen.reply.served[field] = value;
         }
-        const Row rest = record.source->unmapped(*record.row);
+        const Row rest = record.source->unmapped(record.row);
         if (!rest.cells.empty()) seen.response.body = row_as_json(rest);
         for (const auto& [column, cell] : rest.cells) {
-            if (attributes.contains(column)) seen.attributes[column] = cell.text;
+            if (attributes_.contains(column)) seen.attributes[column] = cell.text;
         }
 
         if (eval().scorer.type == "recorded") {
             seen.score = recorded_score(record);
         } else if (eval().is_scored() && output) {
-            seen.score = scorer(*output, eval().cases[record.case_index]);
+            seen.score = scorer(*output, eval().cases[place.case_index]);
         }
         set_status(record, seen);
         return seen;
@@ -266,6 +281,7 @@ private:
     std::vector<ImportSource> sources_;
     Suite suite_;
     Numbering rollouts_;
+    AttributeColumns attributes_;
     std::map<std::pair<int, int>, std::size_t> prompts_;
     std::vector<Placed> records_;
 };

@@ -2,11 +2,9 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "engine/suite/dataset.h"
 #include "engine/suite/suite.h"
 
 namespace isoprobe {
@@ -24,8 +22,5 @@ struct ImportOptions {
 
 /// Checks every record, then writes the run. Throws InputError, and then leaves no file.
 void import_run(const ImportOptions& options, const std::string& run_path);
-
-/// promptfoo's results as rows with our own field names; nothing if the file is anything else.
-std::optional<Dataset> read_promptfoo_results(const NamedFile& file);
 
 }  // namespace isoprobe

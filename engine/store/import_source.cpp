@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "engine/base/text.h"
+#include "engine/store/promptfoo.h"
 
 namespace isoprobe {
 
@@ -14,29 +15,28 @@ const std::vector<std::string>& import_fields() {
     return fields;
 }
 
-ImportSource::ImportSource(Dataset dataset, const ImportOptions& options) : dataset_(std::move(dataset)) {
-    const Location file{dataset_.path};
+ImportSource::ImportSource(DatasetIndex rows, const ImportOptions& options) : rows_(std::move(rows)) {
+    const Dataset& outline = rows_.outline;
+    const Location file{path()};
     for (const std::string& field : import_fields()) {
         const auto mapped = options.columns.find(field);
         if (const auto column =
-                dataset_.find_column(mapped == options.columns.end() ? field : mapped->second)) {
+                outline.find_column(mapped == options.columns.end() ? field : mapped->second)) {
             fields_[field] = {*column};
         } else if (mapped != options.columns.end() && !mapped->second.empty()) {
             for (const std::string_view part : split(mapped->second, '+'))
-                fields_[field].push_back(dataset_.require_column(part, file));
+                fields_[field].push_back(outline.require_column(part, file));
         }
     }
     if (!has("case")) throw InputError(file, "no column tells which case a record is of", remedy("case"));
-
-    std::map<std::string, std::set<std::string>> allowed;  // values for one column are alternatives
     for (const auto& [name, value] : options.filters)
-        allowed[dataset_.require_column(name, file)].insert(value);
-    std::erase_if(dataset_.rows, [&](const Row& row) {
-        return std::ranges::any_of(allowed, [&](const auto& filter) {
-            const auto cell = row.cells.find(filter.first);
-            return !filter.second.contains(cell == row.cells.end() ? ""
-                                                                   : std::string(trim(cell->second.text)));
-        });
+        allowed_[outline.require_column(name, file)].insert(value);
+}
+
+bool ImportSource::passes_filters(const Row& row) const {
+    return std::ranges::all_of(allowed_, [&](const auto& filter) {
+        const auto cell = row.cells.find(filter.first);
+        return filter.second.contains(cell == row.cells.end() ? "" : std::string(trim(cell->second.text)));
     });
 }
 
@@ -52,22 +52,23 @@ std::optional<std::string> ImportSource::value(const Row& row, const std::string
     return join(parts, "/");
 }
 
-Row ImportSource::unmapped(const Row& row) const {
-    Row rest = row;
+Row ImportSource::unmapped(Row row) const {
     for (const auto& [field, columns] : fields_) {
-        for (const std::string& column : columns) rest.cells.erase(column);
+        for (const std::string& column : columns) row.cells.erase(column);
     }
-    return rest;
+    return row;
 }
 
 std::string ImportSource::remedy(const std::string& field) const {
-    return "Pass --map " + field + "=COLUMN, with one of: " + printable(join(dataset_.columns), 600);
+    return "Pass --map " + field + "=COLUMN, with one of: " + printable(join(rows_.outline.columns), 600);
 }
 
 std::vector<ImportSource> read_import_sources(const ImportOptions& options) {
     std::vector<std::string> wanted;
     for (const std::string& field : import_fields())
         wanted.push_back(options.columns.contains(field) ? options.columns.at(field) : field);
+    constexpr std::size_t most_bytes = std::size_t{8} << 30U;
+    std::size_t bytes = 0, records = 0;
     std::vector<ImportSource> sources;
     for (const std::string& path : options.paths) {
         // Twice the same replies would look like perfect agreement.
@@ -78,9 +79,16 @@ std::vector<ImportSource> read_import_sources(const ImportOptions& options) {
         if (std::ranges::count_if(options.paths, is_this_file) > 1)
             throw InputError({path}, "this file is named twice", "Name it once");
         for (NamedFile& file : read_unpacked(path)) {
-            std::optional<Dataset> results = read_promptfoo_results(file);
+            bytes += file.bytes.size();
+            std::optional<DatasetIndex> results = read_promptfoo_results(file);
             const ImportSource& source = sources.emplace_back(
-                results ? std::move(*results) : parse_dataset(std::move(file), wanted), options);
+                results ? std::move(*results) : index_dataset(std::move(file), wanted), options);
+            records += source.size();
+            if (bytes > most_bytes || records > most_dataset_rows) {
+                throw InputError({source.path()},
+                                 "with this file, the import is over 8 GiB or 20 million records",
+                                 "Import the files in parts");
+            }
             for (const std::string field : {"rollout", "route", "output", "expected", "score"}) {
                 if (source.has(field) == sources[0].has(field)) continue;
                 throw InputError({source.path()},
@@ -89,33 +97,18 @@ std::vector<ImportSource> read_import_sources(const ImportOptions& options) {
             }
         }
     }
-    if (std::ranges::all_of(sources, [](const ImportSource& source) { return source.rows().empty(); })) {
-        throw InputError({options.paths[0]}, "no record is left to import",
-                         "Check the values given to --where");
-    }
     return sources;
 }
 
-std::set<std::string> attribute_columns(const std::vector<ImportSource>& sources) {
+void AttributeColumns::add(const Row& unmapped) {
     constexpr std::size_t most_values = 32;
     constexpr std::size_t longest_value = 120;
-    std::map<std::string, std::set<std::string>> values;
-    std::set<std::string> unfit;
-    for (const ImportSource& source : sources) {
-        for (const Row& row : source.rows()) {
-            for (const auto& [column, cell] : source.unmapped(row).cells) {
-                if (unfit.contains(column)) continue;
-                values[column].insert(cell.text);
-                if (values[column].size() > most_values || cell.text.size() > longest_value)
-                    unfit.insert(column);
-            }
-        }
+    for (const auto& [column, cell] : unmapped.cells) {
+        if (unfit_.contains(column)) continue;
+        std::set<std::string>& values = values_[column];
+        if (cell.text.size() <= longest_value) values.insert(cell.text);
+        if (values.size() > most_values || cell.text.size() > longest_value) unfit_.insert(column);
     }
-    std::set<std::string> columns;
-    for (const auto& [column, seen] : values) {
-        if (!unfit.contains(column)) columns.insert(column);
-    }
-    return columns;
 }
 
 }  // namespace isoprobe

@@ -3,33 +3,46 @@
 #include <set>
 
 #include "engine/store/import.h"
+#include "engine/suite/dataset_index.h"
 
 namespace isoprobe {
 
-/// One file's records, filtered, with its columns matched to the import's fields.
+/// One file's records, with its columns matched to the import's fields.
 class ImportSource {
 public:
-    ImportSource(Dataset dataset, const ImportOptions& options);
+    ImportSource(DatasetIndex rows, const ImportOptions& options);
 
-    const std::string& path() const { return dataset_.path; }
-    const std::vector<Row>& rows() const { return dataset_.rows; }
-    Location location(const Row& row) const { return {dataset_.path, row.line}; }
+    const std::string& path() const { return rows_.outline.path; }
+    std::size_t size() const { return rows_.size; }
+    /// Parses it anew.
+    Row row(std::size_t number) const { return rows_.row(number); }
+    bool passes_filters(const Row& row) const;
     bool has(const std::string& field) const { return fields_.contains(field); }
     std::optional<std::string> value(const Row& row, const std::string& field) const;
     /// The cells that no field takes.
-    Row unmapped(const Row& row) const;
+    Row unmapped(Row row) const;
     /// How to map a field that is missing.
     std::string remedy(const std::string& field) const;
 
 private:
-    Dataset dataset_;
+    DatasetIndex rows_;
     std::map<std::string, std::vector<std::string>> fields_;
+    std::map<std::string, std::set<std::string>> allowed_;  // values for one column are alternatives
 };
 
-/// Throws InputError if no record is left, or the files do not have the same fields.
+/// Throws InputError if the files do not have the same fields, or are too large together.
 std::vector<ImportSource> read_import_sources(const ImportOptions& options);
 
-/// The unmapped columns with few and short values. The others, such as ids, describe no group of replies.
-std::set<std::string> attribute_columns(const std::vector<ImportSource>& sources);
+/// Finds the unmapped columns with few and short values. The others, such as ids, describe no group of
+/// replies.
+class AttributeColumns {
+public:
+    void add(const Row& unmapped);
+    bool contains(const std::string& column) const { return !unfit_.contains(column); }
+
+private:
+    std::map<std::string, std::set<std::string>> values_;
+    std::set<std::string> unfit_;
+};
 
 }  // namespace isoprobe

@@ -1,6 +1,8 @@
+#include "engine/store/promptfoo.h"
+
 #include "engine/base/files.h"
 #include "engine/base/json.h"
-#include "engine/store/import.h"
+#include "engine/base/json_limits.h"
 
 namespace isoprobe {
 namespace {
@@ -37,9 +39,15 @@ Row result_as_row(const Json& result, const std::string& route, int case_number)
 
 }  // namespace
 
-std::optional<Dataset> read_promptfoo_results(const NamedFile& file) {
+std::optional<DatasetIndex> read_promptfoo_results(const NamedFile& file) {
     if (!file.name.ends_with(".json")) return std::nullopt;
-    const Json document = try_parse_json(decode_text(file.bytes, file.name)).value_or(Json());
+    const std::string text = decode_text(file.bytes, file.name);
+    if (text.find("\"testIdx\"") == std::string::npos) return std::nullopt;
+    const bool is_too_large =
+        find_json_excess(text, most_json_depth, most_json_values).kind != JsonExcess::Kind::None;
+    const Json document =
+        is_too_large ? parse_json(text, {file.name, 1}, "Have promptfoo write fewer results to a file")
+                     : try_parse_json(text).value_or(Json());
     const Json& results = member(member(document, "results"), "results");
     if (!results.is_array() || results.empty() || !results[0].contains("testIdx")) return std::nullopt;
 
@@ -48,7 +56,10 @@ std::optional<Dataset> read_promptfoo_results(const NamedFile& file) {
     std::vector<const Json*> ordered;
     for (const Json& result : results) ordered.push_back(&result);
     std::ranges::stable_sort(ordered, {}, [](const Json* result) {
-        return std::pair(member(*result, "testIdx"), member(*result, "promptIdx"));
+        const auto number = [&](const char* key) {
+            return member(*result, key).is_number() ? member(*result, key).get<double>() : 0;
+        };
+        return std::pair(number("testIdx"), number("promptIdx"));
     });
     for (const Json* result : ordered) prompts.try_emplace(prompt_of(*result), prompts.size() + 1);
 
@@ -65,7 +76,9 @@ std::optional<Dataset> read_promptfoo_results(const NamedFile& file) {
         dataset.rows.push_back(result_as_row(*result, provider_name(*result) + suffix,
                                              cases.try_emplace(identity, cases.size() + 1).first->second));
     }
-    return dataset;
+    const auto rows = std::make_shared<const std::vector<Row>>(std::exchange(dataset.rows, {}));
+    return DatasetIndex{std::move(dataset), rows->size(),
+                        [rows](std::size_t number) { return (*rows)[number]; }};
 }
 
 }  // namespace isoprobe

@@ -55,6 +55,7 @@ public:
         dataset_ = read_dataset(source.dataset_path, wanted);
         has_user_turn ? require_variables() : find_prompt_column();
         find_expected_columns();
+        require_holdable_texts();
     }
 
     void make() {
@@ -101,6 +102,26 @@ private:
         throw InputError(source_.prompt.back(),
                          "the prompt uses no column, so every case would be the same request",
                          "Insert {{COLUMN}}, with one of: " + listed_columns());
+    }
+
+    /// Each case holds its own copy of the prompt, so two small files can ask for any amount of memory.
+    void require_holdable_texts() const {
+        std::map<std::string, double> column_bytes;
+        for (const Row& row : dataset_.rows) {
+            for (const auto& [column, cell] : row.cells) column_bytes[column] += double(cell.text.size());
+        }
+        double bytes = 0;
+        const auto add = [&](const std::string& text) {
+            bytes += double(text.size()) * double(dataset_.rows.size());
+            const TextTemplate parsed(text);
+            for (const std::string& name : parsed.variables())
+                bytes += column_bytes[dataset_.find_column(name).value_or("")];
+        };
+        for (const Message& message : eval_.prompt) add(message.content);
+        add(eval_.scorer.value.value_or(""));
+        if (bytes > most_case_bytes)
+            throw InputError(source_.eval, "the prompts of this eval add up to over 4 GiB",
+                             "Use fewer cases");
     }
 
     void find_prompt_column() {

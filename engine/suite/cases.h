@@ -10,6 +10,8 @@
 
 namespace isoprobe {
 
+inline constexpr double most_case_bytes = 0x1p32;
+
 /// Where the suite says what, so that an error can point there.
 struct EvalSource {
     std::string dataset_path;

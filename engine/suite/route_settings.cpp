@@ -11,10 +11,16 @@
 namespace isoprobe {
 namespace {
 
+/// Routes are compared in pairs.
+void require_few_routes(std::size_t routes, const Setting& where) {
+    if (routes > 1000) where.fail("the suite has over 1,000 routes", "Split it");
+}
+
 std::string local_model(const Setting& value) {
     std::string name = value.text();
     const auto folder = std::filesystem::path(value.location().file).parent_path() / name;
-    if (std::filesystem::is_directory(folder)) return std::filesystem::canonical(folder);
+    if (std::error_code unknown; std::filesystem::is_directory(folder, unknown))
+        return std::filesystem::canonical(folder);
     if (name.starts_with('.') || name.starts_with('/') || name.starts_with('~')) {
         value.fail("there is no folder " + in_quotes(folder.string(), 200),
                    "Give a path from the suite's folder, or a Hugging Face id");
@@ -106,6 +112,7 @@ std::vector<Route> read_regional_routes(const Setting& setting) {
         setting["region"].fail("the route has both region and regions", "Keep one of the two");
     const std::string pattern = setting["name"].text_or("{region}");
     const std::vector<Setting> entries = setting.require("regions", "[us-east-1, eu-west-1]").items();
+    require_few_routes(entries.size(), setting);
     std::vector<Route> routes;
     for (const Setting& entry : entries) {
         const bool has_values = entry.is_map();
@@ -152,6 +159,7 @@ std::vector<Route> read_routes(const Setting& list) {
                 setting["launch"].fail("two routes launch a server on one port",
                                        "Give each a url with its own port, or let only one launch it");
             routes.push_back(std::move(route));
+            require_few_routes(routes.size(), setting);
         }
     }
     double shares = 0;

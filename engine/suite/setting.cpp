@@ -7,13 +7,15 @@
 #include <charconv>
 
 #include "engine/base/text.h"
+#include "engine/suite/yaml_limits.h"
 
 namespace isoprobe {
 
 Setting Setting::parse(const std::string& text, const std::string& path) {
     try {
-        std::vector<YAML::Node> documents =
-            YAML::LoadAll(text.find('\n') == std::string::npos ? replace_all(text, "\r", "\n") : text);
+        const std::string lines = text.find('\n') == std::string::npos ? replace_all(text, "\r", "\n") : text;
+        require_bounded_yaml(lines, path);
+        std::vector<YAML::Node> documents = YAML::LoadAll(lines);
         std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
         if (documents.size() > 1) {
             throw InputError({path, documents[1].Mark().line + 1}, "a second YAML document begins here",

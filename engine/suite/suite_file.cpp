@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
@@ -130,7 +131,7 @@ void select_dataset(std::vector<Draft>& drafts, const std::string& dataset) {
 
 Eval finish_eval(Draft& draft, const SuiteOverrides& overrides) {
     auto& [eval, source, setting] = draft;
-    if (!fs::exists(source.dataset_path)) {
+    if (std::error_code unknown; !fs::exists(source.dataset_path, unknown)) {
         throw InputError(source.eval, "there is no dataset " + in_quotes(source.dataset_path, 200),
                          "Check the path; one in the suite starts from the suite's folder");
     }
@@ -164,10 +165,11 @@ Suite load_suite(const std::string& path, const SuiteOverrides& overrides) {
     suite.routes = read_routes(root.require("routes", "[{name: us, url: URL, model: NAME}]"));
 
     std::vector<Draft> drafts;
+    std::set<std::string> names;
     for (const Setting& setting : root.require("evals", "[{dataset: cases.jsonl}]").items()) {
         drafts.push_back(read_eval(setting, root, suite));
         const std::string& name = drafts.back().eval.name;
-        if (std::ranges::count(drafts, name, [](const Draft& draft) { return draft.eval.name; }) > 1) {
+        if (!names.insert(name).second) {
             setting.fail("two evals are named " + in_quotes(name), "Give each a `name` of its own");
         }
     }

@@ -5,7 +5,8 @@
 namespace isoprobe {
 
 TextTemplate::TextTemplate(std::string_view text) {
-    static const Regex variable(R"(\{\{\s*+([^{}"]+?)\s*\}\})");
+    // It never backtracks: a search that was given up would leave the variables in the prompt.
+    static const Regex variable(R"(\{\{\s*+((?:\s*+[^{}"\s]++)++)\s*+\}\})");
     const char* done = text.begin();
     for (const Regex::Match& match : variable.find_all(text).value_or(std::vector<Regex::Match>())) {
         texts_.emplace_back(done, match.whole.begin());

@@ -1,1 +1,1 @@
-isoprobe_tests(suite TESTS budget_edit dataset routes suite_file LIBRARIES isoprobe_engine)
+isoprobe_tests(suite TESTS budget_edit dataset limits routes suite_file LIBRARIES isoprobe_engine)
