@@ -1,6 +1,6 @@
 #include "engine/providers/reply.h"
 
-#include "engine/base/json.h"
+#include "engine/base/json_numbers.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -15,8 +15,10 @@ Json encode_candidate(const Candidate& candidate) {
 
 Candidate decode_candidate(const Json& entry) {
     if (entry.at(0).is_string()) return {entry[0], entry.at(1)};
-    const std::vector<std::uint8_t> bytes = entry[0];
-    return {{bytes.begin(), bytes.end()}, entry.at(1)};
+    Candidate candidate{"", entry.at(1)};
+    for (const Json& byte : entry[0])
+        candidate.token += static_cast<char>(whole_number_of<std::uint8_t>(byte));
+    return candidate;
 }
 
 }  // namespace
@@ -42,7 +44,7 @@ std::string encode_logprobs(const std::vector<TokenLogprobs>& tokens) {
 
 std::vector<TokenLogprobs> decode_logprobs(std::string_view encoded) {
     std::vector<TokenLogprobs> tokens;
-    for (const Json& entry : try_parse_json(encoded).value_or(Json())) {
+    for (const Json& entry : encoded.empty() ? Json() : try_parse_json(encoded).value_or(false)) {
         TokenLogprobs& token = tokens.emplace_back(TokenLogprobs{decode_candidate(entry), {}});
         for (const Json& candidate : entry.at(2)) token.alternatives.push_back(decode_candidate(candidate));
     }

@@ -9,6 +9,8 @@
 #include "engine/base/text.h"
 #include "engine/receipts/predicates.h"
 #include "engine/receipts/receipt_sources.h"
+#include "engine/store/run_tables.h"
+#include "engine/store/soundness.h"
 
 namespace isoprobe {
 namespace {
@@ -210,6 +212,7 @@ private:
     }
 
     void check_run(const std::string& path, Unsigned unsigned_run) try {
+        require_sound_pages(open_run_file(path), path);
         const RunEvidence run(path);
         const std::string run_id = run.meta("run_id");
         std::vector<const TestRecord*> tests;
@@ -232,6 +235,8 @@ private:
                              counted(test.observations.count, "observation"), path));
     } catch (const sqlite::Error& error) {
         fail("observations", path, std::string("the file is damaged: ") + error.what());
+    } catch (const InputError& error) {
+        fail("observations", path, error.what());
     }
 
     void check_observations(const std::string& path, const RunEvidence& run, const TestRecord& test,

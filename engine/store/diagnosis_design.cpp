@@ -1,6 +1,6 @@
 #include "engine/store/diagnosis_design.h"
 
-#include "engine/base/json.h"
+#include "engine/base/json_numbers.h"
 
 namespace isoprobe {
 
@@ -13,7 +13,7 @@ std::string encode_design(const DiagnosisDesign& design) {
 
 DiagnosisDesign decode_design(std::string_view encoded) {
     const Json stored = try_parse_json(encoded).value_or(Json());
-    DiagnosisDesign design{{}, stored.at("budget")};
+    DiagnosisDesign design{{}, whole_number_of<std::int64_t>(stored.at("budget"))};
     for (const Json& route : stored.at("routes")) {
         if (!is_index(route.at("rounds"), 1'000'000) || !is_index(route.at("filler"), 1'000))
             throw std::runtime_error("the sizes of its experiments are out of range");

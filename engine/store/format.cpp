@@ -1,6 +1,6 @@
 #include "engine/store/format.h"
 
-#include "engine/base/json.h"
+#include "engine/base/json_numbers.h"
 #include "engine/suite/secret_names.h"
 
 namespace isoprobe {
@@ -92,6 +92,20 @@ template <class T>
 constexpr bool is_optional = false;
 template <class T>
 constexpr bool is_optional<std::optional<T>> = true;
+
+/// What the suite's reader enforces, and the statistics rely on.
+bool has_settings_in_range(const Suite& suite) {
+    const auto is_share = [](const std::optional<double>& value) {
+        return !value || (*value >= 0 && *value <= 1);
+    };
+    const auto is_fit = [&](const Eval& eval) {
+        return eval.rollouts >= 1 && eval.pass_hat_k >= 1 && is_share(eval.threshold) &&
+               is_share(eval.case_floor) && is_share(eval.pass_hat_gate) &&
+               std::ranges::all_of(eval.pass_rates, [&](const auto& gate) { return is_share(gate.second); });
+    };
+    return std::ranges::all_of(suite.evals, is_fit) &&
+           std::ranges::all_of(suite.routes, is_share, &Route::share);
+}
 
 Json parse_stored(std::string_view encoded) {
     return try_parse_json(encoded).value_or(Json());
@@ -260,6 +274,8 @@ static void from_json(const Json& json, T& object) {
     visit_fields(object, [&]<class Value>(const char* key, Value& value) {
         if constexpr (is_optional<Value>) {
             if (!member(json, key).is_null()) json[key].get_to(value.emplace());
+        } else if constexpr (std::same_as<Value, int>) {
+            if (json.contains(key)) value = whole_number_of<int>(json[key]);
         } else if (json.contains(key)) {
             json[key].get_to(value);
         }
@@ -287,7 +303,9 @@ std::string encode_suite(const Suite& suite) {
 }
 
 Suite decode_suite(std::string_view encoded) {
-    return parse_stored(encoded);
+    Suite suite = parse_stored(encoded);
+    if (!has_settings_in_range(suite)) throw std::runtime_error("a setting of its suite is out of range");
+    return suite;
 }
 
 std::string encode_messages(const std::vector<Message>& messages) {

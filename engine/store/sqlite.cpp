@@ -105,6 +105,7 @@ Database::Database(const std::string& path) : connection_(nullptr, sqlite3_close
     sqlite3_db_config(opened, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
     sqlite3_db_config(opened, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
     sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
+    execute("PRAGMA ignore_check_constraints = ON; PRAGMA cell_size_check = ON");
 }
 
 void Database::execute(const std::string& sql) const {

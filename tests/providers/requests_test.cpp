@@ -3,6 +3,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
+#include "engine/providers/aws_profile.h"
 #include "engine/providers/curl_command.h"
 #include "engine/providers/protocol.h"
 #include "engine/providers/signing.h"
@@ -18,6 +19,13 @@ class RequestsTest : public QObject {
     }
 
 private slots:
+    void an_aws_profile_may_have_quotes_and_any_line_ends() {
+        const auto settings =
+            read_aws_profile("[a]\raws_session_token = 'b=='\rcredential_process = 'c d'\r", "a");
+        CHECK_TEXT(settings.at("aws_session_token"), "b==");
+        CHECK_TEXT(settings.at("credential_process"), "'c d'");
+    }
+
     void signs_as_botocore_does() {
         for (const auto& [model, signature] :
              {std::pair{"us.vendor.model-v1:0",
