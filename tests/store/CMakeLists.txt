@@ -1,1 +1,1 @@
-isoprobe_tests(store TESTS run_file LIBRARIES isoprobe_engine)
+isoprobe_tests(store TESTS round_trip run_file LIBRARIES isoprobe_test_runs)

@@ -106,6 +106,19 @@ private slots:
                        "not a run file");
     }
 
+    // Whoever raises the version adds a real run in the new format, and a test of it like the next.
+    void every_format_has_a_fixture_that_opens() {
+        for (int version = 1; version <= run_file_version; ++version) {
+            const Scratch scratch;
+            const std::string fixture =
+                source_path("tests/store/format-" + std::to_string(version) + ".isoprobe");
+            QVERIFY2(std::filesystem::exists(fixture), ("there is no " + fixture).c_str());
+            const std::string copy = scratch.write("copy", read_file(fixture));
+            QCOMPARE(sqlite::Database(copy).integer("PRAGMA user_version"), version);
+            QCOMPARE(RunReader(copy).run().state, RunState::Finished);
+        }
+    }
+
     // A real run of the lab's routes, as format 1 was released. Never write this file again.
     void opens_format_1() {
         const Scratch scratch;
