@@ -18,6 +18,7 @@ endif()
 
 option(ISOPROBE_WERROR "Treat compiler warnings as errors" OFF)
 set(ISOPROBE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(ISOPROBE_FUZZ "Build isoprobe-fuzz, which needs Clang and ISOPROBE_SANITIZE" OFF)
 
 # A product and a sum are fused only where the source says so, or bits would follow the compiler.
 set(ISOPROBE_CXX_OPTIONS -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor
@@ -26,6 +27,7 @@ if(ISOPROBE_WERROR)
   list(APPEND ISOPROBE_CXX_OPTIONS -Werror)
 endif()
 if(ISOPROBE_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1 -D_GLIBCXX_ASSERTIONS")
   list(APPEND ISOPROBE_CXX_OPTIONS -fsanitize=${ISOPROBE_SANITIZE} -fno-sanitize-recover=all
                                    -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${ISOPROBE_SANITIZE})

@@ -33,3 +33,9 @@ add_library(isoprobe_runner STATIC ${runner_sources})
 target_link_libraries(isoprobe_runner PUBLIC isoprobe_base isoprobe_kernels PRIVATE PkgConfig::HTTPLIB)
 
 isoprobe_compile_by_folder(isoprobe_base isoprobe_engine isoprobe_runner)
+
+if(ISOPROBE_FUZZ)
+  foreach(library isoprobe_base isoprobe_engine isoprobe_runner)
+    target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+endif()
