@@ -25,14 +25,14 @@ using kernels::Timing;
 using Peers = std::vector<std::unique_ptr<LlamaSide>>;
 
 const std::map<std::string, Workload> known_workloads{
-    {"prefill", {1, 0, 128, 1}},       {"decode", {1, 128, 1, 16}},
-    {"parallel", {16, 128, 1, 4}},     {"long-prefill", {1, 0, 1024, 1}},
-    {"long-decode", {1, 1024, 1, 16}}, {"long-parallel", {16, 1024, 1, 2}}};
+    {"prefill", {1, 0, 128, 1}},      {"decode", {1, 128, 1, 16}},       {"parallel", {16, 128, 1, 4}},
+    {"long-prefill", {1, 0, 512, 1}}, {"long-decode", {1, 1024, 1, 16}}, {"long-parallel", {16, 1024, 1, 2}}};
 
 constexpr int rounds = 11;
 constexpr int finalists = 2;
-/// The runner rounds activations to bf16, and llama.cpp does not.
-constexpr double logit_tolerance = 0.1;
+/// The runner rounds activations to bf16 and llama.cpp does not, which gives 0.01. A wrong RoPE gives over
+/// 0.1.
+constexpr double logit_tolerance = 0.05;
 
 std::vector<kernels::TimedJob> jobs_of(const Peers& peers) {
     std::vector<kernels::TimedJob> jobs;
