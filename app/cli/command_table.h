@@ -81,6 +81,7 @@ private:
 void add_setup_commands(CommandTable& table);
 void add_run_commands(CommandTable& table);
 void add_merge_command(CommandTable& table);
+void add_redact_command(CommandTable& table);
 void add_report_commands(CommandTable& table);
 void add_scoring_commands(CommandTable& table);
 void add_diagnose_commands(CommandTable& table);

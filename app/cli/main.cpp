@@ -6,6 +6,7 @@ int main(int argc, char** argv) {
     add_setup_commands(table);
     add_run_commands(table);
     add_merge_command(table);
+    add_redact_command(table);
     add_report_commands(table);
     add_diagnose_commands(table);
     add_guard_commands(table);

@@ -32,7 +32,7 @@ Analysis print_report(const std::string& run_path, const std::string& format) {
         {"junit", junit_report},
         {"variance", variance_report},
         {"calibration", calibration_report}};
-    Analysis analysis = analyse(RunReader(run_path).run());
+    Analysis analysis = analyse(RunReader(run_path, RedactedCopy::Accepted).run());
     print(renderers.at(format)(analysis));
     return analysis;
 }

@@ -65,8 +65,8 @@ int calibrate_command(const ReportFlags& options) {
 }
 
 int compare_command(const ReportFlags& options) {
-    const Comparison comparison =
-        compare(RunReader(options.baseline_path).run(), RunReader(options.run_path).run());
+    const Comparison comparison = compare(RunReader(options.baseline_path, RedactedCopy::Accepted).run(),
+                                          RunReader(options.run_path, RedactedCopy::Accepted).run());
     if (std::ranges::none_of(comparison.evals, [](const EvalComparison& eval) {
             return eval.shared_cases > 0 && !eval.routes.empty();
         })) {

@@ -10,6 +10,7 @@
 #include "engine/analysis/disagreement.h"
 #include "engine/analysis/gate.h"
 #include "engine/analysis/pass_rate.h"
+#include "engine/analysis/redacted.h"
 #include "engine/analysis/rollout_rates.h"
 #include "engine/analysis/variants.h"
 #include "engine/base/text.h"
@@ -131,7 +132,7 @@ EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
     result.traffic_weighted_rate = traffic_weighted_rate(replies.suite(), result);
     result.judge = judge_variance(run.judge_verdicts[eval]);
     result.disagreement = divide_disagreement(result);
-    result.survival = measure_survival(replies, result);
+    if (!run.redacted) result.survival = measure_survival(replies, result);
     find_causes(replies, result);
     return result;
 }
@@ -152,6 +153,8 @@ Analysis analyse(const Run& run, Depth depth) {
     if (run.diagnosis) analysis.diagnosis = {*run.diagnosis, count_requests(run)};
     analysis.shard = run.shard;
     analysis.merging = run.merging;
+    analysis.redacted = run.redacted.has_value();
+    if (analysis.redacted) drop_reply_texts(analysis, [](std::string&) {});
     return analysis;
 }
 

@@ -208,6 +208,7 @@ struct Analysis {
     std::optional<DiagnosisSpending> diagnosis;
     std::optional<Shard> shard;  ///< then only its own requests count as planned, and no gate is applied
     Merging merging;
+    bool redacted = false;  ///< its file is a redacted copy
 
     Verdict verdict() const;
 };

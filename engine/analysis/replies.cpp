@@ -4,14 +4,13 @@
 #include <unordered_map>
 
 #include "engine/base/error.h"
-#include "engine/scoring/answer.h"
 
 namespace isoprobe {
 namespace {
 
-AnswerExtractor stored_extractor(const Run& run, const Eval& eval) {
+ReplyForms stored_rules(const Run& run, const Eval& eval) {
     try {
-        return AnswerExtractor(eval.extract);
+        return ReplyForms(eval);
     } catch (const std::invalid_argument& error) {
         throw InputError({run.path}, std::string("the run's extract rule is not valid: ") + error.what(),
                          "Copy the file again");
@@ -22,47 +21,53 @@ std::uint64_t reply_key(const Outcome& outcome) {
     return static_cast<std::uint64_t>(outcome.text) << 32U | static_cast<std::uint32_t>(outcome.tool_calls);
 }
 
+Replies::Form with_tool_calls(const std::string& text, const std::string& calls, bool is_answer = false) {
+    if (calls.empty()) return {text, is_answer};
+    return {text + (text.empty() ? "" : "\n") + "tool calls: " + calls, is_answer, text.size()};
+}
+
 /// Numbers the forms, working on each distinct reply once.
 class FormTable {
 public:
-    FormTable(const Run& run, const Eval& eval, std::vector<Replies::Form>& forms)
-        : run_(run), has_rule_(!eval.extract.empty()), extract_(stored_extractor(run, eval)), forms_(forms) {}
+    FormTable(const Run& run, int eval, std::vector<Replies::Form>& forms)
+        : run_(run), eval_(eval), rules_(stored_rules(run, run.suite->evals[eval])), forms_(forms) {}
 
     const ByLevel<int>& of(const Outcome& outcome) {
         const auto [entry, is_new] = by_reply_.try_emplace(reply_key(outcome));
-        if (is_new) entry->second = classify(run_.texts[outcome.text], run_.texts[outcome.tool_calls]);
+        if (!is_new) return entry->second;
+        ByLevel<Replies::Form> forms = run_.redacted
+                                           ? kept_forms(outcome)
+                                           : rules_(run_.texts[outcome.text], run_.texts[outcome.tool_calls]);
+        for (const Level level : all_levels) entry->second[level] = number(std::move(forms[level]));
         return entry->second;
     }
 
     auto take_numbers() { return std::move(by_reply_); }
 
 private:
-    ByLevel<int> classify(const std::string& text, const std::string& calls) {
-        const std::string parsed_calls = calls.empty() ? "" : canonical_tool_calls(calls);
-        const std::optional<std::string> answer = extract_(has_rule_ ? scored_text(text, calls) : text);
-        ByLevel<int> numbers;
-        numbers[Level::Bytes] = number(text, calls, false);
-        numbers[Level::ParsedJson] = number(canonical_json(text).value_or(text), parsed_calls, false);
-        numbers[Level::Answer] =
-            answer ? number(*answer, has_rule_ ? "" : parsed_calls, true) : numbers[Level::Bytes];
-        return numbers;
+    ByLevel<Replies::Form> kept_forms(const Outcome& outcome) const {
+        const auto kept = run_.redacted->find({eval_, outcome.text, outcome.tool_calls});
+        if (kept == run_.redacted->end())
+            throw InputError({run_.path}, "this redacted copy lacks what it should keep of a reply",
+                             "Redact the run again");
+        const Replies::Form bytes = with_tool_calls(run_.texts[outcome.text], run_.texts[outcome.tool_calls]);
+        return {{bytes,
+                 {kept->second.json},
+                 kept->second.answer ? Replies::Form{*kept->second.answer, true} : bytes}};
     }
 
-    int number(const std::string& text, const std::string& calls, bool is_answer) {
-        // 0xff is in no UTF-8 text, so no reply can imitate another's tool calls.
-        const auto [entry, is_new] = by_form_.try_emplace(text + '\xff' + calls + (is_answer ? "a" : "r"),
-                                                          static_cast<int>(forms_.size()));
-        if (is_new) forms_.push_back({with_tool_calls(text, calls), is_answer});
+    int number(Replies::Form form) {
+        // 0xff is in no UTF-8 text.
+        const auto [entry, is_new] = by_form_.try_emplace(
+            form.text + (form.is_answer ? "\xff+" : "\xff-") + std::to_string(form.calls_at + 1),
+            static_cast<int>(forms_.size()));
+        if (is_new) forms_.push_back(std::move(form));
         return entry->second;
     }
 
-    static std::string with_tool_calls(const std::string& text, const std::string& calls) {
-        return calls.empty() ? text : text + (text.empty() ? "" : "\n") + "tool calls: " + calls;
-    }
-
     const Run& run_;
-    bool has_rule_;
-    AnswerExtractor extract_;
+    int eval_;
+    ReplyForms rules_;
     std::vector<Replies::Form>& forms_;
     std::unordered_map<std::uint64_t, ByLevel<int>> by_reply_;
     std::unordered_map<std::string, int> by_form_;
@@ -70,8 +75,16 @@ private:
 
 }  // namespace
 
+ByLevel<Replies::Form> ReplyForms::operator()(const std::string& text, const std::string& tool_calls) const {
+    const std::string parsed_calls = tool_calls.empty() ? "" : canonical_tool_calls(tool_calls);
+    const std::optional<std::string> answer = extract_(has_rule_ ? scored_text(text, tool_calls) : text);
+    const Replies::Form bytes = with_tool_calls(text, tool_calls);
+    return {{bytes, with_tool_calls(canonical_json(text).value_or(text), parsed_calls),
+             answer ? with_tool_calls(*answer, has_rule_ ? "" : parsed_calls, true) : bytes}};
+}
+
 Replies::Replies(const Run& run, int eval) : run_(run), eval_(eval) {
-    FormTable table(run, this->eval(), forms_);
+    FormTable table(run, eval, forms_);
     const ByLevel<int> absent{{missing, missing, missing}};
     for (const Grid& grid : run.grids[eval]) {
         ByLevel<std::vector<int>>& cells = cells_.emplace_back();

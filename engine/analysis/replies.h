@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/analysis/analysis.h"
+#include "engine/scoring/answer.h"
 
 namespace isoprobe {
 
@@ -48,6 +49,7 @@ public:
     struct Form {
         std::string text;
         bool is_answer = false;
+        std::size_t calls_at = std::string::npos;  ///< so that no text can imitate tool calls
     };
 
 private:
@@ -56,6 +58,18 @@ private:
     std::vector<Form> forms_;
     std::unordered_map<std::uint64_t, ByLevel<int>> by_reply_;
     std::vector<ByLevel<std::vector<int>>> cells_;  // by route, laid out as its grid
+};
+
+/// A reply's form at each level, by one eval's rules.
+class ReplyForms {
+public:
+    /// Throws std::invalid_argument for a rule that is not valid.
+    explicit ReplyForms(const Eval& eval) : has_rule_(!eval.extract.empty()), extract_(eval.extract) {}
+    ByLevel<Replies::Form> operator()(const std::string& text, const std::string& tool_calls) const;
+
+private:
+    bool has_rule_;
+    AnswerExtractor extract_;
 };
 
 struct Tally {

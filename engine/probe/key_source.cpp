@@ -5,6 +5,7 @@
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/probe/child_process.h"
+#include "engine/probe/provided_keys.h"
 #include "engine/suite/secret_names.h"
 
 namespace isoprobe {
@@ -18,7 +19,7 @@ bool fits_a_header(const std::string& key) {
 }
 
 std::string key_in(const std::string& variable, const Route& route) {
-    std::string key(trim(environment(variable)));
+    std::string key(trim(provided_key(variable)));
     if (key.empty())
         throw InputError(fmt::format(
             "route {} takes its key from the variable {}, which is not set. Export it, or change key_env.",

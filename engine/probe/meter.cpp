@@ -37,6 +37,7 @@ void require_price_under_cap(const Route& route, const SpendingCaps& caps) {
 }
 
 Meter::Answer Meter::admit(double most_cost) {
+    if (paused_) return Answer::Wait;
     if (caps_.requests && requests_ >= *caps_.requests) return Answer::Never;
     if (caps_.cost && most_cost > 0 && cost_ + set_aside_ + most_cost > *caps_.cost)
         return unsettled_ > 0 && cost_ + most_cost <= *caps_.cost ? Answer::Wait : Answer::Never;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <string>
 
@@ -33,6 +34,9 @@ public:
     Answer admit(double most_cost);
     void settle(double most_cost, double cost);
 
+    /// While it is paused, every request waits. Any thread may call this.
+    void pause(bool paused) { paused_ = paused; }
+
     const SpendingCaps& caps() const { return caps_; }
     /// The flag that `Never` is due to, such as "--max-cost 5".
     std::string binding_cap() const;
@@ -41,6 +45,7 @@ public:
 
 private:
     SpendingCaps caps_;
+    std::atomic<bool> paused_ = false;
     std::int64_t requests_ = 0;
     int unsettled_ = 0;
     double cost_ = 0;

@@ -8,6 +8,15 @@
 #include "engine/base/text.h"
 
 namespace isoprobe {
+namespace {
+
+double share_done(const RouteProgress& route) {
+    return route.stopped.empty() && route.planned > 0
+               ? static_cast<double>(route.done) / static_cast<double>(route.planned)
+               : 1;
+}
+
+}  // namespace
 
 std::string money(double amount) {
     return amount > 0 && amount < 0.1
@@ -25,6 +34,13 @@ std::int64_t Progress::done() const {
     std::int64_t total = 0;
     for (const RouteProgress& route : routes) total += route.stopped.empty() ? route.done : route.planned;
     return total;
+}
+
+std::string Progress::time_left(const RouteProgress& route) const {
+    const double share = share_done(route);
+    if ((share <= 0.05 && route.done < 100) || share >= 1 || seconds <= 2) return "";
+    const auto left = static_cast<long long>(seconds * (1 - share) / share) + 1;
+    return fmt::format("about {}:{:02} left", left / 60, left % 60);
 }
 
 std::string Progress::describe() const {
@@ -46,16 +62,12 @@ std::string Progress::describe() const {
     if (throttled > 0) line += ", throttled " + counted(throttled, "time");
     if (cost) line += ", cost " + money(*cost);
     // Routes run side by side, so the run ends with the one that is furthest behind.
-    double slowest = 1;
+    const RouteProgress* slowest = nullptr;
     for (const RouteProgress& route : routes) {
-        if (route.stopped.empty() && route.planned > 0)
-            slowest = std::min(slowest, static_cast<double>(route.done) / static_cast<double>(route.planned));
+        if (slowest == nullptr || share_done(route) < share_done(*slowest)) slowest = &route;
     }
-    if (slowest > 0.05 && slowest < 1 && seconds > 2) {
-        const auto left = static_cast<long long>(seconds * (1 - slowest) / slowest) + 1;
-        line += fmt::format(", about {}:{:02} left", left / 60, left % 60);
-    }
-    return line;
+    const std::string left = slowest == nullptr ? "" : time_left(*slowest);
+    return left.empty() ? line : line + ", " + left;
 }
 
 }  // namespace isoprobe

@@ -28,6 +28,8 @@ struct Progress {
     std::int64_t planned() const;
     /// With the requests that a stopped route will never send.
     std::int64_t done() const;
+    /// Such as "about 1:05 left"; empty while that cannot be told.
+    std::string time_left(const RouteProgress& route) const;
     /// One line: what the runners are doing, or the count and the time left.
     std::string describe() const;
 };

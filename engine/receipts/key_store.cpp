@@ -79,4 +79,16 @@ Trust find_trust(const std::vector<std::string>& files, const std::string& named
     return trust;
 }
 
+std::string add_trusted_key(const std::string& file) {
+    const std::string pem = read_public_key(file).pem();
+    if (own_key_path().empty())
+        throw InputError("there is no home folder to keep a key in. Set XDG_CONFIG_HOME.");
+    const std::filesystem::path folder = std::filesystem::path(own_key_path()).replace_filename("trusted");
+    std::error_code reported_by_the_write;
+    std::filesystem::create_directories(folder, reported_by_the_write);
+    const std::string path = folder / (to_hex(Digest().add(pem).finish()).substr(0, 16) + ".pem");
+    write_file(path, pem);
+    return path;
+}
+
 }  // namespace isoprobe

@@ -28,4 +28,7 @@ struct Trust {
 /// beside it. It never makes a key. Throws InputError for a named file that holds none.
 Trust find_trust(const std::vector<std::string>& files = {}, const std::string& named_key = "");
 
+/// Puts the public key in that folder, and returns its path there. Throws InputError.
+std::string add_trusted_key(const std::string& file);
+
 }  // namespace isoprobe

@@ -2,20 +2,10 @@
 
 #include "engine/base/text.h"
 #include "engine/report/ci_reports.h"
+#include "engine/report/csv_text.h"
 #include "engine/report/wording.h"
 
 namespace isoprobe {
-namespace {
-
-std::string csv_cell(std::string_view text) {
-    const auto begins_with_any = [](std::string_view value, std::string_view marks) {
-        return !value.empty() && marks.find(value[0]) != std::string_view::npos;
-    };
-    const bool is_formula = begins_with_any(trim(text), "=+-@") || begins_with_any(text, "\t\r");
-    return std::string(is_formula ? "\"'" : "\"") + replace_all(text, "\"", "\"\"") + '"';
-}
-
-}  // namespace
 
 std::string csv_report(const Analysis& analysis) {
     const Suite& suite = *analysis.suite;

@@ -1,5 +1,6 @@
 #include "engine/report/json_report.h"
 
+#include "engine/analysis/redacted.h"
 #include "engine/base/time.h"
 #include "engine/report/findings_json.h"
 #include "engine/report/json_values.h"
@@ -188,7 +189,7 @@ private:
 
     static OrderedJson partings(const std::vector<Variant>& variants) {
         OrderedJson array = OrderedJson::array();
-        for (std::size_t second = 1; second < variants.size(); ++second) {
+        for (std::size_t second = 1; second < variants.size() && !is_redacted(variants[0]); ++second) {
             for (std::size_t first = 0; first < (second < variants_paired_fully ? second : 1); ++first) {
                 array.push_back({{"variants", {first, second}}});
                 array.back().update(parting_json(first_parting(variants[first], variants[second])));

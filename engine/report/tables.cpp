@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/analysis/redacted.h"
 #include "engine/base/text.h"
 #include "engine/report/wording.h"
 
@@ -52,8 +53,9 @@ std::vector<std::size_t> most_split_cases(const EvalResult& result, std::size_t 
 
 std::string variant_summary(const std::vector<Variant>& variants, std::size_t index) {
     return variant_label(index) + " " +
-           (index == 0 ? in_quotes(variants[0].compared, 40)
-                       : "parts " + parting_sentence(first_parting(variants[0], variants[index])));
+           (index == 0 || is_redacted(variants[0])
+                ? in_quotes(variants[index].compared, 40)
+                : "parts " + parting_sentence(first_parting(variants[0], variants[index])));
 }
 
 std::string variant_counts(const Suite& suite, const EvalResult& result, const Variant& variant) {

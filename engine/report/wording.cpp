@@ -246,6 +246,10 @@ std::vector<std::string> run_notes(const Analysis& analysis) {
                         analysis.shard->in_words()));
     std::ranges::copy(merge_notes(analysis), std::back_inserter(notes));
     note_vantages(analysis, notes);
+    if (analysis.redacted)
+        notes.emplace_back(
+            "This is a redacted copy. It has no texts or logprobs, so findings that rest on them are "
+            "missing.");
     if (const std::optional<DiagnosisSpending>& spent = analysis.diagnosis) {
         notes.push_back(fmt::format("This is a diagnosis: it sent {} of the {} requests in its budget.",
                                     spent->requests, spent->design.budget));

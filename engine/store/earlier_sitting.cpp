@@ -13,6 +13,8 @@ EarlierSitting::EarlierSitting(const std::string& path) : path_(path), database_
     const bool has_experiments =
         database_.integer(
             "SELECT EXISTS (SELECT 1 FROM observations WHERE purpose IN ('warm-up', 'experiment'))") != 0;
+    if (!meta("redacted").empty())
+        throw InputError({path}, "a redacted copy cannot be resumed", "Use the run that it was made from");
     if (meta("source") == "merge")
         throw InputError({path}, "a merged run cannot be resumed", "Resume its parts, and merge them again");
     if (!meta("source").empty() || !parse_number(meta("seed")) || has_experiments)

@@ -1,6 +1,7 @@
 // A run in memory: what the analysis needs of a run file, compact enough for millions of replies.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -77,6 +78,14 @@ struct Merging {
     std::int64_t shard_pause_us = 0;  ///< the longest time between shards in which none ran
 };
 
+inline constexpr std::size_t redacted_hash_digits = 12;
+
+/// What a redacted copy keeps of a reply beside the hash of its bytes: stand-ins for its other forms.
+struct RedactedForms {
+    std::string json;
+    std::optional<std::string> answer;
+};
+
 enum class RunState { Unfinished, Finished, Cancelled };
 
 struct Run {
@@ -99,6 +108,8 @@ struct Run {
     std::vector<std::vector<TokenLogprobs>> logprobs{1};
     std::optional<Shard> shard;  ///< then the other shards' cells are empty
     Merging merging;
+    /// Only in a redacted copy, where each text is a stand-in. By eval, text and tool calls.
+    std::optional<std::map<std::array<int, 3>, RedactedForms>> redacted;
 };
 
 /// Throws InputError if a run of this suite would be too large to analyse.

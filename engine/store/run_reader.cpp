@@ -55,6 +55,7 @@ public:
                 throw std::runtime_error("its experiments are not those of its routes");
         }
         read_division();
+        if (is_redacted_) read_redacted_forms();
         read_judgements();
         refresh();
     }
@@ -69,7 +70,7 @@ public:
         return before != std::pair(last_observation_, last_event_);
     }
 
-    const Run& run() const { return run_; }
+    Run& run() { return run_; }
 
 private:
     using Index = std::unordered_map<std::int64_t, ValueId>;
@@ -80,6 +81,33 @@ private:
         return body_.text(0);
     }
 
+    /// Nothing unless the text was redacted.
+    std::optional<std::string> stand_in(std::int64_t id) {
+        if (!is_redacted_ || !gone_.with(id).next()) return std::nullopt;
+        std::string hash(gone_.text(0).substr(0, redacted_hash_digits));
+        gone_.reset();
+        return "[redacted " + hash + "]";
+    }
+
+    std::string text_or_stand_in(std::int64_t id) {
+        std::optional<std::string> text = stand_in(id);
+        return text ? std::move(*text) : std::string(body(id));
+    }
+
+    void read_redacted_forms() {
+        const auto named = [](std::string_view hash) {
+            return "[redacted " + printable(hash, redacted_hash_digits) + "]";
+        };
+        auto& kept = run_.redacted.emplace();
+        for (auto rows =
+                 database_.prepare("SELECT eval, output, tool_calls, json, answer FROM redacted_forms");
+             rows.next();) {
+            kept[{index_below(rows.integer(0), std::ssize(run_.grids)), text_of(rows.integer(1)),
+                  text_of(rows.integer(2))}] = {
+                named(rows.text(3)), rows.is_null(4) ? std::nullopt : std::optional(named(rows.text(4)))};
+        }
+    }
+
     void read_cases(Suite& suite) {
         sqlite::Statement rows = database_.prepare(
             "SELECT eval, name, messages, expected, fields FROM cases ORDER BY eval, case_index");
@@ -87,9 +115,13 @@ private:
             Case& each =
                 suite.evals[index_below(rows.integer(0), std::ssize(suite.evals))].cases.emplace_back();
             each.name = rows.text(1);
-            if (!rows.is_null(2)) each.messages = decode_messages(body(rows.integer(2)));
-            if (!rows.is_null(3)) each.expected = body(rows.integer(3));
-            if (!rows.is_null(4)) each.row = body(rows.integer(4));
+            if (const std::optional<std::string> prompt = stand_in(rows.integer(2))) {
+                each.messages = {{"user", *prompt}};
+            } else if (!rows.is_null(2)) {
+                each.messages = decode_messages(body(rows.integer(2)));
+            }
+            if (!rows.is_null(3)) each.expected = text_or_stand_in(rows.integer(3));
+            if (!rows.is_null(4)) each.row = text_or_stand_in(rows.integer(4));
         }
     }
 
@@ -119,7 +151,10 @@ private:
     ValueId intern(std::int64_t body_id, Index& index, std::vector<Value>& values, Decode decode) {
         if (body_id == 0) return 0;
         const auto [entry, is_new] = index.try_emplace(body_id, static_cast<ValueId>(values.size()));
-        if (is_new) values.push_back(decode(body(body_id)));
+        if (!is_new) return entry->second;
+        const std::optional<std::string> gone = stand_in(body_id);
+        if (gone && !std::is_same_v<Value, std::string>) return entry->second = 0;
+        values.push_back(decode(gone ? *gone : body(body_id)));
         return entry->second;
     }
 
@@ -219,6 +254,9 @@ private:
         "WHERE id > ? AND purpose IN ('measure', 'warm-up', 'experiment') ORDER BY id");
     sqlite::Statement events_ =
         database_.prepare("SELECT id, route, kind, detail FROM events WHERE id > ? ORDER BY id");
+    sqlite::Statement gone_ =
+        database_.prepare("SELECT lower(hex(sha256)) FROM bodies WHERE id = ? AND content IS NULL");
+    bool is_redacted_ = !read_meta(database_, "redacted").empty();
     Run run_;
     Index text_index_, logprobs_index_, attributes_index_;
     std::unordered_map<std::string, ValueId> words_;
@@ -226,8 +264,12 @@ private:
     std::int64_t last_event_ = 0;
 };
 
-RunReader::RunReader(const std::string& path)
-    : loader_(reading(path, [&] { return std::make_unique<Loader>(path); })) {}
+RunReader::RunReader(const std::string& path, RedactedCopy redacted)
+    : loader_(reading(path, [&] { return std::make_unique<Loader>(path); })) {
+    if (run().redacted && redacted == RedactedCopy::Refused)
+        throw InputError({path}, "this is a redacted copy, with no prompts or replies",
+                         "Use the run that it was made from");
+}
 
 RunReader::~RunReader() = default;
 
@@ -239,11 +281,16 @@ const Run& RunReader::run() const {
     return loader_->run();
 }
 
+Run RunReader::take() && {
+    return std::move(loader_->run());
+}
+
 RunLabel read_run_label(const std::string& path) {
     return reading(path, [&] {
         const sqlite::Database database = open_run_file(path);
         return RunLabel{decode_suite(read_meta(database, "suite")).function,
-                        std::stoll(read_meta(database, "created_us"))};
+                        std::stoll(read_meta(database, "created_us")),
+                        !read_meta(database, diagnosis_meta_key).empty()};
     });
 }
 

@@ -11,13 +11,6 @@
 #include "engine/suite/suite_file.h"
 
 namespace isoprobe {
-namespace {
-
-struct Suggestion {
-    std::string model;  ///< one that takes a temperature; empty if only the user can know
-    std::vector<std::string> regions;
-    std::string needs;
-};
 
 const Suggestion& suggestion_for(const std::string& api) {
     static const std::string small_model = "HuggingFaceTB/SmolLM2-135M-Instruct";
@@ -48,6 +41,8 @@ const Suggestion& suggestion_for(const std::string& api) {
           "Install Ollama, and pull the model. If it is running already, remove `launch`."}}};
     return suggestions.at(api);
 }
+
+namespace {
 
 std::string yaml_text(const std::string& text) {
     return "'" + replace_all(text, "'", "''") + "'";

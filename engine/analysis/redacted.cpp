@@ -1,0 +1,22 @@
+#include "engine/analysis/redacted.h"
+
+namespace isoprobe {
+
+void drop_reply_texts(Analysis& analysis, void (*stand_in)(std::string&)) {
+    for (EvalResult& result : analysis.evals) {
+        for (CaseResult& each : result.cases) {
+            for (Variant& variant : each.variants) {
+                variant.text = redacted_text;
+                variant.tokens.clear();
+                stand_in(variant.compared);
+            }
+        }
+        for (Cause& cause : result.causes) cause.detail.fork.reset();
+        for (Experiment& experiment : result.experiments) experiment.detail.fork.reset();
+        for (RouteResult& route : result.routes) {
+            for (AttributeSplit& split : route.splits) split.detail.fork.reset();
+        }
+    }
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/analysis/analysis.h"
+
+namespace isoprobe {
+
+inline constexpr std::string_view redacted_text = "[redacted]";
+
+/// Its `compared` is a stand-in, which tells only which variants are equal.
+inline bool is_redacted(const Variant& variant) {
+    return variant.text == redacted_text && variant.compared != redacted_text;
+}
+
+/// Drops each variant's text and tokens, and every fork. `stand_in` gets each variant's `compared`.
+void drop_reply_texts(Analysis& analysis, void (*stand_in)(std::string&));
+
+}  // namespace isoprobe

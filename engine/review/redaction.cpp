@@ -1,0 +1,91 @@
+#include "engine/review/redaction.h"
+
+#include <algorithm>
+
+#include "engine/base/digest.h"
+
+namespace isoprobe {
+namespace {
+
+void replace_by_stand_in(std::string& text) {
+    // Unsalted, a short text could be guessed from its hash.
+    static const std::string salt = random_hex(16);
+    if (!text.empty())
+        text = "[redacted " + to_hex(Digest().add(salt).add(text).finish()).substr(0, redacted_hash_digits) +
+               "]";
+}
+
+/// A provider's message may quote the request. Its status says most of what a reader needs.
+void hide_message(std::string& message) {
+    const std::string status = message.starts_with("HTTP ") ? message.substr(0, 8) + " " : "";
+    replace_by_stand_in(message);
+    message.insert(0, status);
+}
+
+Suite suite_without_prompts(Suite suite) {
+    for (Eval& eval : suite.evals) {
+        for (Message& message : eval.prompt) replace_by_stand_in(message.content);
+        for (Case& each : eval.cases) {
+            if (!is_plain_id(each.name)) replace_by_stand_in(each.name);
+            for (Message& message : each.messages) replace_by_stand_in(message.content);
+            if (each.expected) replace_by_stand_in(*each.expected);
+            replace_by_stand_in(each.row);
+        }
+    }
+    return suite;
+}
+
+template <class Visit>
+void for_each_outcome(Run& run, Visit visit) {
+    for (std::size_t eval = 0; eval < run.grids.size(); ++eval) {
+        for (Grid& grid : run.grids[eval]) std::ranges::for_each(grid.cells, visit);
+        for (Trials& trials : run.trials[eval]) {
+            for (auto& [arm, rounds] : trials) {
+                for (auto& [round, trial] : rounds) visit(trial.outcome);
+            }
+        }
+    }
+}
+
+/// Points `id` at a changed copy of its value, since a reply or a backend may share the original.
+template <class Value, class Hide>
+void redirect(ValueId& id, std::vector<Value>& values, std::map<ValueId, ValueId>& copies, Hide hide) {
+    if (id == 0) return;
+    const auto [copy, is_new] = copies.try_emplace(id, static_cast<ValueId>(values.size()));
+    if (is_new) hide(values.emplace_back(Value(values[id])));
+    id = copy->second;
+}
+
+}  // namespace
+
+bool is_plain_id(std::string_view name) {
+    return name.size() <= 64 &&
+           std::ranges::all_of(name, [](unsigned char byte) { return byte > ' ' && byte < 0x7f; });
+}
+
+Run without_prompts(Run run) {
+    run.suite = std::make_shared<const Suite>(suite_without_prompts(*run.suite));
+    std::map<ValueId, ValueId> errors, columns;
+    for_each_outcome(run, [&](Outcome& outcome) {
+        redirect(outcome.error, run.texts, errors, hide_message);
+        redirect(outcome.attributes, run.attributes, columns, [](Attributes& row) {
+            for (auto& [column, value] : row) replace_by_stand_in(value);
+        });
+    });
+    for (RouteFate& fate : run.fates) hide_message(fate.stopped);
+    std::ranges::for_each(run.scoring_faults, hide_message);
+    for (BaselineFinding& finding : run.baseline) finding.reason = "against its baseline: " + finding.verdict;
+    return run;
+}
+
+void hide_replies(Analysis& analysis) {
+    drop_reply_texts(analysis, replace_by_stand_in);
+}
+
+void hide_prompts(std::vector<Change>& changes) {
+    for (Change& change : changes) {
+        if (change.kind == "prompt") change.description = "prompt: another text";
+    }
+}
+
+}  // namespace isoprobe
