@@ -17,8 +17,9 @@ namespace isoprobe {
 namespace {
 
 struct Vouching {
-    std::string doubt;         ///< why some part's word cannot be taken; empty if every part's can
-    std::string suite_digest;  ///< of the suite file that the parts ran, whatever flags they had
+    std::string doubt;          ///< why some part's word cannot be taken; empty if every part's can
+    std::string suite_digest;   ///< of the suite file that the parts ran, whatever flags they had
+    bool signed_later = false;  ///< some part was, so nothing vouches for it before that
 };
 
 /// Signing the whole would put our name to whatever was done to a part, or to whoever made it up.
@@ -31,6 +32,8 @@ Vouching check_parts(const MergePlan& plan, const Trust& trust) {
                              "Copy it again, or run it again");
         if (!checked.receipts.empty())
             found.suite_digest = checked.receipts.back().receipt->heading.suite_digest;
+        for (const CheckedReceipt& each : checked.receipts)
+            found.signed_later = found.signed_later || (each.test && each.test->signed_later);
         if (checked.trusted()) continue;
         const std::string doubt = checked.other_signers.empty()
                                       ? "is not signed"
@@ -72,7 +75,7 @@ void merge_and_sign(const MergePlan& plan, const std::string& path, const MergeS
     const Vouching vouching = check_parts(plan, find_trust(signing.trust_files, signing.signing_key));
     RunPlan run_plan = plan.joins_shards() ? find_ledger(plan, signing.suite_path, vouching.suite_digest)
                                            : RunPlan{.suite_digest = vouching.suite_digest};
-    run_plan.signed_later = !plan.joins_shards() || !vouching.doubt.empty();
+    run_plan.signed_later = !plan.joins_shards() || vouching.signed_later || !vouching.doubt.empty();
     write_merged_run(plan, path);
 
     if (!vouching.doubt.empty()) {
@@ -80,6 +83,9 @@ void merge_and_sign(const MergePlan& plan, const std::string& path, const MergeS
                  ", so the merged run is signed with a throwaway key, and is no test that the "
                  "guard can rely on. See --trust");
         key = SigningKey::generate();
+    } else if (plan.joins_shards() && vouching.signed_later) {
+        complain(
+            "a shard was signed only after it ran, so the merged run is no test that the guard can rely on");
     }
     if (plan.joins_shards() && plan.suite.determinism.required && run_plan.suite_path.empty())
         complain("the shards' suite is not here, so its guard does not know of the merged run. Pass --suite");

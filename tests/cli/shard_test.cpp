@@ -202,6 +202,12 @@ private slots:
         const QString trusting = "1.isoprobe 2.isoprobe --trust " + own + "/isoprobe/signing-key.pem";
         QCOMPARE(run("verify m.isoprobe --trust " + own + "/isoprobe/signing-key.pem").code, 1);
         CHECK_CONTAINS(refusal(trusting), "which you do not trust");
+        std::filesystem::copy_file(cli_->path("2.isoprobe"), cli_->path("later.isoprobe"));
+        edit("later.isoprobe", "DROP TABLE receipts");
+        run("receipts later.isoprobe --sign --out receipts");
+        CHECK_CONTAINS(run("merge 1.isoprobe later.isoprobe --out l.isoprobe").err,
+                       "signed only after it ran");
+        CHECK_TEXT(guard(), "TEST_STALE");
         run("merge --out n.isoprobe " + trusting + " --trust stranger/isoprobe/signing-key.pem");
         CHECK_TEXT(guard(), "DETERMINISM_VERIFIED");
     }
