@@ -54,6 +54,7 @@ void note_vantages(const Analysis& analysis, std::vector<std::string>& notes) {
     }
     if (replies.empty()) return;
     std::vector<std::string> places;
+    places.reserve(replies.size() + 1);
     for (const auto& [label, count] : replies)
         places.push_back(fmt::format("{} ({})", printable(label, 80), counted(count, "reply", "replies")));
     if (unlabelled > 0)
