@@ -1,69 +1,62 @@
 #pragma once
 
 #include <QMainWindow>
+#include <map>
 
-#include "engine/suite/budget_edit.h"
-#include "widgets/guard_monitor.h"
-#include "widgets/history_loader.h"
-#include "widgets/session.h"
+#include "widgets/workspace.h"
 
-class QCheckBox;
-class QLabel;
 class QProgressBar;
-class QStackedWidget;
 class QTabBar;
+class QToolButton;
 
 namespace isoprobe {
 
-class CalibratePage;
 class ElidedLabel;
-class HistoryPage;
-class OverviewPage;
-class RunnerPage;
-class ReceiptsPage;
-class RegionsPage;
+class GuardBar;
+class MessageBar;
 
+/// The menus, toolbar and bars around the workspace.
 class MainWindow : public QMainWindow {
 public:
     MainWindow();
 
-    Session& session() { return session_; }
-    void run_lab();
+    Session& session() { return workspace_->session(); }
+    Workspace& workspace() { return *workspace_; }
+    /// A suite, a run, two runs to review, or logs to import.
+    void open(const QStringList& paths);
 
 private:
+    /// It is enabled while `available` holds. Its object name is its text, less "&" and "…".
+    QAction* add_action(QMenu& menu, const QString& text, const QKeySequence& keys, std::function<void()> act,
+                        std::function<bool()> available = {});
+    void build_file_menu();
+    void build_run_menu();
+    void build_view_menu();
+    void build_help_menu();
     void build_toolbar();
-    QWidget* build_welcome();
+    QAction* action(const QString& name) const { return findChild<QAction*>(name); }
     void refresh();
-    void show_page();
-    void write_budget(const BudgetEdit& budget);
     void show_progress(const Progress& progress);
-    void ask_leave(const QString& actions);
-    void show_error(const QString& message);
-    void choose_file();
-    void choose_export();
+    void run();
+    void save_suite();
+    void import_logs(const QStringList& paths);
+    void write_redacted_run();
 
-    Session session_;
-    HistoryLoader history_loader_;
-    GuardMonitor guard_;
-    std::shared_ptr<const Analysis> history_shown_for_;
-    OverviewPage* overview_;
-    CalibratePage* calibrate_;
-    HistoryPage* history_;
-    RegionsPage* regions_;
-    ReceiptsPage* receipts_;
-    RunnerPage* runner_;
-    QStackedWidget* pages_;
-    QLabel* error_;
+    void closeEvent(QCloseEvent* event) override;
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+
+    Workspace* workspace_;
+    MessageBar* messages_;
+    GuardBar* guard_bar_;
     QTabBar* tabs_ = nullptr;
+    QToolButton* baseline_ = nullptr;
     ElidedLabel* status_ = nullptr;
     QProgressBar* progress_ = nullptr;
-    QCheckBox* fallbacks_ = nullptr;
-    QAction* open_ = nullptr;
-    QAction* lab_ = nullptr;
-    QAction* run_ = nullptr;
-    QAction* cancel_ = nullptr;
-    QAction* export_ = nullptr;
     QAction* progress_slot_ = nullptr;
+    bool was_busy_ = false;
+    std::map<QAction*, std::function<bool()>> conditions_;
+    Jobs exporting_;
 };
 
 }  // namespace isoprobe

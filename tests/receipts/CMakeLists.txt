@@ -1,13 +1,5 @@
-set(tests guard routing verify watch)
-set(libraries isoprobe_test_runs)
-if(ISOPROBE_GUI)
-  list(APPEND tests pages)
-  list(APPEND libraries isoprobe_widgets)
-endif()
-isoprobe_tests(receipts TESTS ${tests} SOURCES regions.cpp loopback.cpp LIBRARIES ${libraries} PROGRAMS isoprobe)
-if(ISOPROBE_GUI)
-  set_tests_properties(receipts/pages PROPERTIES LABELS qt)
-endif()
+isoprobe_tests(receipts TESTS guard routing verify watch SOURCES regions.cpp loopback.cpp LIBRARIES isoprobe_test_runs
+               PROGRAMS isoprobe)
 
 add_executable(guard_bench guard_bench.cpp)
 target_link_libraries(guard_bench PRIVATE isoprobe_engine)

@@ -1,251 +1,214 @@
 #include <QAbstractItemModelTester>
-#include <QAction>
-#include <QApplication>
-#include <QCheckBox>
-#include <QComboBox>
-#include <QDoubleSpinBox>
-#include <QGraphicsView>
-#include <QLabel>
-#include <QProcess>
-#include <QPushButton>
 #include <QTabBar>
 #include <QTableView>
-#include <QTextBlock>
-#include <QTextEdit>
 
-#include "engine/base/files.h"
-#include "tests/diagnose/planted_server.h"
 #include "tests/support/mock_provider.h"
-#include "tests/support/scripted_run.h"
-#include "tests/support/test.h"
-#include "widgets/charts/curve_chart.h"
-#include "widgets/charts/lane_chart.h"
-#include "widgets/main_window.h"
-#include "widgets/pages/overview_page.h"
-#include "widgets/theme.h"
+#include "tests/widgets/driver.h"
+#include "widgets/charts/chart.h"
 
 using namespace isoprobe;
 using namespace isoprobe::testing;
 
-class DashboardTest : public QObject {
+class DashboardTest : public GuiTest {
     Q_OBJECT
-    int argc_ = 1;
-    char* argv_ = const_cast<char*>("dashboard");
-    std::unique_ptr<QApplication> application_;
-
-    template <class Widget>
-    static Widget* named(QWidget& window, const QString& name) {
-        for (QWidget* widget : window.findChildren<QWidget*>()) {
-            if (widget->accessibleName() == name) return dynamic_cast<Widget*>(widget);
-        }
-        return nullptr;
-    }
-    static QString label(QWidget& window, const char* role) {
-        return window.findChild<QLabel*>(role)->text();
-    }
-    static QAction* action(QWidget& window, const char* text) { return window.findChild<QAction*>(text); }
-
-    static QStringList marked_pieces(const QTextEdit& view) {
-        QStringList pieces;
-        for (QTextBlock block = view.document()->begin(); block.isValid(); block = block.next()) {
-            for (auto part = block.begin(); !part.atEnd(); ++part) {
-                if (part.fragment().charFormat().background().color() == theme::mark)
-                    pieces.append(part.fragment().text());
-            }
-        }
-        return pieces;
-    }
 
 private slots:
-    void initTestCase() {
-        qputenv("QT_QPA_PLATFORM", "offscreen");
-        application_ = std::make_unique<QApplication>(argc_, &argv_);
-        theme::apply();
-    }
-    void cleanupTestCase() { application_.reset(); }
-
-    void runs_a_suite_and_leads_from_the_verdict_to_the_word() {
+    void one_selection_leads_from_a_bar_to_the_raw_request() {
         const Scratch scratch;
         const MockProvider same(echo), other([](const MockRequest&request) {
             return chat_reply(request.prompt == "c3" ? "<b>c3</b> no" : request.prompt, "m-2025");
         });
-        MainWindow window;
-        window.show();
-        auto* table = named<QTableView>(window, "Cases by route");
-        const QAbstractItemModelTester tester(table->model());
-        QVERIFY(!action(window, "Run")->isEnabled());
-        window.session().open(to_qt(
-            write_echo_suite(scratch, same.route("us") + "," + same.route("ap") + "," + other.route("eu"), 4,
-                             "rollouts: 5, pass_rate: 0.9")));
-        QTRY_VERIFY(action(window, "Run")->isEnabled());
+        Driver window;
+        QVERIFY(!window.can("Run"));
+        window.open_file(write_echo_suite(scratch,
+                                          same.route("us") + "," + same.route("ap") + "," + other.route("eu"),
+                                          4, "rollouts: 5, pass_rate: 0.9"));
+        const QAbstractItemModelTester tester(window.find<QTableView>("Cases by route").model());
         QCOMPARE(same.requests(), 0);
 
-        action(window, "Run")->trigger();
-        QTRY_COMPARE(label(window, "verdict"), "Gate failed");
-        QCOMPARE(label(window, "sentence"),
+        window.trigger("Run");
+        window.settle();
+        QCOMPARE(window.label("verdict"), "Gate failed");
+        QCOMPARE(window.label("sentence"),
                  "us and ap gave the same bytes every time; eu repeats itself but differs.");
-        const Lane& lane = named<LaneChart>(window, "Pass rate by region")->lanes().lanes.at(2);
-        QVERIFY(lane.bar == 0.75 && lane.gate == 0.9);
-        QCOMPARE(named<LaneChart>(window, "Variance distribution")->lanes().lanes.at(2).dots.at(0).count, 5);
-        QVERIFY(named<QTextEdit>(window, "Divergence attribution")
-                    ->toPlainText()
-                    .contains("eu: Another model version"));
+        const Lane lane = window.lanes("Pass rate by region").lanes().lanes.at(2);
+        QVERIFY(lane.bar == 0.75 && lane.gate == 0.9 && lane.p10 == 0.75);
+        QVERIFY(lane.meaning.startsWith("15 of 20 scored replies passed."));
+        QCOMPARE(window.lanes("Variance distribution").lanes().lanes.at(2).dots.at(0).meaning,
+                 "5 rollouts passed 75.0% of the cases.");
+        QVERIFY(window.text_of("Divergence attribution").contains("eu: Another model version"));
 
-        table->setFocus();
-        table->selectRow(2);
-        QCOMPARE(table->model()->index(2, 4).data().toString(), "B ×5");
-        QCOMPARE(marked_pieces(*named<QTextEdit>(window, "Variants")), (QStringList{"c3", "<b>c3</b>"}));
-        for (auto* box : window.findChildren<QCheckBox*>()) box->setChecked(true);
-        QCOMPARE(table->model()->rowCount(), 1);
+        window.click_chart("Pass rate by region", 0.5, 0.78);
+        CHECK_TEXT(window.rows_of("Cases by route"),
+                   "Case|Variants|Passed|us|ap|eu\n3  c3|2|10 of 15|A ×5|A ×5|B ×5\n");
+        QVERIFY(window.label("filter").startsWith("Filtered to 1 of 4 cases: those that eu failed"));
+        QCOMPARE(pieces_on(window.find("Variants"), theme::mark), (QStringList{"c3", "<b>c3</b>"}));
+        window.click_link("Variants", "diff");
+        QCOMPARE(pieces_on(window.find("Variants"), theme::added), (QStringList{"<b>", "</b>·no"}));
+        window.click("Requests…");
+        window.settle();
+        QVERIFY(window.text_of("Raw bytes").contains(R"("content":"c3")"));
+        window.find<QTabBar>("Part").setCurrentIndex(1);
+        QVERIFY(window.text_of("Raw bytes").contains("m-2025"));  // of the selected route
+        window.click("Close");
+
+        window.click("Zoom");
+        QCOMPARE(window.lanes("Pass rate by region").lanes().axis.ticks.front().label, "70%");
+        window.click("Zoom");
+        window.press(Qt::Key_Escape);
+        QCOMPARE(window.find<QTableView>("Cases by route").model()->rowCount(), 4);
     }
 
-    void fills_in_live_and_cancels_without_loss() {
+    void searches_replies_and_filters_by_what_served_them() {
         const Scratch scratch;
-        const MockProvider slow([](const MockRequest& request) {
-            std::this_thread::sleep_for(std::chrono::milliseconds(10));
-            return echo(request);
+        const MockProvider provider([](const MockRequest& request) {
+            return chat_reply(request.prompt == "c2" && request.repeat == 1 ? "Ärger" : request.prompt,
+                              request.prompt == "c4" ? "m-new" : "m");
         });
-        MainWindow window;
-        window.session().open(
-            to_qt(write_echo_suite(scratch, slow.route("us", "concurrency: 1"), 3, "rollouts: 5000")));
-        QTRY_VERIFY(action(window, "Run")->isEnabled());
-        action(window, "Run")->trigger();
-        QTRY_VERIFY(label(window, "sentence").startsWith("So far: us gave"));
-        action(window, "Cancel")->trigger();
-        QTRY_VERIFY(action(window, "Run")->isEnabled());
-        QCOMPARE(label(window, "verdict"), "Inconclusive");
-
-        const Analysis cancelled = *window.session().analysis();
-        window.session().open(to_qt(cancelled.path));
-        QTRY_VERIFY(!window.session().busy());
-        QCOMPARE(window.session().analysis()->evals[0].routes[0].ok, cancelled.evals[0].routes[0].ok);
-        QVERIFY(!action(window, "Run")->isEnabled());
+        Driver window;
+        window.open_file(
+            run_suite_at(write_echo_suite(scratch, provider.route("us"), 4, "rollouts: 3"), "r.isoprobe"));
+        const auto cases = [&] {
+            window.settle();
+            const QAbstractItemModel& model = *window.find<QTableView>("Cases by route").model();
+            QString names;
+            for (int row = 0; row < model.rowCount(); ++row)
+                names += model.index(row, 0).data().toString()[0];
+            return names;
+        };
+        window.press(Qt::Key_F, Qt::ControlModifier);
+        QTest::keyClicks(QApplication::focusWidget(), "RGER");
+        QCOMPARE(cases(), "2");
+        window.click("Show all");
+        window.click("More filters");
+        window.choose("Served with", "model: m-new");
+        QCOMPARE(cases(), "4");
+        window.type("Slower than", "3000000");
+        QCOMPARE(cases(), "");
+        window.click("Show all");
+        window.click("More filters");
+        window.choose("Show", "Outputs differ");
+        QCOMPARE(cases(), "2");
     }
 
-    void calibrates_by_dragging_and_then_finds_the_breach() {
+    void pauses_cancels_and_resumes_without_loss() {
+        const Scratch scratch;
+        std::atomic<bool> slow = true;
+        const MockProvider provider([&](const MockRequest& request) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(slow ? 100 : 0));
+            const bool refuses = request.prompt == "c1" && request.repeat == 0;
+            return refuses ? HttpResponse{429, {{"retry-after-ms", "1"}}, "{}"} : echo(request);
+        });
+        const std::string suite = write_echo_suite(scratch, provider.route("us", "concurrency: 1"), 3,
+                                                   "rollouts: 400, pass_rate: 1");
+        std::string run;
+        {
+            Driver window;
+            window.open_file(suite);
+            window.trigger("Run");
+            window.wait_for([&] { return window.label("sentence").startsWith("So far: us gave"); },
+                            "a live view");
+            window.trigger("Pause");
+            QCOMPARE(window.label("verdict"), "Paused");
+            // The request under way ends and is stored, and no other is sent.
+            window.wait_for(
+                [&] { return window.session().analysis()->evals[0].routes[0].ok == provider.requests() - 1; },
+                "the last reply");
+            QTRY_VERIFY(window.shows("⚠ throttled ×1 · paused"));
+            const int sent = provider.requests();
+            QTest::qWait(300);
+            QVERIFY(provider.requests() <= sent + 1);
+            window.trigger("Resume");
+            window.wait_for([&] { return provider.requests() > sent + 2; }, "more requests");
+            window.trigger("Cancel");
+            window.settle();
+            QCOMPARE(window.label("verdict"), "Inconclusive");
+            run = window.session().analysis()->path;
+            window.trigger("Resume");
+            window.wait_for([&, before = provider.requests()] { return provider.requests() > before + 1; },
+                            "a second sitting");
+        }
+        slow = false;
+        Driver window;
+        window.find<QTableView>("Recent files").selectRow(0);
+        QTest::keyClick(&window.find<QTableView>("Recent files"), Qt::Key_Return);
+        window.settle();
+        CHECK_TEXT(window.session().analysis()->path, run);
+        window.trigger("Resume");
+        window.settle();
+        QCOMPARE(window.label("verdict"), "Gate passed");
+        QCOMPARE(window.session().analysis()->evals[0].routes[0].ok, 1200);
+        QVERIFY(provider.requests() <= 1203);  // one refusal, and one dropped at each stop
+    }
+
+    void shows_a_baseline_in_every_view_and_keeps_it_over_a_reload() {
         const Scratch scratch;
         std::atomic<bool> upgraded = false;
         const MockProvider provider([&](const MockRequest& request) {
-            const bool wrong = (request.prompt == "c1" && request.repeat % 2 == 0) ||
-                               (upgraded && request.prompt.size() == 2);
-            return chat_reply(wrong ? "no" : request.prompt, upgraded ? "m-2" : "m-1");
+            return chat_reply(upgraded && request.prompt == "c2" ? "no" : request.prompt,
+                              upgraded ? "m-2" : "m-1");
         });
         const std::string suite =
-            write_echo_suite(scratch, provider.route("us", "concurrency: 1"), 20, "rollouts: 12");
-        MainWindow window;
-        window.resize(1280, 720);
-        window.show();
-        const auto run = [&] {
-            QTRY_VERIFY(action(window, "Run")->isEnabled());
-            action(window, "Run")->trigger();
-            QTRY_VERIFY_WITH_TIMEOUT(!window.session().busy(), 60'000);
-        };
-        window.session().open(to_qt(suite));
-        run();
-        named<QTabBar>(window, "Pages")->setCurrentIndex(1);
-        auto* gate = named<QDoubleSpinBox>(window, "Gate");
-        QCOMPARE(gate->value(), 0.93);
-        QCOMPARE(label(window, "false alarms"), "0.2%");  // 0.00239 by SciPy
-
-        QWidget* plot =
-            named<LaneChart>(window, "Rollout pass rates")->findChild<QGraphicsView*>()->viewport();
-        QTest::qWait(50);
-        QTest::mouseClick(plot, Qt::LeftButton, {}, QPoint(plot->width() - 2, plot->height() / 2));
-        QCOMPARE(gate->value(), 1.0);
-        QCOMPARE(label(window, "drop caught"), "fails as it is");
-        gate->setValue(0.9);
-        for (auto* button : window.findChildren<QPushButton*>()) {
-            if (button->text() == "Write to suite") button->click();
-        }
-        CHECK_CONTAINS(read_file(suite), "rollouts: 10, pass_rate: 0.90}");
-
+            write_echo_suite(scratch, provider.route("us"), 4, "rollouts: 6, pass_rate: 0.9");
+        const std::string good = run_suite_at(suite, "z.isoprobe");
         upgraded = true;
-        run();
-        named<QTabBar>(window, "Pages")->setCurrentIndex(2);
-        QTRY_VERIFY(
-            named<QTextEdit>(window, "Comparison")->toPlainText().contains("us reported model: m-1 → m-2"));
-        QCOMPARE(named<QTableView>(window, "Runs")->model()->index(1, 3).data().toString(),
-                 "fail, first breach");
-    }
-
-    void diagnoses_at_a_click_and_opens_the_evidence() {
-        const Scratch scratch;
-        const PlantedServer busy({.logprobs = true, .under_load = 1}, 1);
-        MainWindow window;
-        window.resize(1280, 720);
-        window.show();
-        window.session().open(to_qt(write_echo_suite(
-            scratch, "{name: '<b>eu', model: m, url: '" + busy.url() + "'}", 3, "rollouts: 2")));
-        QTRY_VERIFY(action(window, "Run")->isEnabled());
-        named<QPushButton>(window, "Diagnose")->click();
-        QTRY_VERIFY(named<QPushButton>(window, "Start") != nullptr && !window.session().busy());
-        QVERIFY(label(window, "budget").startsWith("Budget: at most"));
-        QCOMPARE(busy.requests(), 0);
-
-        named<QPushButton>(window, "Start")->click();
-        QTRY_VERIFY_WITH_TIMEOUT(!window.session().busy(), 120'000);
-        auto* attribution = named<QTextEdit>(window, "Divergence attribution");
-        QVERIFY(attribution->toPlainText().startsWith("● <b>eu: Load changes the reply"));
-        QTextCursor title = attribution->document()->find("Load changes");
-        title.movePosition(QTextCursor::Left, QTextCursor::MoveAnchor, 3);
-        QTest::mouseClick(attribution->viewport(), Qt::LeftButton, {},
-                          attribution->cursorRect(title).center() + QPoint(30, 0));
-        QCOMPARE(marked_pieces(*named<QTextEdit>(window, "Evidence")), (QStringList{"right", "other"}));
-        const std::vector<Lane>& arms = named<LaneChart>(window, "Arms")->lanes().lanes;
-        QVERIFY(arms.at(0).name == "alone" && !arms[0].bar && arms.at(1).bar > 0.5);
+        Driver window;
+        window.open_file(run_suite_at(suite, "a.isoprobe"));
+        window.answer_with_file(good);
+        window.trigger("Compare with a baseline");
+        window.settle();
+        window.press(Qt::Key_F5);
+        window.settle();
+        QCOMPARE(window.lanes("Pass rate by region").lanes().lanes.at(0).baseline, 1.0);
+        QCOMPARE(window.lanes("Variance distribution").lanes().lanes.at(0).baseline_dots.at(0).count, 6);
+        QVERIFY(window.text_of("Divergence attribution").contains("us reported model: m-1 → m-2"));
+        window.choose("Show", "Changed");
+        CHECK_TEXT(window.rows_of("Cases by route"),
+                   "Case|Variants|Passed|Change|us\n2  c2|1|0 of 6|▼ 100|A ×6\n");
+        QVERIFY(window.text_of("Variants").contains("new") &&
+                window.text_of("Variants").contains("Only in the baseline: 6 replies\nc2"));
+        window.turn_to("Regions");
+        CHECK_CONTAINS(window.rows_of("Compatibility matrix"), "100.0%, was 100.0%");
+        window.turn_to("Calibrate");
+        QCOMPARE(window.lanes("Rollout pass rates").lanes().lanes.at(0).baseline_dots.size(), 1U);
+        window.turn_to("History");
+        CHECK_CONTAINS(window.rows_of("Runs"), "fail, first breach|75.0%");
+        QVERIFY(window.text_of("Comparison").contains("From always passing to always failing: 2."));
+        QCOMPARE(std::get<CurveData>(window.find<Chart>("Trend").shown()).curves.at(0).points,
+                 (QList<QPointF>{{1, 1}, {2, 0.75}}));
     }
 
     void draws_where_long_replies_part() {
-        OverviewPage page;
-        const Run run = ScriptedRun(1, 1, 2).run(
-            [](int, int, int rollout) { return said(std::string(200, 'x') + std::to_string(rollout)); });
-        page.show_analysis(std::make_shared<Analysis>(analyse(run)), Session::Phase::Done);
-        named<QComboBox>(page, "Distribution of")->setCurrentText("Where replies part");
-        const QList<QPointF>& points =
-            named<CurveChart>(page, "Where replies part")->curves().curves.at(0).points;
+        const Scratch scratch;
+        const MockProvider provider([](const MockRequest& request) {
+            return chat_reply(std::string(200, 'x') + std::to_string(request.repeat));
+        });
+        Driver window;
+        window.open_file(
+            run_suite_at(write_echo_suite(scratch, provider.route("us"), 1, "rollouts: 2"), "r.isoprobe"));
+        window.choose("Distribution of", "Where they part");
+        const QList<QPointF> points =
+            std::get<CurveData>(window.find<Chart>("Variance distribution").shown()).curves.at(0).points;
         QCOMPARE(points.last(), QPointF(204, 0));
         QCOMPARE(points[points.size() - 2], QPointF(200, 1));
+        window.choose("Distribution of", "Pass rates");
     }
 
-    void shows_a_bad_file_as_one_message() {
+    void imports_a_dropped_log() {
         const Scratch scratch;
-        MainWindow window;
-        window.session().open(to_qt(scratch.write("bad.yml", "<img>: 1")));
-        QTRY_VERIFY(label(window, "error").contains("bad.yml:1: unknown key \"<img>\""));
-        for (const QLabel* each : window.findChildren<QLabel*>()) QCOMPARE(each->textFormat(), Qt::PlainText);
-    }
-
-    void makes_a_difference_in_white_space_visible() {
-        OverviewPage page;
-        const Run run = ScriptedRun(1, 1, 2).run(
-            [](int, int, int rollout) { return said(rollout == 0 ? "a b" : "a\nb"); });
-        page.show_analysis(std::make_shared<Analysis>(analyse(run)), Session::Phase::Done);
-        QCOMPARE(marked_pieces(*named<QTextEdit>(page, "Variants")), (QStringList{"a·b", "a↵\u2028b"}));
-    }
-
-    void exports_a_png_with_no_display() {
-        const Scratch scratch;
-        const QString png = to_qt(scratch.path("d.png"));
-        const auto exported = [&](const QString& run, const QString& file) {
-            QProcess process;
-            process.setProcessEnvironment(QProcessEnvironment());
-            process.start(to_qt(program_path("isoprobe-gui")), {run, "--export", file, "--size", "1280x720"});
-            process.waitForFinished();
-            return process.exitCode();
-        };
-        const QString run = to_qt(scratch.path("r.isoprobe"));
-        QFile::copy(to_qt(source_path("tests/store/format-1.isoprobe")), run);
-        QCOMPARE(exported(run, png), 0);
-        const QImage image(png);
-        QCOMPARE(image.size(), QSize(2560, 1440));
-        int bar_pixels = 0;  // the charts must have been laid out and drawn
-        for (int y = 0; y < image.height(); y += 4) {
-            for (int x = 0; x < image.width(); x += 4)
-                bar_pixels += int{image.pixelColor(x, y) == theme::route_colour(1)};
-        }
-        QVERIFY(bar_pixels > 500);
-        QCOMPARE(exported(run, png + ".bmp"), 2);
-        QCOMPARE(exported(png, png), 2);
+        Driver window;
+        window.drop(
+            {scratch.write("log.csv", "question,where,output\nq1,us,a\nq1,us,a\nq1,eu,a\nq1,eu,b\n")});
+        CHECK_CONTAINS(window.rows_of("Preview"), "question|where|output → output\nq1|us|a");
+        window.choose("Column of case", "question");
+        window.choose("Column of route", "where");
+        window.type("Extract", "(");
+        window.click("Import");
+        QVERIFY(!window.label("error").isEmpty());
+        window.type("Extract", "");
+        window.click("Import");
+        window.settle();
+        CHECK_TEXT(window.rows_of("Cases by route"), "Case|Variants|us|eu\nq1|2|A ×2|A ×1, B ×1\n");
     }
 };
 

@@ -1,73 +1,119 @@
 #include "widgets/charts/curve_chart.h"
 
 #include <QBoxLayout>
-#include <QCategoryAxis>
-#include <QChartView>
-#include <QGraphicsLayout>
+#include <QHelpEvent>
 #include <QLineSeries>
+#include <QToolTip>
 
-#include "widgets/theme.h"
+#include "widgets/charts/chart_style.h"
 
 namespace isoprobe {
 namespace {
 
-QAbstractAxis* axis_for(const CurveAxis& scale, const QFont& font) {
-    auto* axis = new QCategoryAxis;
-    axis->setRange(scale.range.low, scale.range.high);
-    axis->setStartValue(scale.range.low - 1);
-    for (const Tick& tick : scale.ticks) axis->append(tick.label, tick.at);
-    axis->setTruncateLabels(false);
-    axis->setLabelsPosition(QCategoryAxis::AxisLabelsPositionOnValue);
-    axis->setLinePenColor(theme::rule);
-    axis->setGridLineColor(theme::backdrop);
-    axis->setLabelsFont(font);
-    axis->setLabelsColor(theme::muted);
-    return axis;
+constexpr std::size_t most_in_legend = 9;
+
+QPen pen_of(const Curve& curve) {
+    constexpr std::array patterns{Qt::SolidLine, Qt::DashLine, Qt::DotLine, Qt::DashDotLine,
+                                  Qt::DashDotDotLine};
+    return curve.pattern < 0 ? QPen(curve.colour.shown(), 3)
+                             : QPen(curve.colour.shown(), 2, patterns.at(curve.pattern % patterns.size()));
 }
 
 }  // namespace
 
-CurveChart::CurveChart(QWidget* parent) : QWidget(parent), view_(new QChartView) {
+class CurveChart::View : public QChartView {
+public:
+    View() {
+        make_bare(*this);
+        setFocusPolicy(Qt::NoFocus);
+        setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+        chart()->legend()->setAlignment(Qt::AlignRight);
+        chart()->legend()->setMarkerShape(QLegend::MarkerShapeFromSeries);
+        chart()->legend()->layout()->setContentsMargins(0, 0, 0, 0);
+        chart()->addAxis(across_, Qt::AlignBottom);
+        chart()->addAxis(up_, Qt::AlignLeft);
+    }
+
+    void redraw() {
+        chart()->removeAllSeries();
+        chart()->setBackgroundBrush(theme::paper.shown());
+        chart()->legend()->setFont(scaled(font(), 0.88));
+        chart()->legend()->setLabelColor(theme::ink);
+        chart()->legend()->setVisible(data.curves.size() > 1 &&
+                                      (titled || data.curves.size() <= most_in_legend));
+        for (const Curve& curve : data.curves) {
+            auto* line = new QLineSeries;
+            line->setName(curve.name.toHtmlEscaped());  // a legend parses its labels as HTML
+            line->replace(curve.points);
+            chart()->addSeries(line);
+            line->setPen(pen_of(curve));
+            line->setMarkerSize(3.5);
+            line->setPointsVisible(!curve.meanings.isEmpty());
+            line->attachAxis(across_);
+            line->attachAxis(up_);
+        }
+        set_axis(*across_, data.across, font(), titled);
+        set_axis(*up_, data.up, font(), titled);
+        for (QAbstractAxis* axis : chart()->axes()) axis->setVisible(!data.curves.empty());
+    }
+
+    CurveData data;
+    bool titled = false;
+
+protected:
+    void changeEvent(QEvent* event) override {
+        QChartView::changeEvent(event);
+        if (changes_the_look(*event)) redraw();
+    }
+
+    bool viewportEvent(QEvent* event) override {
+        if (event->type() != QEvent::ToolTip) return QChartView::viewportEvent(event);
+        const auto& help = static_cast<const QHelpEvent&>(*event);
+        QToolTip::showText(help.globalPos(), plain_tooltip(words_at(help.pos())), this);
+        return true;
+    }
+
+private:
+    QString words_at(QPointF place) const {
+        QString words = data.caption;
+        double least = 40;
+        for (const Curve& curve : data.curves) {
+            for (qsizetype index = 0; index < curve.points.size(); ++index) {
+                const QPointF point = curve.points[index];
+                const double distance = QLineF(place, chart()->mapToPosition(point)).length();
+                if (distance >= least) continue;
+                least = distance;
+                words = curve.meanings.value(
+                    index, curve.name + ". " + data.across.title + ": " + QString::number(point.x(), 'g', 4) +
+                               ". " + data.up.title + ": " + QString::number(point.y(), 'g', 3) + ".");
+            }
+        }
+        return words;
+    }
+
+    QCategoryAxis* across_ = new QCategoryAxis;
+    QCategoryAxis* up_ = new QCategoryAxis;
+};
+
+CurveChart::CurveChart(QWidget* parent) : QWidget(parent), view_(new View) {
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->addWidget(view_);
-    view_->setRenderHint(QPainter::Antialiasing);
-    QChart& chart = *view_->chart();
-    chart.layout()->setContentsMargins(0, 0, 0, 0);
-    chart.setMargins({});
-    chart.setBackgroundVisible(false);
-    chart.legend()->setAlignment(Qt::AlignRight);
-    chart.legend()->setMarkerShape(QLegend::MarkerShapeFromSeries);
-    chart.legend()->layout()->setContentsMargins(0, 0, 0, 0);
+    setMinimumSize(120, fontMetrics().height() * 5);
 }
 
 void CurveChart::set_curves(CurveData curves) {
-    curves_ = std::move(curves);
-    QChart& chart = *view_->chart();
-    chart.removeAllSeries();
-    for (QAbstractAxis* axis : chart.axes()) {
-        chart.removeAxis(axis);
-        delete axis;
-    }
-    QFont small = font();
-    small.setPointSizeF(small.pointSizeF() * 0.88);
-    chart.legend()->setFont(small);
-    chart.legend()->setVisible(curves_.curves.size() > 1);
-    if (curves_.curves.empty()) return;
-    chart.addAxis(axis_for(curves_.across, small), Qt::AlignBottom);
-    chart.addAxis(axis_for(curves_.up, small), Qt::AlignLeft);
-    for (const Curve& curve : curves_.curves) {
-        auto* line = new QLineSeries;
-        line->setName(curve.name.toHtmlEscaped());  // a legend parses its labels as HTML
-        line->replace(curve.points);
-        chart.addSeries(line);
-        line->setPen(QPen(curve.colour, 2, curve.dashed ? Qt::DashLine : Qt::SolidLine));
-        for (QAbstractAxis* axis : chart.axes()) line->attachAxis(axis);
-    }
-    // Attaching a series may have fitted the axes to it.
-    chart.axes(Qt::Horizontal)[0]->setRange(curves_.across.range.low, curves_.across.range.high);
-    chart.axes(Qt::Vertical)[0]->setRange(curves_.up.range.low, curves_.up.range.high);
-    setAccessibleDescription(curves_.caption);
+    view_->data = std::move(curves);
+    view_->redraw();
+    setAccessibleDescription(view_->data.caption);
+}
+
+const CurveData& CurveChart::curves() const {
+    return view_->data;
+}
+
+void CurveChart::show_axis_title() {
+    view_->titled = true;
 }
 
 }  // namespace isoprobe

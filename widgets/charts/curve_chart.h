@@ -2,9 +2,7 @@
 
 #include <QWidget>
 
-#include "widgets/models/curve_data.h"
-
-class QChartView;
+#include "widgets/models/chart_data.h"
 
 namespace isoprobe {
 
@@ -13,11 +11,12 @@ public:
     explicit CurveChart(QWidget* parent = nullptr);
 
     void set_curves(CurveData curves);
-    const CurveData& curves() const { return curves_; }
+    const CurveData& curves() const;
+    void show_axis_title();
 
 private:
-    QChartView* view_;
-    CurveData curves_;
+    class View;
+    View* view_;
 };
 
 }  // namespace isoprobe

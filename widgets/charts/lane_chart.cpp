@@ -1,237 +1,253 @@
 #include "widgets/charts/lane_chart.h"
 
 #include <QAreaSeries>
-#include <QCategoryAxis>
-#include <QChartView>
-#include <QGraphicsLayout>
+#include <QBoxLayout>
+#include <QCoreApplication>
 #include <QLineSeries>
 #include <QMouseEvent>
-#include <QScatterSeries>
+#include <QScrollBar>
+#include <QToolTip>
 #include <QValueAxis>
-#include <cmath>
 
-#include "widgets/theme.h"
+#include "widgets/charts/chart_style.h"
+#include "widgets/charts/lane_painter.h"
 
 namespace isoprobe {
 namespace {
 
-/// Lane i has its marks at y = -i, and its name and note above them.
-constexpr double room_above = 0.72;
-constexpr double bar_thickness = 0.3;
+// A lane's height, in lines of text.
+constexpr double least_lane = 2.3;
+constexpr double usual_lane = 3.4;
+constexpr double most_lane = 5;
 
 }  // namespace
 
-// Qt Charts draws the axis, bars and dots. It has no whiskers, and parses labels as HTML, so those are
-// painted over it.
+// Qt Charts draws the axis and the bars. Lane i lies from y = -i down to -i - 1.
 class LaneChart::View : public QChartView {
 public:
-    View() {
-        setRenderHint(QPainter::Antialiasing);
-        setFrameShape(QFrame::NoFrame);
+    explicit View(QScrollBar& scroll) : scroll_(scroll) {
+        make_bare(*this);
+        setFocusPolicy(Qt::NoFocus);
         chart()->legend()->hide();
-        chart()->setBackgroundRoundness(0);
-        chart()->setBackgroundBrush(theme::paper);
-        chart()->setMargins({});
-        chart()->setMinimumSize(1, 1);
-        chart()->layout()->setContentsMargins(0, 0, 0, 0);
-        ticks_->setLabelsPosition(QCategoryAxis::AxisLabelsPositionOnValue);
-        ticks_->setTruncateLabels(false);
-        ticks_->setLabelsColor(theme::muted);
-        ticks_->setLabelsFont(small_font());
-        ticks_->setGridLineColor(theme::backdrop);
-        ticks_->setLinePenColor(theme::rule);
+        chart()->setBackgroundVisible(false);
         rows_->hide();
         chart()->addAxis(ticks_, Qt::AlignBottom);
         chart()->addAxis(rows_, Qt::AlignLeft);
+        connect(&scroll, &QScrollBar::valueChanged, this, &View::place_lanes);
+        connect(chart(), &QChart::plotAreaChanged, this, &View::place_lanes, Qt::QueuedConnection);
     }
 
-    const LaneData& lanes() const { return lanes_; }
-
-    void set_lanes(LaneData lanes) {
-        lanes_ = std::move(lanes);
-        chart()->removeAllSeries();
-        add_bars();
+    void redraw() {
+        set_axis(*ticks_, data.axis, font(), titled);
+        ticks_->setVisible(count() > 0);
+        ticks_->setGridLineVisible(false);
         QStringList description;
-        for (int row = 0; row < count(); ++row) {
-            add_dots(row);
-            description.append(lanes_.lanes[row].name + ": " + lanes_.lanes[row].note);
-        }
-        for (const QString& label : ticks_->categoriesLabels()) ticks_->remove(label);
-        ticks_->setStartValue(lanes_.range.low);
-        for (const Tick& tick : lanes_.ticks) ticks_->append(tick.label, tick.at);
-        ticks_->setRange(lanes_.range.low, lanes_.range.high);
-        rows_->setRange(room_above - count() - 0.1, room_above);
-        setMinimumHeight(static_cast<int>(line_height() * (2.2 * count() + 2)));
+        for (const Lane& lane : data.lanes) description.append(lane.name + ": " + lane.note);
         setAccessibleDescription(description.join("; "));
+        place_lanes();
+    }
+
+    void mark(int row) {
+        if (row != marked) picked_dot_ = -1;
+        if (std::exchange(marked, row) != row && row >= 0)
+            scroll_.setValue(std::clamp(scroll_.value(), row + 1 - scroll_.pageStep(), row));
         viewport()->update();
     }
 
+    LaneData data;
+    bool titled = false;
+    int marked = -1;
+    std::function<void(const Lane&, const Dot*)> picked;
     std::function<void(int, double)> dragged;
 
 protected:
-    void resizeEvent(QResizeEvent* event) override {
-        QChartView::resizeEvent(event);
-        set_lanes(lanes_);  // the dots' size follows the height
+    void changeEvent(QEvent* event) override {
+        QChartView::changeEvent(event);
+        if (changes_the_look(*event)) redraw();
     }
 
+    bool viewportEvent(QEvent* event) override {
+        if (event->type() != QEvent::ToolTip) return QChartView::viewportEvent(event);
+        const auto& help = static_cast<const QHelpEvent&>(*event);
+        const int row = row_at(help.pos());
+        const Dot* dot = row < 0 ? nullptr : painter_of(row).dot_at(help.pos());
+        const QString words =
+            row < 0 ? ""
+                    : data.lanes[row].name + ": " + (dot != nullptr ? dot->meaning : data.lanes[row].meaning);
+        QToolTip::showText(help.globalPos(), plain_tooltip(words), this);
+        return true;
+    }
+
+    void wheelEvent(QWheelEvent* event) override { QCoreApplication::sendEvent(&scroll_, event); }
+
     void mousePressEvent(QMouseEvent* event) override {
-        const double lane =
-            (event->position().y() - place(0, room_above).y()) / (place(0, -1).y() - place(0, 0).y());
-        dragged_lane_ = std::clamp(static_cast<int>(lane), 0, std::max(0, count() - 1));
+        pressed_row_ = row_at(event->position());
+        if (pressed_row_ < 0 || event->button() != Qt::LeftButton) return;
         mouseMoveEvent(event);
+        const std::vector<Dot>& dots = data.lanes[pressed_row_].dots;
+        const Dot* dot = painter_of(pressed_row_).dot_at(event->position());
+        const auto own = std::ranges::find(dots, dot, [](const Dot& each) { return &each; });
+        pick(pressed_row_, own == dots.end() ? -1 : static_cast<int>(own - dots.begin()));
     }
 
     void mouseMoveEvent(QMouseEvent* event) override {
-        if (!dragged || count() == 0 || (event->buttons() & Qt::LeftButton) == 0) return;
-        const double at = (event->position().x() - place(0, 0).x()) / (place(1, 0).x() - place(0, 0).x());
-        dragged(dragged_lane_, std::clamp(at, lanes_.range.low, lanes_.range.high));
+        if (!dragged || pressed_row_ < 0 || pressed_row_ >= count() ||
+            (event->buttons() & Qt::LeftButton) == 0)
+            return;
+        const QRectF area = chart()->plotArea();
+        const auto [low, high] = data.axis.range;
+        dragged(
+            pressed_row_,
+            low + (high - low) * std::clamp((event->position().x() - area.left()) / area.width(), 0.0, 1.0));
+    }
+
+    void keyPressEvent(QKeyEvent* event) override {
+        const int down = int{event->key() == Qt::Key_Down} - int{event->key() == Qt::Key_Up};
+        const int right = int{event->key() == Qt::Key_Right} - int{event->key() == Qt::Key_Left};
+        if (count() == 0 || (down == 0 && right == 0)) return event->ignore();
+        if (!picked) return scroll_.setValue(scroll_.value() + down);
+        const int row = std::clamp(marked + down, 0, count() - 1);
+        pick(row, down != 0 ? -1
+                            : std::clamp(picked_dot_ + right, -1,
+                                         static_cast<int>(data.lanes[row].dots.size()) - 1));
+    }
+
+    void drawBackground(QPainter* painter, const QRectF& exposed) override {
+        painter->fillRect(exposed, theme::paper.shown());
+        for (int row = scroll_.value(); row < end_row(); ++row) {
+            const QRectF area = area_of(row);
+            if (row == marked)
+                painter->fillRect(QRectF(0, area.top(), width(), area.height()), theme::selection.shown());
+            // Only behind the marks, so that no line crosses a name.
+            painter->setPen(theme::rule);
+            for (const Tick& tick : data.axis.ticks) {
+                const double x =
+                    area.left() + area.width() * (tick.at - ticks_->min()) / (ticks_->max() - ticks_->min());
+                painter->drawLine(QLineF(x, area.top() + (2 * LanePainter::middle - 0.82) * area.height(), x,
+                                         area.bottom()));
+            }
+        }
     }
 
     void drawForeground(QPainter* painter, const QRectF& /*exposed*/) override {
-        for (int row = 0; row < count(); ++row) {
-            paint_gate(*painter, row);
-            paint_labels(*painter, row);
-            paint_whisker(*painter, row);
-            paint_dot_counts(*painter, row);
+        painter->setLayoutDirection(Qt::LeftToRight);
+        for (int row = scroll_.value(); row < end_row(); ++row) {
+            const std::vector<Dot>& dots = data.lanes[row].dots;
+            const bool has_pick = row == marked && picked_dot_ >= 0 && picked_dot_ < std::ssize(dots);
+            painter_of(row).paint(*painter, has_pick ? &dots[picked_dot_] : nullptr);
         }
     }
 
 private:
-    int count() const { return static_cast<int>(lanes_.lanes.size()); }
-    double line_height() const { return fontMetrics().height(); }
+    int count() const { return static_cast<int>(data.lanes.size()); }
+    int end_row() const { return std::min(count(), scroll_.value() + scroll_.pageStep()); }
 
-    QFont small_font() const {
-        QFont small = font();
-        small.setPointSizeF(small.pointSizeF() * 0.88);
-        return small;
-    }
-
-    QPointF place(double x, double y) const {
+    QRectF area_of(int row) const {
         const QRectF area = chart()->plotArea();
-        return {area.left() + area.width() * (x - ticks_->min()) / (ticks_->max() - ticks_->min()),
-                area.top() + area.height() * (rows_->max() - y) / (rows_->max() - rows_->min())};
+        const double lane = area.height() / (rows_->max() - rows_->min());
+        return {area.left(), area.top() + (rows_->max() + row) * lane, area.width(), lane};
     }
 
-    /// Dots grow where lanes are tall.
-    double largest_dot() const {
-        return std::clamp(height() / (3.2 * count()), 1.25 * line_height(), 2.8 * line_height());
+    LanePainter painter_of(int row) const {
+        return {data, data.lanes[row], area_of(row), double(width()), font()};
     }
 
-    double diameter(const Lane& lane, const Dot& dot) const {
-        int total = 0;
-        for (const Dot& each : lane.dots) total += each.count;
-        return largest_dot() * (0.45 + 0.55 * std::sqrt(double(dot.count) / total));
-    }
-
-    void attach(QAbstractSeries* series) {
-        chart()->addSeries(series);
-        series->attachAxis(ticks_);
-        series->attachAxis(rows_);
-    }
-
-    void add_bars() {
-        for (int row = 0; row < count(); ++row) {
-            const Lane& lane = lanes_.lanes[row];
-            if (!lane.bar) continue;
-            const auto edge = [&](QObject* owner, double y) {
-                auto* line = new QLineSeries(owner);
-                line->replace({QPointF(0, y), QPointF(*lane.bar, y)});
-                return line;
-            };
-            auto* bar = new QAreaSeries;
-            bar->setUpperSeries(edge(bar, bar_thickness / 2 - row));
-            bar->setLowerSeries(edge(bar, -bar_thickness / 2 - row));
-            attach(bar);
-            bar->setBrush(lane.colour);
-            bar->setPen(QPen(lane.colour));
+    int row_at(QPointF point) const {
+        for (int row = scroll_.value(); row < end_row(); ++row) {
+            if (point.y() >= area_of(row).top() && point.y() < area_of(row).bottom()) return row;
         }
+        return -1;
     }
 
-    void add_dots(int row) {
-        const Lane& lane = lanes_.lanes[row];
-        for (const Dot& dot : lane.dots) {
-            auto* series = new QScatterSeries;
-            series->setMarkerSize(diameter(lane, dot));
-            series->append(dot.at, -row);
-            attach(series);
-            series->setColor(lane.colour);
-            series->setBorderColor(theme::paper);
-        }
+    void pick(int row, int dot) {
+        if (!picked) return;
+        mark(row);
+        picked_dot_ = dot;
+        const Lane lane = data.lanes[row];  // the action may replace the data
+        picked(lane, dot < 0 ? nullptr : &lane.dots[dot]);
     }
 
-    void paint_labels(QPainter& painter, int row) const {
-        const Lane& lane = lanes_.lanes[row];
-        const double bottom =
-            place(0, -row).y() -
-            std::max(largest_dot() / 2, place(0, 0).y() - place(0, bar_thickness / 2 + 0.03).y());
-        QRectF line(0, bottom - line_height(), width() - 2, line_height());
-        const auto write = [&](const QString& text, const QFont& face, const QColor& colour,
-                               Qt::Alignment side) {
-            const QFontMetricsF metrics(face);
-            const QString fitted = metrics.elidedText(text, Qt::ElideRight, line.width());
-            const double used = metrics.horizontalAdvance(fitted);
-            painter.fillRect(QRectF(side == Qt::AlignLeft ? line.left() : line.right() - used, line.top(),
-                                    used, line.height()),
-                             theme::paper);
-            painter.setFont(face);
-            painter.setPen(colour);
-            painter.drawText(line, side | Qt::AlignBottom, fitted);
-            side == Qt::AlignLeft ? line.adjust(used + 8, 0, 0, 0) : line.adjust(0, 0, -used - 8, 0);
+    void place_lanes() {
+        const double lines = chart()->plotArea().height() / QFontMetricsF(font()).height();
+        const int shown = std::clamp(static_cast<int>(lines / least_lane), 1, std::max(1, count()));
+        const QSignalBlocker quiet(scroll_);
+        scroll_.setRange(0, std::max(0, count() - shown));
+        scroll_.setPageStep(shown);
+        scroll_.setVisible(shown < count() && lines > 0);
+        // A few lanes keep their height, and stay by the axis.
+        rows_->setRange(-scroll_.value() - shown,
+                        -scroll_.value() + std::max(0.0, lines / most_lane - shown));
+        chart()->removeAllSeries();
+        for (int row = scroll_.value(); row < end_row() && !data.zoomed; ++row) add_bar(row);
+        viewport()->update();
+    }
+
+    void add_bar(int row) {
+        const Lane& lane = data.lanes[row];
+        if (!lane.bar) return;
+        auto* bar = new QAreaSeries;
+        const auto edge = [&](double side) {
+            const double y = side * LanePainter::bar_thickness / 2 - LanePainter::middle - row;
+            auto* line = new QLineSeries(bar);
+            line->replace({QPointF(0, y), QPointF(*lane.bar, y)});
+            return line;
         };
-        QFont bold = font();
-        bold.setBold(true);
-        write(lane.note, lane.note_colour == theme::muted ? small_font() : bold, lane.note_colour,
-              Qt::AlignRight);
-        write(lane.name, font(), theme::ink, Qt::AlignLeft);
-        write(lane.detail, small_font(), theme::muted, Qt::AlignLeft);
+        bar->setUpperSeries(edge(1));
+        bar->setLowerSeries(edge(-1));
+        const Interval across{ticks_->min(), ticks_->max()};
+        const Interval up{rows_->min(), rows_->max()};
+        chart()->addSeries(bar);
+        bar->attachAxis(ticks_);
+        bar->attachAxis(rows_);
+        ticks_->setRange(across.low, across.high);
+        rows_->setRange(up.low, up.high);
+        bar->setBrush(lane.colour.shown());
+        bar->setPen(QPen(lane.colour.shown()));
     }
 
-    void paint_gate(QPainter& painter, int row) const {
-        const Figure gate = lanes_.lanes[row].gate;
-        if (!gate) return;
-        painter.setPen(QPen(theme::bad, 1.5, Qt::DashLine));
-        painter.drawLine(place(*gate, room_above - row), place(*gate, room_above - row - 1));
-    }
-
-    void paint_whisker(QPainter& painter, int row) const {
-        const std::optional<Interval>& whisker = lanes_.lanes[row].whisker;
-        if (!whisker) return;
-        painter.setPen(QPen(theme::ink, 1.5));
-        painter.drawLine(place(whisker->low, -row), place(whisker->high, -row));
-        for (const double end : {whisker->low, whisker->high})
-            painter.drawLine(place(end, 0.1 - row), place(end, -0.1 - row));
-    }
-
-    void paint_dot_counts(QPainter& painter, int row) const {
-        const Lane& lane = lanes_.lanes[row];
-        QFont face = small_font();
-        face.setBold(true);
-        painter.setFont(face);
-        painter.setPen(qGray(lane.colour.rgb()) < 128 ? theme::paper : theme::ink);
-        for (const Dot& dot : lane.dots) {
-            const QString number = QString::number(dot.count);
-            const double size = diameter(lane, dot);
-            if (dot.count == 1 || painter.fontMetrics().horizontalAdvance(number) > size - 5) continue;
-            painter.drawText(QRectF(place(dot.at, -row) - QPointF(size, size), QSizeF(2 * size, 2 * size)),
-                             Qt::AlignCenter, number);
-        }
-    }
-
-    LaneData lanes_;
-    int dragged_lane_ = 0;
-
+    QScrollBar& scroll_;
+    int pressed_row_ = -1;
+    int picked_dot_ = -1;
     QCategoryAxis* ticks_ = new QCategoryAxis;
     QValueAxis* rows_ = new QValueAxis;
 };
 
-LaneChart::LaneChart(QWidget* parent) : QScrollArea(parent), view_(new View) {
-    setWidget(view_);
-    setWidgetResizable(true);
-    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+LaneChart::LaneChart(QWidget* parent)
+    : QWidget(parent), scroll_(new QScrollBar(this)), view_(new View(*scroll_)) {
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->setSpacing(0);
+    layout->addWidget(view_, 1);
+    layout->addWidget(scroll_);
+    scroll_->hide();
+    view_->setFocusPolicy(Qt::StrongFocus);
+    view_->setAccessibleName("Chart");
+    view_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    setMinimumSize(120, fontMetrics().height() * 5);
 }
 
 void LaneChart::set_lanes(LaneData lanes) {
-    view_->set_lanes(std::move(lanes));
+    view_->data = std::move(lanes);
+    view_->redraw();
+}
+
+const LaneData& LaneChart::lanes() const {
+    return view_->data;
+}
+
+void LaneChart::show_axis_title() {
+    view_->titled = true;
+}
+
+void LaneChart::mark_route(std::optional<int> route) {
+    const auto found = std::ranges::find(lanes().lanes, route, &Lane::route);
+    view_->mark(!route || found == lanes().lanes.end() ? -1
+                                                       : static_cast<int>(found - lanes().lanes.begin()));
+}
+
+void LaneChart::on_pick(std::function<void(const Lane&, const Dot*)> action) {
+    view_->picked = std::move(action);
+    view_->viewport()->setCursor(Qt::PointingHandCursor);
 }
 
 void LaneChart::on_drag(std::function<void(int, double)> action) {
@@ -239,8 +255,10 @@ void LaneChart::on_drag(std::function<void(int, double)> action) {
     view_->viewport()->setCursor(Qt::SizeHorCursor);
 }
 
-const LaneData& LaneChart::lanes() const {
-    return view_->lanes();
+int LaneChart::height_for(const LaneData& lanes, const QFont& font) {
+    const auto count = static_cast<double>(lanes.lanes.size());
+    return static_cast<int>(QFontMetricsF(font).height() *
+                            (count * (count > 8 ? least_lane + 0.1 : usual_lane) + 4));
 }
 
 }  // namespace isoprobe

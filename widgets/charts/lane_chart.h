@@ -1,24 +1,36 @@
 #pragma once
 
-#include <QScrollArea>
+#include <QWidget>
 #include <functional>
 
-#include "widgets/models/lane_data.h"
+#include "widgets/models/chart_data.h"
+
+class QScrollBar;
 
 namespace isoprobe {
 
-/// Draws LaneData, and scrolls when the lanes do not fit.
-class LaneChart : public QScrollArea {
+/// Draws LaneData. Lanes that do not fit scroll, and the axis stays.
+class LaneChart : public QWidget {
 public:
     explicit LaneChart(QWidget* parent = nullptr);
 
     void set_lanes(LaneData lanes);
     const LaneData& lanes() const;
+    void show_axis_title();
+    /// Highlights that route's lane, and scrolls to it.
+    void mark_route(std::optional<int> route);
+
+    /// Called on a click or an arrow key. `dot` is null for the lane as a whole.
+    void on_pick(std::function<void(const Lane& lane, const Dot* dot)> action);
     /// Called while the mouse is pressed or dragged, with the lane where that began and the axis value.
     void on_drag(std::function<void(int lane, double at)> action);
 
+    /// The height at which no lane has to scroll.
+    static int height_for(const LaneData& lanes, const QFont& font);
+
 private:
     class View;
+    QScrollBar* scroll_;
     View* view_;
 };
 

@@ -1,43 +1,43 @@
 #include "widgets/models/curve_data.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "engine/base/text.h"
+#include "engine/base/time.h"
 #include "engine/report/evidence_wording.h"
-#include "widgets/theme.h"
+#include "engine/report/wording.h"
 
 namespace isoprobe {
 namespace {
 
-std::vector<Tick> quarter_ticks() {
-    return {{0, "0"}, {0.25, "25%"}, {0.5, "50%"}, {0.75, "75%"}, {1, "100%"}};
-}
+constexpr std::size_t most_runs_drawn = 60;
 
 /// About five round numbers from 0.
-std::vector<Tick> round_ticks(int last) {
+Axis counting_axis(const QString& title, int last) {
     int step = 1;
     for (int turn = 0; last / step > 5; ++turn) step = turn % 3 == 1 ? step / 2 * 5 : step * 2;
-    std::vector<Tick> ticks;
-    for (int at = 0; at <= last; at += step) ticks.push_back({double(at), QString::number(at)});
-    return ticks;
+    Axis axis{title, {}, {0, 1.04 * last}};
+    for (int at = 0; at <= last; at += step) axis.ticks.push_back({double(at), QString::number(at)});
+    return axis;
 }
 
 }  // namespace
 
 CurveData survival_curves(const Suite& suite, const EvalResult& result) {
     if (result.survival.empty()) return {"No long replies differ."};
-    const int length = result.survival[0].points.back().position;
-    CurveData data{"Pairs of replies that are still identical after so many characters",
+    CurveData data{"Pairs of replies that are still identical after so many characters.",
                    {},
-                   {round_ticks(length), {0, 1.04 * length}},
-                   {quarter_ticks(), {-0.03, 1.03}}};
+                   counting_axis("Characters", result.survival[0].points.back().position),
+                   share_axis("Pairs still identical")};
     for (const Survival& survival : result.survival) {
         Curve& curve =
-            data.curves.emplace_back(Curve{to_qt(printable(survival_name(suite, survival), 30)),
+            data.curves.emplace_back(Curve{one_line(survival_name(suite, survival), 30),
                                            survival.route ? theme::route_colour(*survival.route) : theme::ink,
                                            {},
-                                           !survival.route});
+                                           survival.route.value_or(-1)});
         for (const Survival::Point& point : survival.points)
             curve.points.append({double(point.position), point.share});
     }
@@ -54,25 +54,50 @@ CurveData trace_curve(const KernelTrace& trace) {
     }
     if (curve.points.size() < 2) return {};
     const auto [lowest, highest] = std::ranges::minmax(curve.points, {}, &QPointF::y);
-    CurveData data{"Relative error after each operation, by layer, up to the logits",
-                   {curve},
-                   {round_ticks(trace.layers), {0, 1.04 * trace.layers}},
-                   {{}, {std::floor(lowest.y()) - 0.1, std::ceil(highest.y()) + 0.1}}};
+    CurveData data{
+        "Relative error after each operation, by layer, up to the logits.",
+        {curve},
+        counting_axis("Layer", trace.layers),
+        {"Relative error (log10)", {}, {std::floor(lowest.y()) - 0.1, std::ceil(highest.y()) + 0.1}}};
     for (auto power = static_cast<int>(std::floor(lowest.y())); power <= data.up.range.high; ++power)
         data.up.ticks.push_back({double(power), QString("1e%1").arg(power)});
     return data;
 }
 
-LaneData arm_lanes(const Grounds& evidence, int route) {
-    LaneData data{to_qt("Share of " + evidence.counted), {}, quarter_ticks(), {-0.02, 1.05}};
-    for (const Arm& arm : evidence.arms) {
-        data.lanes.push_back(
-            {.name = to_qt(printable(arm.name, 70)),
-             .colour = theme::route_colour(route),
-             .note = QString("%1 of %2").arg(arm.changed).arg(arm.total),
-             .note_colour = theme::ink,
-             .bar = arm.changed > 0 ? Figure(double(arm.changed) / arm.total) : std::nullopt});
+CurveData trend_curves(const History& history, const Suite& suite, int eval) {
+    const bool scored = suite.evals[eval].is_scored();
+    const std::size_t first = history.entries.size() - std::min(history.entries.size(), most_runs_drawn);
+    const std::size_t count = history.entries.size() - first;
+    CurveData data{
+        to_qt(fmt::format("{} in {}, run by run.", scored ? "Pass rate" : "Agreement between repeats",
+                          printable(suite.evals[eval].name, 40))),
+        {},
+        {"Run, by its time (UTC)", {}, {double(first) + 0.6, double(first + count) + 0.4}},
+        share_axis(scored ? "Pass rate" : "Agreement")};
+    const bool one_day = count > 0 && format_time(history.entries[first].created_us, "%F") ==
+                                          format_time(history.entries.back().created_us, "%F");
+    for (int route = 0; route < std::ssize(suite.routes); ++route)
+        data.curves.push_back(
+            {one_line(suite.routes[route].name, 30), theme::route_colour(route), {}, route});
+    for (std::size_t run = first; run < first + count; ++run) {
+        const HistoryEntry& entry = history.entries[run];
+        if ((first + count - 1 - run) % (count / 5 + 1) == 0) {
+            data.across.ticks.push_back(
+                {double(run + 1),
+                 to_qt(fmt::format("#{} {}", run + 1,
+                                   format_time(entry.created_us, one_day ? "%H:%M" : "%b %d")))});
+        }
+        for (const HistoryEntry::Rate& rate : entry.rates) {
+            const auto route = std::ranges::find(suite.routes, rate.route, &Route::name);
+            const Figure figure = scored ? rate.pass_rate : rate.agreement;
+            if (rate.eval != suite.evals[eval].name || route == suite.routes.end() || !figure) continue;
+            Curve& curve = data.curves[route - suite.routes.begin()];
+            curve.points.append({double(run + 1), *figure});
+            curve.meanings.append(curve.name + to_qt(": " + percent(figure) + " in the run of " +
+                                                     format_time(entry.created_us) + "."));
+        }
     }
+    std::erase_if(data.curves, [](const Curve& curve) { return curve.points.isEmpty(); });
     return data;
 }
 

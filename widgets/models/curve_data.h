@@ -1,35 +1,16 @@
-// What a chart of curves draws, as plain values.
+// The charts of curves.
 #pragma once
 
-#include <QList>
-#include <QPointF>
-
-#include "widgets/models/lane_data.h"
+#include "engine/history/history.h"
+#include "widgets/models/chart_data.h"
 
 namespace isoprobe {
-
-struct Curve {
-    QString name;
-    QColor colour;
-    QList<QPointF> points;
-    bool dashed = false;
-};
-
-struct CurveAxis {
-    std::vector<Tick> ticks;
-    Interval range{0, 1};
-};
-
-struct CurveData {
-    QString caption;
-    std::vector<Curve> curves;
-    CurveAxis across, up;
-};
 
 CurveData survival_curves(const Suite& suite, const EvalResult& result);
 /// The relative error after each operation, on a scale of powers of ten.
 CurveData trace_curve(const KernelTrace& trace);
-/// A bar for each arm: the share of it that changed.
-LaneData arm_lanes(const Grounds& evidence, int route);
+/// Each route's pass rate in one eval from run to run, or its agreement where nothing is scored. Routes take
+/// their colours from `suite`.
+CurveData trend_curves(const History& history, const Suite& suite, int eval);
 
 }  // namespace isoprobe

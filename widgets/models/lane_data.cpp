@@ -1,171 +1,332 @@
 #include "widgets/models/lane_data.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "engine/base/text.h"
+#include "engine/report/comparison_report.h"
 #include "engine/report/wording.h"
-#include "widgets/theme.h"
+#include "engine/review/baseline_run.h"
 
 namespace isoprobe {
 namespace {
 
-LaneData empty_lanes(const Suite& suite, const EvalResult& result, const QString& caption) {
-    LaneData data{caption};
-    for (const RouteResult& route : result.routes) {
-        const Route& spec = suite.routes[route.route];
-        data.lanes.push_back(
-            {to_qt(printable(spec.name)), "", theme::route_colour(route.route), "", theme::muted});
+// A log axis has no place for "equal in every bit", so that gets a tick of its own.
+constexpr double equal_place = -6;
+constexpr double smallest_place = -4;
+
+using DotWords = std::function<std::string(const Dot&)>;
+
+Lane route_lane(const Suite& suite, int route) {
+    return {
+        .name = one_line(suite.routes[route].name, 60), .colour = theme::route_colour(route), .route = route};
+}
+
+Axis even_axis(const QString& title, Interval range, double step, double factor, const QString& unit) {
+    const double margin = (range.high - range.low) * 0.06;  // room for a dot at either end
+    Axis axis{title, {}, {range.low - margin, range.high + margin}};
+    for (int i = 0; range.low + i * step <= range.high + step / 100; ++i) {
+        const double at = range.low + i * step;
+        axis.ticks.push_back({at, QString::number(std::round(at * factor)) + unit});
     }
-    return data;
+    return axis;
 }
 
-void set_axis(LaneData& data, double low, double high, double step,
-              const std::function<QString(double)>& label) {
-    const double margin = (high - low) * 0.06;  // room for a dot at either end
-    data.range = {low - margin, high + margin};
-    for (int i = 0; low + i * step <= high + step / 100; ++i)
-        data.ticks.push_back({low + i * step, label(low + i * step)});
+/// Round percentages, with a step to spare at each end.
+Axis fitted_share_axis(const QString& title, double low, double high) {
+    if (low > high) std::swap(low, high);
+    const double step =
+        high - low > 0.4 ? 0.2 : (high - low > 0.15 ? 0.1 : (high - low > 0.05 ? 0.05 : 0.02));
+    return even_axis(title,
+                     {std::max(0.0, step * std::ceil(low / step - 1 - 1e-9)),
+                      std::min(1.0, step * std::floor(high / step + 1 + 1e-9))},
+                     step, 100, "%");
 }
 
-QString whole_percent(double share) {
-    return QString::number(std::round(share * 100)) + "%";
-}
-
-/// Values that would overlap on the axis become one dot at their mean.
-std::vector<Dot> bin(std::vector<double> values, const Interval& range) {
+std::vector<Dot> bin(std::vector<double> values, const Axis& axis, const DotWords& words) {
     std::ranges::sort(values);
     std::vector<Dot> dots;
-    double first = 0;
     for (const double value : values) {
-        if (dots.empty() || value - first > (range.high - range.low) / 28) dots.push_back({first = value, 0});
+        if (dots.empty() || value - dots.back().span.low > (axis.range.high - axis.range.low) / 20)
+            dots.push_back({value, 0, {value, value}});
         Dot& dot = dots.back();
         dot.at += (value - dot.at) / ++dot.count;
+        dot.span.high = value;
     }
+    for (Dot& dot : dots) dot.meaning = to_qt(words(dot));
     return dots;
 }
 
-LaneData rollout_pass_rates(const Suite& suite, const EvalResult& result) {
-    std::vector<RateLane> lanes;
-    for (const RouteResult& route : result.routes) {
-        const PassRate& rate = route.pass_rate;
-        lanes.push_back(
-            {suite.routes[route.route].name, route.route, rate.per_rollout,
-             rate.p10 ? "p10 " + percent(rate.p10) + ", worst " + percent(rate.worst) : "no whole rollout"});
-    }
-    return rate_lanes(lanes);
+std::string span_words(const std::string& low, const std::string& high) {
+    return low == high ? low : low + " to " + high;
 }
 
-LaneData distinct_outputs(const Suite& suite, const EvalResult& result) {
-    LaneData data = empty_lanes(suite, result, "Cases by their number of distinct outputs.");
-    int most = 4;
+std::string rollout_words(const Dot& dot) {
+    return fmt::format("{} passed {} of the cases.", counted(dot.count, "rollout"),
+                       span_words(percent(dot.span.low), percent(dot.span.high)));
+}
+
+std::string output_words(const Dot& dot) {
+    if (dot.span.high == 1) return counted(dot.count, "case") + " got the same output every time.";
+    return fmt::format("{} got {} different outputs.", counted(dot.count, "case"),
+                       span_words(fmt::format("{}", dot.span.low), fmt::format("{}", dot.span.high)));
+}
+
+std::string spread_words(const Dot& dot) {
+    if (dot.span.high == equal_place)
+        return counted(dot.count, "case") + " got the same logprobs every time.";
+    const auto size = [](double place) {
+        return fmt::format("{}{:.2g}", place == smallest_place ? "≤" : "", std::pow(10, place));
+    };
+    return fmt::format("On {}, a token's logprob moved by {} between repeats.", counted(dot.count, "case"),
+                       span_words(size(dot.span.low), size(dot.span.high)));
+}
+
+std::vector<Dot> as_baseline(std::vector<Dot> dots) {
+    for (Dot& dot : dots) dot.meaning.prepend("In the baseline: ");
+    return dots;
+}
+
+std::string gate_and_p10_words(Figure gate, Figure p10) {
+    return (p10 ? " p10: nine rollouts in ten passed at least " + percent(p10) + " of the cases." : "") +
+           (gate ? " The gate asks for " + percent(gate) + "." : "");
+}
+
+QString key_of(const LaneData& data) {
+    const auto any = [&](auto has) { return std::ranges::any_of(data.lanes, has); };
+    QString key;
+    if (any([](const Lane& lane) { return lane.whisker.has_value(); }))
+        key += "  ⊢⊣\u00a095%\u00a0for\u00a0a\u00a0rerun";
+    if (any([](const Lane& lane) { return lane.p10.has_value(); })) key += "  ▲\u00a0p10";
+    if (any([](const Lane& lane) { return lane.gate.has_value(); })) key += "  ┆\u00a0gate";
+    if (any([](const Lane& lane) { return lane.baseline || !lane.baseline_dots.empty(); }))
+        key += "  ◇\u00a0baseline";
+    return key;
+}
+
+std::vector<double> places_on(const EvalResult& result, const RouteResult& route, Distribution kind) {
+    std::vector<double> places;
     for (const CaseResult& each : result.cases) {
-        for (const CaseOnRoute& cell : each.routes) most = std::max(most, cell.variants);
+        if (const Figure place = place_of(each.routes[&route - result.routes.data()], kind))
+            places.push_back(*place);
     }
-    set_axis(data, 1, most, std::ceil(most / 9.0), [](double count) { return QString::number(count); });
-    for (std::size_t column = 0; column < data.lanes.size(); ++column) {
-        std::vector<double> counts;
-        for (const CaseResult& each : result.cases) {
-            if (each.routes[column].ok >= 2) counts.push_back(each.routes[column].variants);
-        }
-        data.lanes[column].dots = bin(counts, data.range);
-        data.lanes[column].note = to_qt(route_state(result, result.routes[column]));
-    }
-    return data;
+    return places;
 }
 
-LaneData logprob_spread(const Suite& suite, const EvalResult& result) {
-    LaneData data = empty_lanes(suite, result, "Cases by how far a token's logprob moved between repeats.");
-    // A log axis has no place for "equal in every bit", so that gets a tick of its own.
-    constexpr double equal = -6;
-    constexpr double smallest = -4;
-    data.range = {equal - 0.5, 1.2};
-    data.ticks = {{equal, "equal"}, {smallest, "≤0.0001"}, {-2, "0.01"}, {-1, "0.1"}, {0, "1"}};
-    for (std::size_t column = 0; column < data.lanes.size(); ++column) {
-        std::vector<double> places;
-        for (const CaseResult& each : result.cases) {
-            if (const Figure spread = each.routes[column].logprob_spread)
-                places.push_back(*spread == 0 ? equal : std::clamp(std::log10(*spread), smallest, 1.0));
-        }
-        Lane& lane = data.lanes[column];
-        lane.dots = bin(places, data.range);
-        const std::optional<LogprobEvidence>& evidence = result.routes[column].logprobs;
-        if (places.empty()) {
-            lane.note = "no logprobs to compare";
-        } else {
-            lane.note = evidence->cases_moved == 0
-                            ? "all equal"
-                            : "up to " + QString::number(evidence->largest_spread, 'g', 2);
+QString spread_note(const RouteResult& route) {
+    if (!route.logprobs || route.logprobs->cases_compared == 0) return "no logprobs to compare";
+    return route.logprobs->cases_moved == 0
+               ? "all equal"
+               : "up to " + QString::number(route.logprobs->largest_spread, 'g', 2);
+}
+
+Axis output_axis(const OpenedRun& run, int eval) {
+    int most = 4;
+    for (const EvalResult* result :
+         {&run.analysis->evals[eval], run.baseline ? run.baseline->eval(eval) : nullptr}) {
+        for (std::size_t index = 0; result != nullptr && index < result->cases.size(); ++index) {
+            for (const CaseOnRoute& cell : result->cases[index].routes) most = std::max(most, cell.variants);
         }
     }
+    return even_axis("Distinct outputs of a case", {1, double(most)}, std::ceil(most / 9.0), 1, "");
+}
+
+LaneData case_lanes(const OpenedRun& run, int eval, Distribution kind) {
+    const EvalResult& result = run.analysis->evals[eval];
+    const bool by_output = kind == Distribution::DistinctOutputs;
+    LaneData data =
+        by_output ? LaneData{"Cases by their number of distinct outputs.", output_axis(run, eval)}
+                  : LaneData{"Cases by how far a logprob moved between repeats.",
+                             {"Largest move of a logprob (log10)",
+                              {{equal_place, "equal"}, {smallest_place, "≤0.0001"}, {-2, "0.01"}, {0, "1"}},
+                              {equal_place - 0.6, 1.4}}};
+    const DotWords words = by_output ? output_words : spread_words;
+    for (const RouteResult& route : result.routes) {
+        Lane& lane = data.lanes.emplace_back(route_lane(*run.analysis->suite, route.route));
+        lane.dots = bin(places_on(result, route, kind), data.axis, words);
+        lane.note = by_output ? to_qt(route_state(result, route)) : spread_note(route);
+        lane.meaning = by_output
+                           ? "Each dot counts the cases that got so many different outputs on this route."
+                           : "Each dot counts the cases on which the same token, after the same text, got "
+                             "logprobs so far apart. They move before the text does.";
+        if (const RouteResult* was = run.baseline ? run.baseline->route(eval, route.route) : nullptr)
+            lane.baseline_dots =
+                as_baseline(bin(places_on(*run.baseline->eval(eval), *was, kind), data.axis, words));
+    }
+    data.caption += key_of(data);
     return data;
 }
 
 void describe_pass_rate(const RouteResult& route, Lane& lane) {
-    lane.bar = route.pass_rate.mean;
-    lane.whisker = route.pass_rate.rerun;
+    const PassRate& rate = route.pass_rate;
+    lane.bar = rate.mean;
+    lane.whisker = rate.rerun;
     lane.gate = route.gate;
+    lane.p10 = rate.p10;
+    std::string words =
+        rate.mean ? fmt::format("{} of {} scored replies passed.", route.passes, route.ok - route.unscored)
+                  : "No reply has been scored.";
+    for (const auto& [interval, what] :
+         {std::pair{rate.rerun, "a rerun of these cases"}, {rate.new_cases, "new cases like these"}}) {
+        if (interval)
+            words += fmt::format(" For {}, the 95% interval is {} to {}.", what, percent(interval->low),
+                                 percent(interval->high));
+    }
+    lane.meaning = to_qt(words + gate_and_p10_words(route.gate, rate.p10));
     if (route.verdict != Verdict::Pass && route.verdict != Verdict::Fail) return;
     lane.note = route.verdict == Verdict::Pass ? " ✓" : " ✗";
-    lane.note_colour = route.verdict == Verdict::Pass ? theme::good : theme::bad;
+    lane.note_colour = theme::verdict_colour(route.verdict);
+}
+
+void add_baseline(const OpenedRun& run, int eval, int route, Lane& lane) {
+    const RouteResult* was = run.baseline ? run.baseline->route(eval, route) : nullptr;
+    if (was == nullptr) return;
+    const Eval& spec = run.analysis->suite->evals[eval];
+    lane.baseline = spec.is_scored() ? was->pass_rate.mean : was->pairwise_agreement[spec.level];
+    if (lane.baseline) lane.detail = "was " + to_qt(percent(lane.baseline));
+    if (const RouteComparison* compared = run.baseline->compared(eval, route))
+        lane.meaning += to_qt(
+            " Against the baseline, on the cases that both have: " + comparison_sentence(*compared) + ".");
+}
+
+void zoom(LaneData& data) {
+    double low = 1;
+    double high = 0;
+    for (const Lane& lane : data.lanes) {
+        for (const Figure value : {lane.bar, lane.baseline, lane.gate, lane.p10,
+                                   lane.whisker ? Figure(lane.whisker->low) : Figure(),
+                                   lane.whisker ? Figure(lane.whisker->high) : Figure()}) {
+            low = std::min(low, value.value_or(low));
+            high = std::max(high, value.value_or(high));
+        }
+    }
+    data.axis = fitted_share_axis(data.axis.title, low, high);
+    data.zoomed = true;
+    data.caption = "Zoomed to " + data.axis.ticks.front().label + "–" + data.axis.ticks.back().label +
+                   "; every case still counts.";
 }
 
 }  // namespace
 
-LaneData rate_lanes(const std::vector<RateLane>& lanes, double lowest) {
-    LaneData data{"How many rollouts had each pass rate."};
-    double low = lowest;
-    double high = 0;
+LaneData rate_lanes(const std::vector<RateLane>& lanes, Interval reach) {
+    auto [low, high] = reach;
     for (const RateLane& lane : lanes) {
-        for (const double rate : lane.rates) {
-            low = std::min(low, rate);
-            high = std::max(high, rate);
+        for (const std::vector<double>* rates : {&lane.rates, &lane.baseline_rates}) {
+            for (const double rate : *rates) {
+                low = std::min(low, rate);
+                high = std::max(high, rate);
+            }
         }
     }
-    if (low > high) std::swap(low, high);
-    const double step = high - low > 0.4 ? 0.2 : (high - low > 0.2 ? 0.1 : 0.05);
-    low = std::max(0.0, step * std::ceil(low / step - 1 - 1e-9));
-    set_axis(data, low, std::min(1.0, step * std::floor(high / step + 1 + 1e-9)), step, whole_percent);
+    LaneData data{"Rollouts by their pass rate.", fitted_share_axis("Pass rate of a rollout", low, high)};
     for (const RateLane& lane : lanes) {
-        data.lanes.push_back({.name = to_qt(printable(lane.name)),
-                              .colour = theme::route_colour(lane.route),
-                              .note = to_qt(lane.note),
-                              .note_colour = theme::muted,
-                              .dots = bin(lane.rates, data.range),
-                              .gate = lane.gate});
+        data.lanes.push_back(
+            {.name = one_line(lane.name, 60),
+             .colour = theme::route_colour(lane.route),
+             .note = to_qt(lane.note),
+             .meaning =
+                 to_qt("A rollout is one pass over all cases. Each dot counts those with that pass rate." +
+                       gate_and_p10_words(lane.gate, lane.p10)),
+             .route = lane.route,
+             .dots = bin(lane.rates, data.axis, rollout_words),
+             .baseline_dots = as_baseline(bin(lane.baseline_rates, data.axis, rollout_words)),
+             .gate = lane.gate,
+             .p10 = lane.p10});
     }
+    data.caption += key_of(data);
     return data;
 }
 
-LaneData distribution_lanes(const Suite& suite, const EvalResult& result, Distribution kind) {
-    if (kind == Distribution::RolloutPassRates) return rollout_pass_rates(suite, result);
-    return kind == Distribution::DistinctOutputs ? distinct_outputs(suite, result)
-                                                 : logprob_spread(suite, result);
+RateLane rate_lane(const OpenedRun& run, int eval, const RouteResult& route) {
+    const PassRate& rate = route.pass_rate;
+    const RouteResult* was = run.baseline ? run.baseline->route(eval, route.route) : nullptr;
+    return {run.analysis->suite->routes[route.route].name,
+            route.route,
+            rate.per_rollout,
+            was != nullptr ? was->pass_rate.per_rollout : std::vector<double>(),
+            rate.p10 ? "p10 " + percent(rate.p10) + ", worst " + percent(rate.worst) : "no whole rollout",
+            route.gate,
+            rate.p10};
 }
 
-LaneData pass_rate_lanes(const Suite& suite, const EvalResult& result) {
-    const Eval& eval = suite.evals[result.eval];
-    QString caption = "The chance that two repeats match.";
-    if (eval.is_scored())
-        caption = eval.pass_rates.empty() ? "Whisker: 95% for a rerun. No gate is set."
-                                          : "Whisker: 95% for a rerun. Dashed line: the gate.";
-    LaneData data = empty_lanes(suite, result, caption);
-    set_axis(data, 0, 1, 0.25, whole_percent);
-    for (std::size_t column = 0; column < data.lanes.size(); ++column) {
-        const RouteResult& route = result.routes[column];
-        Lane& lane = data.lanes[column];
-        lane.detail = to_qt(printable(suite.routes[route.route].region));
+LaneData comparison_lanes(const std::vector<EvalComparison>& evals, const Suite& suite) {
+    std::vector<RateLane> lanes;
+    for (const EvalComparison& eval : evals) {
+        for (const RouteComparison& route : eval.routes) {
+            if (!route.pass_rate.after) continue;
+            const auto place =
+                std::ranges::find(suite.routes, route.name, &Route::name) - suite.routes.begin();
+            lanes.push_back({evals.size() > 1 ? eval.name + ", " + route.name : route.name,
+                             static_cast<int>(place), route.per_rollout.after, route.per_rollout.before,
+                             percent(route.pass_rate.before) + " → " + percent(route.pass_rate.after)});
+        }
+    }
+    return lanes.empty() ? LaneData{"No pass rates can be compared."} : rate_lanes(lanes);
+}
+
+Figure place_of(const CaseOnRoute& cell, Distribution kind) {
+    if (kind == Distribution::DistinctOutputs) return cell.ok >= 2 ? Figure(cell.variants) : Figure();
+    if (!cell.logprob_spread) return std::nullopt;
+    return *cell.logprob_spread == 0 ? equal_place
+                                     : std::clamp(std::log10(*cell.logprob_spread), smallest_place, 1.0);
+}
+
+LaneData distribution_lanes(const OpenedRun& run, int eval, Distribution kind) {
+    if (kind != Distribution::RolloutPassRates) return case_lanes(run, eval, kind);
+    std::vector<RateLane> lanes;
+    double lowest = 1;
+    double highest = 0;
+    for (const RouteResult& route : run.analysis->evals[eval].routes) {
+        lanes.push_back(rate_lane(run, eval, route));
+        lowest = std::min(lowest, route.gate.value_or(1));
+        highest = std::max(highest, route.gate.value_or(0));
+    }
+    return rate_lanes(lanes, {lowest, highest});
+}
+
+LaneData pass_rate_lanes(const OpenedRun& run, int eval, bool zoomed) {
+    const Suite& suite = *run.analysis->suite;
+    const Eval& spec = suite.evals[eval];
+    LaneData data{spec.is_scored() ? (spec.pass_rates.empty() ? "No gate is set." : "")
+                                   : "The chance that two repeats match.",
+                  share_axis(spec.is_scored() ? "Pass rate" : "Agreement between repeats")};
+    for (const RouteResult& route : run.analysis->evals[eval].routes) {
+        Lane& lane = data.lanes.emplace_back(route_lane(suite, route.route));
+        lane.detail = one_line(suite.routes[route.route].region, 60);
         lane.note_colour = theme::ink;
-        if (eval.is_scored()) {
+        if (spec.is_scored()) {
             describe_pass_rate(route, lane);
         } else {
-            lane.bar = route.pairwise_agreement[eval.level];
+            lane.bar = route.pairwise_agreement[spec.level];
+            lane.meaning = to_qt(lane.bar ? "Two replies of this route to one case match " +
+                                                percent(lane.bar) + " of the time."
+                                          : "No case has been answered twice.");
         }
+        add_baseline(run, eval, route.route, lane);
         lane.note.prepend(to_qt(percent(lane.bar)));
         if (!route.stopped.empty()) {
             lane.note = lane.bar ? "stopped at " + lane.note : "stopped";
             lane.note_colour = theme::bad;
         }
+    }
+    if (zoomed) zoom(data);
+    data.caption = (data.caption + key_of(data)).trimmed();
+    return data;
+}
+
+LaneData arm_lanes(const Grounds& evidence, int route) {
+    const QString title = to_qt("Share of " + evidence.counted);
+    LaneData data{title + ".", share_axis(title)};
+    for (const Arm& arm : evidence.arms) {
+        data.lanes.push_back(
+            {.name = one_line(arm.name, 70),
+             .colour = theme::route_colour(route),
+             .note = QString("%1 of %2").arg(arm.changed).arg(arm.total),
+             .note_colour = theme::ink,
+             .meaning = to_qt(fmt::format("{} of {} were {}.", arm.changed, arm.total, evidence.counted)),
+             .bar = arm.total > 0 ? Figure(double(arm.changed) / arm.total) : std::nullopt});
     }
     return data;
 }

@@ -1,59 +1,36 @@
-// What the charts draw, as plain values: a lane for each route over one shared axis.
+// The charts that have a lane for each route.
 #pragma once
 
-#include <QColor>
-#include <QString>
-#include <optional>
-#include <vector>
-
-#include "engine/analysis/analysis.h"
+#include "engine/review/opened_run.h"
+#include "widgets/models/chart_data.h"
 
 namespace isoprobe {
-
-struct Dot {
-    double at;
-    int count;
-};
-
-struct Lane {
-    QString name;
-    QString detail;
-    QColor colour;
-    QString note;  ///< the lane's figure in words, so that nothing rests on colour or length alone
-    QColor note_colour;
-    std::vector<Dot> dots;
-    Figure bar;
-    std::optional<Interval> whisker;
-    Figure gate;
-};
-
-struct Tick {
-    double at;
-    QString label;
-};
-
-struct LaneData {
-    QString caption;
-    std::vector<Lane> lanes;
-    std::vector<Tick> ticks;
-    Interval range{0, 1};
-};
 
 struct RateLane {
     std::string name;
     int route = 0;
-    std::vector<double> rates;
+    std::vector<double> rates, baseline_rates;
     std::string note;
-    Figure gate;
+    Figure gate, p10;
 };
 
-/// Rollout pass rates on an axis that fits them, and reaches down to `lowest` at least.
-LaneData rate_lanes(const std::vector<RateLane>& lanes, double lowest = 1);
+/// Rollout pass rates on an axis that fits them, and goes as low and as high as `reach` at least.
+LaneData rate_lanes(const std::vector<RateLane>& lanes, Interval reach = {1, 0});
+/// The lane of one route of the run, with its gate and its baseline.
+RateLane rate_lane(const OpenedRun& run, int eval, const RouteResult& route);
+/// The new run's rollouts against the old run's, over the cases that both have. Routes take their colours
+/// from `suite`.
+LaneData comparison_lanes(const std::vector<EvalComparison>& evals, const Suite& suite);
 
 enum class Distribution { RolloutPassRates, DistinctOutputs, LogprobSpread };
 
-LaneData distribution_lanes(const Suite& suite, const EvalResult& result, Distribution kind);
+LaneData distribution_lanes(const OpenedRun& run, int eval, Distribution kind);
+/// Where a case on a route lies on that distribution's axis; nothing if it is not counted there.
+Figure place_of(const CaseOnRoute& cell, Distribution kind);
+
 /// Pass rates against the gate; for an eval without right answers, agreement between repeats.
-LaneData pass_rate_lanes(const Suite& suite, const EvalResult& result);
+LaneData pass_rate_lanes(const OpenedRun& run, int eval, bool zoomed);
+/// A bar for each arm: the share of it that changed.
+LaneData arm_lanes(const Grounds& evidence, int route);
 
 }  // namespace isoprobe

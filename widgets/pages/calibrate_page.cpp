@@ -12,32 +12,59 @@
 
 #include "engine/analysis/rollout_rates.h"
 #include "engine/base/text.h"
+#include "engine/probe/probe.h"
 #include "engine/report/calibration_report.h"
 #include "engine/report/wording.h"
-#include "widgets/charts/lane_chart.h"
-#include "widgets/models/cases_model.h"
-#include "widgets/pages/panel.h"
-#include "widgets/pages/plain_document.h"
+#include "widgets/charts/chart.h"
+#include "widgets/models/lane_data.h"
+#include "widgets/models/reply_text.h"
+#include "widgets/parts/eval_tabs.h"
+#include "widgets/parts/file_dialogs.h"
+#include "widgets/parts/message_bar.h"
+#include "widgets/parts/tables.h"
+
+#include "widgets/parts/panel.h"
+#include "widgets/parts/plain_document.h"
 
 namespace isoprobe {
+namespace {
 
-CalibratePage::CalibratePage(QWidget* parent)
-    : QWidget(parent), chart_(new LaneChart), notes_(new NotesView) {
-    auto* chart_panel = new Panel("Rollout pass rates", chart_);
-    chart_panel->set_caption("How many rollouts had each pass rate. Drag the dashed gate.");
-    chart_->on_drag(std::bind_front(&CalibratePage::drag_gate, this));
+QStringList outlook_meanings() {
+    return {"How many times a gated run asks each case.",
+            "How often this gate would fail a run though nothing had changed.",
+            "The smallest fall in pass rate that this gate fails in four runs of five.",
+            "The same for a comparison with this run as the baseline, which is more sensitive."};
+}
+
+}  // namespace
+
+CalibratePage::CalibratePage(const Session& session, Selection& selection)
+    : session_(session),
+      selection_(selection),
+      evals_(new EvalTabs(selection)),
+      chart_(new Chart),
+      notes_(new PlainDocument) {
+    chart_panel_ = new Panel("Rollout pass rates", chart_);
+    chart_->lanes().on_drag(std::bind_front(&CalibratePage::drag_gate, this));
+    notes_->on_link([this](const QString&, int index) {
+        selection_.show_cases(selection_.eval(), selected()->route, {}, index);
+    });
     auto* outlook_panel = new Panel("What this gate would do", build_outlook());
     outlook_panel->set_caption(
         "If conditions stay as calibrated. A drop is caught when it fails four runs in five.");
     QVBoxLayout* layout = page_layout(this);
     layout->addWidget(build_controls());
-    layout->addWidget(split(Qt::Horizontal,
-                            {{chart_panel, 56},
-                             {split(Qt::Vertical, {{outlook_panel, 46},
-                                                   {new Panel("Where the variance comes from", notes_), 54}}),
-                              44}}),
-                      1);
-    refresh();
+    layout->addWidget(
+        split("calibrate", Qt::Horizontal,
+              {{chart_panel_, 54},
+               {split("calibrate-notes", Qt::Vertical,
+                      {{outlook_panel, 52}, {new Panel("Where the variance comes from", notes_), 48}}),
+                46}}),
+        1);
+}
+
+QWidget* CalibratePage::first_focus() {
+    return gate_;
 }
 
 QWidget* CalibratePage::build_controls() {
@@ -45,40 +72,31 @@ QWidget* CalibratePage::build_controls() {
     auto* layout = new QHBoxLayout(bar);
     layout->setContentsMargins(0, 4, 0, 0);
     const auto add = [&]<class Control>(const QString& name, Control* control) {
-        QLabel* label = plain_label("caption", name);
-        label->setWordWrap(false);
+        QLabel* label = short_label("caption", name);
         control->setAccessibleName(name);
         layout->addWidget(label);
         layout->addWidget(control);
         layout->addSpacing(12);
         return control;
     };
-    evals_ = add("Eval", new QComboBox);
-    routes_ = add("Route", new QComboBox);
+    layout->addWidget(evals_);
+    routes_ = add("Route", choice_box("Route"));
     gate_ = add("Gate", new QDoubleSpinBox);
     rollouts_ = add("Rollouts", new QComboBox);
-    for (QComboBox* box : {evals_, routes_}) box->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    gate_->setToolTip("The pass rate below which a route fails the gate.");
+    rollouts_->setToolTip("How many times a gated run asks each case.");
     gate_->setRange(0, 1);
     gate_->setSingleStep(0.01);
     for (const int rollouts : outlook_rollouts) rollouts_->addItem(QString::number(rollouts), rollouts);
     rollouts_->setCurrentIndex(rollouts_->findData(gate_rollouts));
-    layout->addWidget(written_ = plain_label("caption"), 1);
-    written_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-    layout->addWidget(write_ = new QPushButton("Write to suite"));
+    layout->addStretch();
+    layout->addWidget(write_ = main_button("Write to suite", [this] { write_budget(); }));
 
-    connect(evals_, &QComboBox::currentIndexChanged, this, &CalibratePage::start_eval);
-    for (QComboBox* box : {routes_, rollouts_})
-        connect(box, &QComboBox::currentIndexChanged, this, &CalibratePage::refresh);
+    connect(routes_, &QComboBox::currentIndexChanged, this,
+            [this] { selection_.select_route(selected()->route); });
+    connect(rollouts_, &QComboBox::currentIndexChanged, this, &CalibratePage::show_budget);
     connect(gate_, &QDoubleSpinBox::valueChanged, this,
             [this](double gate) { drag_gate(routes_->currentIndex(), gate); });
-    connect(write_, &QPushButton::clicked, this, [this] {
-        BudgetEdit budget = budget_;
-        for (const RouteCalibration& route : result()->calibration.routes) {
-            const auto own = budget.pass_rates.find(analysis_->suite->routes[route.route].name);
-            if (own != budget.pass_rates.end()) own->second = budget_.pass_rates.at(gate_name(route.route));
-        }
-        emit write_requested(budget);
-    });
     return bar;
 }
 
@@ -91,22 +109,23 @@ QWidget* CalibratePage::build_outlook() {
                                        {&drop_, "drop caught"},
                                        {&baseline_drop_, "drop caught with a baseline"}}) {
         *label = plain_label(title);
-        (*label)->setFont(QFont(font().family(), font().pointSize() * 2, QFont::Bold));
+        (*label)->setToolTip(outlook_meanings()[column + 1]);
+        (*label)->setFont(scaled(font(), 1.6, true));
         layout->addWidget(*label, 0, column);
         layout->addWidget(plain_label("caption", title), 1, column);
         layout->setColumnStretch(column++, 1);
     }
-    outlooks_ = plain_table();
+    outlooks_ = plain_table("outlooks");
+    outlooks_->setAccessibleName("Outlook by rollouts");
     outlooks_->setSelectionMode(QAbstractItemView::NoSelection);
-    outlooks_->horizontalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
+
     layout->addWidget(outlooks_, 2, 0, 1, column);
     layout->setRowStretch(2, 1);
     return box;
 }
 
 const EvalResult* CalibratePage::result() const {
-    return analysis_ && evals_->currentIndex() >= 0 ? &analysis_->evals[evals_->currentData().toInt()]
-                                                    : nullptr;
+    return analysis_ ? &analysis_->evals[eval_] : nullptr;
 }
 
 const RouteCalibration* CalibratePage::selected() const {
@@ -120,44 +139,50 @@ std::string CalibratePage::gate_name(int route) const {
     return spec.fallback ? spec.name : "default";
 }
 
-void CalibratePage::show_analysis(std::shared_ptr<const Analysis> analysis) {
-    if (analysis == analysis_) return;
-    analysis_ = std::move(analysis);
-    const QSignalBlocker quiet(evals_);
-    evals_->clear();
-    for (int eval = 0; analysis_ && eval < std::ssize(analysis_->evals); ++eval) {
-        const Eval& spec = analysis_->suite->evals[eval];
-        if (spec.is_scored()) evals_->addItem(to_qt(printable(spec.name, 40)), eval);
-    }
-    start_eval();
-}
-
-void CalibratePage::start_eval() {
+void CalibratePage::refresh() {
+    const std::shared_ptr<const Analysis> finished =
+        session_.phase() == Session::Phase::Done ? session_.analysis() : nullptr;
+    evals_->show_evals(*session_.analysis(), false);
     const QSignalBlocker quiet(routes_);
-    routes_->clear();
-    if (result() != nullptr && result()->calibration.gate) {
-        budget_ = recommended_budget(*analysis_->suite, *result());
-        for (const RouteCalibration& route : result()->calibration.routes)
-            routes_->addItem(to_qt(printable(analysis_->suite->routes[route.route].name)));
+    if (finished != analysis_ || selection_.eval() != eval_) {
+        analysis_ = finished;
+        eval_ = selection_.eval();
+        routes_->clear();
+        if (result() != nullptr && result()->calibration.gate) {
+            budget_ = recommended_budget(*analysis_->suite, *result());
+            for (const RouteCalibration& route : result()->calibration.routes)
+                routes_->addItem(one_line(analysis_->suite->routes[route.route].name, 40), route.route);
+        }
     }
-    refresh();
+    if (const int index = routes_->findData(selection_.route().value_or(-1)); index >= 0)
+        routes_->setCurrentIndex(index);
+    show_budget();
 }
 
 void CalibratePage::drag_gate(int lane, double at) {
     if (selected() == nullptr) return;
-    const QSignalBlocker quiet(routes_);
     routes_->setCurrentIndex(lane);
     budget_.pass_rates[gate_name(selected()->route)] = std::round(100 * std::clamp(at, 0.0, 1.0)) / 100;
-    refresh();
+    show_budget();
 }
 
-void CalibratePage::show_written(const QString& suite_path) {
-    written_->setText("Written to " + suite_path);
+void CalibratePage::write_budget() {
+    BudgetEdit budget = budget_;
+    for (const RouteCalibration& route : result()->calibration.routes) {
+        const auto own = budget.pass_rates.find(analysis_->suite->routes[route.route].name);
+        if (own != budget.pass_rates.end()) own->second = budget_.pass_rates.at(gate_name(route.route));
+    }
+    const std::shared_ptr<const Suite> calibrated = analysis_->suite;
+    QString path = to_qt(session_.known_suite());
+    if (path.isEmpty() || path.toStdString() == lab_suite_path())
+        path = ask_for_file(*this, "The suite to write to", suite_files);
+    if (!path.isEmpty() && attempt(*this, [&] { write_budgets(path.toStdString(), *calibrated, {budget}); }))
+        announce(*this, "The budget is written to " + path);
 }
 
-void CalibratePage::refresh() {
+void CalibratePage::show_budget() {
     const RouteCalibration* route = selected();
-    written_->clear();
+
     budget_.rollouts = rollouts_->currentData().toInt();
     for (QWidget* control : std::initializer_list<QWidget*>{routes_, gate_, rollouts_, write_})
         control->setEnabled(route != nullptr);
@@ -167,13 +192,15 @@ void CalibratePage::refresh() {
         show_outlook(*route);
         for (const NoisyCase& each : route->noisy_cases) {
             const Case& spec = analysis_->suite->evals[result()->eval].cases[each.index];
-            notes.push_back({percent(each.share) + " ", "case " + printable(spec.name, 24) + ", passes " +
-                                                            percent(each.pass_rate) + ": " +
-                                                            printable(case_input(spec), 70)});
+            notes.push_back({"case " + printable(spec.name, 24),
+                             " gives " + percent(each.share) + " of the variance, and passes " +
+                                 percent(each.pass_rate) + ": " + printable(case_input(spec), 70),
+                             theme::accent, false, QString("case:%1").arg(each.index)});
         }
         if (notes.empty()) notes.push_back({"", "No case both passed and failed on this route."});
     } else {
-        chart_->set_lanes({});
+        chart_->set_chart({});
+        chart_panel_->set_caption({});
         fill_table(*outlooks_, outlook_table({}));
         for (QLabel* label : {false_alarms_, drop_, baseline_drop_}) label->setText("–");
         notes.push_back({"",
@@ -189,14 +216,14 @@ void CalibratePage::refresh() {
 void CalibratePage::show_chart() {
     std::vector<RateLane> lanes;
     for (const RouteCalibration& route : result()->calibration.routes) {
-        const double gate = budget_.pass_rates.at(gate_name(route.route));
-        const PassRate& rate = result()->of_route(route.route).pass_rate;
-        lanes.push_back({analysis_->suite->routes[route.route].name, route.route, rate.per_rollout,
-                         "p10 " + percent(rate.p10), gate});
+        lanes.push_back(rate_lane(session_.opened(), eval_, result()->of_route(route.route)));
+        lanes.back().gate = budget_.pass_rates.at(gate_name(route.route));
     }
     // The axis follows the recommended gates, so that it holds still under a drag.
     const double lowest = std::ranges::min(result()->calibration.routes, {}, &RouteCalibration::gate).gate;
-    chart_->set_lanes(rate_lanes(lanes, std::max(0.0, lowest - 0.04)));
+    chart_->set_chart(rate_lanes(lanes, {std::max(0.0, lowest - 0.04), 0}));
+    chart_->lanes().mark_route(lanes.size() > 1 ? std::optional(selected()->route) : std::nullopt);
+    chart_panel_->set_caption("Drag the gate. " + caption_of(chart_->shown()));
 }
 
 void CalibratePage::show_outlook(const RouteCalibration& route) {
@@ -209,7 +236,7 @@ void CalibratePage::show_outlook(const RouteCalibration& route) {
         outlooks.push_back(
             assess_gate(measured.pass_rate.per_rollout, measured.scored_cases, gate, rollouts));
     const Table table = outlook_table(outlooks);
-    fill_table(*outlooks_, table);
+    fill_table(*outlooks_, table, outlook_meanings());
     const std::vector<std::string>& chosen = table[rollouts_->currentIndex() + 1];
     false_alarms_->setText(to_qt(chosen[1]));
     drop_->setText(to_qt(chosen[2]));

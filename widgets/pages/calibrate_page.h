@@ -1,11 +1,9 @@
 #pragma once
 
-#include <QWidget>
-#include <map>
-#include <memory>
-
-#include "engine/analysis/analysis.h"
 #include "engine/suite/budget_edit.h"
+#include "widgets/parts/page.h"
+#include "widgets/state/selection.h"
+#include "widgets/state/session.h"
 
 class QComboBox;
 class QDoubleSpinBox;
@@ -15,28 +13,25 @@ class QTableWidget;
 
 namespace isoprobe {
 
-class LaneChart;
-class NotesView;
+class Chart;
+class EvalTabs;
+class Panel;
+class PlainDocument;
 
 /// The rollouts' pass rates with a gate to drag, and what that gate would falsely flag and catch.
-class CalibratePage : public QWidget {
-    Q_OBJECT
+class CalibratePage : public Page {
 public:
-    explicit CalibratePage(QWidget* parent = nullptr);
+    CalibratePage(const Session& session, Selection& selection);
 
-    /// Null while there is no finished run.
-    void show_analysis(std::shared_ptr<const Analysis> analysis);
-    void show_written(const QString& suite_path);
-
-signals:
-    void write_requested(const isoprobe::BudgetEdit& budget);
+    void refresh() override;
+    QWidget* first_focus() override;
 
 private:
     QWidget* build_controls();
     QWidget* build_outlook();
-    void start_eval();
+    void write_budget();
     void drag_gate(int lane, double at);
-    void refresh();
+    void show_budget();
     void show_chart();
     void show_outlook(const RouteCalibration& route);
     const EvalResult* result() const;
@@ -44,21 +39,24 @@ private:
     std::string gate_name(int route) const;
     const RouteCalibration* selected() const;
 
-    std::shared_ptr<const Analysis> analysis_;
+    const Session& session_;
+    Selection& selection_;
+    std::shared_ptr<const Analysis> analysis_;  // null while there is no finished run
+    int eval_ = 0;
     BudgetEdit budget_;
 
-    QComboBox* evals_ = nullptr;
+    EvalTabs* evals_;
     QComboBox* routes_ = nullptr;
     QComboBox* rollouts_ = nullptr;
     QDoubleSpinBox* gate_ = nullptr;
     QPushButton* write_ = nullptr;
-    QLabel* written_ = nullptr;
-    LaneChart* chart_;
+    Chart* chart_;
+    Panel* chart_panel_ = nullptr;
     QLabel* false_alarms_ = nullptr;
     QLabel* drop_ = nullptr;
     QLabel* baseline_drop_ = nullptr;
     QTableWidget* outlooks_ = nullptr;
-    NotesView* notes_;
+    PlainDocument* notes_;
 };
 
 }  // namespace isoprobe

@@ -4,13 +4,14 @@
 #include <QLabel>
 
 #include "engine/base/text.h"
-#include "widgets/pages/elided_label.h"
-#include "widgets/pages/panel.h"
-#include "widgets/theme.h"
+#include "widgets/models/theme.h"
+#include "widgets/parts/badge.h"
+#include "widgets/parts/controls.h"
+#include "widgets/parts/elided_label.h"
 
 namespace isoprobe {
 
-QColor guard_colour(const GuardAnswer& answer) {
+Colour guard_colour(const GuardAnswer& answer) {
     if (answer.accepted) return theme::doubt;
     return std::array{theme::muted, theme::doubt, theme::bad, theme::good}.at(
         static_cast<std::size_t>(answer.verdict));
@@ -18,19 +19,18 @@ QColor guard_colour(const GuardAnswer& answer) {
 
 GuardBar::GuardBar(QWidget* parent)
     : QFrame(parent),
-      badge_(plain_label("guard-verdict")),
-      age_(plain_label("guard-age")),
+      badge_(new Badge("guard-verdict")),
+      age_(short_label("guard-age", "")),
       directive_(new ElidedLabel(Qt::ElideRight)) {
     setObjectName("guard");
     setAccessibleName("Guard");
     auto* row = new QHBoxLayout(this);
-    row->setContentsMargins(12, 5, 12, 5);
+    row->setContentsMargins(12, 3, 12, 3);
     row->setSpacing(12);
-    for (QLabel* label : {plain_label("title", "Guard"), badge_, age_}) {
-        label->setWordWrap(false);
-        label->setMinimumWidth(0);
-        row->addWidget(label);
-    }
+    row->addWidget(short_label("title", "Guard"));
+    row->addWidget(badge_);
+    row->addWidget(age_);
+    badge_->setToolTip("Whether a caller may rely on equal replies now, going by the latest signed test.");
     row->addWidget(directive_, 1);
     show_reading({});
 }
@@ -49,11 +49,7 @@ void GuardBar::show_reading(const GuardReading& reading) {
             scope.push_back("only " + printable(join(answer->routes), 40));
         if (reading.suite_path.empty()) scope.emplace_back("by this run alone");
     }
-    badge_->setText(to_qt(verdict));
-    const QString style =
-        QString("background: %1; color: %2; border-radius: 4px; padding: 3px 10px; font-weight: bold;")
-            .arg((reading.answer ? guard_colour(*reading.answer) : theme::muted).name(), theme::paper.name());
-    if (style != badge_->styleSheet()) badge_->setStyleSheet(style);
+    badge_->set(to_qt(verdict), reading.answer ? guard_colour(*reading.answer) : theme::muted);
     age_->setText(to_qt(join(scope, " · ")));
     directive_->show_text(to_qt(printable(directive, 1000)));
 }

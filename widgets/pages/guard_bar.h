@@ -2,15 +2,17 @@
 
 #include <QFrame>
 
-#include "widgets/guard_monitor.h"
+#include "widgets/models/theme.h"
+#include "widgets/state/guard_monitor.h"
 
 class QLabel;
 
 namespace isoprobe {
 
+class Badge;
 class ElidedLabel;
 
-QColor guard_colour(const GuardAnswer& answer);
+Colour guard_colour(const GuardAnswer& answer);
 
 /// One line under every page: the guard's verdict, the test's age, and the directive.
 class GuardBar : public QFrame {
@@ -19,7 +21,7 @@ public:
     void show_reading(const GuardReading& reading);
 
 private:
-    QLabel* badge_;
+    Badge* badge_;
     QLabel* age_;
     ElidedLabel* directive_;
 };

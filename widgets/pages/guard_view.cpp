@@ -9,8 +9,8 @@
 #include "engine/base/text.h"
 #include "engine/receipts/receipt_reports.h"
 #include "widgets/pages/guard_bar.h"
-#include "widgets/pages/panel.h"
-#include "widgets/pages/plain_document.h"
+#include "widgets/parts/panel.h"
+#include "widgets/parts/plain_document.h"
 
 namespace isoprobe {
 namespace {
@@ -48,7 +48,7 @@ std::vector<Note> reading_notes(const GuardReading& reading) {
 
 GuardView::GuardView(GuardMonitor& monitor)
     : monitor_(monitor),
-      notes_(new NotesView),
+      notes_(new PlainDocument),
       routes_(new QListWidget),
       restrict_(new QPushButton("Restrict to allowed")),
       all_(new QPushButton("Judge all")),

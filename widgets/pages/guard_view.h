@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "widgets/guard_monitor.h"
+#include "widgets/state/guard_monitor.h"
 
 class QLineEdit;
 class QListWidget;
@@ -10,7 +10,7 @@ class QPushButton;
 
 namespace isoprobe {
 
-class NotesView;
+class PlainDocument;
 
 /// Why the guard says what it does, and the ways on from a divergence.
 class GuardView : public QWidget {
@@ -25,7 +25,7 @@ private:
 
     GuardMonitor& monitor_;
     GuardReading reading_;
-    NotesView* notes_;
+    PlainDocument* notes_;
     QListWidget* routes_;
     QPushButton* restrict_;
     QPushButton* all_;

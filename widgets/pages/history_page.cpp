@@ -1,27 +1,31 @@
 #include "widgets/pages/history_page.h"
 
 #include <QBoxLayout>
-#include <QHeaderView>
-#include <QTableWidget>
+#include <filesystem>
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
 #include "engine/report/comparison_report.h"
 #include "engine/report/wording.h"
-#include "widgets/charts/lane_chart.h"
-#include "widgets/pages/panel.h"
-#include "widgets/pages/plain_document.h"
+#include "engine/review/baseline_run.h"
+#include "widgets/charts/chart.h"
+#include "widgets/models/curve_data.h"
+#include "widgets/models/lane_data.h"
+#include "widgets/parts/message_bar.h"
+#include "widgets/parts/panel.h"
+#include "widgets/parts/plain_document.h"
+#include "widgets/parts/tables.h"
 
 namespace isoprobe {
 namespace {
 
 constexpr int gate_column = 3;
 
-std::vector<std::string> history_row(const HistoryEntry& entry) {
+std::vector<std::string> history_row(const HistoryEntry& entry, std::size_t number) {
     std::vector<std::string> changes;
     for (const Change& change : entry.changes) changes.push_back(change.description);
     const std::string mark = entry.first_breach ? ", first breach" : (entry.breach ? ", breach" : "");
-    return {format_time(entry.created_us, "%F %T"),
+    return {"#" + std::to_string(number) + "  " + format_time(entry.created_us, "%F %T"),
             entry.version,
             entry.git_commit.substr(0, 8),
             name_of(entry.verdict) + mark,
@@ -40,104 +44,145 @@ void describe_eval(const EvalComparison& eval, std::vector<Note>& notes) {
     for (const RouteComparison& route : eval.routes) {
         notes.push_back({route.name + ": " + lower_case(comparison_title(route.verdict())) + ". ",
                          comparison_sentence(route) + ".", theme::verdict_colour(route.verdict()), true});
-        for (const std::string& line : moved_case_lines(route)) notes.push_back({"", line});
+        for (const std::string& line : moved_case_lines(route)) notes.push_back({"", start_of(line, 1000)});
     }
 }
 
 }  // namespace
 
-HistoryPage::HistoryPage(QWidget* parent)
-    : QWidget(parent),
-      runs_(plain_table()),
-      chart_(new LaneChart),
-      findings_(new NotesView),
+HistoryPage::HistoryPage(Session& session, const Selection& selection)
+    : session_(session),
+      selection_(selection),
+      runs_(plain_table("runs")),
+      trend_(new Chart),
+      chart_(new Chart),
+      findings_(new PlainDocument),
       runs_panel_(new Panel("Runs", runs_)),
+      trend_panel_(new Panel("Trend", trend_)),
+      chart_panel_(new Panel("Old and new", chart_)),
       findings_panel_(new Panel("Comparison", findings_)) {
     runs_->setSelectionMode(QAbstractItemView::ExtendedSelection);
-    page_layout(this)->addWidget(split(
-        Qt::Vertical, {{runs_panel_, 40},
-                       {split(Qt::Horizontal, {{new Panel("Rollout pass rates, old and new", chart_), 42},
-                                               {findings_panel_, 58}}),
-                        60}}));
+    const auto open = [this] { session_.open_earlier_run(selected().after); };
+    buttons_ = {button("Open", open),
+                button("Use as baseline", [this] { session_.set_baseline(selected().after); }),
+                button("Review", [this] { emit review_requested(selected().after, selected().before); })};
+    for (QPushButton* each : buttons_) runs_panel_->add_control(each);
+    page_layout(this)->addWidget(
+        split("history", Qt::Vertical,
+              {{runs_panel_, 40},
+               {split("history-charts", Qt::Horizontal,
+                      {{trend_panel_, 33}, {chart_panel_, 29}, {findings_panel_, 38}}),
+                60}}));
     connect(runs_, &QTableWidget::itemSelectionChanged, this, &HistoryPage::compare_selected);
-    connect(runs_, &QTableWidget::cellActivated, this,
-            [this](int row) { emit open_requested(to_qt(history_.entries[row].path)); });
+    connect(runs_, &QTableWidget::cellActivated, this, open);
+    for (const Jobs* jobs : {&reading_, &comparing_})
+        connect(jobs, &Jobs::failed, this,
+                [this](const QString& message) { announce(*this, message, true); });
+}
+
+QWidget* HistoryPage::first_focus() {
+    return runs_;
+}
+
+void HistoryPage::refresh() {
+    show_trend();
+    // Not for each live update: a history reads every run file.
+    if (loaded_for_.lock() == session_.analysis() || (session_.busy() && !history_.entries.empty()) ||
+        (session_.busy() && !reading_.idle()))
+        return;
+    loaded_for_ = session_.analysis();
     show_history({});
+    runs_panel_->set_caption("Reading the runs…");
+    reading_.replace([this, folder = session_.history_folder(),
+                      function = session_.analysis()->suite->function, texts = session_.texts()] {
+        History history =
+            std::filesystem::is_directory(folder) ? read_history({folder}, function) : History();
+        for (HistoryEntry& entry : history.entries) {
+            if (texts == Texts::Hidden) hide_prompts(entry.changes);
+        }
+        return [this, history] { show_history(history); };
+    });
+}
+
+void HistoryPage::show_trend() {
+    trend_->set_chart(trend_curves(history_, *session_.analysis()->suite, selection_.eval()));
+    trend_panel_->set_caption(caption_of(trend_->shown()));
 }
 
 void HistoryPage::show_history(History history) {
     {
         const QSignalBlocker quiet(runs_);
         history_ = std::move(history);
-        Table table{{"Time (UTC)", "Version", "Commit", "Gate", "Lowest pass rate", "Lowest agreement",
+        Table table{{"Run (UTC)", "Version", "Commit", "Gate", "Lowest pass rate", "Lowest agreement",
                      "What changed"}};
-        for (const HistoryEntry& entry : history_.entries) table.push_back(history_row(entry));
+        for (const HistoryEntry& entry : history_.entries) table.push_back(history_row(entry, table.size()));
         runs_->clearSelection();
-        fill_table(*runs_, table);
-        runs_->resizeColumnsToContents();
-        for (int column = 0; column < runs_->columnCount(); ++column)
-            runs_->setColumnWidth(column, runs_->columnWidth(column) + 16);
-        runs_->horizontalHeader()->resizeSection(runs_->columnCount() - 1, 100);  // it stretches from there
+        fill_table(*runs_, table,
+                   {"When the run began, as its file records it.", "The suite's version.",
+                    "The suite's git commit.", "A breach is a failure after a run that did not fail.",
+                    "The lowest pass rate of any route in any eval.",
+                    "The lowest chance, on any route, that two repeats match."});
         for (int row = 0; row < runs_->rowCount(); ++row)
-            runs_->item(row, gate_column)
-                ->setForeground(theme::verdict_colour(history_.entries[row].verdict));
+            cell_at(*runs_, row, gate_column).colour = theme::verdict_colour(history_.entries[row].verdict);
         const auto breach = std::ranges::find(history_.entries, true, &HistoryEntry::first_breach);
         runs_->selectRow(breach == history_.entries.end()
                              ? runs_->rowCount() - 1
                              : static_cast<int>(breach - history_.entries.begin()));
     }
-    std::string caption =
-        "Select a run to compare it with the one before, or two with Ctrl. Double-click one to open it.";
+    std::string caption = "Select a run to compare it with the one before, or two with Ctrl or Shift.";
     if (history_.entries.empty()) caption = "The runs that lie beside the open suite or run appear here.";
     if (!history_.unreadable.empty())
         caption += " " + counted(std::ssize(history_.unreadable), "file") +
                    " could not be read: " + printable(history_.unreadable[0]);
     runs_panel_->set_caption(to_qt(caption));
+    show_trend();
     compare_selected();
 }
 
-void HistoryPage::compare_selected() {
+OldAndNew<QString> HistoryPage::selected() const {
     const QModelIndexList rows = runs_->selectionModel()->selectedRows();
-    chart_->set_lanes({});
-    findings_panel_->set_title("Comparison");
-    findings_panel_->set_caption({});
-    findings_->show_notes({});
-    if (rows.isEmpty()) return;
+    if (rows.isEmpty()) return {};
     const auto [first, last] = std::ranges::minmax(rows, {}, &QModelIndex::row);
     const HistoryEntry& newer = history_.entries[last.row()];
-    const std::string& older = first == last ? newer.compared_with : history_.entries[first.row()].path;
-    if (older.empty())
+    return {to_qt(first == last ? newer.compared_with : history_.entries[first.row()].path),
+            to_qt(newer.path)};
+}
+
+void HistoryPage::compare_selected() {
+    const OldAndNew<QString> paths = selected();
+    for (QPushButton* each : buttons_) each->setEnabled(!paths.after.isEmpty());
+    comparing_.drop();
+    chart_->set_chart({});
+    findings_panel_->set_title("Comparison");
+    for (Panel* panel : {findings_panel_, chart_panel_}) panel->set_caption({});
+    findings_->show_notes({});
+    if (paths.after.isEmpty()) return;
+    if (paths.before.isEmpty())
         return findings_->show_notes({{"", "There is no earlier run to compare this one with."}});
-    emit compare_requested(to_qt(older), to_qt(newer.path));
+    comparing_.add([this, paths, texts = session_.texts()] {
+        const Baseline baseline(open_run(paths.before.toStdString(), texts),
+                                *open_run(paths.after.toStdString(), texts).run, texts, Depth::Full);
+        return [this, comparison = baseline.comparison()] { show_comparison(comparison); };
+    });
 }
 
 void HistoryPage::show_comparison(const Comparison& comparison) {
-    const auto time_of = [&](const std::string& path) {
-        const auto entry = std::ranges::find(history_.entries, path, &HistoryEntry::path);
-        return entry == history_.entries.end() ? path : format_time(entry->created_us, "%F %T");
+    const auto number_of = [&](const std::string& path) {
+        return std::to_string(std::ranges::find(history_.entries, path, &HistoryEntry::path) -
+                              history_.entries.begin() + 1);
     };
-    findings_panel_->set_title(to_qt(comparison_title(comparison.verdict())));
-    findings_panel_->set_caption(
-        to_qt("From " + time_of(comparison.paths.before) + " to " + time_of(comparison.paths.after) +
-              ". A listed change came with the result; that does not show it caused it."));
+    findings_panel_->set_title(to_qt(comparison_title(comparison.verdict()) + " from #" +
+                                     number_of(comparison.paths.before) + " to #" +
+                                     number_of(comparison.paths.after)));
+    findings_panel_->set_caption("A listed change came with the result; that does not show it caused it.");
     std::vector<Note> notes;
-    std::vector<RateLane> lanes;
-    for (const EvalComparison& eval : comparison.evals) {
-        describe_eval(eval, notes);
-        for (const RouteComparison& route : eval.routes) {
-            if (!route.pass_rate.after) continue;
-            const std::string name = comparison.evals.size() > 1 ? eval.name + ", " + route.name : route.name;
-            lanes.push_back(
-                {name + ", old", route.route, route.per_rollout.before, percent(route.pass_rate.before)});
-            lanes.push_back(
-                {name + ", new", route.route, route.per_rollout.after, percent(route.pass_rate.after)});
-        }
-    }
+    for (const EvalComparison& eval : comparison.evals) describe_eval(eval, notes);
     if (!comparison.unmatched_evals.empty())
         notes.push_back(
             {"", "Evals in only one run: " + join(comparison.unmatched_evals) + ".", theme::ink, true});
     findings_->show_notes(notes);
-    chart_->set_lanes(rate_lanes(lanes));
+    chart_->set_chart(comparison_lanes(comparison.evals, *session_.analysis()->suite));
+    chart_panel_->set_caption(caption_of(chart_->shown()));
 }
 
 }  // namespace isoprobe

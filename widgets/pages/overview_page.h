@@ -1,70 +1,69 @@
 #pragma once
 
-#include <QWidget>
-#include <memory>
-
-#include "widgets/session.h"
+#include "widgets/models/lane_data.h"
+#include "widgets/parts/page.h"
+#include "widgets/state/selection.h"
+#include "widgets/state/session.h"
 
 class QComboBox;
 class QLabel;
-class QSortFilterProxyModel;
-class QStackedWidget;
-class QTabBar;
-class QTableView;
+class QPushButton;
+class QToolButton;
 
 namespace isoprobe {
 
-class AttributionView;
-class CasesModel;
-class CurveChart;
-class LaneChart;
+class CasesPanel;
+class Chart;
+class ElidedLabel;
+class EvalTabs;
 class Panel;
-class VariantsView;
+class PlainDocument;
+class ProgressStrip;
+class VariantsPanel;
 class VerdictBanner;
 
 /// One eval on one screen: verdict; distribution, pass rates and attribution; cases and variants.
-class OverviewPage : public QWidget {
+class OverviewPage : public Page {
+    Q_OBJECT
 public:
-    explicit OverviewPage(QWidget* parent = nullptr);
+    OverviewPage(const Session& session, Selection& selection);
 
-    /// Without a session, as in an export, it offers no action.
-    void attach(Session& session);
-    void show_analysis(std::shared_ptr<const Analysis> analysis, Session::Phase phase);
-    void select_eval(int eval);
+    void refresh() override;
+    QWidget* first_focus() override;
+    void start_search();
+    void clear_filters();
+
+signals:
+    void diagnosis_requested();
 
 private:
     QWidget* build_charts();
-    QWidget* build_cases();
-    void update_tabs();
-    void show_eval();
     void show_distribution();
-    void show_variants();
-    void fit_columns();
-    void select_telling_case();
-    const EvalResult& result() const;
+    void show_pass_rates();
+    /// What the list of distributions shows: the remembered one, where this eval has it.
+    int distribution_item() const;
+    void pick(const Lane& lane, const Dot* dot, std::optional<Distribution> kind);
+    void open_evidence(const QString& kind, int number);
+    const EvalResult& result() const { return session_.analysis()->evals[selection_.eval()]; }
+    bool is_scored() const { return session_.analysis()->suite->evals[selection_.eval()].is_scored(); }
 
-    std::shared_ptr<const Analysis> analysis_;
-    Session::Phase phase_ = Session::Phase::Empty;
-    bool user_chose_case_ = false;
-
+    const Session& session_;
+    Selection& selection_;
     QLabel* title_;
-    QLabel* subtitle_;
-    QTabBar* evals_;
+    ElidedLabel* subtitle_;
+    EvalTabs* evals_;
     VerdictBanner* banner_;
+    ProgressStrip* progress_;
+    CasesPanel* cases_;
+    VariantsPanel* variants_;
     QComboBox* distribution_kind_ = nullptr;
-    LaneChart* distribution_ = nullptr;
-    CurveChart* survival_ = nullptr;
-    QStackedWidget* distributions_ = nullptr;
-    LaneChart* pass_rates_ = nullptr;
-    AttributionView* attribution_ = nullptr;
+    QToolButton* zoom_ = nullptr;
+    QPushButton* diagnose_ = nullptr;
+    Chart* distribution_ = nullptr;
+    Chart* pass_rates_ = nullptr;
+    PlainDocument* attribution_ = nullptr;
     Panel* distribution_panel_ = nullptr;
-    Panel* attribution_panel_ = nullptr;
     Panel* pass_rate_panel_ = nullptr;
-    CasesModel* cases_ = nullptr;
-    QSortFilterProxyModel* sorted_cases_ = nullptr;
-    QTableView* table_ = nullptr;
-    VariantsView* variants_ = nullptr;
-    Panel* variants_panel_ = nullptr;
 };
 
 }  // namespace isoprobe

@@ -12,8 +12,11 @@
 #include "engine/base/time.h"
 #include "engine/receipts/receipt_reports.h"
 #include "widgets/pages/guard_view.h"
-#include "widgets/pages/panel.h"
-#include "widgets/pages/plain_document.h"
+#include "widgets/parts/file_dialogs.h"
+#include "widgets/parts/message_bar.h"
+#include "widgets/parts/panel.h"
+#include "widgets/parts/plain_document.h"
+#include "widgets/parts/tables.h"
 
 namespace isoprobe {
 namespace {
@@ -46,9 +49,9 @@ std::vector<Note> verification_notes(const Verification& found) {
     std::vector<Note> notes{{intact_sentence(found), "", found.intact() ? theme::good : theme::bad},
                             {trust_sentence(found), "", found.trusted() ? theme::good : theme::doubt}};
     if (!found.other_signers.empty()) {
-        notes.push_back({"", "To trust a colleague, put their public key in " +
-                                 std::filesystem::path(own_key_path()).replace_filename("trusted").string() +
-                                 "."});
+        notes.push_back({"",
+                         "To trust a colleague, get their public key from them by another way than the run, "
+                         "and press Trust a key."});
     }
     for (const Problem& problem : found.problems)
         notes.push_back({"✕ ", problem.place + ": " + problem.text + ".", theme::bad});
@@ -63,31 +66,33 @@ ReceiptsPage::ReceiptsPage(GuardMonitor& monitor)
     : monitor_(monitor),
       scopes_(new QComboBox),
       export_(new QPushButton("Export…")),
-      findings_(new NotesView),
-      table_(plain_table()),
+      findings_(new PlainDocument),
+      table_(plain_table("receipts")),
       statement_(new QPlainTextEdit),
       checks_(new Panel("Verification", findings_)) {
-    auto* again = new QPushButton("Verify");
+    auto* again = button("Verify", [this] { verify_now(); });
     scopes_->setAccessibleName("Receipts of");
     scopes_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-    for (QWidget* control : std::initializer_list<QWidget*>{scopes_, again, export_})
+    for (QWidget* control : std::initializer_list<QWidget*>{
+             scopes_, again, button("Trust a key…", [this] { trust_a_key(); }), export_})
         checks_->add_control(control);
-    table_->setSelectionMode(QAbstractItemView::SingleSelection);
+
     statement_->setReadOnly(true);
     statement_->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
     page_layout(this)->addWidget(
-        split(Qt::Horizontal, {{new Panel("May a caller rely on determinism?", new GuardView(monitor)), 38},
-                               {split(Qt::Vertical, {{checks_, 30},
-                                                     {new Panel("Receipts", table_), 35},
-                                                     {new Panel("Signed statement", statement_), 35}}),
-                                62}}));
+        split("receipts", Qt::Horizontal,
+              {{new Panel("May a caller rely on determinism?", new GuardView(monitor)), 38},
+               {split("receipts-list", Qt::Vertical,
+                      {{checks_, 36},
+                       {new Panel("Receipts", table_), 33},
+                       {new Panel("Signed statement", statement_), 31}}),
+                62}}));
 
-    connect(again, &QPushButton::clicked, this, &ReceiptsPage::verify_now);
     connect(scopes_, &QComboBox::currentIndexChanged, this, &ReceiptsPage::verify_now);
     connect(export_, &QPushButton::clicked, this, [this] {
         if (const QString folder = QFileDialog::getExistingDirectory(this, "Export the receipts to");
             !folder.isEmpty())
-            export_to(folder);
+            monitor_.export_to(scope(), folder);
     });
     connect(table_, &QTableWidget::itemSelectionChanged, this, &ReceiptsPage::show_statement);
     connect(&monitor, &GuardMonitor::verified, this, &ReceiptsPage::show_verification);
@@ -115,21 +120,29 @@ GuardMonitor::Scope ReceiptsPage::scope() const {
     return scopes_->currentText() == ledger_scope ? GuardMonitor::Scope::Ledger : GuardMonitor::Scope::Run;
 }
 
-void ReceiptsPage::showEvent(QShowEvent* /*event*/) {
+QWidget* ReceiptsPage::first_focus() {
+    return table_;
+}
+
+void ReceiptsPage::refresh() {
     if (!is_current_) verify_now();
 }
 
 void ReceiptsPage::verify_now() {
     // Only while in view: it reads every observation.
-    is_current_ = isVisible() && scopes_->count() > 0;
+    is_current_ = !isHidden() && scopes_->count() > 0;
     if (!is_current_) return;
     show_verification({});
     findings_->show_notes({{"", "Verifying…"}});
     monitor_.verify_receipts(scope());
 }
 
-void ReceiptsPage::export_to(const QString& folder) {
-    monitor_.export_to(scope(), folder);
+void ReceiptsPage::trust_a_key() {
+    const QString path = ask_for_file(*this, "A public key that you trust", "Public keys (*.pem)");
+    if (!path.isEmpty() && attempt(*this, [&] {
+            announce(*this, "It is trusted until you delete " + to_qt(add_trusted_key(path.toStdString())));
+        }))
+        verify_now();
 }
 
 void ReceiptsPage::show_verification(const Verification& verification) {
@@ -142,15 +155,14 @@ void ReceiptsPage::show_verification(const Verification& verification) {
     export_->setEnabled(!all.empty());
     Table rows{{"Receipt", "Signed (UTC)", "Signature", "Says"}};
     for (const CheckedReceipt& each : shown_) rows.push_back(receipt_row(each));
-    fill_table(*table_, rows);
+    fill_table(*table_, rows,
+               {"What the receipt is of.", "When it was signed, by the signer's clock.",
+                "Whether it is unchanged, and whether you trust the key."});
     for (int row = 0; row < table_->rowCount(); ++row) {
-        const QColor signed_colour = shown_[row].trusted ? theme::good : theme::doubt;
-        table_->item(row, check_column)->setForeground(shown_[row].intact ? signed_colour : theme::bad);
+        const Colour signed_colour = shown_[row].trusted ? theme::good : theme::doubt;
+        cell_at(*table_, row, check_column).colour = shown_[row].intact ? signed_colour : theme::bad;
     }
-    for (int column = 0; column <= check_column; ++column) {
-        table_->resizeColumnToContents(column);
-        table_->setColumnWidth(column, table_->columnWidth(column) + 14);
-    }
+
     table_->selectRow(0);
     show_statement();
 }

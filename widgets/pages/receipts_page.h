@@ -1,8 +1,8 @@
 #pragma once
 
-#include <QWidget>
+#include "widgets/parts/page.h"
 
-#include "widgets/guard_monitor.h"
+#include "widgets/state/guard_monitor.h"
 
 class QComboBox;
 class QPlainTextEdit;
@@ -11,21 +11,22 @@ class QTableWidget;
 
 namespace isoprobe {
 
-class NotesView;
+class PlainDocument;
 class Panel;
 
 /// The guard's reasons beside the receipts of the open run, or of its whole ledger.
-class ReceiptsPage : public QWidget {
+class ReceiptsPage : public Page {
 public:
     explicit ReceiptsPage(GuardMonitor& monitor);
 
-    void export_to(const QString& folder);
+    void refresh() override;
+    QWidget* first_focus() override;
 
 private:
-    void showEvent(QShowEvent* event) override;
     void offer_scopes(bool has_ledger);
     GuardMonitor::Scope scope() const;
     void verify_now();
+    void trust_a_key();
     void show_verification(const Verification& verification);
     void show_statement();
 
@@ -35,7 +36,7 @@ private:
     bool was_accepted_ = false;
     QComboBox* scopes_;
     QPushButton* export_;
-    NotesView* findings_;
+    PlainDocument* findings_;
     QTableWidget* table_;
     QPlainTextEdit* statement_;
     Panel* checks_;

@@ -1,37 +1,66 @@
 #include "widgets/pages/regions_page.h"
 
 #include <QBoxLayout>
-#include <QComboBox>
+
 #include <QHeaderView>
-#include <QTableWidget>
 
 #include "engine/base/text.h"
 #include "engine/report/wording.h"
+#include "engine/review/baseline_run.h"
 #include "engine/routing/routing_report.h"
-#include "widgets/pages/panel.h"
-#include "widgets/pages/plain_document.h"
+#include "widgets/parts/eval_tabs.h"
+#include "widgets/parts/panel.h"
+#include "widgets/parts/plain_document.h"
+#include "widgets/parts/tables.h"
 
 namespace isoprobe {
 namespace {
 
-QColor pair_colour(const RoutePair& pair) {
+Colour pair_colour(const RoutePair& pair) {
     if (pair.finding == RoutePair::Finding::Differs) return theme::bad;
     if (pair.finding != RoutePair::Finding::NoDifferenceFound) return theme::muted;
     return pair.outright ? theme::good : theme::doubt;
 }
 
-QTableWidgetItem* matrix_cell(const std::string& finding, Figure agreement, QColor colour,
-                              const std::string& tip) {
-    auto* cell = new QTableWidgetItem(to_qt(finding + "\n" + percent(agreement)));
+TableCell* matrix_cell(const std::string& finding, Figure agreement, Figure was, Colour colour,
+                       const std::string& tip) {
+    auto* cell =
+        new TableCell(to_qt(finding + "\n" + percent(agreement) + (was ? ", was " + percent(was) : "")));
     cell->setTextAlignment(Qt::AlignCenter);
-    cell->setToolTip(plain_tooltip(to_qt(printable(tip, 600))));
-    cell->setForeground(colour.darker(115));
-    colour.setAlpha(34);
-    cell->setBackground(colour);
+    cell->setToolTip(
+        plain_tooltip(one_line(tip, 600) + to_qt(agreement ? "\nTwo such replies to one case are equal " +
+                                                                 percent(agreement) + " of the time."
+                                                           : "")));
+    cell->colour = colour;
+    cell->tinted = true;
     return cell;
 }
 
-void fill_matrix(QTableWidget& matrix, const Suite& suite, const EvalResult& result, const Routing& routing) {
+/// The baseline's agreement between the same two routes.
+class EarlierAgreement {
+public:
+    EarlierAgreement(const Baseline* baseline, int eval) : baseline_(baseline), eval_(eval) {
+        if (baseline != nullptr && baseline->compares_alike(eval))
+            routing_ = analyse_routing(baseline->analysis(), *baseline->eval(eval), {});
+    }
+
+    Figure of(int first, int second) const {
+        if (!routing_) return std::nullopt;
+        const RouteResult* start = baseline_->eval(eval_)->routes.data();
+        const RouteResult* one = baseline_->route(eval_, first);
+        const RouteResult* other = baseline_->route(eval_, second);
+        return one == nullptr || other == nullptr ? Figure()
+                                                  : routing_->agreement[one - start][other - start];
+    }
+
+private:
+    const Baseline* baseline_;
+    int eval_;
+    std::optional<Routing> routing_;
+};
+
+void fill_matrix(QTableWidget& matrix, const Suite& suite, const EvalResult& result, const Routing& routing,
+                 const EarlierAgreement& was) {
     const auto count = static_cast<int>(result.routes.size());
     matrix.setRowCount(count);
     matrix.setColumnCount(count);
@@ -40,93 +69,123 @@ void fill_matrix(QTableWidget& matrix, const Suite& suite, const EvalResult& res
     for (const RouteResult& route : result.routes) {
         const Route& spec = suite.routes[route.route];
         const int place = places[route.route] = static_cast<int>(names.size());
-        names.append(to_qt(printable(spec.name, 24)));
-        labels.append(names.back() + (spec.region.empty() ? "" : to_qt("\n" + printable(spec.region, 32))));
+        names.append(one_line(spec.name, 24));
+        labels.append(names.back() + (spec.region.empty() ? "" : "\n" + one_line(spec.region, 32)));
         const auto state = static_cast<std::size_t>(route.stability);
         matrix.setItem(place, place,
                        matrix_cell(std::array{"repeats itself", "varies", "unknown"}.at(state),
-                                   routing.agreement[place][place],
+                                   routing.agreement[place][place], was.of(route.route, route.route),
                                    std::array{theme::good, theme::bad, theme::muted}.at(state),
                                    spec.name + " against itself: " + route_state(result, route)));
     }
     matrix.setHorizontalHeaderLabels(names);
     matrix.setVerticalHeaderLabels(labels);
+    for (const auto& [route, place] : places)
+        matrix.verticalHeaderItem(place)->setData(Qt::DecorationRole, theme::route_colour(route).shown());
     for (const RoutePair& pair : result.pairs) {
         const int first = places[pair.first];
         const int second = places[pair.second];
-        QTableWidgetItem* cell = matrix_cell(pair_verdict(result, pair), routing.agreement[first][second],
-                                             pair_colour(pair), pair_sentence(suite, result, pair));
-        matrix.setItem(first, second, cell);
-        matrix.setItem(second, first, cell->clone());
+        for (const auto& [row, column] : {std::pair{first, second}, {second, first}}) {
+            matrix.setItem(row, column,
+                           matrix_cell(pair_verdict(result, pair), routing.agreement[first][second],
+                                       was.of(pair.first, pair.second), pair_colour(pair),
+                                       pair_sentence(suite, result, pair)));
+        }
     }
 }
 
 }  // namespace
 
-RegionsPage::RegionsPage(QWidget* parent)
-    : QWidget(parent),
-      evals_(new QComboBox),
+RegionsPage::RegionsPage(const Session& session, Selection& selection)
+    : session_(session),
+      selection_(selection),
+      evals_(new EvalTabs(selection)),
       matrix_(new QTableWidget),
-      pairs_(new NotesView),
-      cache_(new NotesView) {
+      pairs_(new PlainDocument),
+      cache_(new PlainDocument) {
     matrix_->setEditTriggers(QAbstractItemView::NoEditTriggers);
     matrix_->setSelectionMode(QAbstractItemView::NoSelection);
     matrix_->setTabKeyNavigation(false);
-    matrix_->setStyleSheet(
-        "QTableView { gridline-color: white; } QHeaderView, QTableCornerButton::section { background: white; "
-        "border: none; }");
     for (QHeaderView* header : {matrix_->horizontalHeader(), matrix_->verticalHeader()})
         header->setSectionResizeMode(QHeaderView::Stretch);
-    matrix_->horizontalHeader()->setMinimumSectionSize(
-        fontMetrics().horizontalAdvance("no difference found") + 14);
+    matrix_->horizontalHeader()->setMinimumSectionSize(fontMetrics().horizontalAdvance("100.0%, was 100.0%") +
+                                                       14);
     matrix_->verticalHeader()->setMinimumSectionSize(fontMetrics().height() * 2 + 12);
-    evals_->setAccessibleName("Eval");
-    evals_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     auto* panel = new Panel("Compatibility matrix", matrix_);
     panel->set_caption(
-        "Each figure is the chance that two replies to one case are equal, at the eval's level.");
+        "The chance that two replies to one case are equal. Double-click a cell, or press Enter, for its "
+        "cases.");
     panel->add_control(evals_);
-    page_layout(this)->addWidget(
-        split(Qt::Horizontal, {{panel, 64},
-                               {split(Qt::Vertical, {{new Panel("Real difference, or noise", pairs_), 64},
-                                                     {new Panel("Cache misses", cache_), 36}}),
-                                36}}));
-    connect(evals_, &QComboBox::currentIndexChanged, this, &RegionsPage::show_eval);
+    page_layout(this)->addWidget(split("regions", Qt::Horizontal,
+                                       {{panel, 64},
+                                        {split("regions-notes", Qt::Vertical,
+                                               {{new Panel("Real difference, or noise", pairs_), 64},
+                                                {new Panel("Cache misses", cache_), 36}}),
+                                         36}}));
+    connect(matrix_, &QTableWidget::cellActivated, this, &RegionsPage::show_cases);
+    connect(&jobs_, &Jobs::failed, this, [this](const QString& message) {
+        cache_->show_notes({{"", message.toStdString()}});
+    });
 }
 
-void RegionsPage::show_analysis(const std::shared_ptr<const Analysis>& analysis) {
-    if (analysis == analysis_) return;
-    const bool same_suite = analysis_ && analysis_->suite == analysis->suite;
-    analysis_ = analysis;
-    if (!same_suite) {
-        const QSignalBlocker quiet(evals_);
-        const QString chosen = evals_->currentText();
-        evals_->clear();
-        for (const Eval& eval : analysis->suite->evals) evals_->addItem(to_qt(printable(eval.name, 40)));
-        evals_->setCurrentText(chosen);
-        evals_->setVisible(evals_->count() > 1);
-    }
-    show_eval();
+QWidget* RegionsPage::first_focus() {
+    return matrix_;
 }
 
 void RegionsPage::show_prices(const QString& run_path, const RequestPrices& prices) {
     priced_run_ = run_path.toStdString();
     prices_ = prices;
-    if (analysis_) show_eval();
+    if (isVisible()) refresh();
 }
 
-void RegionsPage::show_eval() {
-    const Suite& suite = *analysis_->suite;
-    const EvalResult& result = analysis_->evals.at(evals_->currentIndex());
-    const bool priced = priced_run_ == analysis_->path && result.eval < std::ssize(prices_);
-    const Routing routing =
-        analyse_routing(*analysis_, result, priced ? prices_[result.eval] : std::map<int, double>());
-    fill_matrix(*matrix_, suite, result, routing);
+void RegionsPage::show_cases(int row, int column) {
+    const EvalResult& result = session_.analysis()->evals[selection_.eval()];
+    if (std::max(row, column) >= std::ssize(result.routes)) return;
+    const auto name = [&](int place) {
+        return one_line(session_.analysis()->suite->routes[result.routes[place].route].name, 40);
+    };
+    selection_.show_cases(
+        result.eval, result.routes[row].route,
+        {row == column ? "on which " + name(row) + " varies"
+                       : "with an output that only one of " + name(row) + " and " + name(column) + " gave",
+         [row, column](const EvalResult& now, int index) {
+             const CaseResult& each = now.cases[index];
+             return row == column ? each.routes[row].variants > 1
+                                  : std::ranges::any_of(each.variants, [&](const Variant& variant) {
+                                        return (variant.counts[row] > 0) != (variant.counts[column] > 0);
+                                    });
+         }});
+}
 
+void RegionsPage::refresh() {
+    const OpenedRun& run = session_.opened();
+    const int eval = selection_.eval();
+    evals_->show_evals(*run.analysis, false);
+    const bool priced = priced_run_ == run.analysis->path && eval < std::ssize(prices_);
+    jobs_.replace([this, run, eval, prices = priced ? prices_[eval] : std::map<int, double>()] {
+        const EvalResult& result = run.analysis->evals[eval];
+        return [this, run, &result, routing = analyse_routing(*run.analysis, result, prices),
+                was = EarlierAgreement(run.baseline.get(), eval)] {
+            fill_matrix(*matrix_, *run.analysis->suite, result, routing, was);
+            show_sentences(*run.analysis->suite, result, routing);
+        };
+    });
+}
+
+void RegionsPage::show_sentences(const Suite& suite, const EvalResult& result, const Routing& routing) {
     std::vector<Note> notes;
-    for (const RoutePair& pair : result.pairs)
-        notes.push_back({"● ", pair_sentence(suite, result, pair), pair_colour(pair), true});
+    for (const RoutePair& pair : result.pairs) {
+        const bool differs = pair.finding == RoutePair::Finding::Differs;
+        if (const auto route = selection_.route(); route && pair.first != route && pair.second != route)
+            continue;
+        notes.push_back({differs ? "≠ " : "○ ", pair_sentence(suite, result, pair), pair_colour(pair), true});
+    }
+    std::ranges::stable_partition(notes, [](const Note& note) { return note.lead_colour == theme::bad; });
     if (notes.empty()) notes.push_back({"", "There is one route, so there is no pair to compare."});
+    if (notes.size() < result.pairs.size())
+        notes.insert(notes.begin(),
+                     {"Only the pairs of the selected route, " + suite.routes[*selection_.route()].name + ".",
+                      "", theme::accent});
     pairs_->show_notes(notes);
     notes.clear();
     for (const std::string& sentence :

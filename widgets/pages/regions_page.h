@@ -1,34 +1,40 @@
 #pragma once
 
-#include <QWidget>
+#include "widgets/parts/page.h"
+#include "widgets/state/guard_monitor.h"
+#include "widgets/state/selection.h"
+#include "widgets/state/session.h"
 
-#include "widgets/guard_monitor.h"
-
-class QComboBox;
 class QTableWidget;
 
 namespace isoprobe {
 
-class NotesView;
+class EvalTabs;
+class PlainDocument;
+struct Routing;
 
 /// Every route against every other, and what their differences would cost a cache.
-class RegionsPage : public QWidget {
+class RegionsPage : public Page {
 public:
-    explicit RegionsPage(QWidget* parent = nullptr);
+    RegionsPage(const Session& session, Selection& selection);
 
-    void show_analysis(const std::shared_ptr<const Analysis>& analysis);
+    void refresh() override;
+    QWidget* first_focus() override;
     void show_prices(const QString& run_path, const RequestPrices& prices);
 
 private:
-    void show_eval();
+    void show_sentences(const Suite& suite, const EvalResult& result, const Routing& routing);
+    void show_cases(int row, int column);
 
-    std::shared_ptr<const Analysis> analysis_;
+    const Session& session_;
+    Selection& selection_;
     std::string priced_run_;
     RequestPrices prices_;
-    QComboBox* evals_;
+    EvalTabs* evals_;
     QTableWidget* matrix_;
-    NotesView* pairs_;
-    NotesView* cache_;
+    PlainDocument* pairs_;
+    PlainDocument* cache_;
+    Jobs jobs_;
 };
 
 }  // namespace isoprobe

@@ -6,12 +6,11 @@
 #include <QGridLayout>
 #include <QLabel>
 #include <QPushButton>
-#include <QScrollArea>
 
 #include "engine/base/text.h"
 #include "engine/probe/runner_checks.h"
 #include "engine/report/replay_report.h"
-#include "widgets/pages/panel.h"
+#include "widgets/parts/panel.h"
 
 namespace isoprobe {
 namespace {
@@ -52,10 +51,8 @@ std::vector<Note> replay_notes(const RunReplay& replay) {
     return notes;
 }
 
-QComboBox* choice_box(const QString& name, const QStringList& choices, const std::string& current) {
-    auto* box = new QComboBox;
-    box->setAccessibleName(name);
-    box->addItems(choices);
+QComboBox* picker(const QString& name, const QStringList& choices, const std::string& current) {
+    QComboBox* box = choice_box(name, choices);
     if (!choices.contains(to_qt(current))) box->addItem(to_qt(printable(current)));
     box->setCurrentText(to_qt(printable(current)));
     return box;
@@ -67,29 +64,26 @@ RunnerPage::RunnerPage(Session& session)
     : session_(session),
       pickers_(new QWidget),
       grid_(new QGridLayout(pickers_)),
-      measured_device_(choice_box("Device to measure", {"auto", "cpu", "cuda"}, "auto")) {
+      measured_device_(picker("Device to measure", {"auto", "cpu", "cuda"}, "auto")) {
     grid_->setAlignment(Qt::AlignTop);
-    auto* scrolled = new QScrollArea;
-    scrolled->setFrameShape(QFrame::NoFrame);
-    scrolled->setBackgroundRole(QPalette::Base);
-    scrolled->setWidgetResizable(true);
-    scrolled->setWidget(pickers_);
-    routes_panel_ = new Panel("Local routes", scrolled);
+    routes_panel_ = new Panel("Local routes", scrolling(pickers_));
 
-    Panel* self_test = job_panel(
-        "Self-test", "Checks this machine's kernels on seeded weights, with no download.", "Self-test",
-        [this](NotesView*) -> Job { return [this] { return self_test_notes(run_self_test(cancelled_)); }; });
+    Panel* self_test =
+        job_panel("Self-test", "Checks this machine's kernels on seeded weights, with no download.",
+                  "Self-test", [this](PlainDocument*) -> Job {
+                      return [this] { return self_test_notes(run_self_test(cancelled_)); };
+                  });
     Panel* cost =
         job_panel("Cost of determinism",
                   "Times the invariant kernels against the standard ones. It takes a minute or more.",
-                  "Measure", [this](NotesView*) -> Job {
+                  "Measure", [this](PlainDocument*) -> Job {
                       return [this, device = measured_device_->currentText().toStdString()] {
                           return cost_notes(measure_determinism_cost(device, cancelled_));
                       };
                   });
     cost->add_control(measured_device_);
     Panel* replay = job_panel("Replay", "Recomputes this run's local replies on the CPU, bit for bit.",
-                              "Replay", [this](NotesView* view) -> Job {
+                              "Replay", [this](PlainDocument* view) -> Job {
                                   replay_view_ = view;
                                   replayed_path_ = session_.analysis()->path;
                                   return [this, view, path = replayed_path_] {
@@ -108,54 +102,51 @@ RunnerPage::RunnerPage(Session& session)
                                   };
                               });
     page_layout(this)->addWidget(
-        split(Qt::Horizontal, {{split(Qt::Vertical, {{routes_panel_, 50}, {cost, 50}}), 50},
-                               {split(Qt::Vertical, {{replay, 50}, {self_test, 50}}), 50}}));
-    connect(&session_, &Session::changed, this, &RunnerPage::refresh);
-    refresh();
+        split("runner", Qt::Horizontal,
+              {{split("runner-left", Qt::Vertical, {{routes_panel_, 50}, {cost, 50}}), 50},
+               {split("runner-right", Qt::Vertical, {{replay, 50}, {self_test, 50}}), 50}}));
+}
+
+QWidget* RunnerPage::first_focus() {
+    return buttons_.front();
 }
 
 Panel* RunnerPage::job_panel(const QString& title, const QString& caption, const QString& action,
-                             std::function<Job(NotesView*)> prepare) {
-    auto* view = new NotesView;
+                             std::function<Job(PlainDocument*)> prepare) {
+    auto* view = new PlainDocument;
     auto* panel = new Panel(title, view);
     panel->set_caption(caption);
-    QPushButton* button = buttons_.emplace_back(new QPushButton(action));
-    button->setAccessibleName(action);
-    panel->add_control(button);
-    connect(button, &QPushButton::clicked, this,
-            [this, view, prepare = std::move(prepare)] { start(view, prepare(view)); });
+    panel->add_control(buttons_.emplace_back(
+        button(action, [this, view, prepare = std::move(prepare)] { start(view, prepare(view)); })));
     return panel;
 }
 
-void RunnerPage::start(NotesView* view, Job job) {
-    working_ = true;
+void RunnerPage::start(PlainDocument* view, Job job) {
     view->show_notes({{"", "Working…"}});
-    refresh();
-    worker_ = std::jthread([this, view, job = std::move(job)] {
+    jobs_.add([this, view, job = std::move(job)] {
         std::vector<Note> notes;
         try {
             notes = job();
         } catch (const std::exception& error) {
             notes = {{"It could not be done: ", error.what(), theme::bad}};
         }
-        QMetaObject::invokeMethod(
-            this,
-            [this, view, notes] {
-                working_ = false;
-                view->show_notes(notes);
-                refresh();
-            },
-            Qt::QueuedConnection);
+        return [this, view, notes] {
+            view->show_notes(notes);
+            refresh();
+        };
     });
+    refresh();
 }
 
 void RunnerPage::refresh() {
     const std::shared_ptr<const Analysis>& analysis = session_.analysis();
     // A run and a timing would each disturb the other.
-    for (QPushButton* button : buttons_) button->setEnabled(!working_ && !session_.busy());
-    if (session_.phase() != Session::Phase::Done) buttons_.back()->setEnabled(false);
+    for (QPushButton* each : buttons_) each->setEnabled(jobs_.idle() && !session_.busy());
+    if (session_.phase() != Session::Phase::Done || session_.texts() == Texts::Hidden)
+        buttons_.back()->setEnabled(false);
     if (!analysis) return;
-    if (replay_view_ != nullptr && !working_ && analysis->path != replayed_path_)
+    if (replay_view_ != nullptr && jobs_.idle() &&
+        (analysis->path != replayed_path_ || session_.texts() == Texts::Hidden))
         replay_view_->show_notes({});
     list_routes(*analysis->suite);
     const bool can_run = !session_.suite_path().empty();
@@ -182,10 +173,10 @@ void RunnerPage::add_picker(const Route& route, int row) {
     };
     const QString name = to_qt(printable(route.name));
     const std::string mode = flag("kernels", "invariant");
-    QComboBox* device = choice_box("Device of " + name, {"auto", "cpu", "cuda"}, flag("device", "auto"));
+    QComboBox* device = picker("Device of " + name, {"auto", "cpu", "cuda"}, flag("device", "auto"));
     QComboBox* kernels =
-        choice_box("Kernels of " + name, {"invariant", "standard", "replay hopper", "replay ampere"},
-                   mode == "replay" ? mode + " " + flag("arithmetic", "") : mode);
+        picker("Kernels of " + name, {"invariant", "standard", "replay hopper", "replay ampere"},
+               mode == "replay" ? mode + " " + flag("arithmetic", "") : mode);
     grid_->addWidget(plain_label("route", name), row, 0);
     grid_->addWidget(device, row, 1);
     grid_->addWidget(kernels, row, 2);

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <QWidget>
+#include "widgets/parts/page.h"
 
-#include "widgets/pages/plain_document.h"
-#include "widgets/session.h"
+#include "widgets/parts/plain_document.h"
+#include "widgets/state/session.h"
 
 class QComboBox;
 class QGridLayout;
@@ -15,17 +15,19 @@ class Panel;
 
 /// Each local route's device and kernels, beside this machine's self-test, the replay of the open run, and
 /// the measured cost of determinism.
-class RunnerPage : public QWidget {
+class RunnerPage : public Page {
 public:
     explicit RunnerPage(Session& session);
     ~RunnerPage() override { cancelled_ = true; }
 
+    void refresh() override;
+    QWidget* first_focus() override;
+
 private:
     using Job = std::function<std::vector<Note>()>;
     Panel* job_panel(const QString& title, const QString& caption, const QString& action,
-                     std::function<Job(NotesView*)> prepare);
-    void start(NotesView* view, Job job);
-    void refresh();
+                     std::function<Job(PlainDocument*)> prepare);
+    void start(PlainDocument* view, Job job);
     void list_routes(const Suite& suite);
     void add_picker(const Route& route, int row);
 
@@ -36,11 +38,11 @@ private:
     QGridLayout* grid_;
     Panel* routes_panel_;
     QComboBox* measured_device_;
-    NotesView* replay_view_ = nullptr;
+    PlainDocument* replay_view_ = nullptr;
     std::vector<QPushButton*> buttons_;
-    bool working_ = false;
+
     std::atomic<bool> cancelled_ = false;
-    std::jthread worker_;
+    Jobs jobs_;
 };
 
 }  // namespace isoprobe

@@ -4,7 +4,7 @@
 
 #include "engine/report/wording.h"
 #include "widgets/models/cases_model.h"
-#include "widgets/theme.h"
+#include "widgets/models/theme.h"
 
 namespace isoprobe {
 
@@ -16,9 +16,10 @@ void VariantBarDelegate::paint(QPainter* painter, const QStyleOptionViewItem& op
         return QStyledItemDelegate::paint(painter, unfocused, index);
     }
     painter->save();
-    if ((option.state & QStyle::State_Selected) != 0) painter->fillRect(option.rect, theme::selection);
+    if ((option.state & QStyle::State_Selected) != 0)
+        painter->fillRect(option.rect, theme::selection.shown());
     const QRectF bar = QRectF(option.rect).adjusted(4, 3, -4, -3);
-    painter->fillRect(bar, theme::paper);
+    painter->fillRect(bar, theme::paper.shown());
     painter->setPen(theme::rule);
     painter->drawRect(bar.adjusted(0, 0, -1, -1));
 
@@ -30,16 +31,20 @@ void VariantBarDelegate::paint(QPainter* painter, const QStyleOptionViewItem& op
         if (counts[variant] == 0) continue;
         const QRectF segment(left, bar.top(), reply_width * counts[variant], bar.height());
         left = segment.right();
-        painter->fillRect(segment, theme::variant_colour(variant));
+        painter->fillRect(segment, theme::variant_colour(variant).shown());
         const QString letter = to_qt(variant_label(variant));
         const QString cross = failing[variant] ? " ✗" : "";
-        painter->setPen(failing[variant] ? theme::bad.darker(120) : theme::ink);
+        painter->setPen(theme::ink);
         for (const QString& label : {QString("%1 ×%2%3").arg(letter).arg(counts[variant]).arg(cross),
                                      QString(letter + cross), letter}) {
             if (option.fontMetrics.horizontalAdvance(label) > segment.width()) continue;
             painter->drawText(segment, Qt::AlignCenter, label);
             break;
         }
+    }
+    if ((option.state & QStyle::State_HasFocus) != 0) {
+        painter->setPen(theme::accent);
+        painter->drawRect(bar.adjusted(-1, -1, 0, 0));
     }
     painter->restore();
 }

@@ -4,80 +4,68 @@
 #include <QLabel>
 #include <algorithm>
 
-#include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/receipts/signed_probe.h"
-#include "engine/report/setup_reports.h"
+#include "engine/report/comparison_report.h"
 #include "engine/report/wording.h"
-#include "widgets/pages/panel.h"
-#include "widgets/theme.h"
+#include "engine/review/baseline_run.h"
+#include "widgets/models/cost_text.h"
+#include "widgets/models/theme.h"
+#include "widgets/parts/badge.h"
+#include "widgets/parts/controls.h"
 
 namespace isoprobe {
-namespace {
-
-std::string cost_of_running(const Suite& suite) try {
-    const auto sentence = [&](bool fallbacks) {
-        return spending_sentence(
-                   estimate(suite, {.include_fallbacks = fallbacks, .send_canaries = sends_canaries(suite)})
-                       .total) +
-               ".";
-    };
-    const bool has_fallbacks = std::ranges::any_of(suite.routes, &Route::fallback);
-    return "Nothing has been sent yet. Run would send " + sentence(false) +
-           (has_fallbacks ? " With fallbacks: " + sentence(true) : "");
-} catch (const InputError& error) {
-    return std::string("It cannot run: ") + error.what();
-}
-
-}  // namespace
 
 VerdictBanner::VerdictBanner(QWidget* parent)
     : QFrame(parent),
-      badge_(plain_label("verdict")),
+      badge_(new Badge("verdict")),
       sentence_(plain_label("sentence")),
       detail_(plain_label("caption")) {
     setObjectName("panel");
-    QFont large = font();
-    large.setPointSizeF(large.pointSizeF() * 1.3);
-    sentence_->setFont(large);
-    large.setBold(true);
-    badge_->setFont(large);
-    badge_->setWordWrap(false);
-    badge_->setAlignment(Qt::AlignCenter);
-    badge_->setFixedSize(QFontMetrics(large).horizontalAdvance("Inconclusive") + 36,
-                         QFontMetrics(large).height() + 20);
+    sentence_->setFont(scaled(font(), 1.25));
+    badge_->setFont(scaled(font(), 1.25, true));
+    badge_->setFixedSize(badge_->fontMetrics().horizontalAdvance("Inconclusive") + 30,
+                         badge_->fontMetrics().height() + 16);
     auto* layout = new QGridLayout(this);
-    layout->setContentsMargins(14, 10, 14, 10);
+    layout->setContentsMargins(12, 7, 12, 7);
     layout->setHorizontalSpacing(16);
-    layout->setVerticalSpacing(3);
+    layout->setVerticalSpacing(1);
     layout->addWidget(badge_, 0, 0, 2, 1);
     layout->addWidget(sentence_, 0, 1);
     layout->addWidget(detail_, 1, 1);
     layout->setColumnStretch(1, 1);
 }
 
-void VerdictBanner::set(const QString& badge, const QColor& colour, const std::string& sentence,
+void VerdictBanner::set(const QString& badge, Colour colour, const std::string& sentence,
                         const std::string& detail) {
-    if (badge != badge_->text()) {
-        badge_->setText(badge);
-        badge_->setStyleSheet(QString("background: %1; color: %2; border-radius: 6px;")
-                                  .arg(colour.name(), theme::paper.name()));
-    }
-    sentence_->setText(to_qt(printable(sentence, 400)));
-    detail_->setText(to_qt(printable(detail, 400)));
+    badge_->set(badge, colour);
+    sentence_->setText(one_line(sentence, 220));
+    sentence_->setToolTip(plain_tooltip(one_line(sentence, 4000)));
+    detail_->setText(one_line(detail, 330));
     detail_->setToolTip(plain_tooltip(to_qt(printable(detail, 4000))));
 }
 
-void VerdictBanner::show_result(const Analysis& analysis, const EvalResult& result, Session::Phase phase) {
+void VerdictBanner::show_result(const Session& session, int index) {
+    const Analysis& analysis = *session.analysis();
+    const EvalResult& result = analysis.evals[index];
+    const Session::Phase phase = session.phase();
     const Suite& suite = *analysis.suite;
     const Eval& eval = suite.evals[result.eval];
     const std::string plan = counted(std::ssize(eval.cases), "case") + " × " +
                              counted(eval.rollouts, "rollout") + " on " +
                              counted(std::ssize(result.routes), "route");
-    if (phase == Session::Phase::Ready) return set("Ready", theme::muted, plan + ".", cost_of_running(suite));
+    if (phase == Session::Phase::Ready) {
+        set("Ready", theme::muted, plan + ".", "Nothing has been sent yet.");
+        if (session.texts() == Texts::Hidden) return;  // the prompts' lengths are gone
+        return costs_.replace([this, plan, held = analysis.suite] {
+            return [this, plan, cost = cost_of_running(*held)] {
+                set("Ready", theme::muted, plan + ".", "Nothing has been sent yet. " + cost);
+            };
+        });
+    }
+    costs_.drop();
     if (phase == Session::Phase::Running) {
         const bool any_known = result.unknown.size() < result.routes.size();
-        return set("Running", theme::accent,
+        return set(session.paused() ? "Paused" : "Running", session.paused() ? theme::doubt : theme::accent,
                    any_known ? "So far: " + sameness_sentence(suite, result)
                              : "Waiting for each case to be answered twice.",
                    plan + ". The gate and the tests between routes come at the end.");
@@ -85,6 +73,10 @@ void VerdictBanner::show_result(const Analysis& analysis, const EvalResult& resu
     std::vector<std::string> details = run_notes(analysis);
     if (!result.gate.reasons.empty()) details.push_back(join(result.gate.reasons, "; ") + ".");
     if (result.gate.reasons.empty()) details.push_back(plan + ". " + bound_sentence(result));
+    if (const EvalComparison* compared =
+            session.opened().baseline ? session.opened().baseline->compared(index) : nullptr)
+        details.insert(details.begin(),
+                       "Against the baseline: " + lower_case(comparison_title(compared->verdict())) + ".");
     // One eval's pass must not be read as the run's.
     if (analysis.verdict() > std::max(result.gate.verdict, Verdict::Pass)) {
         details.insert(details.begin(), analysis.verdict() == Verdict::Fail
@@ -92,7 +84,8 @@ void VerdictBanner::show_result(const Analysis& analysis, const EvalResult& resu
                                             : "Another eval of this run is inconclusive.");
     }
 
-    set(to_qt(verdict_title(result.gate.verdict)), theme::verdict_colour(result.gate.verdict),
+    set(analysis.diagnosis ? "Diagnosis" : to_qt(verdict_title(result.gate.verdict)),
+        analysis.diagnosis ? theme::accent : theme::verdict_colour(result.gate.verdict),
         sameness_sentence(suite, result), join(details, " "));
 }
 

@@ -2,25 +2,28 @@
 
 #include <QFrame>
 
-#include "widgets/session.h"
+#include "widgets/models/theme.h"
+#include "widgets/state/session.h"
 
 class QLabel;
 
 namespace isoprobe {
 
+class Badge;
+
 /// The verdict on one eval in a sentence, and the reasons under it.
 class VerdictBanner : public QFrame {
 public:
     explicit VerdictBanner(QWidget* parent = nullptr);
-    void show_result(const Analysis& analysis, const EvalResult& result, Session::Phase phase);
+    void show_result(const Session& session, int index);
 
 private:
-    void set(const QString& badge, const QColor& colour, const std::string& sentence,
-             const std::string& detail);
+    void set(const QString& badge, Colour colour, const std::string& sentence, const std::string& detail);
 
-    QLabel* badge_;
+    Badge* badge_;
     QLabel* sentence_;
     QLabel* detail_;
+    Jobs costs_;
 };
 
 }  // namespace isoprobe

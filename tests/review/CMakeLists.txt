@@ -1,0 +1,1 @@
+isoprobe_tests(review TESTS diff draft redacted LIBRARIES isoprobe_test_runs PROGRAMS isoprobe)

@@ -1,0 +1,134 @@
+#include <QProcess>
+#include <QXmlStreamReader>
+
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "engine/review/notes.h"
+#include "tests/support/mock_provider.h"
+#include "tests/widgets/driver.h"
+#include "widgets/models/theme.h"
+
+using namespace isoprobe;
+using namespace isoprobe::testing;
+
+class ExportsTest : public GuiTest {
+    Q_OBJECT
+    Scratch scratch_;
+    std::string bad_;
+
+    /// With no environment at all, so no display.
+    int exported(const std::string& name, const QStringList& flags = {}, const std::string& run = "") const {
+        QProcess process;
+        process.setProcessEnvironment(QProcessEnvironment());
+        process.start(
+            to_qt(program_path("isoprobe-gui")),
+            QStringList{to_qt(run.empty() ? bad_ : run), "--export", to_qt(scratch_.path(name))} + flags);
+        process.waitForFinished(120'000);
+        return process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1;
+    }
+
+    /// As another reader finds it: Poppler for a PDF, and an XML parser for an SVG.
+    std::string text_in(const std::string& name) const {
+        if (name.ends_with(".pdf")) {
+            QProcess process;
+            process.start("pdftotext", {to_qt(scratch_.path(name)), "-"});
+            return process.waitForFinished() ? process.readAll().toStdString() : "pdftotext is not installed";
+        }
+        if (!name.ends_with(".svg")) return read_file(scratch_.path(name));
+        QXmlStreamReader xml(QByteArray::fromStdString(read_file(scratch_.path(name))));
+        QString text;
+        while (!xml.atEnd())
+            text += xml.readNext() == QXmlStreamReader::Characters ? xml.text().toString() : "";
+        return (xml.hasError() ? xml.errorString() : text).toStdString();
+    }
+
+private slots:
+    void initTestCase() {
+        std::atomic<bool> broken = false;
+        const MockProvider provider([&](const MockRequest& request) {
+            if (broken && request.prompt.ends_with("c3") && request.repeat == 6)
+                return HttpResponse{400, {}, R"({"error":"no SECRET"})"};
+            return chat_reply(broken && request.prompt.ends_with("c2") ? "SECRET <script>"
+                                                                       : request.prompt.substr(7));
+        });
+        const std::string suite =
+            write_echo_suite(scratch_, provider.route("'=<i>us'"), 20, "rollouts: 6, pass_rate: 0.99");
+        write_file(suite, replace_all(read_file(suite), "'{{text}}'", "'SECRET {{text}}'"));
+        run_suite_at(suite, "good.isoprobe");
+        broken = true;
+        write_file(suite, replace_all(read_file(suite), "SECRET ", "SECRET:"));
+        add_note(bad_ = run_suite_at(suite, "bad.isoprobe"), "It said SECRET");
+    }
+
+    void writes_a_page_as_png_at_twice_its_size() {
+        const std::string released =
+            scratch_.write("old/r.isoprobe", read_file(source_path("tests/store/format-1.isoprobe")));
+        QCOMPARE(exported("d.png", {"--size", "1280x720"}, released), 0);
+        const QImage image(to_qt(scratch_.path("d.png")));
+        QCOMPARE(image.size(), QSize(2560, 1440));
+        int bar_pixels = 0;  // the charts must have been laid out and drawn
+        for (int y = 0; y < image.height(); y += 4) {
+            for (int x = 0; x < image.width(); x += 4)
+                bar_pixels += int{image.pixelColor(x, y) == theme::route_colour(1).shown()};
+        }
+        QVERIFY(bar_pixels > 500);
+    }
+
+    void writes_a_chart_as_vectors_with_its_axis_title() {
+        QCOMPARE(exported("c.svg", {"--panel", "variance-distribution"}), 0);
+        CHECK_CONTAINS(text_in("c.svg"), "Pass rate of a rollout");
+        CHECK_CONTAINS(text_in("c.svg"), "=<i>us");
+        QCOMPARE(read_file(scratch_.path("c.svg")).find("<image"), std::string::npos);
+    }
+
+    void writes_exactly_the_rows_on_screen() {
+        Driver window;
+        window.open_file(bad_);
+        window.choose("Show", "Some reply fails");
+        window.answer_with_file(scratch_.path("rows"));
+        window.click("Export Cases by route");
+        CHECK_TEXT(
+            text_in("rows.csv"),
+            "\"Case\",\"Variants\",\"Passed\",\"'=<i>us\"\r\n\"2  SECRET:c2\",1,\"0 of 6\",\"A ×6\"\r\n");
+        QCOMPARE(exported("rates.csv", {"--panel", "pass-rate-by-region"}), 0);
+        CHECK_CONTAINS(text_in("rates.csv"), "\"gate\",0.99,");
+    }
+
+    void the_html_review_loads_and_runs_nothing() {
+        QCOMPARE(exported("r.html"), 0);
+        const std::string html = text_in("r.html");
+        CHECK_CONTAINS(html, "&lt;script&gt;");
+        CHECK_CONTAINS(html, "<svg");
+        for (const char* part : {"<script", "<i>", " src=", "href="})
+            QCOMPARE(html.find(part), std::string::npos);
+    }
+
+    void redaction_leaves_no_text_in_any_format() {
+        for (const char* name : {"x.pdf", "x.html", "x.svg", "x.csv"}) {
+            QCOMPARE(exported(name, {"--baseline", to_qt(scratch_.path("good.isoprobe"))}), 0);
+            CHECK_CONTAINS(text_in(name), "SECRET");
+            QCOMPARE(exported(name, {"--baseline", to_qt(scratch_.path("good.isoprobe")), "--redact"}), 0);
+            CHECK_CONTAINS(text_in(name), "redacted");
+            QVERIFY2(text_in(name).find("SECRET") == std::string::npos, name);
+        }
+        QCOMPARE(exported("h.csv", {"--panel", "runs", "--redact"}), 0);
+        CHECK_CONTAINS(text_in("h.csv"), "prompt: another text");
+        QCOMPARE(exported("copy/x.isoprobe", {"--redact"}), 2);
+        QCOMPARE(exported("old/x.isoprobe", {"--redact"}), 0);
+        QCOMPARE(text_in("old/x.isoprobe").find("SECRET"), std::string::npos);
+        QCOMPARE(exported("y.pdf", {}, scratch_.path("old/x.isoprobe")), 0);
+        CHECK_CONTAINS(text_in("y.pdf"), "The evidence is intact");
+    }
+
+    void refuses_what_it_cannot_write() {
+        QCOMPARE(exported("d.bmp"), 2);
+        QCOMPARE(exported("d.png", {"--panel", "cases-by-route"}), 2);
+        QCOMPARE(exported("d.png", {"--panel", "nothing"}), 2);
+        QCOMPARE(exported("d.png", {}, scratch_.path("cases.csv")), 2);
+        QCOMPARE(exported("good.isoprobe", {"--redact"}), 2);
+        QCOMPARE(exported("plain.isoprobe"), 2);
+    }
+};
+
+ISOPROBE_TEST(ExportsTest)
+#include "exports_test.moc"

@@ -1,0 +1,210 @@
+// Whole jobs, each through the real widgets from the start page.
+#include <QDoubleSpinBox>
+#include <QInputDialog>
+#include <QLineEdit>
+#include <QListWidget>
+
+#include "engine/base/files.h"
+#include "engine/review/notes.h"
+#include "tests/cli/program.h"
+#include "tests/diagnose/planted_server.h"
+#include "tests/receipts/regions.h"
+#include "tests/support/mock_provider.h"
+#include "tests/widgets/driver.h"
+#include "widgets/charts/chart.h"
+
+using namespace isoprobe;
+using namespace isoprobe::testing;
+
+class JobsTest : public GuiTest {
+    Q_OBJECT
+
+    static QStringList steps(const Driver& window) {
+        QStringList titles;
+        for (const QListWidgetItem* item : window.find<QListWidget>("Steps").findItems("", Qt::MatchContains))
+            titles.append(item->text());
+        return titles;
+    }
+
+private slots:
+    void sets_up_a_suite_and_calibrates_it() {
+        Program project;
+        std::atomic<bool> tested = false;
+        const MockProvider provider([&](const MockRequest& request) {
+            if (request.authorization != "Bearer sk-typed") return HttpResponse{401, {}, "{}"};
+            return chat_reply(tested && request.prompt == "c7" && request.repeat % 2 == 0 ? "no"
+                                                                                          : request.prompt);
+        });
+        std::string rows = "ticket,label\n";
+        for (int number = 1; number <= 20; ++number)
+            rows += "c" + std::to_string(number) + ",c" + std::to_string(number) + "\n";
+        Driver window;
+        window.click("New suite");
+        window.choose("Provider", "openai");
+        window.type("URL", to_qt(provider.url()));
+        window.type("Key variable", "JOB_KEY");
+        window.type("Price in", "1000");
+        window.type("Price out", "2000");
+        window.drop({project.write("tickets.csv", rows)});
+        window.choose("Input column", "ticket");
+        window.choose("Expected column", "label");
+        window.type("Rollouts", "12");
+        CHECK_CONTAINS(window.rows_of("Preview"), "ticket → prompt|label → expected\nc1|c1");
+        QTRY_VERIFY_WITH_TIMEOUT(window.label("suite-status").startsWith("✓ Run would send 240 requests"),
+                                 60'000);
+        QVERIFY(window.label("suite-status").contains("costing"));
+
+        window.click("Test route");
+        window.settle();
+        QVERIFY(window.label("route-note").contains("JOB_KEY"));
+        window.on_dialog([](QWidget& dialog) {
+            QTest::keyClicks(dialog.findChild<QLineEdit*>(), "sk-typed");
+            QTest::keyClick(dialog.findChild<QLineEdit*>(), Qt::Key_Return);
+        });
+        window.click("Key…");
+        window.wait_for([&] { return window.label("route-note").contains("holds until this window closes"); },
+                        "the keychain");
+        window.click("Test route");
+        window.settle();
+        QVERIFY(window.label("route-note").startsWith("ok") && provider.requests() == 1);
+        tested = true;
+
+        window.answer_with_file(project.path("isoprobe.yml"));
+        window.click("Save and run");
+        window.settle();
+        QCOMPARE(window.label("verdict"), "No gate");
+        window.turn_to("Calibrate");
+        auto& gate = window.find<QDoubleSpinBox>("Gate");
+        QCOMPARE(gate.value(), 0.93);
+        QCOMPARE(window.label("false alarms"), "0.2%");  // 0.00239 by SciPy
+        window.click_chart("Rollout pass rates", 0.995, 0.9);
+        QCOMPARE(gate.value(), 1.0);
+        QCOMPARE(window.label("drop caught"), "fails as it is");
+        window.type("Gate", "0.9");
+        window.click("Write to suite");
+        window.turn_to("Suite");
+        QCOMPARE(window.find<QLineEdit>("Pass rate").text(), "0.90");
+
+        const std::string written = read_file(project.path("isoprobe.yml"));
+        CHECK_CONTAINS(written, "dataset: tickets.csv");
+        QCOMPARE(written.find("sk-typed"), std::string::npos);
+        qputenv("JOB_KEY", "sk-typed");
+        const Result in_ci = project.run({"eval"});
+        QCOMPARE(in_ci.code, 0);
+        CHECK_CONTAINS(in_ci.out, "Gate passed");
+    }
+
+    void goes_from_a_failed_gate_to_its_cause_and_exports_the_review() {
+        const Scratch scratch;
+        const PlantedServer calm({.logprobs = true}, 1),
+            busy({.logprobs = true, .under_load = 0.7, .milliseconds = 3}, 1);
+        const auto suite_on = [&](const PlantedServer& server) {
+            scratch.write("cases.csv",
+                          "text,label\nticket 1,right\nticket 2,right\nticket 3,right\nticket 4,right\n");
+            return scratch.write(
+                "isoprobe.yml",
+                "function: f\nprompt: '{{text}}'\nsampling: {temperature: 0}\nroutes: [{name: eu, model: m, "
+                "url: '" +
+                    server.url() +
+                    "'}]\nevals: [{dataset: cases.csv, expected: label, rollouts: 20, pass_rate: 0.95}]\n");
+        };
+        Driver window;
+        window.answer_with_file(suite_on(calm));
+        window.click("Open…");
+        for (const char* verdict : {"Gate passed", "Gate failed"}) {
+            window.trigger("Run");
+            window.settle();
+            QCOMPARE(window.label("verdict"), verdict);
+            suite_on(busy);
+        }
+        const std::string bad = window.session().analysis()->path;
+        QVERIFY(window.text_of("Divergence attribution").contains("unexplained"));
+
+        const int sent = busy.requests();
+        window.click("Diagnose…");
+        window.settle();
+        QVERIFY(window.label("budget").startsWith("Budget: at most") && busy.requests() == sent);
+        window.click("Start");
+        window.settle();
+        window.click_link("Divergence attribution", "Load changes the reply");
+        QCOMPARE(pieces_on(window.find("Evidence"), theme::mark), (QStringList{"right", "other"}));
+        const std::vector<Lane> arms = window.lanes("Arms").lanes().lanes;
+        QVERIFY(arms.at(0).name == "alone" && arms[0].bar == 0.0 && arms.at(1).bar > 0.3);
+        window.click("Close");
+
+        window.turn_to("Review");
+        window.type("New note", "Paged at <b>night</b>");
+        window.press(Qt::Key_Return);
+        CHECK_TEXT(read_notes(bad).at(0).text, "Paged at <b>night</b>");
+        QCOMPARE(steps(window),
+                 (QStringList{"1. Summary", "2. What changed, and when", "3. How large, against the noise",
+                              "4. Cause: batch-load on eu", "5. The worst examples", "6. More examples",
+                              "7. The remedy", "8. Receipts", "9. Notes"}));
+        window.click("Present");
+        window.settle();
+        for (int step = 0; step < 3; ++step) window.press(Qt::Key_Right);
+        window.press(Qt::Key_Escape);
+        window.settle();
+        QCOMPARE(window.label("headline"), "eu: Load changes the reply (shown).");
+
+        window.answer_with_file(scratch.path("review.html"));
+        window.click("Export…");
+        const std::string html = read_file(scratch.path("review.html"));
+        for (const std::string& part : std::vector<std::string>{
+                 "eu url: " + calm.url() + " → " + busy.url(), "eu got worse by more than the noise explains",
+                 "Load changes the reply (shown)", "The evidence is intact, and signed by a key you trust.",
+                 "Paged at &lt;b&gt;night"})
+            CHECK_CONTAINS(html, part);
+    }
+
+    void opens_a_colleagues_run_and_verifies_it() {
+        Regions theirs;
+        theirs.eu.serve("m2", "other");
+        const std::string copy = theirs.write("mail/run.isoprobe", read_file(theirs.test()));
+        const QByteArray their_home = qgetenv("XDG_CONFIG_HOME");
+        qputenv("XDG_CONFIG_HOME", theirs.path("mine").c_str());
+        Driver window;
+        window.drop({copy});
+        QVERIFY(!window.can("Run"));
+        QTRY_VERIFY(window.label("guard-age").endsWith("by this run alone"));
+        window.press(Qt::Key_8, Qt::ControlModifier);
+        window.settle();
+        QVERIFY(window.text_of("Verification").contains("Intact: 4 receipts") &&
+                window.text_of("Verification").contains("NOT signed by a key you trust"));
+        QVERIFY(!window.find<QLineEdit>("Reason").isEnabled());
+
+        QCOMPARE(theirs.run({"receipts", to_qt(copy), "--out", "sent"}).code, 0);
+        window.answer_with_file(theirs.path("sent/signer.pem"));
+        window.click("Trust a key…");
+        window.settle();
+        QVERIFY(window.text_of("Verification").contains("Signed by a key you trust"));
+
+        theirs.tamper(copy, "DELETE FROM observations WHERE route = 1");
+        window.click("Verify");
+        window.settle();
+        QVERIFY(window.text_of("Verification").contains("NOT intact") &&
+                window.text_of("Verification").contains("of route eu deleted"));
+        window.turn_to("Review");
+        window.press(Qt::Key_End);
+        QCOMPARE(window.label("headline"), "The evidence is NOT intact.");
+        qputenv("XDG_CONFIG_HOME", their_home);
+    }
+
+    void the_sample_incident_names_what_was_done_to_it() {
+        Driver window;
+        window.click("Open the sample incident");
+        window.settle();
+        QCOMPARE(window.label("verdict"), "Gate failed");
+        window.turn_to("Review");
+        QVERIFY(steps(window).contains("4. Cause: sampling on eu") &&
+                steps(window).contains("5. Cause: batch-load on asia"));
+        window.find<QListWidget>("Steps").setCurrentRow(
+            static_cast<int>(steps(window).indexOf(QRegularExpression(".*worst examples"))));
+        const QString first = window.text_of("Slide").section(' ', 0, 1);
+        window.click_link("Slide", first);
+        QVERIFY(window.shows("Variants") && window.shows(first));
+    }
+};
+
+ISOPROBE_TEST(JobsTest)
+#include "jobs_test.moc"

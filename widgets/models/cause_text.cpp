@@ -1,0 +1,156 @@
+#include "widgets/models/cause_text.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/base/text.h"
+#include "engine/report/comparison_report.h"
+#include "engine/report/evidence_wording.h"
+#include "engine/report/wording.h"
+#include "engine/review/baseline_run.h"
+#include "widgets/models/reply_text.h"
+
+namespace isoprobe {
+namespace {
+
+constexpr std::size_t most_causes_listed = 24;
+
+void write_routes(StyledText& text, const Suite& suite, const std::vector<int>& routes) {
+    text.paragraph(10);
+    for (const int route : routes)
+        text.route(suite, route, {.bold = true}).write(route == routes.back() ? ": " : ", ", {.bold = true});
+}
+
+void write_cause(StyledText& text, const Suite& suite, const Cause& cause, std::size_t index,
+                 bool is_dimmed) {
+    write_routes(text, suite, cause.routes);
+    text.write(cause_title(cause.kind), {.colour = theme::accent,
+                                         .bold = true,
+                                         .link = QString("cause:%1").arg(index),
+                                         .tip = "Open the evidence."});
+    text.write("  " + name_of(cause.kind) + ",\u00a0", {theme::muted});
+    text.write(grade_of(cause), {.colour = cause.shown ? theme::bad : theme::muted,
+                                 .bold = cause.shown,
+                                 .tip = grade_meaning(cause)});
+    if (is_dimmed) return;
+    text.paragraph().write(cause.evidence);
+    text.paragraph().write("→ " + cause.remedy, {theme::muted});
+}
+
+void write_causes(StyledText& text, const Suite& suite, const EvalResult& result, std::optional<int> route) {
+    std::vector<std::size_t> order(result.causes.size());
+    std::iota(order.begin(), order.end(), 0);
+    const auto concerns = [&](std::size_t index) {
+        return !route || std::ranges::count(result.causes[index].routes, *route) > 0;
+    };
+    std::ranges::stable_partition(order, concerns);
+    if (route && !order.empty() && !concerns(order[0]))
+        text.remark("No finding names " + suite.routes[*route].name + ". The others:");
+    for (std::size_t place = 0; place < order.size(); ++place)
+        write_cause(text, suite, result.causes[order[place]], order[place],
+                    !concerns(order[place]) || place >= most_causes_listed);
+}
+
+void write_diagnosis(StyledText& text, const Suite& suite, const EvalResult& result) {
+    text.remark(cleared_sentence(suite, result)).remark("What was tried on");
+    for (const RouteResult& route : result.routes) {
+        text.write(&route == result.routes.data() ? ": " : ", ", {theme::muted});
+        text.write(suite.routes[route.route].name,
+                   {.colour = theme::accent, .link = QString("route:%1").arg(route.route)});
+    }
+}
+
+StyledText& section(StyledText& text, const std::string& title) {
+    return text.paragraph(14).write(title, {theme::accent, true}).paragraph(2);
+}
+
+}  // namespace
+
+QString grade_meaning(const Cause& cause) {
+    if (cause.shown) return "Shown: an experiment changed this one thing, and the replies changed with it.";
+    return cause.kind == CauseKind::NotObservable
+               ? "Unexplained: nothing that was recorded or tried accounts for it."
+               : "Associated: it goes with the difference, but no experiment has shown that it makes it.";
+}
+
+StyledText attribution_text(const OpenedRun& run, int eval, std::optional<int> route) {
+    const Analysis& analysis = *run.analysis;
+    const Suite& suite = *analysis.suite;
+    const EvalResult& result = analysis.evals[eval];
+    StyledText text;
+    for (const RouteResult& each : result.routes) {
+        if (each.stopped.empty()) continue;
+        write_routes(text, suite, {each.route});
+        text.write("Stopped", {theme::bad, true}).paragraph();
+        text.write(printable(each.stopped, 700) + ". Its missing replies do not count as variance.");
+    }
+    write_causes(text, suite, result, route);
+    const bool under_way = analysis.diagnosis && analysis.state == RunState::Unfinished;
+    if (under_way) {
+        text.remark("The diagnosis has not ended. A cause appears here once an experiment shows it.");
+    } else if (result.causes.empty()) {
+        text.remark(result.compatible.empty()
+                        ? "Causes appear here when replies differ."
+                        : "No divergence seen, so there is nothing to attribute. " + bound_sentence(result));
+    }
+    if (!result.experiments.empty() && !under_way) write_diagnosis(text, suite, result);
+    if (const EvalComparison* compared = run.baseline ? run.baseline->compared(eval) : nullptr)
+        text.note({"Since the baseline. ", changes_sentence(compared->changes) + ".", theme::accent, true});
+    text.remark(disagreement_sentence(result)).remark(audit_sentence(result));
+    for (const RouteResult& each : result.routes) {
+        const std::vector<std::string> notes = route_notes(suite.evals[eval], each);
+        if (notes.empty() || !each.stopped.empty()) continue;
+        text.paragraph(8)
+            .route(suite, each.route, {theme::muted})
+            .write(" " + join(notes, "; ") + ".", {theme::muted});
+    }
+    for (const std::string& note : whole_eval_notes(result)) text.remark(note);
+    return text;
+}
+
+void write_fork(StyledText& text, const Eval& eval, const Fork& fork, std::size_t most_bytes) {
+    text.write(fork_sentence(eval, fork));
+    const Parting parting = first_parting(fork.variants[0], fork.variants[1]);
+    for (std::size_t which = 0; which < 2; ++which) {
+        text.paragraph(6).write(" " + printable(fork.sources[which], 80) + " ",
+                                {theme::ink, true, theme::variant_colour(which)});
+        write_marked(text.write("  "), fork.variants[which].compared, parting.offset, parting.pieces[which],
+                     most_bytes);
+    }
+    if (const Table table = fork_table(fork); !table.empty())
+        text.paragraph(8).write(trim(format_table(table, 0)), {.monospace = true});
+}
+
+const KernelTrace* trace_for(const EvalResult& result, int route, const Cause* cause) {
+    const auto found = std::ranges::find(result.traces, route, &KernelTrace::route);
+    const bool relevant =
+        cause == nullptr || cause->kind == CauseKind::BatchLoad || cause->kind == CauseKind::NotObservable;
+    return relevant && found != result.traces.end() ? &*found : nullptr;
+}
+
+StyledText evidence_text(const Suite& suite, const EvalResult& result, int route, const Cause* cause) {
+    const Eval& eval = suite.evals[result.eval];
+    StyledText text;
+    if (cause != nullptr) {
+        text.write(cause->evidence).remark(grade_meaning(*cause).toStdString());
+        std::vector<std::string> names;
+        for (const int index : cause->detail.cases) names.push_back(eval.cases[index].name);
+        if (!names.empty())
+            text.remark(counted(std::ssize(names), "case") + ": " + printable(join(names), 300));
+        section(text, "Remedy").write(cause->remedy);
+        if (cause->detail.fork) write_fork(section(text, "The fork"), eval, *cause->detail.fork, 2000);
+    }
+    if (const KernelTrace* trace = trace_for(result, route, cause))
+        section(text, "Down to the kernel").write(trace_sentence(eval, *trace));
+    if (!result.experiments.empty()) section(text, "What was tried on " + suite.routes[route].name);
+    for (const Experiment& experiment : result.experiments) {
+        if (experiment.route != route || (cause != nullptr && experiment.cause == cause->kind)) continue;
+        text.paragraph(4).write(
+            name_of(experiment.cause) + ": " + result_words(experiment.result) + ". ",
+            {experiment.result == Experiment::Result::Shown ? theme::bad : theme::ink, true});
+        text.write(experiment.summary, {theme::muted});
+    }
+    return text;
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,153 @@
+#include "widgets/models/reply_text.h"
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+#include "engine/report/evidence_wording.h"
+#include "engine/report/wording.h"
+#include "engine/review/baseline_run.h"
+#include "engine/review/text_diff.h"
+
+namespace isoprobe {
+namespace {
+
+constexpr std::size_t most_variants_listed = 40;
+/// Of all the variants of a case, so that laying them out never holds up the window.
+constexpr std::size_t most_bytes_listed = 16'000;
+
+void write_reply(StyledText& text, const std::vector<Variant>& variants, std::size_t index) {
+    const std::string& reply = variants[index].compared;
+    const std::size_t most_bytes = std::clamp<std::size_t>(most_bytes_listed / variants.size(), 300, 2000);
+    text.paragraph(3);
+    if (variants.size() == 1 || is_redacted(variants[index])) {
+        text.write(reply.empty() ? "(no text)" : start_of(reply, most_bytes), {.monospace = true});
+        return;
+    }
+    const Parting parting = first_parting(variants[0], variants[std::max<std::size_t>(index, 1)]);
+    write_marked(text, reply, parting.offset, parting.pieces[index == 0 ? 0 : 1], most_bytes);
+    if (index == 0) return;
+    text.paragraph().write("Parts from A " + parting_sentence(parting), {theme::muted});
+    const Table logprobs =
+        fork_table({0, {"in A", "in " + variant_label(index)}, {variants[0], variants[index]}});
+    if (!logprobs.empty())
+        text.paragraph(2).write(trim(format_table(logprobs, 0)), {.colour = theme::muted, .monospace = true});
+}
+
+void write_vanished(StyledText& text, const Baseline& baseline, const EvalResult& result, int case_index) {
+    const CaseResult* earlier = baseline.of_case(result.eval, case_index);
+    const std::vector<Variant>& now = result.cases[case_index].variants;
+    if (earlier == nullptr || now.empty() || !baseline.compares_alike(result.eval)) return;
+    int listed = 0;
+    for (const Variant& variant : earlier->variants) {
+        if (std::ranges::count(now, variant.compared, &Variant::compared) > 0) continue;
+        if (++listed > 3) return;
+        text.note(
+            {"Only in the baseline: ", counted(variant.total, "reply", "replies"), theme::accent, true});
+        text.paragraph(3).write(start_of(variant.compared, 400), {.monospace = true});
+    }
+}
+
+std::string shared_stretch(std::string_view shared, bool is_first, bool is_last, std::size_t context) {
+    if (shared.size() <= 2 * context + 8) return std::string(shared);
+    if (is_first == is_last) return start_of(shared, context) + "\n" + end_of(shared, context);
+    return is_first ? end_of(shared, context) : start_of(shared, context);
+}
+
+}  // namespace
+
+const std::string& case_input(const Case& each) {
+    const auto last = std::ranges::find(each.messages.rbegin(), each.messages.rend(), "user", &Message::role);
+    return last == each.messages.rend() ? each.name : last->content;
+}
+
+void write_question(StyledText& text, const Case& each, std::size_t most_bytes) {
+    text.write(start_of(case_input(each), most_bytes));
+    if (each.expected)
+        text.write("   expected:\u00a0", {theme::muted})
+            .write(start_of(*each.expected, most_bytes), {theme::muted});
+}
+
+void write_variant_heading(StyledText& text, const Suite& suite, const EvalResult& result,
+                           const Variant& variant, std::size_t index) {
+    text.write(" " + variant_label(index) + " ", {theme::ink, true, theme::variant_colour(index)});
+    text.write(" " + counted(variant.total, "reply", "replies"),
+               {.bold = true, .tip = "How many replies to this case had this output, over all routes."});
+    if (variant.scored > 0) {
+        const bool mixed = variant.passes > 0 && variant.passes < variant.scored;
+        const std::string outcome = variant.passes > 0 ? " ✓\u00a0right" : " ✗\u00a0wrong";
+        text.write(mixed ? " " + std::to_string(variant.passes) + " right" : outcome,
+                   {variant.passes == variant.scored ? theme::good : theme::bad});
+    }
+    for (std::size_t column = 0; column < result.routes.size(); ++column) {
+        if (variant.counts[column] == 0) continue;
+        text.write("  ").route(suite, result.routes[column].route, {theme::muted});
+        text.write("\u00a0×" + std::to_string(variant.counts[column]), {theme::muted});
+    }
+}
+
+void write_marked(StyledText& text, const std::string& reply, std::size_t offset, const std::string& piece,
+                  std::size_t most_bytes) {
+    const std::string_view whole = reply;
+    text.write(end_of(whole.substr(0, offset), most_bytes / 5), {.colour = theme::muted, .monospace = true});
+    text.write(piece.empty() ? "∎" : with_visible_space(start_of(piece, most_bytes)),
+               {theme::ink, true, theme::mark, true});
+    text.write(start_of(whole.substr(offset + piece.size()), most_bytes), {.monospace = true});
+}
+
+StyledText variants_text(const OpenedRun& run, int eval, int case_index) {
+    const Suite& suite = *run.analysis->suite;
+    const EvalResult& result = run.analysis->evals[eval];
+    StyledText text;
+    write_question(text, suite.evals[eval].cases[case_index], 400);
+    const std::vector<Variant>& variants = result.cases[case_index].variants;
+    for (std::size_t index = 0; index < std::min(variants.size(), most_variants_listed); ++index) {
+        write_variant_heading(text.paragraph(11), suite, result, variants[index], index);
+        if (const auto seen =
+                run.baseline ? run.baseline->times_seen(eval, case_index, variants[index]) : std::nullopt)
+            text.write(seen == 0 ? "  new" : "  baseline\u00a0×" + std::to_string(*seen),
+                       {theme::accent, seen == 0});
+        for (const char* link : {"diff", "raw"}) {
+            if (is_redacted(variants[index]) || (index == 0 && std::string_view(link) == "diff")) continue;
+            text.write("  ").write(link,
+                                   {.colour = theme::accent, .link = QString("%1:%2").arg(link).arg(index)});
+        }
+        write_reply(text, variants, index);
+    }
+    if (variants.empty()) text.remark("No replies.");
+    if (variants.size() > most_variants_listed)
+        text.remark(counted(std::ssize(variants) - most_variants_listed, "rarer variant") +
+                    " can be seen under Diff and Requests.");
+    if (run.baseline) write_vanished(text, *run.baseline, result, case_index);
+    return text;
+}
+
+void write_diff(StyledText& text, const Variant& before, const Variant& after, bool only_changes,
+                std::size_t most_bytes) {
+    if (is_redacted(before) || is_redacted(after)) {
+        text.write(
+            before.compared == after.compared ? "The same, and redacted." : "They differ, and are redacted.",
+            {theme::muted});
+        return;
+    }
+    const std::vector<DiffPiece> pieces = diff_words(before.compared, after.compared);
+    std::size_t written = 0;
+    for (const DiffPiece& piece : pieces) {
+        if (written > most_bytes) return void(text.remark("They go on to differ."));
+        const bool is_added = piece.kind == DiffPiece::Kind::Added;
+        const std::string shown =
+            piece.kind == DiffPiece::Kind::Same
+                ? shared_stretch(piece.text, &piece == &pieces.front(), &piece == &pieces.back(),
+                                 only_changes ? 24 : most_bytes / 4)
+                : with_visible_space(start_of(piece.text, most_bytes / 4));
+        written += shown.size() + 8;
+        text.write(shown, piece.kind == DiffPiece::Kind::Same
+                              ? TextStyle{.colour = theme::muted, .monospace = true}
+                              : TextStyle{.background = is_added ? theme::added : theme::removed,
+                                          .monospace = true,
+                                          .struck = !is_added,
+                                          .underlined = is_added});
+    }
+    if (before.compared == after.compared) text.remark("They are the same.");
+}
+
+}  // namespace isoprobe

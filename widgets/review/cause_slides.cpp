@@ -1,0 +1,177 @@
+#include "widgets/review/cause_slides.h"
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+#include "engine/base/time.h"
+#include "engine/report/evidence_wording.h"
+#include "engine/report/wording.h"
+#include "widgets/models/cause_text.h"
+#include "widgets/models/lane_data.h"
+
+namespace isoprobe {
+namespace {
+
+constexpr std::size_t most_cause_slides = 6;
+
+struct Finding {
+    const Analysis* run;
+    const EvalResult* result;
+    const Cause* cause;
+
+    std::vector<std::string> routes() const { return route_names(*run->suite, cause->routes); }
+    const std::string& eval() const { return run->suite->evals[result->eval].name; }
+    bool is_about_the_same(const Finding& other) const {
+        return eval() == other.eval() && routes() == other.routes();
+    }
+    bool is_like(const Finding& other) const {
+        return cause->kind == other.cause->kind && is_about_the_same(other);
+    }
+    std::string title() const { return printable(join(routes()), 80) + ": " + cause_title(cause->kind); }
+};
+
+std::vector<Finding> findings_in(const Analysis* run) {
+    std::vector<Finding> findings;
+    for (std::size_t eval = 0; run != nullptr && eval < run->evals.size(); ++eval) {
+        for (const Cause& cause : run->evals[eval].causes)
+            findings.push_back({run, &run->evals[eval], &cause});
+    }
+    return findings;
+}
+
+/// The diagnosis's, and those of the bad run that it does not supersede. One that asked differently
+/// supersedes nothing.
+std::vector<Finding> findings_of(const Incident& incident) {
+    std::vector<Finding> findings = findings_in(incident.diagnosis.analysis.get());
+    const auto diagnosed = std::ssize(findings);
+    for (const Finding& own : findings_in(incident.bad.analysis.get())) {
+        const bool superseded =
+            incident.diagnosis_fits &&
+            std::any_of(findings.begin(), findings.begin() + diagnosed, [&](const Finding& found) {
+                return found.is_like(own) ||
+                       (own.cause->kind == CauseKind::NotObservable && found.is_about_the_same(own) &&
+                        found.cause->kind != CauseKind::FormatOnly);
+            });
+        if (!superseded) findings.push_back(own);
+    }
+    std::ranges::stable_sort(
+        findings, {}, [](const Finding& each) { return std::pair(!each.cause->shown, each.cause->kind); });
+    return findings;
+}
+
+bool was_in_the_good_run(const Incident& incident, const Finding& finding) {
+    return incident.bad.baseline &&
+           std::ranges::any_of(findings_in(&incident.bad.baseline->analysis()), [&](const Finding& earlier) {
+               return earlier.is_like(finding) ||
+                      (earlier.is_about_the_same(finding) && earlier.cause->kind == CauseKind::NotObservable);
+           });
+}
+
+bool is_of_other_settings(const Incident& incident, const Finding& finding) {
+    return finding.run == incident.diagnosis.analysis.get() && !incident.diagnosis_fits;
+}
+
+std::string with_grade(const Incident& incident, const Finding& finding) {
+    return finding.title() + " (" + grade_of(*finding.cause) +
+           (is_of_other_settings(incident, finding) ? ", under other settings" : "") +
+           (was_in_the_good_run(incident, finding) ? "; the good run diverged there too" : "") + ")";
+}
+
+/// Colours go by the bad run's routes, of which a diagnosis may have only some.
+int place_in_bad_run(const Incident& incident, const Finding& finding) {
+    const std::vector<Route>& routes = incident.bad.analysis->suite->routes;
+    return static_cast<int>(std::ranges::find(routes, finding.routes()[0], &Route::name) - routes.begin());
+}
+
+Slide slide_of(const Incident& incident, const Finding& finding) {
+    const Cause& cause = *finding.cause;
+    const Eval& eval = finding.run->suite->evals[finding.result->eval];
+    Slide slide{"Cause: " + one_line(name_of(cause.kind) + " on " + join(finding.routes()), 40),
+                one_line(finding.title() + " (" + grade_of(cause) + ")."),
+                cause.shown ? theme::bad : theme::doubt};
+    if (!cause.detail.arms.empty())
+        slide.chart = arm_lanes(cause.detail, place_in_bad_run(incident, finding));
+    slide.body.write(cause.evidence);
+    if (cause.detail.fork) write_fork(slide.body.paragraph(12), eval, *cause.detail.fork, 160);
+    if (const KernelTrace* trace = trace_for(*finding.result, cause.routes[0], &cause))
+        slide.body.paragraph(12).write(trace_sentence(eval, *trace));
+    if (was_in_the_good_run(incident, finding))
+        slide.body.note({"Not new. ", "The good run diverged there too, so this may not be what changed.",
+                         theme::doubt, true});
+    if (is_of_other_settings(incident, finding))
+        slide.body.note({"Under other settings. ",
+                         "The diagnosis did not ask as the bad run did, so this may not hold for it.",
+                         theme::doubt, true});
+    slide.body.remark(grade_meaning(cause).toStdString() + " From the " +
+                      (finding.run->diagnosis ? "diagnosis" : "bad run") + " of " +
+                      format_time(finding.run->created_us) + ", in " + eval.name + ".");
+    return slide;
+}
+
+}  // namespace
+
+std::vector<Change> changes_between(const Incident& incident) {
+    std::vector<Change> changes;
+    if (!incident.bad.baseline) return changes;
+    for (const EvalComparison& eval : incident.bad.baseline->comparison().evals) {
+        for (const Change& change : eval.changes) {
+            if (std::ranges::count(changes, change) == 0) changes.push_back(change);
+        }
+    }
+    return changes;
+}
+
+std::string cause_summary(const Incident& incident) {
+    std::vector<std::string> parts;
+    for (const Finding& finding : findings_of(incident)) {
+        if (const std::string part = with_grade(incident, finding); std::ranges::count(parts, part) == 0)
+            parts.push_back(part);
+    }
+    return parts.empty() ? "none is known." : printable(join(parts, "; "), 500) + ".";
+}
+
+std::vector<Slide> cause_slides(const Incident& incident) {
+    const std::vector<Finding> findings = findings_of(incident);
+    std::vector<Slide> slides;
+    for (std::size_t index = 0; index < findings.size(); ++index) {
+        if (index < most_cause_slides) slides.push_back(slide_of(incident, findings[index]));
+        if (index == most_cause_slides)
+            slides.push_back(
+                {"Further findings",
+                 to_qt(counted(std::ssize(findings) - most_cause_slides, "more finding") + ".")});
+        if (index >= most_cause_slides)
+            slides.back().body.note({"• ", with_grade(incident, findings[index])});
+    }
+    if (!slides.empty()) return slides;
+    slides.push_back(
+        {"The cause", "No cause is known: no route was seen to vary, or to differ from another."});
+    if (!changes_between(incident).empty())
+        slides[0].body.remark("The changes between the two runs are candidates. None was tested on its own.");
+    return slides;
+}
+
+Slide remedy_slide(const Incident& incident) {
+    Slide slide{"The remedy", "Nothing that was found calls for one."};
+    std::vector<std::string> said;
+    for (const Finding& finding : findings_of(incident)) {
+        if (std::ranges::count(said, finding.title()) > 0) continue;
+        said.push_back(finding.title());
+        slide.body.note({with_grade(incident, finding), "", theme::ink, true})
+            .paragraph(2)
+            .write(finding.cause->remedy);
+    }
+    const bool regressed =
+        incident.bad.baseline && incident.bad.baseline->comparison().verdict() == Verdict::Fail;
+    if (regressed && !changes_between(incident).empty()) {
+        slide.body.note({"Since the good run", "", theme::ink, true}).paragraph(2);
+        slide.body.write("Undo the listed changes one at a time, and run again after each.");
+    }
+    if (!slide.body.empty()) {
+        slide.headline = "Apply these, and run again to confirm.";
+    } else if (regressed || incident.bad.analysis->verdict() > Verdict::Pass) {
+        slide.headline = "None is known. Start from the gate's reasons and the failing cases.";
+    }
+    return slide;
+}
+
+}  // namespace isoprobe

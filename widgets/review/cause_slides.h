@@ -1,0 +1,15 @@
+// The part of a review that names causes. It never says more than their grades do.
+#pragma once
+
+#include "widgets/review/slides.h"
+
+namespace isoprobe {
+
+/// Over all evals, each once.
+std::vector<Change> changes_between(const Incident& incident);
+
+std::string cause_summary(const Incident& incident);
+std::vector<Slide> cause_slides(const Incident& incident);
+Slide remedy_slide(const Incident& incident);
+
+}  // namespace isoprobe

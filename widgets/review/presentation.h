@@ -1,0 +1,32 @@
+#pragma once
+
+#include <QDialog>
+
+#include "widgets/review/slides.h"
+
+class QLabel;
+
+namespace isoprobe {
+
+class SlideView;
+
+/// The review on the whole screen, in large type. It deletes itself when closed.
+class Presentation : public QDialog {
+public:
+    Presentation(Review review, int first, QWidget* parent);
+    int shown() const { return shown_; }
+
+private:
+    void keyPressEvent(QKeyEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
+    void turn_to(int slide);
+
+    Review review_;
+    int shown_ = 0;
+    QLabel* title_;
+    QLabel* footer_;
+    SlideView* view_;
+};
+
+}  // namespace isoprobe

@@ -1,0 +1,246 @@
+#include "widgets/review/slides.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "engine/base/text.h"
+#include "engine/base/time.h"
+#include "engine/receipts/receipt_reports.h"
+#include "engine/report/comparison_report.h"
+#include "engine/report/wording.h"
+#include "widgets/models/curve_data.h"
+#include "widgets/models/lane_data.h"
+#include "widgets/models/reply_text.h"
+#include "widgets/review/cause_slides.h"
+
+namespace isoprobe {
+namespace {
+
+constexpr std::size_t most_examples = 6;
+constexpr std::size_t examples_on_a_slide = 3;
+
+const EvalResult& worst_eval(const Incident& incident) {
+    return *std::ranges::max_element(incident.bad.analysis->evals, {}, [&](const EvalResult& each) {
+        const EvalComparison* compared =
+            incident.bad.baseline ? incident.bad.baseline->compared(each.eval) : nullptr;
+        return std::pair(each.gate.verdict, compared != nullptr ? compared->verdict() : Verdict::None);
+    });
+}
+
+std::string file_and_time(const Analysis& run) {
+    return run_name(run.created_us, run.suite->version).toStdString() + " (" +
+           std::filesystem::path(run.path).filename().string() + ")";
+}
+
+Slide summary_slide(const Incident& incident) {
+    const Analysis& bad = *incident.bad.analysis;
+    const Suite& suite = *bad.suite;
+    const EvalResult& worst = worst_eval(incident);
+    Slide slide{"Summary",
+                one_line(verdict_title(bad.verdict()) + ". " + sameness_sentence(suite, worst), 300),
+                theme::verdict_colour(bad.verdict()),
+                {},
+                pass_rate_lanes(incident.bad, worst.eval, false)};
+    for (const EvalResult& result : bad.evals) {
+        const std::string reasons = result.gate.reasons.empty()
+                                        ? bound_sentence(result)
+                                        : printable(join(result.gate.reasons, "; "), 500) + ".";
+        slide.body.note(
+            {suite.evals[result.eval].name + ": " + lower_case(verdict_title(result.gate.verdict)) + ". ",
+             reasons, theme::verdict_colour(result.gate.verdict), true});
+    }
+    if (const Baseline* good = incident.bad.baseline.get()) {
+        const Verdict verdict = good->comparison().verdict();
+        slide.body.note({"Against the good run: ", lower_case(comparison_title(verdict)) + ".",
+                         theme::verdict_colour(verdict), true});
+    }
+    slide.body.note({"Cause: ", cause_summary(incident), theme::ink, true});
+    for (const std::string& note : run_notes(bad)) slide.body.remark(note);
+    slide.body.remark("Bad run: " + file_and_time(bad));
+    if (incident.bad.baseline)
+        slide.body.paragraph().write("Good run: " + file_and_time(incident.bad.baseline->analysis()),
+                                     {theme::muted});
+    if (incident.texts == Texts::Hidden) slide.body.remark("Prompts and replies are left out.");
+    return slide;
+}
+
+/// Where the runs between the two show when a change came, that is said.
+std::string when_it_came(const Incident& incident, const Change& change) {
+    const std::int64_t good = incident.bad.baseline->analysis().created_us;
+    for (const HistoryEntry& entry : incident.history.entries) {
+        if (entry.created_us > good && entry.created_us < incident.bad.analysis->created_us &&
+            std::ranges::count(entry.changes, change) > 0)
+            return " (first seen " + format_time(entry.created_us) + ")";
+    }
+    return "";
+}
+
+Slide changes_slide(const Incident& incident) {
+    const Analysis& bad = *incident.bad.analysis;
+    Slide slide{"What changed, and when", "There is no good run to compare with."};
+    if (incident.history.entries.size() > 1)
+        slide.chart = trend_curves(incident.history, *bad.suite, worst_eval(incident).eval);
+    const Baseline* good = incident.bad.baseline.get();
+    if (good == nullptr) {
+        slide.body.remark(
+            "Pick an earlier run of this function to see what changed, and how large it is against the "
+            "noise.");
+        return slide;
+    }
+    const std::vector<Change> changes = changes_between(incident);
+    const std::string span =
+        " between " + format_time(good->analysis().created_us) + " and " + format_time(bad.created_us) + ".";
+    slide.headline = to_qt((changes.empty() ? "Nothing that the runs record changed"
+                                            : counted(std::ssize(changes), "recorded thing") + " changed") +
+                           span);
+    if (good->analysis().created_us > bad.created_us)
+        slide.body.note({"The good run is the later one.", "", theme::doubt});
+    for (const Change& change : changes)
+        slide.body.note({"• ", change.description + when_it_came(incident, change), theme::accent});
+    const auto breach = std::ranges::find_if(incident.history.entries, [&](const HistoryEntry& entry) {
+        return entry.breach && entry.created_us > good->analysis().created_us &&
+               entry.created_us <= bad.created_us;
+    });
+    if (breach != incident.history.entries.end()) {
+        slide.body.note({"The gate first failed ",
+                         fmt::format("in run #{}, at {}.", breach - incident.history.entries.begin() + 1,
+                                     format_time(breach->created_us)),
+                         theme::bad, true});
+    }
+    slide.body.remark(changes.empty()
+                          ? "A provider can change what it does not report."
+                          : "A listed change came with the result; that alone does not show it caused it.");
+    return slide;
+}
+
+Slide noise_slide(const Incident& incident, const EvalComparison& eval) {
+    const Suite& suite = *incident.bad.analysis->suite;
+    std::vector<std::string> worse;
+    for (const RouteComparison& route : eval.routes) {
+        if (route.verdict() == Verdict::Fail) worse.push_back(route.name);
+    }
+    Slide slide{
+        "How large, against the noise" + (suite.evals.size() > 1 ? ": " + one_line(eval.name, 30) : ""),
+        worse.empty() ? to_qt(comparison_title(eval.verdict()) + ".")
+                      : one_line(list_in_words(worse) + " got worse by more than the noise explains.", 300),
+        theme::verdict_colour(eval.verdict()),
+        {},
+        suite.evals[eval.eval].is_scored() ? comparison_lanes({eval}, suite)
+                                           : pass_rate_lanes(incident.bad, eval.eval, false)};
+    std::vector<RouteComparison> routes = eval.routes;
+    std::ranges::stable_sort(routes, std::greater{}, &RouteComparison::verdict);
+    for (const RouteComparison& route : routes) {
+        slide.body.paragraph(10).route(suite, route.route, {.bold = true});
+        slide.body.write(": " + lower_case(comparison_title(route.verdict())) + ". ",
+                         {theme::verdict_colour(route.verdict()), true});
+        slide.body.write(comparison_sentence(route) + ".");
+    }
+    slide.body.remark("Over " + counted(eval.shared_cases, "case") + " that both runs have. " +
+                      coverage_sentence(eval));
+    return slide;
+}
+
+void write_example(StyledText& text, const Incident& incident, const Example& example, std::size_t number) {
+    const Suite& suite = *incident.bad.analysis->suite;
+    const EvalResult& result = incident.bad.analysis->evals[example.eval];
+    const Case& spec = suite.evals[example.eval].cases[example.case_index];
+    const Variant& odd = result.cases[example.case_index].variants[example.odd];
+    text.paragraph(16).write(
+        "Case " + printable(spec.name, 30),
+        {.colour = theme::accent, .bold = true, .link = QString("example:%1").arg(number)});
+    write_question(text.write("  "), spec, 160);
+    text.paragraph(4).write(example.usual_is_from_good_run ? "Good run, " : "Also in this run, ",
+                            {theme::muted});
+    text.write(counted(example.usual.total, "reply", "replies") + ": ", {theme::muted})
+        .write(start_of(example.usual.compared, 120), {.monospace = true});
+    write_variant_heading(text.paragraph(4), suite, result, odd, example.odd);
+    write_diff(text.write(":  "), example.usual, odd, true, 400);
+}
+
+void add_example_slides(const Incident& incident, Review& review) {
+    if (review.examples.empty())
+        review.slides.push_back({"The worst examples", "No case got an unusual output."});
+    for (std::size_t number = 0; number < review.examples.size(); ++number) {
+        if (number % examples_on_a_slide == 0) {
+            review.slides.push_back(
+                {number == 0 ? "The worst examples" : "More examples",
+                 "Struck text is from the usual reply, and underlined text from the odd one."});
+        }
+        write_example(review.slides.back().body, incident, review.examples[number], number);
+    }
+}
+
+Slide receipts_slide(const Incident& incident) {
+    Slide slide{"Receipts"};
+    const auto is_unsigned = [](const Verification& found) {
+        return found.receipts.empty() && found.problems.size() <= 1;
+    };
+    bool any_edited = false;
+    bool any_unsigned = false;
+    bool all_trusted = true;
+    for (const auto& [role, found] : incident.receipts) {
+        any_unsigned = any_unsigned || is_unsigned(found);
+        any_edited = any_edited || (!found.intact() && !is_unsigned(found));
+        all_trusted = all_trusted && found.trusted();
+        if (is_unsigned(found)) {
+            slide.body.note(
+                {"? The " + role + ": ", "It is not signed, so nothing vouches for it.", theme::doubt, true});
+            continue;
+        }
+        slide.body.note({(found.intact() ? "✓ The " : "✗ The ") + role + ": ",
+                         intact_sentence(found) + " " + trust_sentence(found),
+                         found.intact() ? theme::good : theme::bad, true});
+        for (const Problem& problem : found.problems)
+            slide.body.note({"", incident.texts == Texts::Hidden ? "A fault in its " + problem.kind + "."
+                                                                 : problem.text + "."});
+    }
+    slide.body.remark("A receipt is the prober's word, not the provider's. Notes are not signed.");
+    slide.tone = any_edited ? theme::bad : (all_trusted ? theme::good : theme::doubt);
+    slide.headline = any_edited
+                         ? "The evidence is NOT intact."
+                         : (any_unsigned ? "Not all of the evidence is signed." : "The evidence is intact,");
+    if (!any_edited && !any_unsigned)
+        slide.headline +=
+            all_trusted ? " and signed by a key you trust." : " but not signed by a key you trust.";
+    return slide;
+}
+
+Slide notes_slide(const Incident& incident) {
+    Slide slide{"Notes", to_qt(counted(std::ssize(incident.notes), "note") + ".")};
+    // A note may quote a prompt or a reply.
+    if (incident.texts == Texts::Hidden && !incident.notes.empty())
+        slide.body.remark("They are left out with the prompts and replies.");
+    for (std::size_t index = 0; index < incident.notes.size() && incident.texts == Texts::Shown; ++index) {
+        slide.body.paragraph(12).write(format_time(incident.notes[index].time_us), {theme::muted});
+        slide.body.paragraph(2).write(start_of(incident.notes[index].text, 20'000));
+    }
+    return slide;
+}
+
+}  // namespace
+
+QString run_name(std::int64_t created_us, const std::string& version) {
+    return to_qt(format_time(created_us, "%F %T UTC")) +
+           (version.empty() ? "" : ", " + one_line(version, 20));
+}
+
+Review review_of(const Incident& incident) {
+    Review review{"Incident review: " + one_line(incident.bad.analysis->suite->function, 60),
+                  {summary_slide(incident), changes_slide(incident)},
+                  worst_examples(incident.bad, most_examples)};
+    if (const Baseline* good = incident.bad.baseline.get()) {
+        for (const EvalComparison& eval : good->comparison().evals)
+            review.slides.push_back(noise_slide(incident, eval));
+    }
+    std::ranges::move(cause_slides(incident), std::back_inserter(review.slides));
+    add_example_slides(incident, review);
+    review.slides.push_back(remedy_slide(incident));
+    review.slides.push_back(receipts_slide(incident));
+    if (!incident.notes.empty()) review.slides.push_back(notes_slide(incident));
+    return review;
+}
+
+}  // namespace isoprobe

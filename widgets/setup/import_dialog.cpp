@@ -1,0 +1,115 @@
+#include "widgets/setup/import_dialog.h"
+
+#include <QDir>
+#include <QFileInfo>
+#include <QFormLayout>
+#include <QLabel>
+#include <QLineEdit>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/probe/probe.h"
+#include "engine/scoring/answer.h"
+#include "engine/store/import.h"
+#include "engine/suite/csv.h"
+#include "widgets/models/plain_text.h"
+#include "widgets/parts/message_bar.h"
+#include "widgets/setup/dataset_preview.h"
+#include "widgets/state/sample_incident.h"
+
+namespace isoprobe {
+namespace {
+
+QString field_meaning(const std::string& field) {
+    static const std::map<std::string, QString> meanings{
+        {"case", "Required: records with the same value answer the same question."},
+        {"rollout", "Which repeat it is. Without it, records count in their order."},
+        {"route", "Who answered: a region, a provider or a configuration."},
+        {"output", "The reply's text."},
+        {"expected", "The right answer."},
+        {"score", "A score from 0 to 1 that was given elsewhere."}};
+    return meanings.contains(field)
+               ? meanings.at(field)
+               : "The reply's " + to_qt(replace_all(field, "_", " ")) + ", if it was recorded.";
+}
+
+}  // namespace
+
+ImportDialog::ImportDialog(Session& session, QStringList paths, QWidget* parent)
+    : QDialog(parent),
+      session_(session),
+      paths_(std::move(paths)),
+      preview_(new DatasetPreview),
+      extract_(new QLineEdit),
+      import_(main_button("Import", [this] { start(); })) {
+    setAttribute(Qt::WA_DeleteOnClose);
+    setWindowTitle("Import logs");
+    auto* fields = new QWidget;
+    auto* form = new QFormLayout(fields);
+    form->setContentsMargins(0, 4, 6, 4);
+    for (const std::string& field : import_fields()) {
+        QComboBox* box = fields_[field] = choice_box(to_qt("Column of " + field), {}, 14);
+        box->setToolTip(field_meaning(field));
+        form->addRow(short_label("field", to_qt(field)), box);
+        connect(box, &QComboBox::currentIndexChanged, this, &ImportDialog::show_roles);
+    }
+    extract_->setAccessibleName("Extract");
+    extract_->setPlaceholderText("a regular expression, or /Pointer");
+    extract_->setToolTip("Finds the answer in each reply. Empty takes the whole text.");
+    form->insertRow(6, short_label("field", "extract"), extract_);
+    auto* mapping = new Panel("Columns", scrolling(fields));
+    mapping->set_caption("Only case, and output or score, are needed.");
+    QVBoxLayout* layout = page_layout(this);
+    layout->addWidget(new MessageBar);
+    layout->addWidget(
+        plain_label("title", one_line(QFileInfo(paths_[0]).fileName().toStdString(), 80) +
+                                 (paths_.size() > 1 ? QString(" and %1 more").arg(paths_.size() - 1) : "")));
+    layout->addWidget(split("import", Qt::Horizontal, {{mapping, 33}, {preview_, 67}}), 1);
+    layout->addWidget(row_of({nullptr, button("Cancel", [this] { reject(); }), import_}));
+    import_->setDefault(true);
+    resize(1040, 600);
+
+    connect(preview_, &DatasetPreview::columns_changed, this, &ImportDialog::offer_columns);
+    connect(&session, &Session::changed, this, &ImportDialog::show_roles);
+    connect(&session, &Session::failed, this,
+            [this](const QString& message) { announce(*this, message, true); });
+    connect(&session, &Session::arrived, this, &QDialog::accept);
+    preview_->show_file(paths_[0]);
+    show_roles();
+}
+
+void ImportDialog::offer_columns() {
+    for (const auto& [field, box] : fields_) {
+        box->clear();
+        box->addItem("none", "");
+        for (const std::string& column : preview_->columns()) {
+            box->addItem(one_line(column, 40), to_qt(column));
+            if (column_key(column) == field) box->setCurrentIndex(box->count() - 1);
+        }
+    }
+}
+
+void ImportDialog::show_roles() {
+    std::map<std::string, std::string> roles;
+    for (const auto& [field, box] : fields_) {
+        if (box->currentIndex() > 0) roles[box->currentData().toString().toStdString()] = field;
+    }
+    preview_->show_roles(roles);
+    import_->setEnabled(!session_.busy() && fields_.at("case")->currentIndex() > 0);
+}
+
+void ImportDialog::start() {
+    ImportOptions options{.function = QFileInfo(paths_[0]).baseName().toStdString()};
+    for (const QString& path : paths_) options.paths.push_back(path.toStdString());
+    for (const auto& [field, box] : fields_)
+        options.columns[field] = box->currentData().toString().toStdString();
+    options.eval.extract = extract_->text().toStdString();
+    attempt(*this, [&] {
+        const AnswerExtractor checked(options.eval.extract);
+        const std::string path = new_run_path(data_folder(), {options.function});
+        QDir().mkpath(QFileInfo(to_qt(path)).path());
+        session_.import_logs(options, path);
+    });
+}
+
+}  // namespace isoprobe

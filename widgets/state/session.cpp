@@ -1,0 +1,326 @@
+#include "widgets/state/session.h"
+
+#include <QFileInfo>
+#include <filesystem>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/diagnose/diagnose.h"
+#include "engine/probe/checkup.h"
+#include "engine/probe/probe.h"
+#include "engine/probe/runner_checks.h"
+#include "engine/receipts/signed_probe.h"
+#include "engine/receipts/suite_guard.h"
+#include "engine/report/setup_reports.h"
+#include "engine/review/incident.h"
+#include "engine/store/follow_run.h"
+#include "engine/store/import.h"
+#include "engine/store/run_reader.h"
+#include "engine/store/run_tables.h"
+#include "engine/suite/suite_file.h"
+#include "widgets/models/plain_text.h"
+#include "widgets/state/memory.h"
+#include "widgets/state/sample_incident.h"
+
+namespace isoprobe {
+namespace {
+
+/// A window's working folder means nothing to its user, so the lab's runs go to their data folder.
+std::string folder_of_suite(const std::string& path) {
+    return path == lab_suite_path() ? data_folder() : std::filesystem::path(path).parent_path().string();
+}
+
+ProbeOptions for_suite(const std::string& path, ProbeOptions options) {
+    if (path != lab_suite_path()) {
+        options.suite_folder = folder_of_suite(path);
+        options.suite_path = path;
+    }
+    return options;
+}
+
+bool is_same_file(const std::string& first, const std::string& second) {
+    std::error_code no_such_file;
+    return std::filesystem::equivalent(first, second, no_such_file);
+}
+
+}  // namespace
+
+Session::Session() {
+    sender_.reset();
+}
+
+void Session::on_gui_thread(std::function<void()> action) {
+    QMetaObject::invokeMethod(this, std::move(action), Qt::QueuedConnection);
+}
+
+void Session::start(std::function<void()> job) {
+    if (busy_) return;
+    busy_ = true;
+    sender_.reset();
+    emit changed();
+    jobs_.add([this, job = std::move(job)] {
+        QString failure;
+        std::vector<std::string> awaited;
+        try {
+            job();
+        } catch (const LeaveNeeded& needed) {
+            awaited = needed.actions;
+        } catch (const std::exception& error) {
+            failure = QString::fromUtf8(error.what());
+        }
+        return [this, failure, awaited, job] {
+            busy_ = is_diagnosing_ = is_testing_ = false;
+            awaited_ = awaited;
+            held_job_ = awaited.empty() ? nullptr : job;
+            if (phase_ == Phase::Running) phase_ = analysis()->path.empty() ? Phase::Ready : Phase::Done;
+            emit changed();
+            if (!failure.isEmpty()) emit failed(failure);
+            if (!awaited.empty()) emit leave_needed(to_qt("• " + join(awaited, "\n• ")));
+        };
+    });
+}
+
+void Session::grant_leave() {
+    if (busy_ || !held_job_) return;
+    sender_.grant(awaited_);
+    start(std::exchange(held_job_, {}));
+}
+
+void Session::pause(bool paused) {
+    if (!can_pause()) return;
+    sender_.pause(paused);
+    emit changed();
+}
+
+Suite Session::with_choices(Suite suite) const {
+    for (Route& route : suite.routes) {
+        if (route.local.empty() || !choices_.contains(route.name)) continue;
+        for (const auto& [flag, value] : choices_.at(route.name)) route.local[flag] = value;
+        std::erase_if(route.local, [](const auto& flag) { return flag.second.empty(); });
+    }
+    return suite;
+}
+
+Suite Session::load(const std::string& path) const {
+    return with_choices(path == lab_suite_path() ? load_lab() : load_suite(path));
+}
+
+void Session::show(Phase phase, OpenedRun run) {
+    run.baseline.reset();
+    // A diagnosis asks a few fragile cases, so its rates are not those of a run.
+    if (baseline_ && !run.run->diagnosis && !is_same_file(baseline_.run->path, run.run->path))
+        run.baseline = std::make_shared<const Baseline>(baseline_, *run.run, texts_,
+                                                        phase == Phase::Done ? Depth::Full : Depth::Live);
+    on_gui_thread([this, phase,
+                   run = OpenedRun{freed_in_background(run.run), freed_in_background(run.analysis),
+                                   freed_in_background(run.baseline)}] {
+        phase_ = phase;
+        opened_ = run;
+        shown_texts_ = texts_;
+        emit changed();
+    });
+}
+
+void Session::arrive(const std::string& suite_path, Phase phase, OpenedRun run) {
+    on_gui_thread([this, suite_path] { suite_path_ = suite_path; });
+    show(phase, std::move(run));
+    on_gui_thread([this] { emit arrived(); });
+}
+
+void Session::open_file(const std::string& path, const std::string& baseline) {
+    const bool is_run = is_meant_as_run_file(path);
+    const OpenedRun run = is_run ? open_run(path, texts_) : snapshot_of(blank_run(load_suite(path)), texts_);
+    baseline_ = baseline.empty() ? OpenedRun() : open_run(baseline, texts_);
+    choices_.clear();
+    sender_.revoke();
+    on_gui_thread([path] { add_recent_file({to_qt(path)}); });
+    arrive(is_run ? "" : path, is_run ? Phase::Done : Phase::Ready, run);
+}
+
+void Session::open(const QString& path, const QString& baseline) {
+    start([this, path, baseline] { open_file(path.toStdString(), baseline.toStdString()); });
+}
+
+void Session::open_earlier_run(const QString& path) {
+    start([this, path, suite = suite_path_] {
+        arrive(suite, Phase::Done, open_run(path.toStdString(), texts_));
+    });
+}
+
+void Session::open_sample() {
+    start([this] {
+        const std::filesystem::path bad = unpack_sample_incident();
+        open_file(bad, bad.parent_path() / "good.isoprobe");
+    });
+}
+
+void Session::import_logs(const ImportOptions& options, const std::string& run_path) {
+    start([this, options, run_path] {
+        import_run(options, run_path);
+        open_file(run_path, "");
+    });
+}
+
+void Session::reload() {
+    if (!opened_) return;
+    start([this, run = analysis()->path, suite = suite_path_] {
+        if (baseline_) baseline_ = open_run(baseline_.run->path, texts_);
+        show(run.empty() ? Phase::Ready : Phase::Done,
+             run.empty() ? snapshot_of(blank_run(load(suite)), texts_) : open_run(run, texts_));
+    });
+}
+
+void Session::set_baseline(const QString& path) {
+    if (!opened_) return;
+    start([this, file = path.toStdString(), phase = phase_, run = opened_] {
+        if (is_same_file(file, run.run->path))
+            throw InputError({file}, "this is the run that is open", "Pick another run as its baseline");
+        OpenedRun baseline = file.empty() ? OpenedRun() : open_run(file, texts_);
+        if (baseline && (baseline.run->diagnosis || run.run->diagnosis))
+            throw InputError("a diagnosis asks only a few fragile cases, so it is not compared with a run.");
+        baseline_ = std::move(baseline);
+        show(phase, run);
+    });
+}
+
+void Session::set_texts(Texts texts) {
+    if (busy_) return;
+    texts_ = texts;
+    if (!opened_) shown_texts_ = texts;
+    reload();
+}
+
+bool Session::can_resume() const {
+    return phase_ == Phase::Done && opened_.run->state != RunState::Finished && !opened_.run->imported &&
+           !opened_.run->redacted && !opened_.run->diagnosis;
+}
+
+std::string Session::known_suite() const {
+    if (!suite_path_.empty() || !opened_) return suite_path_;
+    for (const RecentFile& file : recent_files()) {
+        if (is_same_file(file.path.toStdString(), analysis()->path) && QFileInfo::exists(file.suite))
+            return file.suite.toStdString();
+    }
+    return suite_beside(analysis()->path);
+}
+
+std::string Session::history_folder() const {
+    return analysis()->path.empty() ? runs_folder(folder_of_suite(suite_path_))
+                                    : folder_of_runs(analysis()->path);
+}
+
+void Session::follow(const Suite& suite, const ProbeOptions& options, const std::string& suite_path,
+                     const std::function<bool(const ProgressReport&)>& send) {
+    arrive(suite_path, Phase::Running,
+           snapshot_of(options.resume ? RunReader(options.run_path).run() : blank_run(suite), texts_));
+    std::jthread follower;
+    const auto show_the_end = [&] {
+        follower = {};
+        if (std::filesystem::exists(options.run_path)) show(Phase::Done, open_run(options.run_path, texts_));
+    };
+    try {
+        send([&](const Progress& progress) {
+            if (progress.started && !follower.joinable()) {
+                on_gui_thread([run = options.run_path, suite_path] {
+                    add_recent_file({to_qt(run), to_qt(suite_path)});
+                });
+                follower = follow_run(options.run_path, [this](const Run& run) {
+                    show(Phase::Running, snapshot_of(run, texts_));
+                });
+            }
+            on_gui_thread([this, shown = sender_.less_pauses(progress)] { emit progressed(shown); });
+        });
+    } catch (const std::exception&) {
+        show_the_end();  // a live view has no verdict, and must not be left to stand for one
+        throw;
+    }
+    show_the_end();
+}
+
+void Session::run_suite(const std::string& path, ProbeOptions options) {
+    const Suite suite = load(path);
+    if (!options.resume) options.run_path = new_run_path(folder_of_suite(path), suite);
+    options = sender_.prepare(suite, for_suite(path, options));
+    const auto complain = [this](const std::string& fault) {
+        on_gui_thread([this, fault] { emit failed(to_qt(fault)); });
+    };
+    follow(suite, options, path, [&](const ProgressReport& report) {
+        return probe_and_sign(suite, options, sender_.cancelled(), report, complain);
+    });
+}
+
+void Session::run_lab() {
+    run(lab_suite_path(), true);
+}
+
+void Session::run(const std::string& suite_path, bool include_fallbacks) {
+    if (busy_) return;
+    if (suite_path != suite_path_) {
+        choices_.clear();
+        baseline_ = {};
+    }
+    start([this, suite_path, include_fallbacks] {
+        run_suite(suite_path, {.include_fallbacks = include_fallbacks});
+    });
+}
+
+void Session::resume(const std::string& suite_path) {
+    if (!can_resume()) return;
+    start([this, suite_path,
+           options = ProbeOptions{.run_path = analysis()->path,
+                                  .include_fallbacks = analysis()->untested_fallbacks.empty(),
+                                  .resume = true}] { run_suite(suite_path, options); });
+}
+
+void Session::plan_diagnosis(const std::string& suite_path) {
+    start([this, suite_path, run_path = analysis()->path] {
+        std::optional<RunReader> earlier;
+        if (!run_path.empty()) earlier.emplace(run_path);
+        const auto plan = std::make_shared<const DiagnosisPlan>(
+            isoprobe::plan_diagnosis(load(suite_path), {}, earlier ? &earlier->run() : nullptr));
+        on_gui_thread([this, suite_path, plan] {
+            plan_ = plan;
+            planned_suite_ = suite_path;
+            emit diagnosis_planned(to_qt(describe_plan(*plan)));
+        });
+    });
+}
+
+void Session::diagnose() {
+    if (busy_ || !plan_) return;
+    start([this, plan = std::exchange(plan_, {}), path = planned_suite_] {
+        const ProbeOptions options = sender_.prepare(
+            plan->suite, for_suite(path, {.run_path = new_diagnosis_path(folder_of_suite(path), plan->suite),
+                                          .include_fallbacks = true}));
+        on_gui_thread([this] { is_diagnosing_ = true; });
+        follow(plan->suite, options, path, [&](const ProgressReport& report) {
+            return diagnose_and_sign(*plan, options, sender_.cancelled(), report);
+        });
+    });
+}
+
+void Session::test_routes(const Suite& suite, const std::vector<Route>& routes, const std::string& folder) {
+    Suite tested = suite;
+    tested.routes = routes;
+    for (Eval& eval : tested.evals) eval.scorer = {};  // so that no judge or command is asked about
+    start([this, tested, folder] {
+        const ProbeOptions options =
+            sender_.prepare(tested, {.include_fallbacks = true, .suite_folder = folder});
+        std::string findings;
+        on_gui_thread([this] {
+            is_testing_ = true;
+            emit changed();
+        });
+        for (const Route& route : tested.routes) {
+            const RouteCheck check =
+                check_route(tested, route, options, sender_.cancelled(), [this](const Progress& progress) {
+                    on_gui_thread([this, progress] { emit progressed(progress); });
+                });
+
+            findings += route_check_text(check);
+        }
+        on_gui_thread([this, findings] { emit routes_tested(to_qt(findings).trimmed()); });
+    });
+}
+
+}  // namespace isoprobe

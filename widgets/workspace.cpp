@@ -1,0 +1,79 @@
+#include "widgets/workspace.h"
+
+#include <QStackedLayout>
+
+#include "engine/probe/probe.h"
+#include "widgets/pages/calibrate_page.h"
+#include "widgets/pages/history_page.h"
+#include "widgets/pages/overview_page.h"
+#include "widgets/pages/receipts_page.h"
+#include "widgets/pages/regions_page.h"
+#include "widgets/pages/runner_page.h"
+#include "widgets/review/review_page.h"
+#include "widgets/setup/start_page.h"
+#include "widgets/setup/suite_page.h"
+
+namespace isoprobe {
+
+QStringList Workspace::page_titles() {
+    return {"Start", "Suite", "Overview", "Review", "Calibrate", "History", "Regions", "Receipts", "Runner"};
+}
+
+Workspace::Workspace()
+    : start_(new StartPage),
+      suite_(new SuitePage(session_)),
+      overview_(new OverviewPage(session_, selection_)),
+      review_(new ReviewPage(session_, selection_)) {
+    auto* history = new HistoryPage(session_, selection_);
+    auto* regions = new RegionsPage(session_, selection_);
+    for (Page* each : std::initializer_list<Page*>{start_, suite_, overview_, review_,
+                                                   new CalibratePage(session_, selection_), history, regions,
+                                                   new ReceiptsPage(guard_), new RunnerPage(session_)})
+        addWidget(each);
+
+    connect(&session_, &Session::changed, this, &Workspace::follow_session);
+    connect(&session_, &Session::arrived, this, [this] { turn_to(std::exchange(arrival_, Overview)); });
+    connect(&session_, &Session::failed, this, [this] { arrival_ = Overview; });
+    connect(&selection_, &Selection::changed, this, &Workspace::refresh_page);
+    connect(&selection_, &Selection::cases_requested, this, [this] {
+        overview_->clear_filters();
+        turn_to(Overview);
+    });
+    connect(&guard_, &GuardMonitor::priced, regions, &RegionsPage::show_prices);
+    connect(history, &HistoryPage::review_requested, this, [this](const QString& bad, const QString& good) {
+        review_->review({bad.toStdString(), good.toStdString()});
+        turn_to(IncidentReview);
+    });
+    refresh_page();
+}
+
+Workspace::~Workspace() {
+    // The pages refer to the members, so they go first.
+    const QSignalBlocker quiet(this);
+    while (count() > 0) delete widget(count() - 1);
+}
+
+Page& Workspace::page() const {
+    return static_cast<Page&>(*currentWidget());
+}
+
+void Workspace::follow_session() {
+    if (session_.opened()) selection_.fit(*session_.analysis());
+    const bool has_ledger = session_.suite_path() != lab_suite_path();
+    guard_.follow(has_ledger ? session_.suite_path() : "",
+                  session_.phase() == Session::Phase::Done ? session_.analysis() : nullptr);
+    refresh_page();
+}
+
+void Workspace::refresh_page() {
+    page().refresh();
+}
+
+void Workspace::turn_to(int page_name, bool take_focus) {
+    if (!can_show(page_name)) return;
+    setCurrentIndex(page_name);
+    refresh_page();
+    if (take_focus) page().first_focus()->setFocus();
+}
+
+}  // namespace isoprobe
