@@ -59,7 +59,7 @@ void MainWindow::build_file_menu() {
         menu, "&Open…", QKeySequence::Open,
         [this] { open(ask_for_files(*this, "Open", "Suites and runs (*.yml *.yaml *.isoprobe)")); }, idle);
     add_action(
-        menu, "Open the s&ample incident", {}, [this] { session().open_sample(); }, idle);
+        menu, "S&ample incident", {}, [this] { session().open_sample(); }, idle);
     add_action(
         menu, "&Import logs…", Qt::CTRL | Qt::Key_I,
         [this] { import_logs(ask_for_files(*this, "Import logs", data_files)); }, idle);

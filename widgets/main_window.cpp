@@ -43,7 +43,7 @@ MainWindow::MainWindow() : workspace_(new Workspace), messages_(new MessageBar),
 
     StartPage& start = workspace_->start_page();
     start.offer(
-        *action("Open the sample incident"),
+        *action("Sample incident"),
         "A recorded run in which two of three regions went wrong, with its review. It works offline.");
     start.offer(*action("Run the local lab"),
                 "Five local servers of one small model. No key and no GPU; it downloads 270 MB once.");
@@ -111,7 +111,7 @@ void MainWindow::refresh() {
     const OpenedRun& run = session().opened();
     for (const auto& [each, available] : conditions_) each->setEnabled(available());
     for (const char* name : {"Pause", "Resume", "Cancel"})
-        action(name)->setVisible(action(name)->isEnabled());
+        action(name)->setVisible(conditions_.at(action(name))());
     action("Hide prompts and replies")->setChecked(session().texts() == Texts::Hidden);
     progress_slot_->setVisible(busy);
     if (busy && !was_busy_) {

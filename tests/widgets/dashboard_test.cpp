@@ -53,7 +53,9 @@ private slots:
         window.click("Close");
 
         window.click("Zoom");
-        QCOMPARE(window.lanes("Pass rate by region").lanes().axis.ticks.front().label, "70%");
+        const LaneData zoomed = window.lanes("Pass rate by region").lanes();
+        QVERIFY(zoomed.caption.startsWith("Zoomed") && zoomed.axis.range.low > 0.3 &&
+                zoomed.axis.range.low < lane.whisker->low);
         window.click("Zoom");
         window.press(Qt::Key_Escape);
         QCOMPARE(window.find<QTableView>("Cases by route").model()->rowCount(), 4);

@@ -43,7 +43,7 @@ class DesktopTest : public GuiTest {
 private slots:
     void every_page_fits_and_every_control_has_a_name_and_is_reached_by_tab() {
         Driver window;
-        window.click("Open the sample incident");
+        window.click("Sample incident");
         window.settle();
         QCOMPARE(QApplication::focusWidget()->accessibleName(), "Cases by route");
         for (int page = 0; page < Workspace::page_titles().size(); ++page) {
@@ -88,7 +88,7 @@ private slots:
 
     void what_is_on_screen_follows_a_change_of_theme() {
         Driver window;
-        window.click("Open the sample incident");
+        window.click("Sample incident");
         window.trigger("Dark");
         window.settle();
         for (const char* name : {"Pass rate by region", "Divergence attribution", "Cases by route"}) {
@@ -114,7 +114,7 @@ private slots:
         for (int press = 0; press < 20; ++press) window.press(Qt::Key_Down);
         QCOMPARE(window.workspace().selection().route(), 19);
         for (const char* chart : {"Pass rate by region", "Variance distribution"}) {
-            const auto* scroll = window.lanes(chart).findChild<QScrollBar*>(Qt::FindDirectChildrenOnly);
+            const auto* scroll = window.lanes(chart).findChild<QScrollBar*>({}, Qt::FindDirectChildrenOnly);
             QVERIFY(scroll->value() > 0 && scroll->value() == scroll->maximum());
         }
     }
@@ -135,7 +135,7 @@ private slots:
         std::pair<int, int> usual, dragged;
         for (const bool first : {true, false}) {
             Driver window;
-            window.click("Open the sample incident");
+            window.click("Sample incident");
             window.settle();
             if (!first) {
                 QCOMPARE(widths(window), dragged);

@@ -171,7 +171,7 @@ void Driver::answer_with_file(const std::string& path) {
 }
 
 void Driver::wait_for(const std::function<bool()>& condition, const char* what) const {
-    if (!QTest::qWaitFor(condition, 120'000))
+    if (!QTest::qWaitFor(condition, 60'000))
         throw std::runtime_error(std::string("it waited in vain for ") + what + ". " +
                                  label("error").toStdString());
 }

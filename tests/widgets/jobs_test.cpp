@@ -136,10 +136,10 @@ private slots:
         window.type("New note", "Paged at <b>night</b>");
         window.press(Qt::Key_Return);
         CHECK_TEXT(read_notes(bad).at(0).text, "Paged at <b>night</b>");
-        QCOMPARE(steps(window),
-                 (QStringList{"1. Summary", "2. What changed, and when", "3. How large, against the noise",
-                              "4. Cause: batch-load on eu", "5. The worst examples", "6. More examples",
-                              "7. The remedy", "8. Receipts", "9. Notes"}));
+        QCOMPARE(
+            steps(window).join('|'),
+            "1. Summary|2. What changed, and when|3. How large, against the noise|4. Cause: batch-load on eu|"
+            "5. The worst examples|6. More examples|7. The remedy|8. Receipts|9. Notes");
         window.click("Present");
         window.settle();
         for (int step = 0; step < 3; ++step) window.press(Qt::Key_Right);
@@ -192,7 +192,7 @@ private slots:
 
     void the_sample_incident_names_what_was_done_to_it() {
         Driver window;
-        window.click("Open the sample incident");
+        window.click("Sample incident");
         window.settle();
         QCOMPARE(window.label("verdict"), "Gate failed");
         window.turn_to("Review");

@@ -18,7 +18,6 @@ namespace {
 // A lane's height, in lines of text.
 constexpr double least_lane = 2.3;
 constexpr double usual_lane = 3.4;
-constexpr double most_lane = 5;
 
 }  // namespace
 
@@ -123,8 +122,7 @@ protected:
             for (const Tick& tick : data.axis.ticks) {
                 const double x =
                     area.left() + area.width() * (tick.at - ticks_->min()) / (ticks_->max() - ticks_->min());
-                painter->drawLine(QLineF(x, area.top() + (2 * LanePainter::middle - 0.82) * area.height(), x,
-                                         area.bottom()));
+                painter->drawLine(QLineF(x, painter_of(row).marks_top(), x, area.bottom()));
             }
         }
     }
@@ -174,9 +172,7 @@ private:
         scroll_.setRange(0, std::max(0, count() - shown));
         scroll_.setPageStep(shown);
         scroll_.setVisible(shown < count() && lines > 0);
-        // A few lanes keep their height, and stay by the axis.
-        rows_->setRange(-scroll_.value() - shown,
-                        -scroll_.value() + std::max(0.0, lines / most_lane - shown));
+        rows_->setRange(-scroll_.value() - shown, -scroll_.value());
         chart()->removeAllSeries();
         for (int row = scroll_.value(); row < end_row() && !data.zoomed; ++row) add_bar(row);
         viewport()->update();
@@ -187,7 +183,9 @@ private:
         if (!lane.bar) return;
         auto* bar = new QAreaSeries;
         const auto edge = [&](double side) {
-            const double y = side * LanePainter::bar_thickness / 2 - LanePainter::middle - row;
+            const double y =
+                side * painter_of(row).bar_thickness() / std::max(1.0, area_of(row).height()) / 2 -
+                LanePainter::middle - row;
             auto* line = new QLineSeries(bar);
             line->replace({QPointF(0, y), QPointF(*lane.bar, y)});
             return line;

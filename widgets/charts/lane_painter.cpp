@@ -12,7 +12,8 @@ LanePainter::LanePainter(const LaneData& data, const Lane& lane, QRectF area, do
       width_(width),
       font_(font),
       line_(QFontMetricsF(font).height()),
-      largest_dot_(std::clamp(area.height() * 0.44, line_, 2.2 * line_)) {}
+      largest_dot_(
+          std::clamp(area.height() * (lane.baseline_dots.empty() ? 0.44 : 0.36), line_, 2.4 * line_)) {}
 
 QPointF LanePainter::place(double value) const {
     const Interval& range = data_.axis.range;
@@ -40,8 +41,13 @@ const Dot* LanePainter::dot_at(QPointF point) const {
     return nearest;
 }
 
+double LanePainter::marks_top() const {
+    const double dots = lane_.baseline_dots.empty() ? largest_dot_ : 1.3 * largest_dot_;
+    return place(0).y() - std::max(lane_.dots.empty() ? line_ : dots, bar_thickness()) / 2;
+}
+
 void LanePainter::paint_labels(QPainter& painter) const {
-    const double bottom = place(0).y() - std::max(largest_dot_, bar_thickness * area_.height()) / 2;
+    const double bottom = std::max(marks_top() - 1, area_.top() + line_);
     QRectF line(3, bottom - line_, width_ - 6, line_);
     const auto write = [&](const QString& text, const QFont& face, Colour colour, Qt::Alignment side,
                            double room) {
@@ -72,7 +78,7 @@ void LanePainter::paint_diamond(QPainter& painter, double value, double radius) 
 void LanePainter::paint_dots(QPainter& painter, const Dot* picked) const {
     painter.setPen(QPen(theme::muted.shown(), 1.2));
     painter.setBrush(Qt::NoBrush);
-    for (const Dot& dot : lane_.baseline_dots) paint_diamond(painter, dot.at, 0.68 * diameter(dot));
+    for (const Dot& dot : lane_.baseline_dots) paint_diamond(painter, dot.at, 0.64 * diameter(dot));
     painter.setFont(scaled(font_, 0.82, true));
     for (const Dot& dot : lane_.dots) {
         const double size = diameter(dot);
@@ -88,7 +94,7 @@ void LanePainter::paint_dots(QPainter& painter, const Dot* picked) const {
 }
 
 void LanePainter::paint_figures(QPainter& painter) const {
-    const double half = std::max(bar_thickness * area_.height(), lane_.dots.empty() ? 0 : largest_dot_) / 2;
+    const double half = std::max(bar_thickness(), lane_.dots.empty() ? 0 : largest_dot_) / 2;
     if (lane_.gate) {
         painter.setPen(QPen(theme::bad.shown(), 1.6, Qt::DashLine));
         painter.drawLine(place(*lane_.gate) - QPointF(0, half + 1),

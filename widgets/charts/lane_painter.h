@@ -11,13 +11,15 @@ namespace isoprobe {
 /// One lane's place on a chart, and the marks that Qt Charts has no series for, or too slow a one.
 class LanePainter {
 public:
-    /// The share of a lane's height at which its marks lie, and that a bar takes.
+    /// The share of a lane's height at which its marks lie.
     static constexpr double middle = 0.64;
-    static constexpr double bar_thickness = 0.24;
 
     /// `area` spans the axis' range; names and notes may take all of `width`.
     LanePainter(const LaneData& data, const Lane& lane, QRectF area, double width, const QFont& font);
 
+    double bar_thickness() const { return std::min(0.24 * area_.height(), 2 * line_); }
+    /// The names and notes end there.
+    double marks_top() const;
     void paint(QPainter& painter, const Dot* picked) const;
     /// Of the run, or of its baseline.
     const Dot* dot_at(QPointF point) const;

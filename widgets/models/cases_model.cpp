@@ -46,13 +46,19 @@ void CasesModel::show_cases(OpenedRun run, int eval, const Filter& keeps, std::o
         if (keeps(index)) rows.push_back(index);
     }
     put_in_order(rows);
+    if (!same_shape) {
+        rows_ = std::move(rows);
+        return endResetModel();
+    }
+    // Rows come and go at the end, and then all of them change.
     const int had = static_cast<int>(rows_.size());
     const int has = static_cast<int>(rows.size());
-    if (same_shape && has > had) beginInsertRows({}, had, has - 1);
-    if (same_shape && has < had) beginRemoveRows({}, has, had - 1);
+    if (has != had) {
+        has > had ? beginInsertRows({}, had, has - 1) : beginRemoveRows({}, has, had - 1);
+        rows_.resize(has);
+        has > had ? endInsertRows() : endRemoveRows();
+    }
     rows_ = std::move(rows);
-    if (!same_shape) return endResetModel();
-    if (has != had) has > had ? endInsertRows() : endRemoveRows();
     if (has > 0) emit dataChanged(index(0, 0), index(has - 1, columnCount() - 1));
     emit headerDataChanged(Qt::Horizontal, 0, columnCount() - 1);
 }
@@ -180,7 +186,7 @@ QVariant CasesModel::headerData(int section, Qt::Orientation orientation, int ro
         return int{section == CaseColumn || route ? Qt::AlignLeft : Qt::AlignHCenter} | Qt::AlignVCenter;
     if (route) {
         const QString name = one_line(run_.analysis->suite->routes[*route].name, 60);
-        if (role == Qt::DecorationRole) return theme::route_colour(*route).shown();
+        if (role == Qt::DecorationRole) return theme::route_dot(*route);
         if (role == Qt::FontRole && route == selected_route_) return scaled(QFont(), 1, true);
         if (role == Qt::ToolTipRole)
             return plain_tooltip(

@@ -1,6 +1,7 @@
 #include "widgets/models/theme.h"
 
 #include <QApplication>
+#include <QPainter>
 #include <QPalette>
 #include <array>
 
@@ -31,6 +32,7 @@ constexpr const char* style_sheet = R"(
         border: 1px solid $edge; border-radius: 3px; padding: 2px; background: $paper; }
     QFrame#panel QPlainTextEdit#field:focus, QFrame#panel QListWidget#field:focus, QLineEdit:focus {
         border-color: $accent; }
+    QLineEdit:disabled { border-color: $rule; background: $backdrop; }
     QAbstractItemView { selection-background-color: $selection; selection-color: $ink; }
     QTableView { gridline-color: $paper; }
     QFrame#guard { background: $paper; border-top: 1px solid $rule; }
@@ -95,6 +97,17 @@ Colour theme::route_colour(int route) {
          {0xa38f33, 0xddcc77}, {0x117733, 0x48a966}, {0xaa4499, 0xcb76bd}, {0xcc6677, 0xe58a99},
          {0x4b7f99, 0x88b7cf}, {0x8c564b, 0xc08d80}, {0x225555, 0x5f9d9d}, {0x664400, 0xb08a45}}};
     return colours[route % colours.size()];
+}
+
+QPixmap theme::route_dot(int route) {
+    QPixmap dot(16, 16);
+    dot.fill(Qt::transparent);
+    QPainter painter(&dot);
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(route_colour(route).shown());
+    painter.drawEllipse(3, 3, 10, 10);
+    return dot;
 }
 
 Colour theme::variant_colour(std::size_t variant) {

@@ -2,6 +2,7 @@
 
 #include <QColor>
 #include <QFont>
+#include <QPixmap>
 
 #include "engine/analysis/analysis.h"
 #include "widgets/models/plain_text.h"
@@ -41,6 +42,7 @@ inline constexpr Colour added{0xcdeedb, 0x1f4d35};
 
 /// By the route's place in the suite, so it is the same in every view.
 Colour route_colour(int route);
+QPixmap route_dot(int route);
 /// Faint, and grey for the commonest variant, so that only the others catch the eye.
 Colour variant_colour(std::size_t variant);
 Colour verdict_colour(Verdict verdict);

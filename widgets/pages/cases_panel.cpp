@@ -24,8 +24,7 @@ CasesPanel::CasesPanel(const Session& session, Selection& selection)
     table_->setAccessibleName("Cases by route");
     style_table(*table_, "cases");
     table_->setSelectionMode(QAbstractItemView::SingleSelection);
-    table_->setIconSize({8, 8});
-    table_->horizontalHeader()->setIconSize({8, 8});
+
     table_->setSortingEnabled(true);
     table_->sortByColumn(recall("layout/cases/sorted by").toInt(),
                          static_cast<Qt::SortOrder>(recall("layout/cases/order").toBool()));

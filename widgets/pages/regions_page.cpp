@@ -81,7 +81,7 @@ void fill_matrix(QTableWidget& matrix, const Suite& suite, const EvalResult& res
     matrix.setHorizontalHeaderLabels(names);
     matrix.setVerticalHeaderLabels(labels);
     for (const auto& [route, place] : places)
-        matrix.verticalHeaderItem(place)->setData(Qt::DecorationRole, theme::route_colour(route).shown());
+        matrix.verticalHeaderItem(place)->setData(Qt::DecorationRole, theme::route_dot(route));
     for (const RoutePair& pair : result.pairs) {
         const int first = places[pair.first];
         const int second = places[pair.second];

@@ -47,8 +47,9 @@ Panel::Panel(const QString& title, QWidget* content)
     layout->addWidget(caption_);
     layout->addWidget(content, 1);
     caption_->hide();
-    if (self_or_child<Chart>(*content) != nullptr || self_or_child<QTableView>(*content) != nullptr)
-        offer_export();
+    const bool has_figures =
+        self_or_child<Chart>(*content) != nullptr || self_or_child<QTableView>(*content) != nullptr;
+    if (has_figures && panels_in(*content).empty()) offer_export();
     // A chart, a table and a text show no focus of their own, so their frame does.
     connect(qApp, &QApplication::focusChanged, this, [this](QWidget*, QWidget* now) {
         const bool focused = dynamic_cast<QAbstractScrollArea*>(now) != nullptr &&

@@ -165,11 +165,13 @@ void add_example_slides(const Incident& incident, Review& review) {
         review.slides.push_back({"The worst examples", "No case got an unusual output."});
     for (std::size_t number = 0; number < review.examples.size(); ++number) {
         if (number % examples_on_a_slide == 0) {
-            review.slides.push_back(
-                {number == 0 ? "The worst examples" : "More examples",
-                 "Struck text is from the usual reply, and underlined text from the odd one."});
+            review.slides.push_back({number == 0 ? "The worst examples" : "More examples",
+                                     "What the model usually says, and what it said here."});
         }
         write_example(review.slides.back().body, incident, review.examples[number], number);
+        if ((number + 1) % examples_on_a_slide == 0 || number + 1 == review.examples.size())
+            review.slides.back().body.remark(
+                "Struck text is from the usual reply, and underlined text from the odd one.");
     }
 }
 

@@ -69,6 +69,10 @@ SuiteForm::SuiteForm() {
     layout->addStretch();
 }
 
+QWidget* SuiteForm::first_field() const {
+    return provider_;
+}
+
 QWidget* SuiteForm::build_routes() {
     routes_ = choice_box("Route to edit", {}, 12);
     provider_ = choice_box("Provider", qt_list(starter_names()), 8);
@@ -106,7 +110,7 @@ QWidget* SuiteForm::build_routes() {
 
 QWidget* SuiteForm::build_data() {
     evals_ = choice_box("Eval to edit", {}, 12);
-    input_ = choice_box("Input column", {}, 8);
+    input_ = choice_box("Input column", {"none"}, 8);
     expected_ = choice_field("Expected column", "$eval/expected", {"none"});
     QPushButton* browse = button("Browse…", [this] {
         if (const QString path = ask_for_file(*this, "Dataset", data_files); !path.isEmpty())
@@ -189,7 +193,7 @@ QWidget* SuiteForm::prompt_field(const QString& name, const std::string& key, co
     field->setAccessibleName(name);
     field->setPlaceholderText(hint);
     field->setTabChangesFocus(true);
-    field->setFixedHeight(fontMetrics().height() * 2 + 18);
+    field->setFixedHeight(fontMetrics().height() * 4 + 14);
     field->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     // Unlike `toPlainText`, this keeps a no-break space.
     const auto typed = [field] {

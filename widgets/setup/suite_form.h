@@ -18,6 +18,7 @@ class SuiteForm : public QWidget {
 public:
     SuiteForm();
 
+    QWidget* first_field() const;
     void show_draft(SuiteDraft draft);
     const SuiteDraft& draft() const { return draft_; }
     void offer_columns(const std::vector<std::string>& columns);

@@ -105,7 +105,7 @@ SuitePage::SuitePage(Session& session)
 }
 
 QWidget* SuitePage::first_focus() {
-    return form_->findChild<QPushButton*>();
+    return form_->first_field();
 }
 
 std::string SuitePage::text() const {
