@@ -8,6 +8,7 @@
 #include "engine/base/text.h"
 #include "engine/base/time.h"
 #include "engine/probe/child_process.h"
+#include "engine/providers/aws_profile.h"
 
 namespace isoprobe {
 namespace {
@@ -20,20 +21,7 @@ void read_profile(const char* variable, const char* usual_file, const std::strin
     if (path.empty()) path = std::string("~/.aws/") + usual_file;
     if (path.starts_with("~/")) path.replace(0, 1, environment("HOME"));
     if (std::error_code unknown; !std::filesystem::is_regular_file(path, unknown)) return;
-    const std::string text = read_text_file(path);
-    bool inside = false;
-    for (const std::string_view raw : split(text, '\n')) {
-        const std::string_view line = trim(raw);
-        const std::size_t mark = line.find_first_of("=:");
-        if (line.starts_with('[')) {
-            const std::string_view name = trim(line.substr(1, line.find(']') - 1));
-            const bool is_marked = name.starts_with("profile ");
-            inside = replace_all(is_marked ? trim(name.substr(8)) : name, "\"", "") == section;
-        } else if (inside && mark != std::string_view::npos && !line.starts_with('#') &&
-                   !line.starts_with(';')) {
-            keys.try_emplace(lower_case(trim(line.substr(0, mark))), trim(line.substr(mark + 1)));
-        }
-    }
+    keys.merge(read_aws_profile(read_text_file(path), section));
 }
 
 /// The command is from the user's own files, not from a suite, so it needs no leave.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/base/json.h"
+#include "engine/base/json_numbers.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
 
@@ -126,6 +126,8 @@ void read_into(const Json& json, T& value) {
         }
     } else if constexpr (std::same_as<T, Figure>) {
         value = json.get<double>();
+    } else if constexpr (std::signed_integral<T>) {
+        value = whole_number_of<T>(json);
     } else {
         json.get_to(value);
     }

@@ -6,9 +6,11 @@ namespace isoprobe {
 
 void require_holdable(const Suite& suite) {
     constexpr double most_requests = 100e6;
+    const auto routes = double(suite.routes.size());
+    if (double(suite.evals.size()) * routes * (routes - 1) / 2 > 1e6)
+        throw InputError("the run would compare over a million pairs of routes. Use fewer routes or evals.");
     double requests = 0;
-    for (const Eval& eval : suite.evals)
-        requests += double(eval.cases.size()) * eval.rollouts * double(suite.routes.size());
+    for (const Eval& eval : suite.evals) requests += double(eval.cases.size()) * eval.rollouts * routes;
     if (requests > most_requests)
         throw InputError("the run plans over 100 million requests. Use fewer cases or rollouts.");
 }

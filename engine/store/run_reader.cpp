@@ -7,10 +7,12 @@
 #include <unordered_map>
 #include <utility>
 
+#include "engine/base/digest.h"
 #include "engine/base/error.h"
 
 #include "engine/base/text.h"
 #include "engine/store/run_tables.h"
+#include "engine/store/soundness.h"
 
 namespace isoprobe {
 namespace {
@@ -23,8 +25,7 @@ auto reading(const std::string& path, Read read) {
     } catch (const InputError&) {
         throw;
     } catch (const std::exception& error) {
-        throw InputError({path}, "the run file is damaged: " + printable(error.what()),
-                         "Copy it again from where it was made, with its -wal file if it has one");
+        refuse_damaged_run(path, error.what());
     }
 }
 
@@ -39,6 +40,7 @@ int index_below(std::int64_t value, std::int64_t limit) {
 class RunReader::Loader {
 public:
     explicit Loader(const std::string& path) : database_(open_run_file(path)) {
+        require_sound_pages(database_, path);
         Suite suite = decode_suite(read_meta(database_, "suite"));
         read_cases(suite);
         const auto is_empty = [](const Eval& eval) { return eval.cases.empty() || eval.rollouts < 1; };
@@ -78,6 +80,9 @@ private:
     std::string_view body(std::int64_t id) {
         // An absent text must not pass for an empty one: all replies would look the same.
         if (!body_.with(id).next() || body_.is_null(0)) throw std::runtime_error("a text is missing");
+        // Nor may a flipped byte pass for a reply that differs.
+        if (Digest().add(body_.text(0)).finish() != body_.text(1))
+            throw std::runtime_error("a text does not match its hash");
         return body_.text(0);
     }
 
@@ -184,12 +189,14 @@ private:
     }
 
     void read_attempt(const sqlite::Statement& row, Outcome& outcome) {
-        ++outcome.attempts;
+        if (outcome.attempts < std::numeric_limits<std::int16_t>::max()) ++outcome.attempts;
         if (outcome.ok()) return;
         const std::string_view status = row.text(5);
         for (const Status known : {Status::Ok, Status::Error, Status::Cached}) {
             if (status == name_of(known)) outcome.status = known;
         }
+        if (status != name_of(outcome.status)) throw std::runtime_error("a reply has an unknown status");
+        if (!(row.real(15) >= 0 && row.real(15) <= 1)) throw std::runtime_error("a score is not from 0 to 1");
         outcome.started_us = row.integer(6);
         outcome.error = text_of(row.integer(7));
         outcome.duration_us = row.integer(19);
@@ -246,7 +253,7 @@ private:
     }
 
     sqlite::Database database_;
-    sqlite::Statement body_ = database_.prepare("SELECT content FROM bodies WHERE id = ?");
+    sqlite::Statement body_ = database_.prepare("SELECT content, sha256 FROM bodies WHERE id = ?");
     sqlite::Statement observations_ = database_.prepare(
         "SELECT id, eval, route, case_index, rollout, status, started_us, error, output, tool_calls, "
         "logprobs, served, finish_reason, reply_id, prompt_tokens, score, attributes, http_status, "

@@ -7,6 +7,7 @@
 #include "engine/base/digest.h"
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/store/soundness.h"
 
 namespace isoprobe {
 namespace {
@@ -38,7 +39,7 @@ bool is_meant_as_run_file(const std::string& path) {
     return path.ends_with(".isoprobe") || sqlite::is_database(path);
 }
 
-sqlite::Database open_run_file(const std::string& path) {
+sqlite::Database open_run_file(const std::string& path) try {
     require_readable(path);
     std::optional<sqlite::Database> database;
     if (!sqlite::is_database(path) ||
@@ -54,7 +55,10 @@ sqlite::Database open_run_file(const std::string& path) {
     }
     database->become_plain_file();
     WriterLock::tidy(path);
+    require_sound_layout(*database, path);
     return std::move(*database);
+} catch (const sqlite::Error& error) {
+    refuse_damaged_run(path, error.what());
 }
 
 void require_unused(const std::string& path) {

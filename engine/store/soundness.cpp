@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "engine/base/error.h"
@@ -12,8 +13,8 @@
 namespace isoprobe {
 namespace {
 
-constexpr const char* receipts_schema =
-    "CREATE TABLE receipts (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, envelope TEXT NOT NULL);";
+/// Only some run files have these.
+constexpr std::string_view optional_tables[] = {"receipts", "redacted_forms", "notes"};
 
 [[noreturn]] void refuse_foreign(const std::string& path, const std::string& what, std::string_view name) {
     throw InputError({path}, fmt::format("its {} {} is not one that isoprobe wrote", what, in_quotes(name)),
@@ -45,13 +46,17 @@ void require_whole_pages(const sqlite::Database& database, const std::string& pa
 
 /// A later release, or a user, may add tables, views and plain indexes: none of those is ever run.
 void require_plain_schema(const sqlite::Database& database, const std::string& path) {
-    static const std::string ours = bare_sql(std::string(run_file_schema) + receipts_schema);
+    static const std::string ours = bare_sql(run_file_schema);
+    sqlite::Statement computed_columns = database.prepare("SELECT 1 FROM pragma_table_xinfo(?) WHERE hidden");
     sqlite::Statement computed_indexes = database.prepare(
         "SELECT name FROM pragma_index_list(?) AS list "
         "WHERE partial OR EXISTS (SELECT 1 FROM pragma_index_xinfo(list.name) WHERE cid = -2)");
     for (auto rows = database.prepare("SELECT lower(type), lower(name), sql FROM sqlite_schema");
          rows.next();) {
         const std::string type(rows.text(0)), name(rows.text(1));
+        if (type == "table" && std::ranges::count(optional_tables, name) > 0 &&
+            computed_columns.with(name).next())
+            refuse_foreign(path, type, name);
         if (type != "trigger" && ours.find("CREATE TABLE " + name + " (") == std::string::npos) continue;
         if (rows.is_null(2) || ours.find(bare_sql(rows.text(2)) + ";") == std::string::npos)
             refuse_foreign(path, type, name);

@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "engine/base/digest.h"
 #include "engine/base/json.h"
 #include "engine/store/run_tables.h"
 #include "tests/cli/program.h"
@@ -13,7 +14,7 @@ class RunReplayTest : public QObject {
     Q_OBJECT
     Program cli_;
 
-    /// Edits one stored text of the route `gpu`, in a copy of the run.
+    /// Forges one stored text, and its hash, of the route `gpu`, in a copy of the run.
     Json replay_edited(const std::string& column, const std::function<std::string(std::string)>& edit) {
         const std::string copy = cli_.path("edited.isoprobe");
         std::filesystem::copy_file(cli_.path("r.isoprobe"), copy,
@@ -25,8 +26,9 @@ class RunReplayTest : public QObject {
                                                      "AND rollout = 2 AND purpose = 'measure'");
             sqlite::Statement text = database.prepare("SELECT content FROM bodies WHERE id = ?");
             text.with(id).next();
-            database.prepare("UPDATE bodies SET content = ? WHERE id = ?")
-                .run(edit(std::string(text.text(0))), id);
+            const std::string edited = edit(std::string(text.text(0)));
+            database.prepare("UPDATE bodies SET content = ?, sha256 = ? WHERE id = ?")
+                .run(edited, sqlite::Blob{Digest().add(edited).finish()}, id);
         }
         return cli_.json({"replay", "edited.isoprobe", "--routes", "gpu"});
     }

@@ -86,22 +86,78 @@ private slots:
         row("PRAGMA user_version = 99", "its format is version 99");
         row("UPDATE meta SET value = '[]' WHERE key = 'suite'", "damaged");
         row("UPDATE bodies SET content = NULL", "a text is missing");
+        row("UPDATE bodies SET content = 'request' WHERE length(content) = 4", "does not match its hash");
+        row("UPDATE scores SET score = 2", "a score is not from 0 to 1");
+        row("UPDATE cases SET eval = 7 WHERE eval = 1", "not in its suite");
+        for (const char* column : {"eval", "route", "case_index"}) {
+            for (const char* value : {"-1", "4294967296"})
+                row(qPrintable(QString("UPDATE observations SET %1 = %2").arg(column, value)),
+                    "not in its suite");
+        }
+        row("UPDATE observations SET rollout = rollout + 9999", "not in its suite");
+        row("UPDATE observations SET output = 9999", "a text is missing");
+        row("UPDATE observations SET status = 'oj'", "unknown status");
 
-        row("DROP TRIGGER observations_keep_values; UPDATE observations SET route = 9", "not in its suite");
+        const auto set = [&](const char* path, const char* value, const char* message) {
+            row(qPrintable(
+                    QString(
+                        "UPDATE meta SET value = json_set(value, '$.evals[0].%1', %2) WHERE key = 'suite'")
+                        .arg(path, value)),
+                message);
+        };
+        set("rollouts", "2000000000", "over 100 million requests");
+        set("rollouts", "4294967299", "out of range");
+        set("threshold", "-1", "out of range");
+        row("WITH RECURSIVE n(i) AS (SELECT 1000 UNION SELECT i + 1 FROM n WHERE i < 11000) "
+            "INSERT INTO cases SELECT 0, i, i, NULL, 9999, NULL FROM n;"
+            "INSERT INTO bodies VALUES (9999, x'00', zeroblob(1000000))",
+            "add up to over 8 GiB");
+
+        row("DROP TABLE scores; CREATE VIEW scores AS SELECT 1 AS observation, 1 AS score",
+            "its view \"scores\"");
+        row("CREATE TRIGGER t AFTER INSERT ON scores BEGIN DELETE FROM scores; END", "its trigger \"t\"");
+        row("ALTER TABLE events ADD COLUMN bomb AS (zeroblob(1e9))", "its table \"events\"");
+        row("CREATE TABLE receipts (id, kind, envelope AS (zeroblob(1e9)))", "its table \"receipts\"");
+        row("CREATE INDEX i ON scores (abs(score))", "its index \"i\"");
     }
     void refuses_what_it_cannot_read_whole() {
         QFETCH(QString, damage);
         QFETCH(QString, message);
         const Scratch scratch;
         const std::string path = write_run(scratch);
-        sqlite::Database(path).execute(damage.toStdString());
+        sqlite::Database(path).execute("DROP TRIGGER observations_keep_values;" + damage.toStdString());
         CHECK_CONTAINS(input_error_of([&] { const RunReader reader(path); }), message.toStdString());
+    }
+
+    void passes_over_what_a_user_added() {
+        const Scratch scratch;
+        const std::string path = write_run(scratch);
+        sqlite::Database(path).execute(
+            "CREATE TABLE own (text); CREATE VIEW mine AS SELECT * FROM scores; CREATE INDEX i ON scores "
+            "(score);"
+            "ANALYZE");
+        QVERIFY(RunReader(path).run().grids[0][0].at(0, 0).ok());
+    }
+
+    void refuses_a_page_that_lost_its_rows() {
+        const Scratch scratch;
+        const std::string path = write_run(scratch);
+        const std::int64_t start = sqlite::Database(path).integer(
+            "SELECT (rootpage - 1) * page_size FROM sqlite_schema, pragma_page_size WHERE name = "
+            "'observations'");
+        std::string bytes = read_file(path);
+        --bytes[start + 4];  // its count of rows
+        CHECK_CONTAINS(input_error_of([&] { const RunReader reader(scratch.write("flipped", bytes)); }),
+                       "damaged");
     }
 
     void refuses_a_cut_file_and_a_foreign_one() {
         const Scratch scratch;
-        const std::string cut = scratch.write("cut", read_file(write_run(scratch)).substr(0, 9000));
-        CHECK_CONTAINS(input_error_of([&] { const RunReader reader(cut); }), "damaged");
+        const std::string whole = read_file(write_run(scratch));
+        for (const std::size_t size : {std::size_t{9000}, whole.size() - 4096, whole.size() - 1}) {
+            const std::string cut = scratch.write("cut", whole.substr(0, size));
+            CHECK_CONTAINS(input_error_of([&] { const RunReader reader(cut); }), "damaged");
+        }
         CHECK_CONTAINS(input_error_of([&] { const RunReader reader(scratch.write("text", "function: f")); }),
                        "not a run file");
     }
