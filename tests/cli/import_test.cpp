@@ -44,7 +44,7 @@ class ImportTest : public QObject {
 
 private slots:
     void init() {
-        if (QString(QTest::currentTestFunction()).startsWith("published") && data("llm-stability").isEmpty())
+        if (QString(QTest::currentTestFunction()).contains("published") && data("llm-stability").isEmpty())
             QSKIP("the public data is not here");
     }
 
