@@ -71,7 +71,7 @@ void MainWindow::build_file_menu() {
         [this] { return workspace_->currentIndex() == Workspace::SuiteEditor; });
     menu.addSeparator();
     add_action(
-        menu, "&Export this page…", Qt::CTRL | Qt::Key_E,
+        menu, "&Export this page…", Qt::CTRL | Qt::SHIFT | Qt::Key_E,
         [this] {
             if (workspace_->currentIndex() == Workspace::IncidentReview)
                 return workspace_->review_page().choose_export();

@@ -68,6 +68,8 @@ private slots:
     void colours_are_legible_in_both_themes() {
         for (const theme::Mode mode : {theme::Mode::Dark, theme::Mode::Light}) {
             theme::apply(mode);
+            QVERIFY(
+                !qApp->styleSheet().contains('$'));  // Qt drops every rule after a colour that has no value
             for (const Colour text :
                  {theme::ink, theme::muted, theme::accent, theme::good, theme::doubt, theme::bad}) {
                 for (const Colour ground : {theme::paper, theme::backdrop, theme::selection})

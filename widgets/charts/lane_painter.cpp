@@ -43,7 +43,8 @@ const Dot* LanePainter::dot_at(QPointF point) const {
 
 double LanePainter::marks_top() const {
     const double dots = lane_.baseline_dots.empty() ? largest_dot_ : 1.3 * largest_dot_;
-    return place(0).y() - std::max(lane_.dots.empty() ? line_ : dots, bar_thickness()) / 2;
+    return std::min(area_.top() + 2.4 * line_,
+                    place(0).y() - std::max(lane_.dots.empty() ? line_ : dots, bar_thickness()) / 2);
 }
 
 void LanePainter::paint_labels(QPainter& painter) const {
@@ -97,8 +98,7 @@ void LanePainter::paint_figures(QPainter& painter) const {
     const double half = std::max(bar_thickness(), lane_.dots.empty() ? 0 : largest_dot_) / 2;
     if (lane_.gate) {
         painter.setPen(QPen(theme::bad.shown(), 1.6, Qt::DashLine));
-        painter.drawLine(place(*lane_.gate) - QPointF(0, half + 1),
-                         QPointF(place(*lane_.gate).x(), area_.bottom()));
+        painter.drawLine(QLineF(place(*lane_.gate).x(), marks_top(), place(*lane_.gate).x(), area_.bottom()));
     }
     if (lane_.baseline) {
         painter.setPen(QPen(theme::ink.shown(), 1.2));

@@ -133,6 +133,7 @@ void theme::apply(Mode mode) {
     QString sheet = style_sheet;
     for (const auto& [name, colour] : {std::pair{"$paper", paper},
                                        {"$rule", rule},
+                                       {"$backdrop", backdrop},
                                        {"$muted", muted},
                                        {"$accent", accent},
                                        {"$ink", ink},

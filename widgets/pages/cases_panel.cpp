@@ -119,6 +119,7 @@ void CasesPanel::start_search() {
 }
 
 void CasesPanel::clear_filters() {
+    guessed_case_.reset();
     const std::array quiet{QSignalBlocker(search_), QSignalBlocker(kind_), QSignalBlocker(attribute_),
                            QSignalBlocker(latency_)};
     search_->clear();
@@ -252,7 +253,10 @@ void CasesPanel::fit_columns() {
 }
 
 void CasesPanel::follow_selection() {
-    int row = model_->row_of(selection_.case_index().value_or(-1));
+    // While rows fill in, a selection that jumps would be hard to read.
+    const bool guess_again =
+        selection_.case_index() == guessed_case_ && session_.phase() == Session::Phase::Done;
+    int row = guess_again ? -1 : model_->row_of(selection_.case_index().value_or(-1));
     if (row < 0 && model_->rowCount() > 0) {
         // The case with the largest second variant tells the most.
         const auto weight = [&](int place) {
@@ -262,6 +266,7 @@ void CasesPanel::follow_selection() {
         row = 0;
         for (int place = 1; place < model_->rowCount(); ++place)
             row = weight(place) > weight(row) ? place : row;
+        guessed_case_ = model_->case_at(row);
     }
     if (row < 0) return;
     is_following_ = true;

@@ -51,7 +51,8 @@ private:
     QWidget* chip_ = nullptr;
     ElidedLabel* chip_text_ = nullptr;
     bool is_following_ = false;
-    std::vector<bool> found_;  // by the last search; empty if it asked nothing
+    std::optional<int> guessed_case_;  // selected here, and not by the user
+    std::vector<bool> found_;          // by the last search; empty if it asked nothing
     Jobs searching_;
 };
 

@@ -91,10 +91,6 @@ void Panel::export_to(const QString& path) const {
     export_chart(title_->whole_text(), chart->shown(), path);
 }
 
-const QString& Panel::title() const {
-    return title_->whole_text();
-}
-
 void Panel::set_title(const QString& title) {
     title_->show_text(title);
 }

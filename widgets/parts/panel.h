@@ -17,7 +17,7 @@ public:
 
     /// Its first title, as in "pass-rate-by-region".
     const QString& name() const { return name_; }
-    const QString& title() const;
+
     void set_title(const QString& title);
     void set_caption(const QString& caption);
     /// Puts a control beside the title.

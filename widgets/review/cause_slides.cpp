@@ -96,8 +96,9 @@ Slide slide_of(const Incident& incident, const Finding& finding) {
     if (const KernelTrace* trace = trace_for(*finding.result, cause.routes[0], &cause))
         slide.body.paragraph(12).write(trace_sentence(eval, *trace));
     if (was_in_the_good_run(incident, finding))
-        slide.body.note({"Not new. ", "The good run diverged there too, so this may not be what changed.",
-                         theme::doubt, true});
+        slide.body.note({"Perhaps not new. ",
+                         "The good run diverged there too, so this may not be what changed.", theme::doubt,
+                         true});
     if (is_of_other_settings(incident, finding))
         slide.body.note({"Under other settings. ",
                          "The diagnosis did not ask as the bad run did, so this may not hold for it.",

@@ -50,9 +50,10 @@ void SlideView::show_slide(const Slide& slide) {
     chart_->set_chart(slide.chart);
     chart_panel_->setVisible(slide.chart.index() != 0);
     const auto* lanes = std::get_if<LaneData>(&slide.chart);
-    chart_panel_->set_title(lanes != nullptr ? lanes->axis.title : "Run by run");
-    chart_panel_->set_caption(
-        caption_of(slide.chart).startsWith(chart_panel_->title() + ".") ? "" : caption_of(slide.chart));
+    const bool caption_is_title = lanes != nullptr && lanes->caption == lanes->axis.title + ".";
+    chart_panel_->set_title(lanes == nullptr ? "Run by run"
+                                             : (caption_is_title ? "The counts" : lanes->axis.title));
+    chart_panel_->set_caption(caption_is_title ? "" : caption_of(slide.chart));
     fit_type();
 }
 
