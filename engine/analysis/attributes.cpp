@@ -122,6 +122,11 @@ std::vector<Attribute> varying_attributes(const Replies& replies, const Sighting
         [](int count, int /*least*/, int most) { return count > 0 && count == most ? "warm" : "cold"; },
         attributes);
     for (const std::string& column : varying_keys(run, sightings, &Outcome::attributes)) {
+        if (column == "vantage" && !run.imported) {
+            attributes.push_back({column, "the prober's vantage point", CauseKind::HiddenRouting,
+                                  values(&Outcome::attributes, column)});
+            continue;
+        }
         if (is_named_as_result(column) || is_cut_from_output(run, sightings, column)) continue;
         attributes.push_back(
             {column, "the column " + in_quotes(column),

@@ -22,12 +22,11 @@ bool is_spelled_by_tokens(const Variant& variant) {
     return !variant.tokens.empty() && variant.compared == variant.text && spelled.starts_with(variant.text);
 }
 
-/// OpenAI and vLLM send -9999 for a logprob that they did not compute.
 Figure logprob_in(const TokenLogprobs& offered, const std::string& token) {
     const auto listed = std::ranges::find(offered.alternatives, token, &Candidate::token);
     const Candidate* found = listed == offered.alternatives.end() ? nullptr : &*listed;
     if (offered.chosen.token == token) found = &offered.chosen;
-    return found != nullptr && found->logprob > -9999 ? Figure(found->logprob) : std::nullopt;
+    return found != nullptr && is_measured(*found) ? Figure(found->logprob) : std::nullopt;
 }
 
 void weigh_candidates(const std::array<const TokenLogprobs*, 2>& tokens, Parting& parting) {
@@ -48,7 +47,7 @@ void weigh_candidates(const std::array<const TokenLogprobs*, 2>& tokens, Parting
             ++listing_both;
         } else if (logprobs[reply]) {  // a rival that is not listed lies below all that are
             for (const Candidate& listed : offered.alternatives) {
-                if (listed.logprob > -9999) widest = std::max(widest, *logprobs[reply] - listed.logprob);
+                if (is_measured(listed)) widest = std::max(widest, *logprobs[reply] - listed.logprob);
             }
         }
     }

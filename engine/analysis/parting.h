@@ -23,6 +23,10 @@ struct Parting {
 
 Parting first_parting(const Variant& first, const Variant& second);
 
+/// OpenAI and vLLM send -9999 for a logprob that they did not compute.
+inline bool is_measured(const Candidate& candidate) {
+    return candidate.logprob > -9999;
+}
 /// Whether a likelier token was on offer.
 bool is_below_top(const TokenLogprobs& token);
 /// Whether either reply rated the other's token above the one it took. No schema can have forced that.

@@ -1,5 +1,7 @@
 #include "engine/analysis/variants.h"
 
+#include "engine/analysis/parting.h"
+
 #include <algorithm>
 #include <unordered_map>
 
@@ -9,11 +11,6 @@ namespace isoprobe {
 namespace {
 
 using Tokens = std::vector<TokenLogprobs>;
-
-/// OpenAI and vLLM send this in place of a logprob that they did not compute.
-bool is_measured(const Candidate& candidate) {
-    return candidate.logprob > -9999;
-}
 
 /// The widest range of logprobs that one token got after the same text.
 double logprob_spread(std::vector<const Tokens*> replies) {

@@ -148,7 +148,8 @@ bool diagnose(const DiagnosisPlan& plan, ProbeOptions options, const std::atomic
     options.seed = plan.seed;
     const std::string runner =
         options.runner_program.empty() ? beside_program("isoprobe-serve") : options.runner_program;
-    Sitting sitting(plan.suite, std::move(options), {{diagnosis_meta_key, encode_design(plan.design)}});
+    options.meta[diagnosis_meta_key] = encode_design(plan.design);
+    Sitting sitting(plan.suite, std::move(options));
     if (!sitting.begin(cancelled, report)) return false;
 
     SurveyRecord survey(plan.suite);

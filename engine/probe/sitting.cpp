@@ -115,12 +115,11 @@ struct Sitting::State {
     }
 };
 
-Sitting::Sitting(const Suite& suite, ProbeOptions options, std::map<std::string, std::string> meta)
-    : state_(new State{suite, std::move(options), {std::move(meta)}}) {
+Sitting::Sitting(const Suite& suite, ProbeOptions options) : state_(new State{suite, std::move(options)}) {
     State& state = *state_;
     if (!state.options.meter) state.options.meter = std::make_shared<Meter>(state.options.caps);
     if (!state.options.resume) require_unused(state.options.run_path);
-    state.origin.meta.insert(state.options.meta.begin(), state.options.meta.end());
+    state.origin.meta = state.options.meta;
     state.origin.meta["seed"] = std::to_string(state.options.seed);
     if (state.options.shard) state.origin.meta["shard"] = state.options.shard->text();
     std::vector<const Route*> probed;

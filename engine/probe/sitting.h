@@ -13,8 +13,8 @@ namespace isoprobe {
 class Sitting {
 public:
     /// Reads the keys and starts the servers. Throws InputError, before anything is sent or written, for
-    /// what the user can mend. The suite must outlive it. `meta` goes into the run file's table of that name.
-    Sitting(const Suite& suite, ProbeOptions options, std::map<std::string, std::string> meta = {});
+    /// what the user can mend. The suite must outlive it.
+    Sitting(const Suite& suite, ProbeOptions options);
     ~Sitting();
 
     /// Waits for the servers, and then makes the run file. False if it was cancelled first.

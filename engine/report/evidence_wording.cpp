@@ -50,16 +50,6 @@ Table fork_table(const Fork& fork) {
     return table;
 }
 
-Table arm_table(const Grounds& evidence) {
-    if (evidence.arms.empty()) return {};
-    Table table{{evidence.counted, "count", "of", "share"}};
-    for (const Arm& arm : evidence.arms) {
-        table.push_back({printable(arm.name, 70), std::to_string(arm.changed), std::to_string(arm.total),
-                         percent(arm.total > 0 ? Figure(double(arm.changed) / arm.total) : std::nullopt)});
-    }
-    return table;
-}
-
 std::string disagreement_sentence(const EvalResult& result) {
     const std::optional<Disagreement>& found = result.disagreement;
     if (!found || found->across == 0) return "";

@@ -16,8 +16,6 @@ std::string fork_place(const Eval& eval, const Fork& fork);
 std::string fork_sentence(const Eval& eval, const Fork& fork);
 /// Both candidates with the logprob that each reply gave them. Empty where logprobs are unknown.
 Table fork_table(const Fork& fork);
-/// Empty for no arms.
-Table arm_table(const Grounds& evidence);
 
 /// Empty where nothing disagrees.
 std::string disagreement_sentence(const EvalResult& result);

@@ -33,6 +33,8 @@ constexpr const char* style_sheet = R"(
     QFrame#panel QPlainTextEdit#field:focus, QFrame#panel QListWidget#field:focus, QLineEdit:focus {
         border-color: $accent; }
     QLineEdit:disabled { border-color: $rule; background: $backdrop; }
+    QCheckBox::indicator:unchecked, QListView::indicator:unchecked {
+        border: 1px solid $edge; border-radius: 2px; background: $paper; }
     QAbstractItemView { selection-background-color: $selection; selection-color: $ink; }
     QTableView { gridline-color: $paper; }
     QFrame#guard { background: $paper; border-top: 1px solid $rule; }
@@ -141,10 +143,6 @@ void theme::apply(Mode mode) {
                                        {"$edge", {0xb4bcc8, 0x566171}}})
         sheet.replace(name, colour.shown().name());
     qApp->setStyleSheet(sheet);
-}
-
-bool theme::is_dark() {
-    return dark_theme;
 }
 
 theme::OnPaper::OnPaper() : was_dark_(std::exchange(dark_theme, false)) {}

@@ -49,7 +49,6 @@ Colour verdict_colour(Verdict verdict);
 
 enum class Mode { System, Light, Dark };
 void apply(Mode mode = Mode::Light);
-bool is_dark();
 
 /// While it lives, colours are the light theme's: an export is for paper and slides.
 class OnPaper {

@@ -27,7 +27,6 @@ public:
     /// Until another run is opened.
     void review(IncidentFiles files);
 
-    bool is_ready() const { return incident_ != nullptr; }
     void present();
     void choose_export();
     /// Throws InputError.

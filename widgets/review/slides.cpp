@@ -31,7 +31,8 @@ const EvalResult& worst_eval(const Incident& incident) {
 }
 
 std::string file_and_time(const Analysis& run) {
-    return run_name(run.created_us, run.suite->version).toStdString() + " (" +
+    return format_time(run.created_us, "%F %T UTC") +
+           (run.suite->version.empty() ? "" : ", " + printable(run.suite->version, 20)) + " (" +
            std::filesystem::path(run.path).filename().string() + ")";
 }
 
@@ -223,11 +224,6 @@ Slide notes_slide(const Incident& incident) {
 }
 
 }  // namespace
-
-QString run_name(std::int64_t created_us, const std::string& version) {
-    return to_qt(format_time(created_us, "%F %T UTC")) +
-           (version.empty() ? "" : ", " + one_line(version, 20));
-}
 
 Review review_of(const Incident& incident) {
     Review review{"Incident review: " + one_line(incident.bad.analysis->suite->function, 60),

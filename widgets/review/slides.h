@@ -23,7 +23,4 @@ struct Review {
 
 Review review_of(const Incident& incident);
 
-/// Such as "2026-03-01 14:05:09 UTC, v2".
-QString run_name(std::int64_t created_us, const std::string& version);
-
 }  // namespace isoprobe

@@ -66,7 +66,7 @@ SuiteForm::SuiteForm() {
     layout->setContentsMargins({});
     layout->setSpacing(panel_gap - 2);
     for (QWidget* part : {build_routes(), build_data(), build_gate()}) layout->addWidget(part);
-    layout->addStretch();
+    layout->addStretch(1);
 }
 
 QWidget* SuiteForm::first_field() const {
