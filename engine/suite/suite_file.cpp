@@ -10,6 +10,7 @@
 #include "engine/suite/route_settings.h"
 #include "engine/suite/sampling_settings.h"
 #include "engine/suite/scoring_settings.h"
+#include "engine/suite/setting_json.h"
 
 namespace isoprobe {
 namespace {
@@ -94,7 +95,7 @@ Draft read_eval(const Setting& setting, const Setting& root, const Suite& suite)
     Draft draft{{}, {.eval = setting.location()}, setting};
     Eval& eval = draft.eval;
     eval.dataset = setting.require("dataset", "cases.jsonl").text();
-    draft.source.dataset_path = fs::path(setting.location().file).parent_path() / eval.dataset;
+    draft.source.dataset_path = setting_as_path(setting["dataset"]);
     const fs::path stem = fs::path(eval.dataset).stem();
     eval.name = setting["name"].text_or(
         eval.dataset.ends_with(".gz") || eval.dataset.ends_with(".xz") ? stem.stem() : stem);
