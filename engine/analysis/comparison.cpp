@@ -9,6 +9,7 @@
 #include "engine/analysis/rollout_rates.h"
 #include "engine/analysis/run_pair.h"
 #include "engine/analysis/similarity.h"
+#include "engine/base/error.h"
 
 namespace isoprobe {
 namespace {
@@ -189,7 +190,14 @@ Verdict Comparison::verdict() const {
     return worst_verdict(evals);
 }
 
+void require_same_redaction(const Run& before, const Run& after) {
+    if (before.redacted.has_value() == after.redacted.has_value()) return;
+    throw InputError({(before.redacted ? before : after).path},
+                     "a redacted copy is compared only with another", "Redact both runs, or neither");
+}
+
 Comparison compare(const Run& before, const Run& after) {
+    require_same_redaction(before, after);
     Comparison comparison{{before.path, after.path}};
     const std::vector<Match> evals = match_evals(*before.suite, *after.suite);
     for (const Match eval : evals) comparison.evals.push_back(compare_eval({before, after, eval}));
@@ -205,6 +213,8 @@ Comparison compare(const Run& before, const Run& after) {
 }
 
 std::vector<Change> find_changes(const Run& before, const Run& after) {
+    if (before.redacted.has_value() != after.redacted.has_value())
+        return {{"redaction", "unknown, since only one of the two runs is redacted"}};
     std::vector<Change> changes;
     for (const Match eval : match_evals(*before.suite, *after.suite)) {
         for (Change& change : RunPair(before, after, eval).changes()) {

@@ -71,7 +71,10 @@ struct Comparison {
     Verdict verdict() const;
 };
 
-/// Evals and routes are matched by name, or with each other where each run has only one.
+/// Throws InputError if only one is a redacted copy: every text would seem to have changed.
+void require_same_redaction(const Run& before, const Run& after);
+
+/// Evals and routes are matched by name, or with each other where each run has only one. Throws as above.
 Comparison compare(const Run& before, const Run& after);
 
 /// Of every eval that both have, without the tests.

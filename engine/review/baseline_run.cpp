@@ -3,18 +3,20 @@
 #include <algorithm>
 
 #include "engine/analysis/run_pair.h"
+#include "engine/base/error.h"
 
 namespace isoprobe {
 
 Baseline::Baseline(OpenedRun earlier, const Run& later, Texts texts, Depth depth)
     : earlier_{std::move(earlier.run), std::move(earlier.analysis)}, matches_(later.suite->evals.size()) {
+    require_same_redaction(*earlier_.run, later);
     for (const Match evals : match_evals(*earlier_.run->suite, *later.suite)) {
         const RunPair pair(*earlier_.run, later, evals);
         const Eval& was = pair.old_eval;
         Matches& matches = matches_[evals.after];
         matches = {evals.before,
                    was.level == pair.new_eval.level &&
-                       earlier_.run->redacted.has_value() == later.redacted.has_value() &&
+
                        (was.level != Level::Answer || was.extract == pair.new_eval.extract),
                    std::vector(later.suite->routes.size(), -1), std::vector(pair.new_eval.cases.size(), -1)};
         const EvalResult& result = analysis().evals[evals.before];
@@ -28,6 +30,14 @@ Baseline::Baseline(OpenedRun earlier, const Run& later, Texts texts, Depth depth
     for (EvalComparison& each : comparison_.evals) {
         if (texts == Texts::Hidden) hide_prompts(each.changes);
     }
+}
+
+void require_fit_baseline(const Run& earlier, const Run& later) {
+    require_same_redaction(earlier, later);
+    if (!earlier.diagnosis && !later.diagnosis) return;
+    throw InputError({(earlier.diagnosis ? earlier : later).path},
+                     "a diagnosis asks only a few fragile cases, so it is not compared with a run",
+                     "Pick two runs");
 }
 
 const EvalResult* Baseline::eval(int eval) const {

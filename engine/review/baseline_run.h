@@ -7,7 +7,7 @@ namespace isoprobe {
 /// An earlier run, matched to a later one. Every index that it takes is the later run's.
 class Baseline {
 public:
-    /// `Live` leaves out the tests, which a run under way cannot answer yet.
+    /// `Live` leaves out the tests, which a run under way cannot answer yet. Throws InputError.
     Baseline(OpenedRun earlier, const Run& later, Texts texts, Depth depth);
 
     const OpenedRun& opened() const { return earlier_; }
@@ -41,5 +41,8 @@ private:
     Comparison comparison_;
     std::vector<Matches> matches_;
 };
+
+/// Throws InputError for a pair whose comparison would mislead.
+void require_fit_baseline(const Run& earlier, const Run& later);
 
 }  // namespace isoprobe

@@ -35,11 +35,15 @@ IncidentFiles with_diagnosed_run(IncidentFiles files, const std::vector<NearbyRu
 }
 
 /// The last that did not fail, or else the last.
-std::string good_run_before(const History& history, std::int64_t time) {
+std::string good_run_before(const Incident& incident) {
+    const History& history = incident.history;
     std::string found;
     for (auto each = history.entries.rbegin(); each != history.entries.rend(); ++each) {
         const HistoryEntry& entry = *each;
-        if (entry.created_us >= time) continue;
+        const auto file = std::ranges::find(incident.nearby, entry.path, &NearbyRun::path);
+        if (entry.created_us >= incident.bad.run->created_us || file == incident.nearby.end() ||
+            file->is_redacted != incident.bad.analysis->redacted)
+            continue;
         if (entry.verdict <= Verdict::Pass) return entry.path;
         if (found.empty()) found = entry.path;
     }
@@ -59,6 +63,7 @@ void take_diagnosis(const std::optional<std::string>& named, Incident& incident)
     for (const NearbyRun& run : incident.nearby) {
         if (run.created_us <= incident.bad.run->created_us) continue;
         if (!run.is_diagnosis) return;
+        if (run.is_redacted != incident.bad.analysis->redacted) continue;
         take(run.path);
         if (incident.diagnosis_fits && incident.diagnosis.analysis->state == RunState::Finished) return;
         incident.diagnosis = {};
@@ -68,9 +73,9 @@ void take_diagnosis(const std::optional<std::string>& named, Incident& incident)
 struct RankedExample {
     std::pair<double, int> weight;
     int eval, case_index;
-    const Variant* usual;
+    const Variant* usual;  // null for the expected answer
     std::size_t odd;
-    bool from_good_run;
+    Example::Source source;
 };
 
 std::optional<RankedExample> rank_case(const OpenedRun& bad, const EvalResult& result, int index) {
@@ -81,20 +86,25 @@ std::optional<RankedExample> rank_case(const OpenedRun& bad, const EvalResult& r
     const auto right = std::ranges::find_if(variants, [](const Variant& each) { return each.passes > 0; });
     const Variant& usual = has_past ? good->of_case(result.eval, index)->variants[0]
                                     : (right == variants.end() ? variants[0] : *right);
+    if (!has_past && right == variants.end() && usual.scored > 0 &&
+        bad.analysis->suite->evals[result.eval].cases[index].expected)
+        return RankedExample{{1, usual.total}, result.eval, index, nullptr, 0, Example::Source::Expected};
     std::optional<RankedExample> ranked;
     const auto badness = [](const Variant& each) { return std::pair(each.scored - each.passes, each.total); };
     int odd_replies = 0;
     for (std::size_t which = 0; which < variants.size(); ++which) {
-        if (variants[which].compared == usual.compared) continue;
+        const bool is_better = variants[which].passes > 0 && usual.passes == 0;
+        if (variants[which].compared == usual.compared || is_better) continue;
         odd_replies += variants[which].total;
         if (!ranked || badness(variants[which]) > badness(variants[ranked->odd]))
-            ranked = {{}, result.eval, index, &usual, which, has_past};
+            ranked = {{},     result.eval, index,
+                      &usual, which,       has_past ? Example::Source::GoodRun : Example::Source::ThisRun};
     }
     if (!ranked) return std::nullopt;
-    ranked->weight = {has_past
-                          ? -good->shift(result, index).value_or(0)
-                          : (good == nullptr && usual.passes > 0 ? badness(variants[ranked->odd]).first : 0),
-                      odd_replies};
+    const Variant& odd = variants[ranked->odd];
+    const double failed_share =
+        odd.scored == 0 ? 0 : double(odd.scored - odd.passes) / (odd.scored + usual.scored);
+    ranked->weight = {has_past ? -good->shift(result, index).value_or(0) : failed_share, odd_replies};
     return ranked;
 }
 
@@ -112,7 +122,7 @@ std::vector<NearbyRun> runs_near(const std::string& run_path) {
     for (const std::string& path : run_files_in({whole_path(run_path), folder, folder / diagnoses_folder})) {
         try {
             if (const RunLabel label = read_run_label(path); label.function == function)
-                runs.push_back({path, label.created_us, label.is_diagnosis});
+                runs.push_back({path, label.created_us, label.is_diagnosis, label.is_redacted});
         } catch (const InputError&) {
             continue;  // the history names it
         }
@@ -133,12 +143,13 @@ Incident read_incident(const IncidentFiles& files, Texts texts) {
     for (HistoryEntry& entry : incident.history.entries) {
         if (texts == Texts::Hidden) hide_prompts(entry.changes);
     }
-    const std::string good = chosen.good ? *chosen.good : good_run_before(incident.history, bad.created_us);
+    const std::string good = chosen.good ? *chosen.good : good_run_before(incident);
     if (!good.empty()) {
         if (whole_path(good) == bad.path)
             throw InputError({good}, "it is both the good and the bad run", "Pick two runs");
-        incident.bad.baseline =
-            std::make_shared<const Baseline>(open_run(whole_path(good), texts), bad, texts, Depth::Full);
+        const OpenedRun earlier = open_run(whole_path(good), texts);
+        require_fit_baseline(*earlier.run, bad);
+        incident.bad.baseline = std::make_shared<const Baseline>(earlier, bad, texts, Depth::Full);
     }
     take_diagnosis(chosen.diagnosis, incident);
     const Trust trust = find_trust();
@@ -162,8 +173,12 @@ std::vector<Example> worst_examples(const OpenedRun& bad, std::size_t most) {
     ranked.resize(std::min(most, ranked.size()));
     std::vector<Example> examples;
     examples.reserve(ranked.size());
-    for (const RankedExample& each : ranked)
-        examples.push_back({each.eval, each.case_index, *each.usual, each.from_good_run, each.odd});
+    for (const RankedExample& each : ranked) {
+        const Case& spec = bad.analysis->suite->evals[each.eval].cases[each.case_index];
+        examples.push_back({each.eval, each.case_index,
+                            each.usual != nullptr ? *each.usual : Variant{spec.expected.value_or("")},
+                            each.source, each.odd});
+    }
     return examples;
 }
 

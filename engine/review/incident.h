@@ -13,6 +13,7 @@ struct NearbyRun {
     std::string path;
     std::int64_t created_us = 0;
     bool is_diagnosis = false;
+    bool is_redacted = false;
 };
 /// The function's runs and diagnoses that lie with this one, the oldest first. Unreadable files are left out.
 std::vector<NearbyRun> runs_near(const std::string& run_path);
@@ -46,13 +47,14 @@ struct Incident {
 /// Throws InputError.
 Incident read_incident(const IncidentFiles& files, Texts texts);
 
-/// A case that shows the trouble: what it used to get, or gets elsewhere, and what it got here.
+/// A case that shows the trouble: what it used to get, also gets or should get, and what it got here.
 struct Example {
     int eval = 0;
     int case_index = 0;
+    enum class Source { GoodRun, ThisRun, Expected };
     Variant usual;
-    bool usual_is_from_good_run = false;
-    std::size_t odd = 0;  ///< among the case's variants in the bad run
+    Source source = Source::ThisRun;  ///< of `usual`
+    std::size_t odd = 0;              ///< among the case's variants in the bad run
 };
 /// Those that lost the most passes first, then those with the most odd replies.
 std::vector<Example> worst_examples(const OpenedRun& bad, std::size_t most);

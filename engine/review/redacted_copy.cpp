@@ -51,7 +51,8 @@ void remove_texts(const sqlite::Database& copy, Suite suite) {
         DROP TABLE IF EXISTS notes;
         INSERT OR REPLACE INTO meta VALUES ('redacted', '1'))sql");
     for (Eval& eval : suite.evals) {
-        for (Message& message : eval.prompt) message.content = redacted_text;
+        for (Message& message : eval.prompt)
+            message.content = "[redacted " + short_hash(message.content) + "]";
         if (eval.scorer.value) eval.scorer.value = redacted_text;
         if (!eval.scorer.rubric.empty()) eval.scorer.rubric = redacted_text;
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <array>
+#include <future>
 #include <limits>
 #include <unordered_map>
 #include <utility>
@@ -40,7 +41,10 @@ int index_below(std::int64_t value, std::int64_t limit) {
 class RunReader::Loader {
 public:
     explicit Loader(const std::string& path) : database_(open_run_file(path)) {
-        require_sound_pages(database_, path);
+        require_sound_cases(database_, path);
+        // It takes as long as the reading, so the two run side by side.
+        std::future<void> pages =
+            std::async(std::launch::async, [&path] { require_sound_pages(sqlite::Database(path), path); });
         Suite suite = decode_suite(read_meta(database_, "suite"));
         read_cases(suite);
         const auto is_empty = [](const Eval& eval) { return eval.cases.empty() || eval.rollouts < 1; };
@@ -60,6 +64,7 @@ public:
         if (is_redacted_) read_redacted_forms();
         read_judgements();
         refresh();
+        pages.get();
     }
 
     bool refresh() {
@@ -173,7 +178,9 @@ private:
     }
 
     void read_observation(const sqlite::Statement& row) {
-        last_observation_ = row.integer(0);
+        // A page that is reached twice would give rows without end.
+        if (std::exchange(last_observation_, row.integer(0)) >= row.integer(0))
+            throw std::runtime_error("its rows are out of order");
         const int eval = index_below(row.integer(1), std::ssize(run_.grids));
         const int route = index_below(row.integer(2), std::ssize(run_.fates));
         Grid& grid = run_.grids[eval][route];
@@ -297,7 +304,8 @@ RunLabel read_run_label(const std::string& path) {
         const sqlite::Database database = open_run_file(path);
         return RunLabel{decode_suite(read_meta(database, "suite")).function,
                         std::stoll(read_meta(database, "created_us")),
-                        !read_meta(database, diagnosis_meta_key).empty()};
+                        !read_meta(database, diagnosis_meta_key).empty(),
+                        !read_meta(database, "redacted").empty()};
     });
 }
 

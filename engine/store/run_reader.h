@@ -30,6 +30,7 @@ struct RunLabel {
     std::string function;
     std::int64_t created_us = 0;
     bool is_diagnosis = false;
+    bool is_redacted = false;
 };
 /// Reads no observation.
 RunLabel read_run_label(const std::string& path);

@@ -70,6 +70,14 @@ void check_pages(const sqlite::Database& database, const std::string& path, cons
         refuse_damaged_run(path, replace_all(check.text(0), "*** in database main ***\n", ""));
 }
 
+void check_tables(const sqlite::Database& database, const std::string& path,
+                  std::initializer_list<std::string_view> tables) {
+    for (const std::string_view table : tables) {
+        if (database.prepare("SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE").with(table).next())
+            check_pages(database, path, std::string(table));
+    }
+}
+
 /// Many cases can share one long text, and each gets its own copy of it.
 void require_holdable_cases(const sqlite::Database& database, const std::string& path) {
     sqlite::Statement sizes = database.prepare(
@@ -89,17 +97,16 @@ void require_sound_layout(const sqlite::Database& database, const std::string& p
     require_whole_pages(database, path);
     require_plain_schema(database, path);
     // Their rows are gathered in memory, and a page that a tree reaches twice gives rows without end.
-    for (const char* table : {"meta", "events", "receipts"}) {
-        if (database.prepare("SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE")
-                .with(std::string_view(table))
-                .next())
-            check_pages(database, path, table);
-    }
+    check_tables(database, path, {"meta", "events", "receipts", "notes"});
+}
+
+void require_sound_cases(const sqlite::Database& database, const std::string& path) {
+    check_tables(database, path, {"cases", "judgements", "redacted_forms"});
+    require_holdable_cases(database, path);
 }
 
 void require_sound_pages(const sqlite::Database& database, const std::string& path) {
     check_pages(database, path, "1");
-    require_holdable_cases(database, path);
 }
 
 }  // namespace isoprobe

@@ -9,11 +9,14 @@ namespace isoprobe {
 
 [[noreturn]] void refuse_damaged_run(const std::string& path, const std::string& reason);
 
-// Both throw InputError or sqlite::Error.
+// Each throws InputError or sqlite::Error.
 
 /// Refuses a file that is cut short, or whose schema could compute, change or invent rows. It reads no
 /// observation.
 void require_sound_layout(const sqlite::Database& database, const std::string& path);
+
+/// Refuses a file whose cases, or other rows that are read at its opening, would not fit in memory.
+void require_sound_cases(const sqlite::Database& database, const std::string& path);
 
 /// Refuses a file unless each of its pages is in one place and well formed. It reads them all.
 void require_sound_pages(const sqlite::Database& database, const std::string& path);

@@ -37,6 +37,7 @@ private slots:
             CHECK_TEXT(dump(copy[key]), dump(original[key]));
         for (const QStringList& command : {QStringList{"score", "copy.isoprobe"},
                                            {"repro", "copy.isoprobe", "1"},
+                                           {"compare", "run.isoprobe", "copy.isoprobe"},
                                            {"eval", "--resume", "copy.isoprobe"},
                                            {"merge", "copy.isoprobe", "run.isoprobe", "--out", "m.isoprobe"},
                                            {"redact", "copy.isoprobe", "--out", "again.isoprobe"}}) {

@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "engine/base/files.h"
+#include "engine/suite/suite_draft.h"
 #include "tests/support/mock_provider.h"
 #include "tests/widgets/driver.h"
 #include "widgets/charts/chart.h"
@@ -158,6 +159,26 @@ private slots:
             dragged = widths(window);
             QVERIFY(dragged.first > usual.first && dragged.second > usual.second);
         }
+    }
+
+    void emptying_an_override_and_typing_on_leaves_the_suites_own_value() {
+        const Scratch scratch;
+        const std::string suite = write_echo_suite(scratch, "{name: a, local: {model: m}}", 2,
+                                                   "sampling: {temperature: 0.5}, prompt: {user: old}");
+        Driver window;
+        window.open_file(suite);
+        window.turn_to("Suite");
+        window.type("Temperature", "1");
+        window.type("User prompt", "Q {{text}}");
+        window.type("Model", "n");
+        window.click("Save");
+        const SuiteDraft saved(read_file(suite));
+        for (const auto& [key, value] : {std::pair{"sampling/temperature", "0"},
+                                         {"evals/0/sampling/temperature", "1"},
+                                         {"prompt", "{{text}}"},
+                                         {"evals/0/prompt/user", "Q {{text}}"},
+                                         {"routes/0/local/model", "n"}})
+            CHECK_TEXT(saved.value(key).value_or(key), value);
     }
 
     void closing_asks_about_a_suite_that_is_not_saved() {

@@ -1,4 +1,5 @@
 #include <QProcess>
+#include <QStandardPaths>
 #include <QXmlStreamReader>
 
 #include "engine/base/files.h"
@@ -32,7 +33,8 @@ class ExportsTest : public GuiTest {
         if (name.ends_with(".pdf")) {
             QProcess process;
             process.start("pdftotext", {to_qt(scratch_.path(name)), "-"});
-            return process.waitForFinished() ? process.readAll().toStdString() : "pdftotext is not installed";
+            process.waitForFinished();
+ return process.readAll().toStdString();
         }
         if (!name.ends_with(".svg")) return read_file(scratch_.path(name));
         QXmlStreamReader xml(QByteArray::fromStdString(read_file(scratch_.path(name))));
@@ -44,6 +46,7 @@ class ExportsTest : public GuiTest {
 
 private slots:
     void initTestCase() {
+        if (QStandardPaths::findExecutable("pdftotext").isEmpty()) skip_all("pdftotext, of poppler-utils, is not installed");
         std::atomic<bool> broken = false;
         const MockProvider provider([&](const MockRequest& request) {
             if (broken && request.prompt.ends_with("c3") && request.repeat == 6)
@@ -120,7 +123,35 @@ private slots:
         CHECK_CONTAINS(text_in("y.pdf"), "The evidence is intact");
     }
 
+    void a_review_does_not_reassure_where_it_cannot_know() {
+        const Scratch other;
+        std::atomic<int> status = 200;
+        const MockProvider provider([&](const MockRequest&) {
+            return status == 200 ? chat_reply("wrong") : HttpResponse{status, {}, "no such key"};
+        });
+        const std::string suite =
+            write_echo_suite(other, provider.route("us"), 3, "name: first, rollouts: 3, pass_rate: 0.9");
+        const auto review = [&](const char* name) {
+            exported("odd.html", {}, run_suite_at(suite, name));
+            return text_in("odd.html");
+        };
+        CHECK_CONTAINS(review("1.isoprobe"), "Expected: ");
+        write_file(suite,
+                   replace_all(read_file(suite), "evals: [", "evals: [{name: added, dataset: cases.csv}, "));
+        const std::string widened = review("2.isoprobe");
+        for (const char* part :
+             {"new eval: added", "in the evals that both have", "The good run is not good"})
+            CHECK_CONTAINS(widened, part);
+        status = 401;
+        const std::string dead = review("3.isoprobe");
+        for (const char* part : {"us was stopped: ", "401", "no fault of the model"})
+            CHECK_CONTAINS(dead, part);
+    }
+
     void refuses_what_it_cannot_write() {
+        QCOMPARE(exported("mixed.pdf", {"--baseline", to_qt(scratch_.path("good.isoprobe"))},
+                          scratch_.path("old/x.isoprobe")),
+                 2);
         QCOMPARE(exported("d.bmp"), 2);
         QCOMPARE(exported("d.png", {"--panel", "cases-by-route"}), 2);
         QCOMPARE(exported("d.png", {"--panel", "nothing"}), 2);

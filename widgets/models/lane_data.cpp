@@ -24,6 +24,20 @@ Lane route_lane(const Suite& suite, int route) {
         .name = one_line(suite.routes[route].name, 60), .colour = theme::route_colour(route), .route = route};
 }
 
+/// Where there are too many to see at once, those in trouble come first.
+std::vector<const RouteResult*> in_lane_order(const EvalResult& result) {
+    constexpr std::size_t most_in_view = 6;
+    std::vector<const RouteResult*> routes;
+    routes.reserve(result.routes.size());
+    for (const RouteResult& route : result.routes) routes.push_back(&route);
+    const auto trouble = [&](const RouteResult* route) {
+        return std::pair(std::max(route->verdict, Verdict::Pass),
+                         std::ranges::count(result.divergent, route->route));
+    };
+    if (routes.size() > most_in_view) std::ranges::stable_sort(routes, std::greater{}, trouble);
+    return routes;
+}
+
 Axis even_axis(const QString& title, Interval range, double step, double factor, const QString& unit) {
     const double margin = (range.high - range.low) * 0.06;  // room for a dot at either end
     Axis axis{title, {}, {range.low - margin, range.high + margin}};
@@ -143,7 +157,8 @@ LaneData case_lanes(const OpenedRun& run, int eval, Distribution kind) {
                               {{equal_place, "equal"}, {smallest_place, "≤0.0001"}, {-2, "0.01"}, {0, "1"}},
                               {equal_place - 0.6, 1.4}}};
     const DotWords words = by_output ? output_words : spread_words;
-    for (const RouteResult& route : result.routes) {
+    for (const RouteResult* each : in_lane_order(result)) {
+        const RouteResult& route = *each;
         Lane& lane = data.lanes.emplace_back(route_lane(*run.analysis->suite, route.route));
         lane.dots = bin(places_on(result, route, kind), data.axis, words);
         lane.note = by_output ? to_qt(route_state(result, route)) : spread_note(route);
@@ -278,7 +293,8 @@ LaneData distribution_lanes(const OpenedRun& run, int eval, Distribution kind) {
     std::vector<RateLane> lanes;
     double lowest = 1;
     double highest = 0;
-    for (const RouteResult& route : run.analysis->evals[eval].routes) {
+    for (const RouteResult* each : in_lane_order(run.analysis->evals[eval])) {
+        const RouteResult& route = *each;
         lanes.push_back(rate_lane(run, eval, route));
         lowest = std::min(lowest, route.gate.value_or(1));
         highest = std::max(highest, route.gate.value_or(0));
@@ -292,7 +308,8 @@ LaneData pass_rate_lanes(const OpenedRun& run, int eval, bool zoomed) {
     LaneData data{spec.is_scored() ? (spec.pass_rates.empty() ? "No gate is set." : "")
                                    : "The chance that two repeats match.",
                   share_axis(spec.is_scored() ? "Pass rate" : "Agreement between repeats")};
-    for (const RouteResult& route : run.analysis->evals[eval].routes) {
+    for (const RouteResult* each : in_lane_order(run.analysis->evals[eval])) {
+        const RouteResult& route = *each;
         Lane& lane = data.lanes.emplace_back(route_lane(suite, route.route));
         lane.detail = one_line(suite.routes[route.route].region, 60);
         lane.note_colour = theme::ink;

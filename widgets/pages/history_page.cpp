@@ -130,6 +130,8 @@ void HistoryPage::show_history(History history) {
                              : static_cast<int>(breach - history_.entries.begin()));
     }
     std::string caption = "Select a run to compare it with the one before, or two with Ctrl or Shift.";
+    if (session_.phase() == Session::Phase::Running)
+        caption += " The run under way is as it was when this was read.";
     if (history_.entries.empty()) caption = "The runs that lie beside the open suite or run appear here.";
     if (!history_.unreadable.empty())
         caption += " " + counted(std::ssize(history_.unreadable), "file") +

@@ -1,6 +1,7 @@
 #include "widgets/review/cause_slides.h"
 
 #include <algorithm>
+#include <map>
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
@@ -83,10 +84,35 @@ int place_in_bad_run(const Incident& incident, const Finding& finding) {
     return static_cast<int>(std::ranges::find(routes, finding.routes()[0], &Route::name) - routes.begin());
 }
 
+/// Routes that were given up or lack many replies, each once, with what their provider said.
+std::vector<Note> route_faults(const Incident& incident) {
+    const Analysis& bad = *incident.bad.analysis;
+    std::map<int, Note> faults;
+    for (const EvalResult& result : bad.evals) {
+        for (const RouteResult& route : result.routes) {
+            if (route.stopped.empty() && !is_over_missing_limit(route.errors, route.planned)) continue;
+            const auto commonest = std::ranges::max_element(route.error_messages, {},
+                                                            &std::pair<const std::string, int>::second);
+            const std::string reason = route.stopped.empty() && commonest != route.error_messages.end()
+                                           ? commonest->first
+                                           : route.stopped;
+            faults.try_emplace(route.route,
+                               Note{bad.suite->routes[route.route].name +
+                                        (route.stopped.empty() ? " failed to answer: " : " was stopped: "),
+                                    printable(reason, 400) + ".", theme::bad, true});
+        }
+    }
+    std::vector<Note> notes;
+    notes.reserve(faults.size());
+    for (const auto& [route, note] : faults) notes.push_back(note);
+    return notes;
+}
+
 Slide slide_of(const Incident& incident, const Finding& finding) {
     const Cause& cause = *finding.cause;
     const Eval& eval = finding.run->suite->evals[finding.result->eval];
-    Slide slide{"Cause: " + one_line(name_of(cause.kind) + " on " + join(finding.routes()), 40),
+    Slide slide{"Cause: " + one_line(name_of(cause.kind) + " on " + join(finding.routes()), 40) +
+                    (incident.bad.analysis->evals.size() > 1 ? ", in " + one_line(eval.name, 20) : ""),
                 one_line(finding.title() + " (" + grade_of(cause) + ")."),
                 cause.shown ? theme::bad : theme::doubt};
     if (!cause.detail.arms.empty())
@@ -119,11 +145,20 @@ std::vector<Change> changes_between(const Incident& incident) {
             if (std::ranges::count(changes, change) == 0) changes.push_back(change);
         }
     }
+    const Suite& was = *incident.bad.baseline->analysis().suite;
+    const Suite& now = *incident.bad.analysis->suite;
+    if (was.function != now.function)
+        changes.insert(changes.begin(), {"function", "function: " + was.function + " → " + now.function});
+    for (const std::string& eval : incident.bad.baseline->comparison().unmatched_evals)
+        changes.push_back({"eval", (std::ranges::count(now.evals, eval, &Eval::name) > 0 ? "new eval: "
+                                                                                         : "removed eval: ") +
+                                       eval});
     return changes;
 }
 
 std::string cause_summary(const Incident& incident) {
     std::vector<std::string> parts;
+    for (const Note& fault : route_faults(incident)) parts.push_back(fault.lead + start_of(fault.text, 80));
     for (const Finding& finding : findings_of(incident)) {
         if (const std::string part = with_grade(incident, finding); std::ranges::count(parts, part) == 0)
             parts.push_back(part);
@@ -143,9 +178,19 @@ std::vector<Slide> cause_slides(const Incident& incident) {
         if (index >= most_cause_slides)
             slides.back().body.note({"• ", with_grade(incident, findings[index])});
     }
+    if (const std::vector<Note> faults = route_faults(incident); !faults.empty()) {
+        slides.insert(slides.begin(),
+                      {"Cause: missing replies", "Replies are missing. That is no fault of the model's.",
+                       theme::bad, StyledText(faults)});
+    }
     if (!slides.empty()) return slides;
+    const bool all_judged = std::ranges::all_of(incident.bad.analysis->evals,
+                                                [](const EvalResult& each) { return each.unknown.empty(); });
     slides.push_back(
-        {"The cause", "No cause is known: no route was seen to vary, or to differ from another."});
+        {"The cause",
+         all_judged
+             ? "No cause is known: no route was seen to vary, or to differ from another."
+             : "No cause is known. There are too few outputs to tell whether each route repeats itself."});
     if (!changes_between(incident).empty())
         slides[0].body.remark("The changes between the two runs are candidates. None was tested on its own.");
     return slides;
@@ -153,6 +198,12 @@ std::vector<Slide> cause_slides(const Incident& incident) {
 
 Slide remedy_slide(const Incident& incident) {
     Slide slide{"The remedy", "Nothing that was found calls for one."};
+    if (!route_faults(incident).empty()) {
+        slide.body.note({"Missing replies", "", theme::ink, true}).paragraph(2);
+        slide.body.write(
+            "Mend what the route's error names, check it with Test route or `isoprobe doctor`, and resume "
+            "the run.");
+    }
     std::vector<std::string> said;
     for (const Finding& finding : findings_of(incident)) {
         if (std::ranges::count(said, finding.title()) > 0) continue;

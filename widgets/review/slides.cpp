@@ -47,7 +47,7 @@ Slide summary_slide(const Incident& incident) {
                 pass_rate_lanes(incident.bad, worst.eval, false)};
     for (const EvalResult& result : bad.evals) {
         const std::string reasons = result.gate.reasons.empty()
-                                        ? bound_sentence(result)
+                                        ? sameness_sentence(suite, result) + " " + bound_sentence(result)
                                         : printable(join(result.gate.reasons, "; "), 500) + ".";
         slide.body.note(
             {suite.evals[result.eval].name + ": " + lower_case(verdict_title(result.gate.verdict)) + ". ",
@@ -55,8 +55,14 @@ Slide summary_slide(const Incident& incident) {
     }
     if (const Baseline* good = incident.bad.baseline.get()) {
         const Verdict verdict = good->comparison().verdict();
-        slide.body.note({"Against the good run: ", lower_case(comparison_title(verdict)) + ".",
-                         theme::verdict_colour(verdict), true});
+        slide.body.note(
+            {"Against the good run: ",
+             lower_case(comparison_title(verdict)) +
+                 (good->comparison().unmatched_evals.empty() ? "." : ", in the evals that both have."),
+             theme::verdict_colour(verdict), true});
+        if (const Verdict own = good->analysis().verdict(); own > Verdict::Pass)
+            slide.body.note(
+                {"The good run is not good: ", lower_case(verdict_title(own)) + ".", theme::doubt});
     }
     slide.body.note({"Cause: ", cause_summary(incident), theme::ink, true});
     for (const std::string& note : run_notes(bad)) slide.body.remark(note);
@@ -153,26 +159,29 @@ void write_example(StyledText& text, const Incident& incident, const Example& ex
         "Case " + printable(spec.name, 30),
         {.colour = theme::accent, .bold = true, .link = QString("example:%1").arg(number)});
     write_question(text.write("  "), spec, 160);
-    text.paragraph(4).write(example.usual_is_from_good_run ? "Good run, " : "Also in this run, ",
-                            {theme::muted});
-    text.write(counted(example.usual.total, "reply", "replies") + ": ", {theme::muted})
-        .write(start_of(example.usual.compared, 120), {.monospace = true});
+    const std::string count = counted(example.usual.total, "reply", "replies") + ": ";
+    const std::array<std::string, 3> sources{"Good run, " + count, "Also in this run, " + count,
+                                             "Expected: "};
+    text.paragraph(4).write(sources.at(static_cast<std::size_t>(example.source)), {theme::muted});
+    text.write(start_of(example.usual.compared, 120), {.monospace = true});
     write_variant_heading(text.paragraph(4), suite, result, odd, example.odd);
     write_diff(text.write(":  "), example.usual, odd, true, 400);
 }
 
 void add_example_slides(const Incident& incident, Review& review) {
     if (review.examples.empty())
-        review.slides.push_back({"The worst examples", "No case got an unusual output."});
+        review.slides.push_back(
+            {"The worst examples",
+             "No case has two outputs to set against each other, or none that got worse."});
     for (std::size_t number = 0; number < review.examples.size(); ++number) {
         if (number % examples_on_a_slide == 0) {
             review.slides.push_back({number == 0 ? "The worst examples" : "More examples",
-                                     "What the model usually says, and what it said here."});
+                                     "A usual or right answer, and what came in its place."});
         }
         write_example(review.slides.back().body, incident, review.examples[number], number);
         if ((number + 1) % examples_on_a_slide == 0 || number + 1 == review.examples.size())
             review.slides.back().body.remark(
-                "Struck text is from the usual reply, and underlined text from the odd one.");
+                "Struck text is from the first, and underlined text from the second.");
     }
 }
 

@@ -62,6 +62,7 @@ QWidget* with_buttons(QWidget* field, std::vector<QWidget*> buttons) {
 }  // namespace
 
 SuiteForm::SuiteForm() {
+    find_places();
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->setSpacing(panel_gap - 2);
@@ -99,12 +100,12 @@ QWidget* SuiteForm::build_routes() {
                     {route_note_}}));
     for (QWidget* control : std::initializer_list<QWidget*>{
              routes_, button("Add", [this] { add_route(); }),
-             button("Remove", [this] { change([this] { draft_.set(full_key("$route"), ""); }); }),
+             button("Remove", [this] { move_on([this] { draft_.set(full_key("$route"), ""); }); }),
              button("Test route", [this] { emit test_requested(); })})
         panel->add_control(control);
-    connect(routes_, &QComboBox::activated, this, [this](int route) { change([&] { route_ = route; }); });
+    connect(routes_, &QComboBox::activated, this, [this](int route) { move_on([&] { route_ = route; }); });
     connect(provider_, &QComboBox::textActivated, this,
-            [this](const QString& api) { change([&] { take_preset(api.toStdString()); }); });
+            [this](const QString& api) { move_on([&] { take_preset(api.toStdString()); }); });
     return panel;
 }
 
@@ -129,7 +130,7 @@ QWidget* SuiteForm::build_data() {
                     {text_field("Temperature", "sampling/temperature", "not sent"),
                      text_field("Max tokens", "sampling/max_tokens", "not sent")}}));
     panel->add_control(evals_);
-    connect(evals_, &QComboBox::activated, this, [this](int eval) { change([&] { eval_ = eval; }); });
+    connect(evals_, &QComboBox::activated, this, [this](int eval) { move_on([&] { eval_ = eval; }); });
     connect(input_, &QComboBox::activated, this, [this](int item) {
         if (item > 0) change([&] { use_input_column(columns_[item - 1]); });
     });
@@ -149,14 +150,28 @@ QWidget* SuiteForm::build_gate() {
 }
 
 std::string SuiteForm::full_key(const std::string& key) const {
-    const std::string route = "routes/" + std::to_string(route_);
-    const std::string eval = "evals/" + std::to_string(eval_);
-    if (key == "$model") return route + (draft_.has(route + "/local") ? "/local/model" : "/model");
-    if (key.starts_with("sampling/") && draft_.has(eval + "/" + key)) return eval + "/" + key;
-    return replace_all(
-        replace_all(replace_all(key, "$prompt", draft_.has(eval + "/prompt") ? "$eval/prompt" : "prompt"),
-                    "$route", route),
-        "$eval", eval);
+    if (const auto place = places_.find(key); place != places_.end()) return place->second;
+    return replace_all(replace_all(replace_all(key, "$prompt", places_.at("$prompt")), "$route",
+                                   "routes/" + std::to_string(route_)),
+                       "$eval", "evals/" + std::to_string(eval_));
+}
+
+void SuiteForm::find_places() {
+    route_ = std::clamp(route_, 0, std::max(0, draft_.size("routes") - 1));
+    eval_ = std::clamp(eval_, 0, std::max(0, draft_.size("evals") - 1));
+    const std::string route = "routes/" + std::to_string(route_) + "/";
+    const std::string eval = "evals/" + std::to_string(eval_) + "/";
+    places_["$model"] = route + (draft_.has(route + "local") ? "local/model" : "model");
+    places_["$prompt"] = draft_.has(eval + "prompt") ? eval + "prompt" : "prompt";
+    for (const std::string key : {"sampling/temperature", "sampling/max_tokens"})
+        places_[key] = draft_.has(route + key) ? route + key : (draft_.has(eval + key) ? eval + key : key);
+}
+
+void SuiteForm::move_on(const std::function<void()>& edit) {
+    change([&] {
+        edit();
+        find_places();
+    });
 }
 
 void SuiteForm::change(const std::function<void()>& edit) {
@@ -236,20 +251,21 @@ QWidget* SuiteForm::switch_field(const QString& name, const std::string& key) {
 
 void SuiteForm::show_draft(SuiteDraft draft) {
     draft_ = std::move(draft);
+    find_places();
     show_values();
 }
 
 void SuiteForm::show_routes() {
     for (const auto& [box, list, title, shown] :
-         {std::tuple{routes_, "routes", "name", &route_}, {evals_, "evals", "dataset", &eval_}}) {
+         {std::tuple{routes_, "routes", "name", route_}, {evals_, "evals", "dataset", eval_}}) {
         box->clear();
         for (int index = 0; index < draft_.size(list); ++index)
             box->addItem(
                 one_line(draft_.value(list + ("/" + std::to_string(index)) + "/" + title).value_or(""), 30));
-        box->setCurrentIndex(*shown = std::clamp(*shown, 0, std::max(0, box->count() - 1)));
+        box->setCurrentIndex(shown);
     }
     evals_->setVisible(evals_->count() > 1);
-    const bool is_local = draft_.has(full_key("$route/local"));
+    const bool is_local = full_key("$model").ends_with("local/model");
     const std::string api = draft_.value(full_key("$route/api")).value_or("");
     provider_->setCurrentIndex(provider_->findText(is_local ? "local" : to_qt(api.empty() ? "openai" : api)));
     for (QWidget* field : remote_only_) field->setEnabled(!is_local);
@@ -277,12 +293,15 @@ void SuiteForm::show_test(const QString& findings) {
 void SuiteForm::take_preset(const std::string& api) {
     const std::string old_api =
         draft_.has(full_key("$route/local")) ? "local" : draft_.value(full_key("$route/api")).value_or("");
-    if (api == (old_api.empty() ? "openai" : old_api) && draft_.has(full_key("$model"))) return;
+    if (api == (old_api.empty() ? "openai" : old_api) &&
+        (api == "local" || draft_.has(full_key("$route/model"))))
+        return;
     const Suggestion& usual = suggestion_for(api);
     if (route_name().empty() || route_name() == old_api) draft_.set(full_key("$route/name"), api);
-    // These belong to the provider that is being left.
+    // These belong to the provider that is being left, and its secrets must not go to another.
     for (const char* key :
-         {"local", "api", "model", "url", "regions", "key_env", "project", "launch", "price"})
+         {"local", "api", "model", "url", "regions", "key_env", "project", "launch", "price", "key_command",
+          "header_env", "headers", "body", "aws_profile", "api_version"})
         draft_.set(full_key("$route/") + key, "");
     if (api == "local") {
         draft_.set(full_key("$route/local/model"), usual.model);
@@ -295,7 +314,7 @@ void SuiteForm::take_preset(const std::string& api) {
 }
 
 void SuiteForm::add_route() {
-    change([this] {
+    move_on([this] {
         route_ = draft_.size("routes");
         draft_.set(full_key("$route/name"), "route-" + std::to_string(route_ + 1));
         take_preset(provider_->currentIndex() < 0 ? "openai" : provider_->currentText().toStdString());

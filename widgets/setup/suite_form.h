@@ -46,7 +46,12 @@ private:
     QWidget* prompt_field(const QString& name, const std::string& key, const QString& hint);
     QComboBox* choice_field(const QString& name, const std::string& key, const QStringList& choices);
     QWidget* switch_field(const QString& name, const std::string& key);
+    /// Where the keys lie that a route or an eval may override. It is not asked again at each key press: an
+    /// override that is emptied goes, and the typing would go on in the suite's own value.
+    void find_places();
     void change(const std::function<void()>& edit);
+    /// A change after which another route or eval is shown.
+    void move_on(const std::function<void()>& edit);
     void show_values();
     void show_routes();
     void take_preset(const std::string& api);
@@ -55,6 +60,7 @@ private:
 
     SuiteDraft draft_;
     int route_ = 0, eval_ = 0;
+    std::map<std::string, std::string> places_;
     bool is_showing_ = false;
     std::vector<std::function<void()>> show_fields_;
     std::vector<std::string> columns_;

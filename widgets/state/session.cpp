@@ -108,7 +108,8 @@ Suite Session::load(const std::string& path) const {
 void Session::show(Phase phase, OpenedRun run) {
     run.baseline.reset();
     // A diagnosis asks a few fragile cases, so its rates are not those of a run.
-    if (baseline_ && !run.run->diagnosis && !is_same_file(baseline_.run->path, run.run->path))
+    if (baseline_ && !run.run->diagnosis && baseline_.analysis->redacted == run.analysis->redacted &&
+        !is_same_file(baseline_.run->path, run.run->path))
         run.baseline = std::make_shared<const Baseline>(baseline_, *run.run, texts_,
                                                         phase == Phase::Done ? Depth::Full : Depth::Live);
     on_gui_thread([this, phase,
@@ -130,7 +131,9 @@ void Session::arrive(const std::string& suite_path, Phase phase, OpenedRun run) 
 void Session::open_file(const std::string& path, const std::string& baseline) {
     const bool is_run = is_meant_as_run_file(path);
     const OpenedRun run = is_run ? open_run(path, texts_) : snapshot_of(blank_run(load_suite(path)), texts_);
-    baseline_ = baseline.empty() ? OpenedRun() : open_run(baseline, texts_);
+    OpenedRun earlier = baseline.empty() ? OpenedRun() : open_run(baseline, texts_);
+    if (earlier) require_fit_baseline(*earlier.run, *run.run);
+    baseline_ = std::move(earlier);
     choices_.clear();
     sender_.revoke();
     on_gui_thread([path] { add_recent_file({to_qt(path)}); });
@@ -176,8 +179,7 @@ void Session::set_baseline(const QString& path) {
         if (is_same_file(file, run.run->path))
             throw InputError({file}, "this is the run that is open", "Pick another run as its baseline");
         OpenedRun baseline = file.empty() ? OpenedRun() : open_run(file, texts_);
-        if (baseline && (baseline.run->diagnosis || run.run->diagnosis))
-            throw InputError("a diagnosis asks only a few fragile cases, so it is not compared with a run.");
+        if (baseline) require_fit_baseline(*baseline.run, *run.run);
         baseline_ = std::move(baseline);
         show(phase, run);
     });
