@@ -256,8 +256,9 @@ GuardAnswer judge(const GuardSubject& subject, const Evidence& evidence, const T
 std::string duration_in_words(double seconds) {
     if (seconds < 120) return fmt::format("{:.0f} s", seconds);
     if (seconds < 7200) return fmt::format("{:.0f} min", seconds / 60);
-    return seconds < 172800 ? fmt::format("{:.3g} h", seconds / 3600)
-                            : fmt::format("{:.3g} days", seconds / 86400);
+    if (seconds < 172800) return fmt::format("{:.3g} h", seconds / 3600);
+    return seconds < 100 * 86400 ? fmt::format("{:.3g} days", seconds / 86400)
+                                 : fmt::format("{:.0f} days", seconds / 86400);
 }
 
 }  // namespace isoprobe
