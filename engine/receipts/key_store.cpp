@@ -86,7 +86,7 @@ std::string add_trusted_key(const std::string& file) {
     const std::filesystem::path folder = std::filesystem::path(own_key_path()).replace_filename("trusted");
     std::error_code reported_by_the_write;
     std::filesystem::create_directories(folder, reported_by_the_write);
-    const std::string path = folder / (to_hex(Digest().add(pem).finish()).substr(0, 16) + ".pem");
+    std::string path = folder / (to_hex(Digest().add(pem).finish()).substr(0, 16) + ".pem");
     write_file(path, pem);
     return path;
 }

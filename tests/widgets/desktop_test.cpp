@@ -163,11 +163,13 @@ private slots:
 
     void emptying_an_override_and_typing_on_leaves_the_suites_own_value() {
         const Scratch scratch;
-        const std::string suite = write_echo_suite(scratch, "{name: a, local: {model: m}}", 2,
-                                                   "sampling: {temperature: 0.5}, prompt: {user: old}");
+        const std::string suite =
+            write_echo_suite(scratch, "{name: a, local: {model: some/m}}", 2,
+                             "sampling: {temperature: 0.5}, prompt: {user: 'old {{text}}'}");
         Driver window;
         window.open_file(suite);
         window.turn_to("Suite");
+        QCOMPARE(window.label("error"), "");
         window.type("Temperature", "1");
         window.type("User prompt", "Q {{text}}");
         window.type("Model", "n");

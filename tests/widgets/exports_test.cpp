@@ -34,7 +34,7 @@ class ExportsTest : public GuiTest {
             QProcess process;
             process.start("pdftotext", {to_qt(scratch_.path(name)), "-"});
             process.waitForFinished();
- return process.readAll().toStdString();
+            return process.readAll().toStdString();
         }
         if (!name.ends_with(".svg")) return read_file(scratch_.path(name));
         QXmlStreamReader xml(QByteArray::fromStdString(read_file(scratch_.path(name))));
@@ -46,7 +46,8 @@ class ExportsTest : public GuiTest {
 
 private slots:
     void initTestCase() {
-        if (QStandardPaths::findExecutable("pdftotext").isEmpty()) skip_all("pdftotext, of poppler-utils, is not installed");
+        if (QStandardPaths::findExecutable("pdftotext").isEmpty())
+            skip_all("pdftotext, of poppler-utils, is not installed");
         std::atomic<bool> broken = false;
         const MockProvider provider([&](const MockRequest& request) {
             if (broken && request.prompt.ends_with("c3") && request.repeat == 6)

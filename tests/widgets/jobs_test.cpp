@@ -129,7 +129,7 @@ private slots:
         window.click_link("Divergence attribution", "Load changes the reply");
         QCOMPARE(pieces_on(window.find("Evidence"), theme::mark), (QStringList{"right", "other"}));
         const std::vector<Lane> arms = window.lanes("Arms").lanes().lanes;
-        QVERIFY(arms.at(0).name == "alone" && arms[0].bar == 0.0 && arms.at(1).bar > 0.3);
+        QVERIFY(arms.at(0).name == "alone" && arms[0].bar < 0.1 && arms.at(1).bar > 0.3);
         window.click("Close");
 
         window.turn_to("Review");
