@@ -196,7 +196,7 @@ QStringList pieces_on(const QWidget& text, const QColor& background) {
 }
 
 std::string run_suite_at(const std::string& suite, const std::string& name) {
-    const std::string path = std::filesystem::path(suite).replace_filename(name);
+    std::string path = std::filesystem::path(suite).replace_filename(name);
     probe_and_sign(load_suite(suite), {path}, std::atomic<bool>(false), [](const Progress&) {});
     return path;
 }

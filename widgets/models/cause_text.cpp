@@ -43,7 +43,7 @@ void write_causes(StyledText& text, const Suite& suite, const EvalResult& result
     const auto concerns = [&](std::size_t index) {
         return !route || std::ranges::count(result.causes[index].routes, *route) > 0;
     };
-    std::ranges::stable_partition(order, concerns);
+    std::stable_partition(order.begin(), order.end(), concerns);
     if (route && !order.empty() && !concerns(order[0]))
         text.remark("No finding names " + suite.routes[*route].name + ". The others:");
     for (std::size_t place = 0; place < order.size(); ++place)

@@ -180,7 +180,8 @@ void RegionsPage::show_sentences(const Suite& suite, const EvalResult& result, c
             continue;
         notes.push_back({differs ? "≠ " : "○ ", pair_sentence(suite, result, pair), pair_colour(pair), true});
     }
-    std::ranges::stable_partition(notes, [](const Note& note) { return note.lead_colour == theme::bad; });
+    std::stable_partition(notes.begin(), notes.end(),
+                          [](const Note& note) { return note.lead_colour == theme::bad; });
     if (notes.empty()) notes.push_back({"", "There is one route, so there is no pair to compare."});
     if (notes.size() < result.pairs.size())
         notes.insert(notes.begin(),

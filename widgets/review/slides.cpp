@@ -185,19 +185,21 @@ void add_example_slides(const Incident& incident, Review& review) {
     }
 }
 
+/// From the worst to the best.
+enum class Standing { Edited, Unsigned, Intact, Trusted };
+
+Standing standing_of(const Verification& found) {
+    if (found.receipts.empty() && found.problems.size() <= 1) return Standing::Unsigned;
+    if (!found.intact()) return Standing::Edited;
+    return found.trusted() ? Standing::Trusted : Standing::Intact;
+}
+
 Slide receipts_slide(const Incident& incident) {
     Slide slide{"Receipts"};
-    const auto is_unsigned = [](const Verification& found) {
-        return found.receipts.empty() && found.problems.size() <= 1;
-    };
-    bool any_edited = false;
-    bool any_unsigned = false;
-    bool all_trusted = true;
+    Standing worst = Standing::Trusted;
     for (const auto& [role, found] : incident.receipts) {
-        any_unsigned = any_unsigned || is_unsigned(found);
-        any_edited = any_edited || (!found.intact() && !is_unsigned(found));
-        all_trusted = all_trusted && found.trusted();
-        if (is_unsigned(found)) {
+        worst = std::min(worst, standing_of(found));
+        if (standing_of(found) == Standing::Unsigned) {
             slide.body.note(
                 {"? The " + role + ": ", "It is not signed, so nothing vouches for it.", theme::doubt, true});
             continue;
@@ -210,13 +212,12 @@ Slide receipts_slide(const Incident& incident) {
                                                                  : problem.text + "."});
     }
     slide.body.remark("A receipt is the prober's word, not the provider's. Notes are not signed.");
-    slide.tone = any_edited ? theme::bad : (all_trusted ? theme::good : theme::doubt);
-    slide.headline = any_edited
-                         ? "The evidence is NOT intact."
-                         : (any_unsigned ? "Not all of the evidence is signed." : "The evidence is intact,");
-    if (!any_edited && !any_unsigned)
-        slide.headline +=
-            all_trusted ? " and signed by a key you trust." : " but not signed by a key you trust.";
+    slide.tone =
+        std::array{theme::bad, theme::doubt, theme::doubt, theme::good}.at(static_cast<std::size_t>(worst));
+    slide.headline = std::array{"The evidence is NOT intact.", "Not all of the evidence is signed.",
+                                "The evidence is intact, but not signed by a key you trust.",
+                                "The evidence is intact, and signed by a key you trust."}
+                         .at(static_cast<std::size_t>(worst));
     return slide;
 }
 

@@ -66,7 +66,7 @@ void DatasetPreview::show_file(const QString& path) {
     });
 }
 
-void DatasetPreview::show_roles(std::map<std::string, std::string> roles) {
+void DatasetPreview::show_roles(const std::map<std::string, std::string>& roles) {
     if (std::exchange(roles_, roles) != roles) fill();
 }
 

@@ -19,7 +19,7 @@ public:
     /// It reads the file unless it is the one shown.
     void show_file(const QString& path);
     /// By column.
-    void show_roles(std::map<std::string, std::string> roles);
+    void show_roles(const std::map<std::string, std::string>& roles);
     const std::vector<std::string>& columns() const { return rows_[0]; }
 
 signals:

@@ -167,7 +167,7 @@ void SuitePage::after_edit() {
     typing_.start();
 }
 
-void SuitePage::check(std::function<void(const Suite&)> use) {
+void SuitePage::check(const std::function<void(const Suite&)>& use) {
     typing_.stop();
     preview_->show_file(form_->dataset().empty() ? ""
                                                  : QDir(folder()).absoluteFilePath(to_qt(form_->dataset())));

@@ -42,10 +42,10 @@ private:
     std::string text() const;
     QString folder() const;
     void load(const QString& path);
-    void show_text(const std::string& text);
+    void show_text(const std::string& wanted);
     void after_edit();
     /// Reads the text as a suite off the GUI thread, and then calls `use` unless it has a fault.
-    void check(std::function<void(const Suite&)> use = {});
+    void check(const std::function<void(const Suite&)>& use = {});
     std::vector<Route> shown_routes(const Suite& suite) const;
     void ask_for_key(const std::string& variable);
     void move_to(const QString& path);
