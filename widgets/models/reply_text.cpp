@@ -26,7 +26,11 @@ void write_reply(StyledText& text, const std::vector<Variant>& variants, std::si
     const Parting parting = first_parting(variants[0], variants[std::max<std::size_t>(index, 1)]);
     write_marked(text, reply, parting.offset, parting.pieces[index == 0 ? 0 : 1], most_bytes);
     if (index == 0) return;
-    text.paragraph().write("Parts from A " + parting_sentence(parting), {theme::muted});
+    // The logprobs are one reply's. Others with the same text may have come about in another way.
+    const bool is_one_of_many = parting.by_token && variants[index].total > 1;
+    text.paragraph().write(
+        (is_one_of_many ? "Its first reply parts from A " : "Parts from A ") + parting_sentence(parting),
+        {theme::muted});
     const Table logprobs =
         fork_table({0, {"in A", "in " + variant_label(index)}, {variants[0], variants[index]}});
     if (!logprobs.empty())
