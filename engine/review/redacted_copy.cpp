@@ -8,6 +8,7 @@
 #include "engine/base/text.h"
 #include "engine/review/redaction.h"
 #include "engine/store/run_tables.h"
+#include "engine/store/stand_in.h"
 
 namespace isoprobe {
 namespace {
@@ -51,8 +52,7 @@ void remove_texts(const sqlite::Database& copy, Suite suite) {
         DROP TABLE IF EXISTS notes;
         INSERT OR REPLACE INTO meta VALUES ('redacted', '1'))sql");
     for (Eval& eval : suite.evals) {
-        for (Message& message : eval.prompt)
-            message.content = "[redacted " + short_hash(message.content) + "]";
+        for (Message& message : eval.prompt) message.content = stand_in_for(short_hash(message.content));
         if (eval.scorer.value) eval.scorer.value = redacted_text;
         if (!eval.scorer.rubric.empty()) eval.scorer.rubric = redacted_text;
     }
@@ -65,7 +65,7 @@ void rename_cases(const sqlite::Database& copy) {
     std::vector<std::tuple<std::string, std::int64_t, std::int64_t>> renamed;
     for (auto rows = copy.prepare("SELECT name, eval, case_index FROM cases"); rows.next();) {
         if (!is_plain_id(rows.text(0)))
-            renamed.emplace_back("[redacted " + short_hash(std::string(rows.text(0))) + "]", rows.integer(1),
+            renamed.emplace_back(stand_in_for(short_hash(std::string(rows.text(0)))), rows.integer(1),
                                  rows.integer(2));
     }
     sqlite::Statement rename = copy.prepare("UPDATE cases SET name = ? WHERE eval = ? AND case_index = ?");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/digest.h"
+#include "engine/store/stand_in.h"
 
 namespace isoprobe {
 namespace {
@@ -10,9 +11,7 @@ namespace {
 void replace_by_stand_in(std::string& text) {
     // Unsalted, a short text could be guessed from its hash.
     static const std::string salt = random_hex(16);
-    if (!text.empty())
-        text = "[redacted " + to_hex(Digest().add(salt).add(text).finish()).substr(0, redacted_hash_digits) +
-               "]";
+    if (!text.empty()) text = stand_in_for(to_hex(Digest().add(salt).add(text).finish()));
 }
 
 /// A provider's message may quote the request. Its status says most of what a reader needs.

@@ -14,6 +14,7 @@
 #include "engine/base/text.h"
 #include "engine/store/run_tables.h"
 #include "engine/store/soundness.h"
+#include "engine/store/stand_in.h"
 
 namespace isoprobe {
 namespace {
@@ -94,9 +95,9 @@ private:
     /// Nothing unless the text was redacted.
     std::optional<std::string> stand_in(std::int64_t id) {
         if (!is_redacted_ || !gone_.with(id).next()) return std::nullopt;
-        std::string hash(gone_.text(0).substr(0, redacted_hash_digits));
+        std::string text = stand_in_for(gone_.text(0));
         gone_.reset();
-        return "[redacted " + hash + "]";
+        return text;
     }
 
     std::string text_or_stand_in(std::int64_t id) {
@@ -105,16 +106,14 @@ private:
     }
 
     void read_redacted_forms() {
-        const auto named = [](std::string_view hash) {
-            return "[redacted " + printable(hash, redacted_hash_digits) + "]";
-        };
         auto& kept = run_.redacted.emplace();
         for (auto rows =
                  database_.prepare("SELECT eval, output, tool_calls, json, answer FROM redacted_forms");
              rows.next();) {
             kept[{index_below(rows.integer(0), std::ssize(run_.grids)), text_of(rows.integer(1)),
                   text_of(rows.integer(2))}] = {
-                named(rows.text(3)), rows.is_null(4) ? std::nullopt : std::optional(named(rows.text(4)))};
+                stand_in_for(rows.text(3)),
+                rows.is_null(4) ? std::nullopt : std::optional(stand_in_for(rows.text(4)))};
         }
     }
 

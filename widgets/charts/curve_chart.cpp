@@ -1,11 +1,10 @@
 #include "widgets/charts/curve_chart.h"
 
 #include <QBoxLayout>
-#include <QHelpEvent>
-#include <QLineSeries>
-#include <QToolTip>
 
-#include "widgets/charts/chart_style.h"
+#include <QLineSeries>
+
+#include "widgets/charts/chart_view.h"
 
 namespace isoprobe {
 namespace {
@@ -21,12 +20,9 @@ QPen pen_of(const Curve& curve) {
 
 }  // namespace
 
-class CurveChart::View : public QChartView {
+class CurveChart::View : public ChartView {
 public:
     View() {
-        make_bare(*this);
-        setFocusPolicy(Qt::NoFocus);
-        setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
         chart()->legend()->setAlignment(Qt::AlignRight);
         chart()->legend()->setMarkerShape(QLegend::MarkerShapeFromSeries);
         chart()->legend()->layout()->setContentsMargins(0, 0, 0, 0);
@@ -34,7 +30,7 @@ public:
         chart()->addAxis(up_, Qt::AlignLeft);
     }
 
-    void redraw() {
+    void redraw() override {
         chart()->removeAllSeries();
         chart()->setBackgroundBrush(theme::paper.shown());
         chart()->legend()->setFont(scaled(font(), 0.88));
@@ -58,23 +54,9 @@ public:
     }
 
     CurveData data;
-    bool titled = false;
-
-protected:
-    void changeEvent(QEvent* event) override {
-        QChartView::changeEvent(event);
-        if (changes_the_look(*event)) redraw();
-    }
-
-    bool viewportEvent(QEvent* event) override {
-        if (event->type() != QEvent::ToolTip) return QChartView::viewportEvent(event);
-        const auto& help = static_cast<const QHelpEvent&>(*event);
-        QToolTip::showText(help.globalPos(), plain_tooltip(words_at(help.pos())), this);
-        return true;
-    }
 
 private:
-    QString words_at(QPointF place) const {
+    QString words_at(QPointF place) const override {
         QString words = data.caption;
         double least = 40;
         for (const Curve& curve : data.curves) {

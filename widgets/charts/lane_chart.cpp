@@ -6,10 +6,9 @@
 #include <QLineSeries>
 #include <QMouseEvent>
 #include <QScrollBar>
-#include <QToolTip>
 #include <QValueAxis>
 
-#include "widgets/charts/chart_style.h"
+#include "widgets/charts/chart_view.h"
 #include "widgets/charts/lane_painter.h"
 
 namespace isoprobe {
@@ -22,11 +21,9 @@ constexpr double usual_lane = 3.4;
 }  // namespace
 
 // Qt Charts draws the axis and the bars. Lane i lies from y = -i down to -i - 1.
-class LaneChart::View : public QChartView {
+class LaneChart::View : public ChartView {
 public:
     explicit View(QScrollBar& scroll) : scroll_(scroll) {
-        make_bare(*this);
-        setFocusPolicy(Qt::NoFocus);
         chart()->legend()->hide();
         chart()->setBackgroundVisible(false);
         rows_->hide();
@@ -36,7 +33,7 @@ public:
         connect(chart(), &QChart::plotAreaChanged, this, &View::place_lanes, Qt::QueuedConnection);
     }
 
-    void redraw() {
+    void redraw() override {
         set_axis(*ticks_, data.axis, font(), titled);
         ticks_->setVisible(count() > 0);
         ticks_->setGridLineVisible(false);
@@ -54,27 +51,16 @@ public:
     }
 
     LaneData data;
-    bool titled = false;
     int marked = -1;
     std::function<void(const Lane&, const Dot*)> picked;
     std::function<void(int, double)> dragged;
 
 protected:
-    void changeEvent(QEvent* event) override {
-        QChartView::changeEvent(event);
-        if (changes_the_look(*event)) redraw();
-    }
-
-    bool viewportEvent(QEvent* event) override {
-        if (event->type() != QEvent::ToolTip) return QChartView::viewportEvent(event);
-        const auto& help = static_cast<const QHelpEvent&>(*event);
-        const int row = row_at(help.pos());
-        const Dot* dot = row < 0 ? nullptr : painter_of(row).dot_at(help.pos());
-        const QString words =
-            row < 0 ? ""
-                    : data.lanes[row].name + ": " + (dot != nullptr ? dot->meaning : data.lanes[row].meaning);
-        QToolTip::showText(help.globalPos(), plain_tooltip(words), this);
-        return true;
+    QString words_at(QPointF place) const override {
+        const int row = row_at(place);
+        if (row < 0) return {};
+        const Dot* dot = painter_of(row).dot_at(place);
+        return data.lanes[row].name + ": " + (dot != nullptr ? dot->meaning : data.lanes[row].meaning);
     }
 
     void wheelEvent(QWheelEvent* event) override { QCoreApplication::sendEvent(&scroll_, event); }
@@ -220,7 +206,6 @@ LaneChart::LaneChart(QWidget* parent)
     scroll_->hide();
     view_->setFocusPolicy(Qt::StrongFocus);
     view_->setAccessibleName("Chart");
-    view_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
     setMinimumSize(120, fontMetrics().height() * 5);
 }
 
