@@ -24,7 +24,7 @@ private:
 
 }  // namespace
 
-std::vector<Exchange> read_exchanges(const Analysis& analysis, int eval, int case_index) {
+std::vector<RecordedExchange> read_exchanges(const Analysis& analysis, int eval, int case_index) {
     const sqlite::Database database = open_run_file(analysis.path);
     const Eval& spec = analysis.suite->evals[eval];
     const std::vector<Variant>& variants = analysis.evals[eval].cases[case_index].variants;
@@ -46,7 +46,7 @@ std::vector<Exchange> read_exchanges(const Analysis& analysis, int eval, int cas
         "observations WHERE eval = ? AND rollout = ? AND route = ? AND case_index = ? AND purpose = "
         "'measure' "
         "ORDER BY attempt");
-    std::vector<Exchange> exchanges;
+    std::vector<RecordedExchange> exchanges;
     for (const RouteResult& route : analysis.evals[eval].routes) {
         for (int rollout = 0; rollout < spec.rollouts; ++rollout) {
             for (rows.with(eval, rollout, route.route, case_index); rows.next();) {

@@ -10,7 +10,7 @@
 namespace isoprobe {
 
 /// One attempt at one case.
-struct Exchange {
+struct RecordedExchange {
     std::int64_t observation = 0;
     int route = 0;
     int rollout = 0;
@@ -24,7 +24,7 @@ struct Exchange {
 };
 
 /// Failed attempts too, by route and then rollout. Throws InputError.
-std::vector<Exchange> read_exchanges(const Analysis& analysis, int eval, int case_index);
+std::vector<RecordedExchange> read_exchanges(const Analysis& analysis, int eval, int case_index);
 
 /// Each is empty where the run has none.
 struct RawExchange {

@@ -24,7 +24,7 @@ constexpr std::size_t most_attempts_listed = 2000;
 constexpr std::size_t most_raw_bytes = 16'000;
 constexpr int status_column = 3;
 
-std::vector<std::string> exchange_row(const Suite& suite, const Exchange& each) {
+std::vector<std::string> exchange_row(const Suite& suite, const RecordedExchange& each) {
     std::vector<std::string> served;
     for (const auto& [attribute, value] : each.served) served.push_back(value);
     return {
@@ -84,9 +84,9 @@ RequestsDialog::RequestsDialog(std::shared_ptr<const Analysis> analysis, int eva
     });
 }
 
-void RequestsDialog::list(std::vector<Exchange> exchanges, Start start) {
+void RequestsDialog::list(std::vector<RecordedExchange> exchanges, Start start) {
     exchanges_ = std::move(exchanges);
-    const auto fit = [&](const Exchange& each) {
+    const auto fit = [&](const RecordedExchange& each) {
         return 2 * int{each.variant == start.variant && start.variant} + int{each.route == start.route};
     };
     auto row = std::ranges::max_element(exchanges_, {}, fit) - exchanges_.begin();
@@ -99,7 +99,7 @@ void RequestsDialog::list(std::vector<Exchange> exchanges, Start start) {
         row -= first;
     }
     Table rows{{"Route", "Rollout", "Variant", "Status", "ms", "Sent (UTC)", "Served by"}};
-    for (const Exchange& each : exchanges_) rows.push_back(exchange_row(*analysis_->suite, each));
+    for (const RecordedExchange& each : exchanges_) rows.push_back(exchange_row(*analysis_->suite, each));
     fill_table(*table_, rows,
                {"Where it was sent.", "Which pass over the cases it belongs to.",
                 "Which of the case's outputs it got.", "Only an ok reply enters a statistic.",

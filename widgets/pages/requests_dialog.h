@@ -25,13 +25,13 @@ public:
                    QWidget* parent);
 
 private:
-    void list(std::vector<Exchange> exchanges, Start start);
+    void list(std::vector<RecordedExchange> exchanges, Start start);
     void load_selected();
     const std::string& shown_part() const;
     void show_part();
 
     std::shared_ptr<const Analysis> analysis_;
-    std::vector<Exchange> exchanges_;
+    std::vector<RecordedExchange> exchanges_;
     RawExchange raw_;
     QTableWidget* table_;
     QTabBar* parts_;
