@@ -41,7 +41,7 @@ OrderedJson write_messages(const Question& question) {
 
 Json join_message(const Events& events) {
     Json body = Json::object();
-    Json blocks = Json::array();
+    StreamedParts parts;
     bool started = false;
     bool stopped = false;
     events([&](const Json& event) {
@@ -51,12 +51,13 @@ Json join_message(const Events& events) {
             started = true;
             keep_latest(body, member(event, "message"), {"id", "model", "usage"});
         } else if (type == "content_block_start") {
-            entry_at(blocks, member(event, "index")) = member(event, "content_block");
+            parts.begin(member(event, "index")) = member(event, "content_block");
         } else if (type == "content_block_delta") {
-            Json& block = entry_at(blocks, member(event, "index"));
-            if (!block.contains("type")) throw BadReply("a block of the stream never began");
+            Json* block = parts.latest(member(event, "index"));
+            if (block == nullptr || !block->contains("type"))
+                throw BadReply("a block of the stream never began");
             for (const char* key : {"text", "thinking", "partial_json"})
-                append(block[key], member(delta, key));
+                append((*block)[key], member(delta, key));
         } else if (type == "message_delta") {
             keep_latest(body, delta, {"stop_reason"});
             keep_latest(
@@ -66,6 +67,7 @@ Json join_message(const Events& events) {
         stopped = stopped || type == "message_stop";
     });
     require_stream_ended(started && stopped);
+    Json blocks = std::move(parts).in_order();
     for (Json& block : blocks) {
         if (member(block, "partial_json").is_string())
             block["input"] = parsed_arguments(block["partial_json"]);

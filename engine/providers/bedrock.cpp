@@ -55,17 +55,20 @@ void add_block_delta(Json& block, const Json& delta) {
 /// Each event is {its name: its payload}.
 Json join_conversation(const Events& events) {
     Json body = Json::object();
-    Json blocks = Json::array();
+    StreamedParts parts;
     events([&](const Json& event) {
         if (const Json& start = member(event, "contentBlockStart"); start.is_object())
-            keep_latest(entry_at(blocks, member(start, "contentBlockIndex")), member(start, "start"),
-                        {"toolUse"});
-        if (const Json& piece = member(event, "contentBlockDelta"); piece.is_object())
-            add_block_delta(entry_at(blocks, member(piece, "contentBlockIndex")), member(piece, "delta"));
+            keep_latest(parts.begin(member(start, "contentBlockIndex")), member(start, "start"), {"toolUse"});
+        if (const Json& piece = member(event, "contentBlockDelta"); piece.is_object()) {
+            const Json& index = member(piece, "contentBlockIndex");
+            Json* block = parts.latest(index);  // a block of text has no start
+            add_block_delta(block != nullptr ? *block : parts.begin(index), member(piece, "delta"));
+        }
         keep_latest(body, member(event, "messageStop"), {"stopReason"});
         keep_latest(body, member(event, "metadata"), {"usage", "trace"});
     });
     require_stream_ended(body.contains("stopReason"));
+    Json blocks = std::move(parts).in_order();
     for (Json& block : blocks) {
         if (block.contains("toolUse"))
             block["toolUse"]["input"] = parsed_arguments(block["toolUse"]["input"]);

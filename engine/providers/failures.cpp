@@ -92,9 +92,22 @@ std::string key_remedy(const Route& route) {
 
 }  // namespace
 
-bool is_filtered_prompt(const HttpResponse& response) {
-    return response.status == 400 && member(member(try_parse_json(response.body).value_or(Json()), "error"),
-                                            "code") == "content_filter";
+std::optional<Reply> outcome_in_error(std::string_view error) {
+    static const Regex filter(
+        R"((?i)^(?:content_filter|content_policy_violation) |blocked by content filtering|flagged by moderation)"
+        "|(?:input|prompt) was flagged");
+    static const Regex spent_cap(
+        "(?i)max_tokens or model output limit was reached|finish the message because max_tokens was reached");
+    const Json body = try_parse_json(error).value_or(Json());
+    const Json& fields = member(body, "error").is_object() ? body["error"] : body;
+    const std::string code = string_member(fields, "code");
+    if (code == "tool_use_failed" || code == "json_validate_failed")
+        return Reply{.text = string_member(fields, "failed_generation"), .finish_reason = "malformed"};
+    const std::string words = code + " " + string_member(body, "error") + string_member(fields, "message");
+    if (holds(filter, words) || member(fields, "metadata").contains("flagged_input"))
+        return Reply{.finish_reason = "content_filter"};
+    if (holds(spent_cap, words)) return Reply{.finish_reason = "length"};
+    return std::nullopt;
 }
 
 Failure failure_after_200(const std::string& message, std::string_view error) {

@@ -11,7 +11,8 @@ Failure http_failure(const Route& route, const HttpResponse& response);
 /// The same for an error that came, as this JSON, inside a 200. Throttling is marked by a wait.
 Failure failure_after_200(const std::string& message, std::string_view error);
 
-/// Azure refuses a prompt that its filter blocks with a 400. That is what the user would get, not a fault.
-bool is_filtered_prompt(const HttpResponse& response);
+/// A filtered prompt, a spent token cap or a tool call that the model got wrong, where a provider sends it as
+/// this error. That is what the user would get, not a fault, and asking again would hide it.
+std::optional<Reply> outcome_in_error(std::string_view error);
 
 }  // namespace isoprobe

@@ -44,20 +44,55 @@ OrderedJson write_chat(const Question& question) {
     return body;
 }
 
-void add_chat_piece(Json& choice, const Json& piece) {
+bool are_whole_arguments(const Json& arguments) {
+    if (!arguments.is_string()) return !arguments.is_null();
+    const std::string_view text = trim(arguments.get_ref<const std::string&>());
+    return text.ends_with('}') && try_parse_json(text);
+}
+
+/// Neither an id nor a name settles it alone: some servers repeat them with each piece, and some give none.
+bool begins_another_call(const Json& call, const Json& piece) {
+    const auto part = [](const Json& each, const char* key) -> const Json& {
+        return member(member(each, "function"), key);
+    };
+    const auto is_blank = [](const Json& text) {
+        return text.is_null() || (text.is_string() && text.get_ref<const std::string&>().empty());
+    };
+    const bool has_ids = !is_blank(member(call, "id")) && !is_blank(member(piece, "id"));
+    const bool has_names = !is_blank(part(call, "name")) && !is_blank(part(piece, "name"));
+    const Json& so_far = part(call, "arguments");
+    if (has_ids && call["id"] != piece["id"]) return has_names || are_whole_arguments(so_far);
+    if (!has_names) return false;
+    if (part(call, "name") != part(piece, "name")) return true;
+    if (!is_blank(part(piece, "arguments"))) return are_whole_arguments(so_far);
+    return is_blank(member(call, "id")) && (is_blank(so_far) || are_whole_arguments(so_far));
+}
+
+void add_call_piece(StreamedParts& calls, const Json& piece) {
+    const Json& index = member(piece, "index");
+    Json* call = calls.with_id(index, string_member(piece, "id"));
+    if (call == nullptr) call = calls.latest(index);
+    if (call == nullptr || begins_another_call(*call, piece)) call = &calls.begin(index);
+    keep_latest(*call, piece, {"id"});
+    keep_latest((*call)["function"], member(piece, "function"), {"name"});
+    append((*call)["function"]["arguments"], member(member(piece, "function"), "arguments"));
+}
+
+void add_chat_piece(Json& choice, StreamedParts& calls, const Json& piece) {
     const Json& delta = member(piece, "delta");
     Json& message = choice["message"];
     for (const char* key : {"content", "refusal", "reasoning", "reasoning_content"})
         append(message[key], member(delta, key));
-    for (const Json& call : member(delta, "tool_calls")) {
-        Json& calls = message["tool_calls"];
-        // A server that sends each call whole may give no index.
-        Json& whole =
-            entry_at(calls, call.contains("index") ? call["index"] : Json(calls.size()))["function"];
-        keep_latest(whole, member(call, "function"), {"name"});
-        append(whole["arguments"], member(member(call, "function"), "arguments"));
-    }
+    for (const Json& call : member(delta, "tool_calls")) add_call_piece(calls, call);
     append(choice["logprobs"]["content"], member(member(piece, "logprobs"), "content"));
+}
+
+Json join_chat(const Events& events) {
+    StreamedParts calls;
+    Json body =
+        join_choices(events, [&](Json& choice, const Json& piece) { add_chat_piece(choice, calls, piece); });
+    body["choices"][0]["message"]["tool_calls"] = std::move(calls).in_order();
+    return body;
 }
 
 Reply read_chat(const Json& body) {
@@ -66,9 +101,12 @@ Reply read_chat(const Json& body) {
     const Json& message = member(choice, "message");
     if (!message.is_object() && reply.finish_reason != "content_filter")
         throw BadReply("the reply has no message: " + in_quotes(dump(body)));
-    for (const Json& part : member(message, "content"))
+    std::string refusal;
+    for (const Json& part : member(message, "content")) {
         reply.text += part.is_string() ? as_text(part) : string_member(part, "text");
-    if (const std::string refusal = string_member(message, "refusal"); !refusal.empty()) {
+        refusal += string_member(part, "refusal");
+    }
+    if (refusal += string_member(message, "refusal"); !refusal.empty()) {
         reply.text += refusal;
         reply.finish_reason = "refusal";
     }
@@ -98,7 +136,8 @@ OrderedJson function_tools(const OrderedJson& tools) {
     return list;
 }
 
-Json join_choices(const Events& events, void (*add_piece)(Json& choice, const Json& piece)) {
+Json join_choices(const Events& events,
+                  const std::function<void(Json& choice, const Json& piece)>& add_piece) {
     Json body = Json::object();
     Json choice = Json::object();
     bool done = false;
@@ -127,7 +166,8 @@ const Json& first_choice(const Json& body, Reply& reply) {
     const Json& choice = choices[0];
     reply.finish_reason = string_member(choice, "finish_reason");
     if (is_broken_off(reply.finish_reason) || !member(choice, "error").is_null())
-        throw BadReply("the provider broke off the reply: " + error_message(choice, reply.finish_reason));
+        throw BadReply("the provider broke off the reply: " + error_message(choice, reply.finish_reason),
+                       dump(Json{{"error", member(choice, "error")}}));
     reply.id = string_member(body, "id");
     reply.served = {{"model", string_member(body, "model")},
                     {"fingerprint", string_member(body, "system_fingerprint")},
@@ -140,7 +180,7 @@ const Json& first_choice(const Json& body, Reply& reply) {
     return choice;
 }
 
-const Protocol chat{[](const Route&) -> std::string { return "/chat/completions"; }, write_chat,
-                    [](const Events& events) { return join_choices(events, add_chat_piece); }, read_chat};
+const Protocol chat{[](const Route&) -> std::string { return "/chat/completions"; }, write_chat, join_chat,
+                    read_chat};
 
 }  // namespace isoprobe::wire

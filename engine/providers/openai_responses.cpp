@@ -63,7 +63,7 @@ Reply read_response(const Json& body) {
                 .id = string_member(body, "id"),
                 .served = {{"model", string_member(body, "model")}}};
     for (const Json& item : body["output"]) read_output_item(item, reply);
-    if (!reply.tool_calls.empty()) reply.finish_reason = "tool_calls";
+    if (!reply.tool_calls.empty() && reply.finish_reason != "refusal") reply.finish_reason = "tool_calls";
     if (status == "incomplete") {
         reply.finish_reason = string_member(member(body, "incomplete_details"), "reason");
         if (reply.finish_reason.empty()) throw BadReply("the response is incomplete, and gives no reason");

@@ -72,7 +72,7 @@ void read_stream(const Route& route, const HttpResponse& response,
                              : read_server_events(response.body, on_event);
 }
 
-Reply read_body(const Route& route, const HttpResponse& response) {
+Reply read_body(const Route& route, const HttpResponse& response) try {
     const wire::Protocol& protocol = protocol_of(route);
     std::optional<Json> body = try_parse_json(response.body);
     // A server may ignore the wish for a stream, or stream unasked.
@@ -85,20 +85,32 @@ Reply read_body(const Route& route, const HttpResponse& response) {
     Reply reply = protocol.read(*body);
     if (reply.text.empty() && reply.tool_calls.empty() && reply.finish_reason.empty())
         throw wire::BadReply("the reply has neither content nor a finish reason");
+    if (is_broken_off(lower_case(reply.finish_reason)))
+        throw wire::BadReply("the provider broke off the reply: " + reply.finish_reason);
     return reply;
+} catch (const wire::BadReply& bad) {
+    if (std::optional<Reply> outcome = outcome_in_error(bad.error)) return std::move(*outcome);
+    throw;
 }
 
 /// OpenAI's word where there is one, so that routes can be compared. Others stay as they are.
 std::string common_finish_reason(const std::string& reason) {
     static const std::map<std::string, std::vector<std::string>> synonyms{
-        {"stop", {"end_turn", "stop_sequence", "STOP"}},
-        {"length", {"max_tokens", "max_output_tokens", "MAX_TOKENS", "model_context_window_exceeded"}},
+        {"stop", {"end_turn", "stop_sequence", "eos", "eos_token"}},
+        {"length",
+         {"max_tokens", "max_output_tokens", "model_context_window_exceeded", "model_length", "pause_turn"}},
         {"tool_calls", {"tool_use"}},
         {"content_filter",
-         {"content_filtered", "guardrail_intervened", "SAFETY", "RECITATION", "BLOCKLIST",
-          "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"}}};
+         {"content_filtered", "guardrail_intervened", "safety", "recitation", "language", "blocklist",
+          "prohibited_content", "spii", "model_armor", "image_safety", "image_prohibited_content",
+          "image_recitation", "sensitive"}},
+        {"refusal", {}},
+        {"malformed",
+         {"malformed_function_call", "unexpected_tool_call", "malformed_tool_use",
+          "malformed_model_output"}}};
+    const std::string given = lower_case(reason);
     for (const auto& [word, others] : synonyms) {
-        if (std::ranges::count(others, reason) > 0) return word;
+        if (given == word || std::ranges::count(others, given) > 0) return word;
     }
     return reason;
 }
@@ -166,9 +178,10 @@ HttpRequest make_request(const Route& route, const std::vector<Message>& message
 
 std::variant<Reply, Failure> parse_response(const Route& route, const HttpResponse& response) try {
     if (auto failure = excess_of(route, response.body)) return std::move(*failure);
-    const bool filtered = is_filtered_prompt(response);
-    if (response.status != 200 && !filtered) return http_failure(route, response);
-    Reply reply = filtered ? Reply{.finish_reason = "content_filter"} : read_body(route, response);
+    const bool is_refused = response.status == 400 || response.status == 403;
+    const std::optional<Reply> outcome = is_refused ? outcome_in_error(response.body) : std::nullopt;
+    if (response.status != 200 && !outcome) return http_failure(route, response);
+    Reply reply = outcome ? *outcome : read_body(route, response);
     reply.finish_reason = common_finish_reason(reply.finish_reason);
     add_header_facts(response.headers, reply);
     return reply;

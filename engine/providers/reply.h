@@ -33,7 +33,7 @@ struct Reply {
     std::string tool_calls;  ///< names and arguments as JSON, without the ids that change at each call
     std::string reasoning;
     std::vector<TokenLogprobs> logprobs;
-    std::string finish_reason;  ///< in OpenAI's word where there is one, or "refusal"
+    std::string finish_reason;  ///< in OpenAI's word where there is one, or "refusal" or "malformed"
     std::string id;
     Attributes served;
     std::optional<int> prompt_tokens;
@@ -64,7 +64,8 @@ struct HttpResponse {
 
 /// What came before such an ending is the provider's fault, not a short answer.
 inline bool is_broken_off(std::string_view finish_reason) {
-    return finish_reason == "error" || finish_reason == "abort";
+    return finish_reason == "error" || finish_reason == "abort" || finish_reason == "aborted" ||
+           finish_reason == "insufficient_system_resource" || finish_reason == "network_error";
 }
 
 /// The header by which a gateway says that it replayed a stored answer; empty if there is none.

@@ -5,6 +5,8 @@
 namespace isoprobe::wire {
 namespace {
 
+constexpr std::size_t most_streamed_parts = 1024;
+
 bool is_instruction(const Message& message) {
     return message.role == "system" || message.role == "developer";
 }
@@ -116,10 +118,34 @@ void append(Json& whole, const Json& piece) {
     }
 }
 
-Json& entry_at(Json& entries, const Json& index) {
-    constexpr std::uint64_t most_entries = 1024;
-    if (!is_index(index, most_entries)) throw BadReply("a piece of the stream has no usable index");
-    return entries[index.get<std::size_t>()];
+std::size_t StreamedParts::number_of(const Json& index) {
+    if (index.is_null()) return last_index_;
+    if (!is_index(index, most_streamed_parts)) throw BadReply("a piece of the stream has no usable index");
+    return last_index_ = index.get<std::size_t>();
+}
+
+Json& StreamedParts::begin(const Json& index) {
+    if (parts_.size() == most_streamed_parts) throw BadReply("the stream has too many parts");
+    return parts_.emplace(number_of(index), Json::object())->second;
+}
+
+Json* StreamedParts::latest(const Json& index) {
+    const auto [first, end] = parts_.equal_range(number_of(index));
+    return first == end ? nullptr : &std::prev(end)->second;
+}
+
+Json* StreamedParts::with_id(const Json& index, const std::string& id) {
+    Json* found = nullptr;
+    for (auto [part, end] = parts_.equal_range(number_of(index)); part != end; ++part) {
+        if (!id.empty() && string_member(part->second, "id") == id) found = &part->second;
+    }
+    return found;
+}
+
+Json StreamedParts::in_order() && {
+    Json list = Json::array();
+    for (auto& [index, part] : parts_) list.push_back(std::move(part));
+    return list;
 }
 
 void keep_latest(Json& whole, const Json& event, std::initializer_list<const char*> keys) {

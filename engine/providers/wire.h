@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "engine/base/json.h"
 #include "engine/providers/protocol.h"
@@ -62,10 +63,28 @@ std::vector<TokenLogprobs> read_logprobs(const Json& entries);
 /// `arguments` is JSON text, or an object.
 void add_tool_call(Reply& reply, const Json& name, const Json& arguments);
 
+/// The blocks or tool calls of a streamed reply. Some servers give several of them one index, or none, so an
+/// index names only the latest that began under it.
+class StreamedParts {
+public:
+    /// Begins another, as an empty object.
+    Json& begin(const Json& index);
+    /// Null if none has begun under this index.
+    Json* latest(const Json& index);
+    /// The latest under this index that has this "id"; null if there is none.
+    Json* with_id(const Json& index, const std::string& id);
+    /// By index, and then as they began.
+    Json in_order() &&;
+
+private:
+    std::size_t number_of(const Json& index);
+
+    std::multimap<std::size_t, Json> parts_;
+    std::size_t last_index_ = 0;
+};
+
 /// Adds a streamed piece of text, or of a list, to what came before.
 void append(Json& whole, const Json& piece);
-/// The entry of the list `entries` that a stream's `index` names.
-Json& entry_at(Json& entries, const Json& index);
 /// Takes over those members that `event` has with a value.
 void keep_latest(Json& whole, const Json& event, std::initializer_list<const char*> keys);
 /// Streamed arguments as the object that they spell. The token cap can cut them, and then they stay text.
@@ -74,7 +93,8 @@ Json parsed_arguments(const Json& text);
 /// OpenAI's form of the tools, which Ollama shares.
 OrderedJson function_tools(const OrderedJson& tools);
 /// What Chat Completions and Completions have in common.
-Json join_choices(const Events& events, void (*add_piece)(Json& choice, const Json& piece));
+Json join_choices(const Events& events,
+                  const std::function<void(Json& choice, const Json& piece)>& add_piece);
 const Json& first_choice(const Json& body, Reply& reply);
 
 }  // namespace isoprobe::wire

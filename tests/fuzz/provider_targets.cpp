@@ -73,8 +73,10 @@ bool fuzz_reply(std::string_view input) {
         require(failure->wait_seconds.value_or(0) >= 0, "a wait is not negative");
         return false;
     }
-    require(response.status == 200 || std::get<Reply>(result).finish_reason == "content_filter",
-            "only status 200 gives an answer");
+    const std::string& ending = std::get<Reply>(result).finish_reason;
+    require(
+        response.status == 200 || ending == "content_filter" || ending == "length" || ending == "malformed",
+        "only status 200 gives an answer");
     require_well_formed(std::get<Reply>(result));
     return true;
 }

@@ -1,5 +1,6 @@
 #include <zlib.h>
 
+#include "engine/base/json.h"
 #include "engine/base/random.h"
 #include "engine/base/text.h"
 #include "engine/providers/protocol.h"
@@ -92,6 +93,37 @@ Failure failure(const std::string& api, int status, std::string_view body, const
     return std::holds_alternative<Failure>(result) ? std::get<Failure>(result) : Failure{"(it was a reply)"};
 }
 
+/// The finish reason, or the message of a failure.
+std::string ending_in(const std::string& api, int status, std::string_view body) {
+    const auto result = parsed(api, status, json_text(body));
+    return std::holds_alternative<Reply>(result) ? std::get<Reply>(result).finish_reason
+                                                 : std::get<Failure>(result).message;
+}
+
+/// Such as "f{} g{}".
+std::string calls_in(const std::string& api, const std::string& stream) {
+    const auto result = parsed(api, 200, stream);
+    if (const auto* fault = std::get_if<Failure>(&result)) return fault->message;
+    std::vector<std::string> calls;
+    for (const Json& call : Json::parse(std::get<Reply>(result).tool_calls))
+        calls.push_back(as_text(call["name"]) + as_text(call["arguments"]));
+    return join(calls, " ");
+}
+
+/// Each piece is "INDEX|ID|NAME|ARGUMENTS", of which any may be empty.
+std::string chat_calls(std::initializer_list<std::string_view> pieces) {
+    std::string stream;
+    for (const std::string_view piece : pieces) {
+        const std::vector<std::string_view> fields = split(piece, '|');
+        Json call{{"function", {{"name", fields[2]}, {"arguments", fields[3]}}}};
+        if (!fields[0].empty()) call["index"] = Json::parse(fields[0]);
+        if (!fields[1].empty()) call["id"] = fields[1];
+        stream += server_events({"{'choices':[{'delta':{'tool_calls':[" + dump(call) + "]}}]}"});
+    }
+    return calls_in("openai",
+                    stream + server_events({"{'choices':[{'finish_reason':'tool_calls'}]}", "[DONE]"}));
+}
+
 }  // namespace
 
 class FaultsTest : public QObject {
@@ -149,6 +181,93 @@ private slots:
             CHECK_TEXT(std::get<Reply>(parsed(api, status, json_text(body))).finish_reason, "content_filter");
     }
 
+    void so_is_any_other_outcome_that_comes_as_an_error() {
+        for (const auto& [status, error, ending] :
+             {std::tuple{400, "{'error':{'code':'tool_use_failed','failed_generation':'f('}}", "malformed"},
+              {403, "{'error':{'code':403,'metadata':{'reasons':['x'],'flagged_input':'y'}}}",
+               "content_filter"},
+              {400, "{'error':{'message':'Output blocked by content filtering policy'}}", "content_filter"},
+              {400,
+               "{'error':{'message':'Could not finish the message because max_tokens or model output limit "
+               "was reached.'}}",
+               "length"}}) {
+            CHECK_TEXT(ending_in("openai", status, error), ending);
+            CHECK_TEXT(
+                ending_in("openai", 200, server_events({"{'choices':[{'delta':{'content':'a'}}]}", error})),
+                ending);
+            CHECK_TEXT(ending_in("openai", 200, std::string("{'choices':[") + error + "]}"), ending);
+            CHECK_CONTAINS(ending_in("openai", 500, error), "HTTP 500");
+        }
+    }
+
+    void each_protocols_endings_take_the_common_words() {
+        const char* chat = "{'choices':[{'message':{'content':'a'},'finish_reason':'@'}]}";
+        const char* messages = "{'content':[],'stop_reason':'@'}";
+        const char* gemini = "{'candidates':[{'finishReason':'@'}]}";
+        for (const auto& [api, body, word, ending] :
+             {std::tuple{"openai", chat, "model_length", "length"},
+              {"openai", chat, "eos", "stop"},
+              {"openai", chat, "LENGTH", "length"},
+              {"openai", chat, "aborted", "broke off"},
+              {"openai", chat, "insufficient_system_resource", "broke off"},
+              {"openai", "{'choices':[{'message':{'content':[{'refusal':'No.'}]},'finish_reason':'@'}]}",
+               "stop", "refusal"},
+              {"anthropic", messages, "refusal", "refusal"},
+              {"anthropic", messages, "pause_turn", "length"},
+              {"anthropic", messages, "aborted", "broke off"},
+              {"gemini", gemini, "LANGUAGE", "content_filter"},
+              {"gemini", gemini, "IMAGE_SAFETY", "content_filter"},
+              {"gemini", gemini, "MALFORMED_FUNCTION_CALL", "malformed"},
+              {"bedrock", "{'output':{'message':{'content':[]}},'stopReason':'@'}", "malformed_tool_use",
+               "malformed"},
+              {"ollama", "{'message':{'content':'a'},'done':true,'done_reason':'@'}", "error", "broke off"},
+              {"openai-responses", "{'status':'incomplete','output':[],'incomplete_details':{'reason':'@'}}",
+               "content_filter", "content_filter"},
+              {"openai-responses",
+               "{'status':'completed','output':[{'type':'message','content':[{'type':'@'}]},{'type':'"
+               "function_call'}]}",
+               "refusal", "refusal"}}) {
+            const std::string found = ending_in(api, 200, replace_all(body, "@", word));
+            CHECK_TEXT(found.starts_with("the provider broke off") ? "broke off" : found, ending);
+        }
+    }
+
+    void two_streamed_calls_are_two_whatever_their_index() {
+        CHECK_TEXT(chat_calls({"0|a|f|{}", "0|b|g|{}"}), "f{} g{}");
+        CHECK_TEXT(chat_calls({"0|a|f|{}", "0|b|f|{}"}), "f{} f{}");
+        CHECK_TEXT(chat_calls({"0|a|f|{}", "0|a|g|{}"}), "f{} g{}");
+        CHECK_TEXT(chat_calls({"0||f|{}", "0||f|", "0|||{}"}), "f{} f{}");
+        CHECK_TEXT(chat_calls({"|a|f|{", "|||}", "|b|g|{", "|||}"}), "f{} g{}");
+        CHECK_TEXT(chat_calls({"0|a|f|{", "0|b|g|{", "0|a||}", "0|b||}"}), "f{} g{}");
+        CHECK_TEXT(chat_calls({"1|b|g|{", "0|a|f|{", "1|||}", "0|||}"}), "f{} g{}");
+
+        std::string anthropic = server_events({"{'type':'message_start','message':{}}"});
+        std::string bedrock;
+        for (const std::string name : {"f", "g"}) {
+            anthropic += server_events(
+                {"{'type':'content_block_start','index':0,'content_block':{'type':'tool_use','name':'" +
+                     name + "'}}",
+                 "{'type':'content_block_delta','index':0,'delta':{'partial_json':'{}'}}"});
+            bedrock += aws_frame("event", "contentBlockStart",
+                                 "{'contentBlockIndex':0,'start':{'toolUse':{'name':'" + name + "'}}}") +
+                       aws_frame("event", "contentBlockDelta",
+                                 "{'contentBlockIndex':0,'delta':{'toolUse':{'input':'{}'}}}");
+        }
+        anthropic += server_events(
+            {"{'type':'message_delta','delta':{'stop_reason':'tool_use'}}", "{'type':'message_stop'}"});
+        bedrock += aws_frame("event", "messageStop", "{'stopReason':'tool_use'}");
+        for (const auto& [api, stream] : {std::pair{"anthropic", anthropic}, {"bedrock", bedrock}}) {
+            CHECK_TEXT(calls_in(api, stream), "f{} g{}");
+        }
+        CHECK_TEXT(calls_in("anthropic", replace_all(anthropic, json_text("'index':0,"), "")), "f{} g{}");
+    }
+
+    void one_streamed_call_is_one_whatever_its_pieces_repeat() {
+        CHECK_TEXT(chat_calls({"0|a|f|", "0|a|f|{", "0|a|f|}", "0|a|f|"}), "f{}");
+        CHECK_TEXT(chat_calls({"0|a|f|", "0|b||{", "0|c||}"}), "f{}");
+        CHECK_TEXT(chat_calls({"0||f|", "0||f|{", "0||f|}"}), "f{}");
+    }
+
     void tells_a_spent_quota_from_throttling() {
         for (const auto& [status, body] :
              {std::pair{429, "{'error':{'code':'project_spend_limit_exceeded'}}"},
@@ -170,12 +289,12 @@ private slots:
     }
 
     void judges_an_error_by_its_own_words_wherever_it_comes() {
-        QCOMPARE(failure("groq", 400,
-                         "{'error':{'code':'tool_use_failed','failed_generation':'my credit balance'}}")
-                     .remedy,
-                 Remedy::GiveUpRequest);
         QCOMPARE(
-            failure("openrouter", 403, "{'error':{'metadata':{'flagged_input':'authentication'}}}").remedy,
+            failure("groq", 400, "{'error':{'code':'other','failed_generation':'my credit balance'}}").remedy,
+            Remedy::GiveUpRequest);
+        QCOMPARE(
+            failure("openrouter", 403, "{'error':{'metadata':{'raw':'authentication: prompt was flagged'}}}")
+                .remedy,
             Remedy::GiveUpRequest);
         QCOMPARE(failure("openai", 200, server_events({"{'error':{'type':'insufficient_quota'}}"})).remedy,
                  Remedy::GiveUpRoute);
@@ -192,7 +311,7 @@ private slots:
         QCOMPARE(
             failure("bedrock", 403, "{}", {{"x-amzn-errortype", "UnrecognizedClientException:x"}}).remedy,
             Remedy::RenewKey);
-        QCOMPARE(failure("openrouter", 403, "{'error':{'message':'flagged by moderation'}}").remedy,
+        QCOMPARE(failure("openrouter", 403, "{'error':{'message':'not in your region'}}").remedy,
                  Remedy::GiveUpRequest);
     }
 
