@@ -54,6 +54,7 @@ inline void add_describing_flags(CLI::App& app) {
 template <class Command>
 int run_program(CLI::App& app, int argc, char** argv, const Command& command) {
     std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then a full disk
     add_describing_flags(app);
     try {
         app.parse(argc, argv);

@@ -5,6 +5,7 @@
 #include <QThread>
 
 #include "engine/base/error.h"
+#include "engine/base/export_file.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/store/run_tables.h"
@@ -87,6 +88,9 @@ void export_without_display(const ExportRequest& request) {
     const QString ending = ending_of(path);
     if (QFileInfo::exists(path) && is_meant_as_run_file(request.path))
         throw InputError({request.path}, "this is a run file, and is never overwritten", "Name another file");
+    if (!request.force && holds_foreign_file(request.path))
+        throw InputError({request.path}, "this file exists, and is not an unchanged export of isoprobe's",
+                         "Name another file, or pass --force to replace it");
     if (ending == "pdf" || ending == "html" || ending == "htm") {
         if (!request.panel.empty() || !request.page.empty())
             throw InputError({request.path}, "PDF and HTML hold the whole review",

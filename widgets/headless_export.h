@@ -14,6 +14,7 @@ struct ExportRequest {
     std::string panel;  ///< a chart or a table of any page, in place of a whole page
     QSize size;
     bool redact = false;
+    bool force = false;  ///< replace a file that isoprobe did not write
 };
 
 /// Writes what the path's ending asks for, through pages that are never put on a screen. Throws InputError.

@@ -93,6 +93,8 @@ int run(int argc, char** argv) {
         ->needs(exporting)
         ->excludes(page)
         ->type_name("NAME");
+    app.add_flag("--force", request.force, "Let the export replace a file that isoprobe did not write")
+        ->needs(exporting);
     app.add_flag("--redact", request.redact, "Leave out prompts and replies");
     app.add_option("--theme", options.theme, "For this launch, or this page's image")
         ->check(CLI::IsMember({"light", "dark"}));

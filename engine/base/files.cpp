@@ -84,6 +84,19 @@ void write_file(const std::string& path, std::string_view bytes) {
     }
 }
 
+void make_private_folder(const std::string& path) {
+    namespace fs = std::filesystem;
+    std::error_code fault;
+    if (path.empty()) return;
+    fs::create_directories(path, fault);
+    if (!fs::is_directory(path, fault)) return;
+    fs::permissions(path, fs::perms::owner_all, fault);
+    // One with rules in it is the user's own choice. An empty one is what a full disk left.
+    const fs::path rules = fs::path(path) / ".gitignore";
+    if (!fs::is_symlink(rules, fault) && (!fs::exists(rules, fault) || fs::is_empty(rules, fault)))
+        std::ofstream(rules) << "*\n";
+}
+
 std::string decode_text(std::string bytes, const std::string& path) {
     if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
         bytes = convert(std::move(bytes), "UTF-16", path);

@@ -30,6 +30,10 @@ void require_readable(const std::string& path);
 std::string read_file(const std::string& path);
 void write_file(const std::string& path, std::string_view bytes);
 
+/// Makes the folder, or takes the one that is there, and closes it to other users and to git. If it cannot be
+/// made, the write that follows says why.
+void make_private_folder(const std::string& path);
+
 /// A file that a person saved, as UTF-8. A byte-order mark selects UTF-16 and is dropped, and text with no
 /// UTF-8 in it beyond ASCII is Windows-1252. Throws InputError for a mixture, or for what is not text.
 std::string decode_text(std::string bytes, const std::string& path);

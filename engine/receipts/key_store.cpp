@@ -14,8 +14,7 @@ namespace {
 
 /// Written aside and then linked, so that two first runs end with one whole key.
 void create_key_file(const std::string& path) {
-    std::error_code reported_below;
-    std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_below);
+    make_private_folder(std::filesystem::path(path).parent_path());
     const std::string draft = path + "." + random_hex(4);
     const std::string pem = SigningKey::generate().private_pem();
     const FileDescriptor file(open(draft.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600));

@@ -54,8 +54,7 @@ std::string newest_first(const std::string& column) {
 
 const std::string& existing(const std::string& path, Ledger::Access access) {
     if (access == Ledger::Access::Append) {
-        std::error_code reported_below;
-        std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_below);
+        make_private_folder(std::filesystem::path(path).parent_path());
         // Only a new file is opened here: closing a descriptor drops this process's locks on its file.
         const FileDescriptor file(open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
         if (!file.is_open() && errno != EEXIST)

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "engine/base/error.h"
+#include "engine/base/export_file.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
@@ -77,12 +78,20 @@ void add_path(const std::string& path, ReceiptSources& sources) {
     add_ledger(ledger_path(path), sources);
 }
 
+void write_unless_there(const std::string& path, const std::string& bytes) {
+    if (fs::is_regular_file(path) && read_file(path) == bytes) return;
+    if (holds_foreign_file(path))
+        throw InputError({path}, "this file exists, and holds something else",
+                         "Name another folder, or delete it");
+    write_export(path, bytes);
+}
+
 /// A folder may gather several exports: signer.pem stays the key that came first.
 std::string write_signer(const fs::path& folder, const PublicKey& key) {
     fs::path path = folder / signer_file;
     if (fs::exists(path) && read_file(path) != key.pem())
         path = folder / ("signer-" + short_id(key.id()) + ".pem");
-    write_file(path, key.pem());
+    write_unless_there(path, key.pem());
     return path;
 }
 
@@ -129,7 +138,8 @@ std::vector<std::string> export_receipts(const std::string& path, const std::str
     fs::create_directories(folder, reported_by_writing);
     std::vector<std::string> written;
     for (const Receipt& receipt : receipts)
-        write_file(written.emplace_back(fs::path(folder) / file_name_of(receipt)), receipt.envelope + "\n");
+        write_unless_there(written.emplace_back(fs::path(folder) / file_name_of(receipt)),
+                           receipt.envelope + "\n");
     std::set<std::string> signers;
     for (auto receipt = receipts.rbegin(); receipt != receipts.rend(); ++receipt) {
         if (signers.insert(receipt->signer.bytes).second)

@@ -11,6 +11,7 @@
 #include "engine/base/time.h"
 #include "engine/scoring/scorer.h"
 #include "engine/store/import_source.h"
+#include "engine/store/logged_keys.h"
 #include "engine/store/run.h"
 #include "engine/store/run_tables.h"
 #include "engine/suite/cases.h"
@@ -264,9 +265,10 @@ private:
                 seen.reply.served[field] = value;
         }
         const Row rest = record.source->unmapped(record.row);
-        if (!rest.cells.empty()) seen.response.body = row_as_json(rest);
+        if (!rest.cells.empty()) seen.response.body = without_logged_keys(row_as_json(rest));
         for (const auto& [column, cell] : rest.cells) {
-            if (attributes_.contains(column)) seen.attributes[column] = cell.text;
+            if (attributes_.contains(column) && !names_a_logged_key(column))
+                seen.attributes[column] = without_logged_keys(cell.text);
         }
 
         if (eval().scorer.type == "recorded") {
@@ -290,7 +292,8 @@ private:
 
 void import_run(const ImportOptions& options, const std::string& run_path) {
     require_unused(run_path);
-    Importer(options).write(run_path);
+    const Importer importer(options);
+    write_whole_run(run_path, [&](const std::string& draft) { importer.write(draft); });
 }
 
 }  // namespace isoprobe

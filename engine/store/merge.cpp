@@ -186,31 +186,10 @@ void fill_merged(const MergePlan& plan, const std::string& path) {
     tables.fold_log();
 }
 
-void remove_with_log(const std::string& path) {
-    std::error_code absent;
-    for (const char* suffix : {"", "-wal", "-shm", "-journal"})
-        std::filesystem::remove(path + suffix, absent);
-}
-
 }  // namespace
 
 void write_merged_run(const MergePlan& plan, const std::string& path) {
-    const WriterLock lock(with_its_folder(path));
-    require_unused(path);
-    const std::string draft = path + "-merging";
-    remove_with_log(draft);  // of a merge that was killed
-    try {
-        fill_merged(plan, draft);
-    } catch (const sqlite::Error& error) {
-        remove_with_log(draft);
-        throw InputError({path}, "cannot be written: " + printable(error.what()),
-                         "Check the free space, and that `isoprobe verify` passes each part");
-    } catch (...) {
-        remove_with_log(draft);
-        throw;
-    }
-    remove_with_log(path);  // a deleted run's log would be played into this one
-    std::filesystem::rename(draft, path);
+    write_whole_run(path, [&](const std::string& draft) { fill_merged(plan, draft); });
 }
 
 }  // namespace isoprobe

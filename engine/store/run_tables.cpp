@@ -24,12 +24,6 @@ std::optional<T> unless_empty(const T& value) {
 
 }  // namespace
 
-const std::string& with_its_folder(const std::string& path) {
-    std::error_code reported_by_the_lock;
-    std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_by_the_lock);
-    return path;
-}
-
 std::string read_meta(const sqlite::Database& database, std::string_view key) {
     sqlite::Statement query = database.prepare("SELECT value FROM meta WHERE key = ?");
     return query.with(key).next() ? std::string(query.text(0)) : "";
@@ -61,18 +55,10 @@ sqlite::Database open_run_file(const std::string& path) try {
     refuse_damaged_run(path, error.what());
 }
 
-void require_unused(const std::string& path) {
-    if (std::error_code unknown; std::filesystem::exists(path, unknown)) {
-        throw InputError({path}, "this file exists, and a run is never overwritten",
-                         "Name another, or delete it");
-    }
-}
-
 sqlite::Database RunTables::create(const std::string& path, const Suite& suite, const RunOrigin& origin) {
     require_unused(path);
-    const std::string draft_path = path + "-new";
+    const std::string draft_path = begin_draft(path);
     try {
-        write_file(draft_path, "");
         sqlite::Database database(draft_path);
         database.execute(fmt::format(
             "PRAGMA journal_mode = OFF; BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
@@ -89,11 +75,9 @@ sqlite::Database RunTables::create(const std::string& path, const Suite& suite, 
     } catch (const sqlite::Error& error) {
         std::filesystem::remove(draft_path);
         throw InputError({path}, std::string("cannot be created: ") + error.what(),
-                         "Name another file with --out");
+                         "If the disk is full, make room and try again; or name another file with --out");
     }
-    // A deleted run's log would be played into this one.
-    for (const char* leftover : {"-wal", "-shm", "-journal"}) std::filesystem::remove(path + leftover);
-    std::filesystem::rename(draft_path, path);
+    publish_draft(draft_path, path);
     return sqlite::Database(path);
 }
 
@@ -102,7 +86,8 @@ RunTables::RunTables(const std::string& path, const Suite& suite, const RunOrigi
     keep_log();
 }
 
-RunTables::RunTables(const std::string& path) : lock_(if_readable(path)), database_(open_run_file(path)) {}
+RunTables::RunTables(const std::string& path)
+    : lock_(with_its_folder(if_readable(path))), database_(open_run_file(path)) {}
 
 void RunTables::keep_log() const {
     // Each new body dirties a random page of the index of hashes. With SQLite's usual 2 MB of cache and 4 MB
@@ -129,7 +114,14 @@ void RunTables::replace_suite(const Suite& suite) {
     // The event keeps the suite as it was.
     database_.prepare("INSERT INTO events SELECT NULL, ?, NULL, ?, value FROM meta WHERE key = 'suite'")
         .run(now_microseconds(), name_of(Event::Kind::Scored));
+    const std::string before = read_meta(database_, "suite");
     write_suite(suite);
+    // Receipts cover the routes as they were first stored, however much of them would be hidden now.
+    database_
+        .prepare(
+            "UPDATE meta SET value = json_set(value, '$.routes', json(json_extract(?, '$.routes'))) WHERE "
+            "key = 'suite'")
+        .run(before);
 }
 
 void RunTables::clear_scores(int eval) {

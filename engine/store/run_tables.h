@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/store/records.h"
+#include "engine/store/run_paths.h"
 #include "engine/store/sqlite.h"
 #include "engine/store/writer_lock.h"
 
@@ -16,10 +17,6 @@ namespace isoprobe {
 sqlite::Database open_run_file(const std::string& path);
 /// By its name or its first bytes, so that a damaged run is not reported as a bad suite.
 bool is_meant_as_run_file(const std::string& path);
-/// Throws InputError if the path is taken: a run is never overwritten.
-void require_unused(const std::string& path);
-/// Makes the folder that the file is to lie in, if it can.
-const std::string& with_its_folder(const std::string& path);
 /// Empty if the run has no such entry.
 std::string read_meta(const sqlite::Database& database, std::string_view key);
 

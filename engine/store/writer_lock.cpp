@@ -27,6 +27,13 @@ bool try_lock(const FileDescriptor& file) {
     return locked && fstat(file.get(), &held) == 0 && held.st_nlink > 0;
 }
 
+/// Ours is always empty. Any other file of that name serves as the lock too, and is left as it is.
+void remove_lock_file(const std::string& path) {
+    struct stat found {};
+    if (lstat(path.c_str(), &found) == 0 && S_ISREG(found.st_mode) && found.st_size == 0)
+        unlink(path.c_str());
+}
+
 }  // namespace
 
 WriterLock::WriterLock(const std::string& run_path) : path_(lock_path_of(run_path)) {
@@ -43,13 +50,13 @@ WriterLock::WriterLock(const std::string& run_path) : path_(lock_path_of(run_pat
 }
 
 WriterLock::~WriterLock() {
-    unlink(path_.c_str());
+    remove_lock_file(path_);
 }
 
 void WriterLock::tidy(const std::string& run_path) {
     const std::string path = lock_path_of(run_path);
     const FileDescriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
-    if (file.is_open() && try_lock(file)) unlink(path.c_str());
+    if (file.is_open() && try_lock(file)) remove_lock_file(path);
 }
 
 }  // namespace isoprobe

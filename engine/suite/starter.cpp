@@ -5,7 +5,9 @@
 #include <filesystem>
 
 #include "engine/base/error.h"
+#include "engine/base/export_file.h"
 #include "engine/base/files.h"
+#include "engine/base/http.h"
 #include "engine/base/text.h"
 #include "engine/suite/apis.h"
 #include "engine/suite/suite_file.h"
@@ -133,8 +135,8 @@ std::vector<std::string> write_starter(const std::string& path, const StarterCho
     if (choice.api != "local") api_named(choice.api);
     const std::string text = suite_text(choice);
     const std::string dataset = fs::path(path).parent_path() / "questions.csv";
-    const bool has_dataset = fs::exists(dataset);
-    if (fs::exists(path))
+    const bool has_dataset = is_name_taken(dataset);
+    if (is_name_taken(path))
         throw InputError({path}, "this file exists", "Name another with --out, or delete it");
     if (has_dataset && read_file(dataset) != dataset_text())
         throw InputError({dataset}, "this file exists", "Put the suite in another folder with --out");
@@ -148,7 +150,10 @@ std::vector<std::string> write_starter(const std::string& path, const StarterCho
         if (!route.key_env.empty()) needs.push_back("Export your key as " + route.key_env + ".");
         if (choice.url.empty() && !suggestion_for(choice.api).needs.empty())
             needs.push_back(suggestion_for(choice.api).needs);
-        const char* leave = route.launch || !route.key_command.empty() ? " --allow-launch" : "";
+        std::string leave = route.launch || !route.key_command.empty() ? " --allow-launch" : "";
+        const std::string host = parse_url(route.url).value_or(UrlParts{}).host;
+        if (!route.key_env.empty() && !is_loopback(host) && !is_providers_host(host))
+            leave += " --allow-host " + host;
         needs.push_back(fmt::format(
             "Check it with `isoprobe doctor {0}{1}`, and run it with `isoprobe eval {0}{1}`.", path, leave));
         return needs;

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "engine/base/error.h"
+#include "engine/base/files.h"
 #include "engine/base/http.h"
 #include "engine/base/text.h"
 #include "engine/receipts/receipt_reports.h"
@@ -64,8 +65,7 @@ Webhook::Told Webhook::state_of(const GuardAnswer& answer) const {
 
 void Webhook::remember() const {
     // If this cannot be written, a restart tells a change again, which is the safe side.
-    std::error_code ignored;
-    std::filesystem::create_directories(std::filesystem::path(path_).parent_path(), ignored);
+    make_private_folder(std::filesystem::path(path_).parent_path());
     std::ofstream(path_) << told_.verdict << ' ' << told_.routes << ' ' << told_.drift << '\n';
 }
 

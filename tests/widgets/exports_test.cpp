@@ -1,6 +1,11 @@
+#include <sys/xattr.h>
+
+#include <QMessageBox>
 #include <QProcess>
 #include <QStandardPaths>
+#include <QTimer>
 #include <QXmlStreamReader>
+#include <filesystem>
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
@@ -8,6 +13,8 @@
 #include "tests/support/mock_provider.h"
 #include "tests/widgets/driver.h"
 #include "widgets/models/theme.h"
+#include "widgets/state/memory.h"
+#include "widgets/state/sample_incident.h"
 
 using namespace isoprobe;
 using namespace isoprobe::testing;
@@ -147,6 +154,50 @@ private slots:
         const std::string dead = review("3.isoprobe");
         for (const char* part : {"us was stopped: ", "401", "no fault of the model"})
             CHECK_CONTAINS(dead, part);
+    }
+
+    void replaces_only_its_own_export_unless_told_to() {
+        for (const std::string name : {"mine.csv", "mine.png", "mine.svg", "mine.pdf", "mine.html"}) {
+            const std::string path = scratch_.write(name, "my data");
+            QCOMPARE(exported(name), 2);
+            CHECK_TEXT(read_file(path), "my data");
+        }
+        QCOMPARE(exported("mine.csv", {"--force"}), 0);
+        CHECK_CONTAINS(text_in("mine.csv"), "Variants");
+        if (listxattr(scratch_.path("mine.csv").c_str(), nullptr, 0) <= 0)
+            QSKIP("this file system keeps no extended attributes");
+        QCOMPARE(exported("mine.csv"), 0);
+        scratch_.write("mine.csv", text_in("mine.csv") + "my own row");
+        QCOMPARE(exported("mine.csv"), 2);
+    }
+
+    void asks_about_the_name_with_its_ending() {
+        Driver window;
+        window.open_file(bad_);
+        const std::string path = scratch_.write("labels.csv", "my data");
+        for (const QMessageBox::StandardButton answer : {QMessageBox::Cancel, QMessageBox::Yes}) {
+            QString question;
+            QTimer watcher;
+            connect(&watcher, &QTimer::timeout, this, [&] {
+                auto* box = qobject_cast<QMessageBox*>(QApplication::activeModalWidget());
+                if (box == nullptr) return;
+                question = box->text();
+                box->button(answer)->click();
+            });
+            watcher.start(5);
+            window.answer_with_file(scratch_.path("labels"));
+            window.click("Export Cases by route");
+            CHECK_CONTAINS(question.toStdString(), "labels.csv exists");
+            QCOMPARE(read_file(path) == "my data", answer == QMessageBox::Cancel);
+        }
+    }
+
+    void the_dashboards_own_folders_are_private() {
+        remember("folder", "anywhere");
+        for (const std::string& folder : {data_folder(), environment("XDG_CONFIG_HOME") + "/isoprobe"}) {
+            QCOMPARE(std::filesystem::status(folder).permissions(), std::filesystem::perms::owner_all);
+            CHECK_TEXT(read_file(folder + "/.gitignore"), "*\n");
+        }
     }
 
     void refuses_what_it_cannot_write() {

@@ -8,7 +8,7 @@
 #include <QPlainTextEdit>
 #include <QTabBar>
 
-#include "engine/base/files.h"
+#include "engine/base/export_file.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
 #include "engine/report/wording.h"
@@ -64,7 +64,7 @@ RequestsDialog::RequestsDialog(std::shared_ptr<const Analysis> analysis, int eva
     bytes_panel_->add_control(parts_);
     bytes_panel_->add_control(button("Save…", [this] {
         save_as(*this, parts_->tabText(parts_->currentIndex()).toLower(), {"Text (*.txt)"},
-                [this](const QString& path) { write_file(path.toStdString(), shown_part()); });
+                [this](const QString& path) { write_export(path.toStdString(), shown_part()); });
     }));
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Close);
     buttons->button(QDialogButtonBox::Close)->setDefault(true);

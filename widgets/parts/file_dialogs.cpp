@@ -1,7 +1,9 @@
 #include "widgets/parts/file_dialogs.h"
 
 #include <QFileDialog>
+#include <QMessageBox>
 
+#include "engine/base/export_file.h"
 #include "widgets/parts/message_bar.h"
 #include "widgets/state/memory.h"
 
@@ -12,6 +14,15 @@ QStringList chosen_in(QFileDialog& dialog) {
     if (dialog.exec() != QDialog::Accepted || dialog.selectedFiles().isEmpty()) return {};
     remember("folder", QFileInfo(dialog.selectedFiles()[0]).absolutePath());
     return dialog.selectedFiles();
+}
+
+bool may_replace(QWidget& from, const QString& path) {
+    QMessageBox box(QMessageBox::Warning, "Replace this file?", "", QMessageBox::Yes | QMessageBox::Cancel,
+                    from.window());
+    box.setTextFormat(Qt::PlainText);
+    box.setText(path + " exists. Replace it?");
+    box.setDefaultButton(QMessageBox::Cancel);
+    return box.exec() == QMessageBox::Yes;
 }
 
 }  // namespace
@@ -32,13 +43,16 @@ QString ask_for_file(QWidget& from, const QString& title, const QString& filter,
 QString ask_where_to_save(QWidget& from, const QString& name, const QStringList& filters) {
     QFileDialog dialog(from.window(), "Save", recall("folder").toString(), filters.join(";;"));
     dialog.setAcceptMode(QFileDialog::AcceptSave);
+    // A desktop's own dialog would ask about the name as it was typed, before the ending is added.
+    dialog.setOption(QFileDialog::DontConfirmOverwrite);
     const auto take_ending = [&](const QString& filter) {
         dialog.setDefaultSuffix(filter.section("*.", 1, 1).remove(')').trimmed());
     };
     QObject::connect(&dialog, &QFileDialog::filterSelected, take_ending);
     take_ending(filters[0]);
     dialog.selectFile(name + "." + dialog.defaultSuffix());
-    return chosen_in(dialog).value(0);
+    const QString path = chosen_in(dialog).value(0);
+    return !is_name_taken(path.toStdString()) || may_replace(from, path) ? path : QString();
 }
 
 void save_as(QWidget& from, const QString& name, const QStringList& filters,

@@ -14,7 +14,7 @@ inline constexpr const char* data_files = "Tables and logs (*.csv *.tsv *.json *
 
 QStringList ask_for_files(QWidget& from, const QString& title, const QString& filter);
 QString ask_for_file(QWidget& from, const QString& title, const QString& filter, const QString& folder = {});
-/// A name without an ending gets that of the chosen filter.
+/// A name without an ending gets that of the chosen filter. It asks before it gives a name that is taken.
 QString ask_where_to_save(QWidget& from, const QString& name, const QStringList& filters);
 /// Also runs `write`, and announces how it went.
 void save_as(QWidget& from, const QString& name, const QStringList& filters,

@@ -9,7 +9,7 @@
 #include <functional>
 
 #include "engine/base/error.h"
-#include "engine/base/files.h"
+#include "engine/base/export_file.h"
 #include "widgets/charts/chart.h"
 
 namespace isoprobe {
@@ -65,7 +65,7 @@ void add_widget_svg(QWidget& widget, const QWidget& page, QString& body) {
 void write_image(const QString& path, QSize size, const Drawing& draw,
                  const std::function<QString()>& as_svg) {
     if (ending_of(path) == "svg")
-        return write_file(path.toStdString(), svg_element(size, as_svg()).toStdString());
+        return write_export(path.toStdString(), svg_element(size, as_svg()).toStdString());
     if (ending_of(path) != "png")
         throw InputError({path.toStdString()}, "an image is exported as SVG or PNG",
                          "End the name in .svg or .png");
@@ -78,7 +78,7 @@ void write_image(const QString& path, QSize size, const Drawing& draw,
     }
     QBuffer png;
     image.save(&png, "PNG");
-    write_file(path.toStdString(), png.data().toStdString());
+    write_export(path.toStdString(), png.data().toStdString());
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <QToolButton>
 
 #include "engine/base/error.h"
-#include "engine/base/files.h"
+#include "engine/base/export_file.h"
 #include "engine/report/csv_text.h"
 #include "widgets/charts/chart.h"
 #include "widgets/parts/elided_label.h"
@@ -84,7 +84,7 @@ void Panel::export_to(const QString& path) const {
     if (ending_of(path) == "csv") {
         const Table table =
             chart != nullptr ? table_of(chart->shown()) : table_of(*self_or_child<QTableView>(*content_));
-        return write_file(path.toStdString(), csv_text(table));
+        return write_export(path.toStdString(), csv_text(table));
     }
     if (chart == nullptr)
         throw InputError({path.toStdString()}, "a table is exported as CSV", "End the name in .csv");

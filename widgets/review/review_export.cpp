@@ -9,7 +9,7 @@
 #include <QTextDocument>
 
 #include "engine/base/error.h"
-#include "engine/base/files.h"
+#include "engine/base/export_file.h"
 #include "widgets/charts/chart.h"
 #include "widgets/parts/image_export.h"
 
@@ -153,8 +153,8 @@ void export_review(const Review& review, const QString& path) {
     if (ending != "pdf" && ending != "html" && ending != "htm")
         throw InputError({path.toStdString()}, "a review is exported as PDF or HTML",
                          "End the name in .pdf or .html");
-    write_file(path.toStdString(),
-               (ending == "pdf" ? review_pdf(review) : review_html(review).toUtf8()).toStdString());
+    write_export(path.toStdString(),
+                 (ending == "pdf" ? review_pdf(review) : review_html(review).toUtf8()).toStdString());
 }
 
 }  // namespace isoprobe

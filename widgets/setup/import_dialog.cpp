@@ -1,6 +1,5 @@
 #include "widgets/setup/import_dialog.h"
 
-#include <QDir>
 #include <QFileInfo>
 #include <QFormLayout>
 #include <QLabel>
@@ -106,9 +105,7 @@ void ImportDialog::start() {
     options.eval.extract = extract_->text().toStdString();
     attempt(*this, [&] {
         const AnswerExtractor checked(options.eval.extract);
-        const std::string path = new_run_path(data_folder(), {options.function});
-        QDir().mkpath(QFileInfo(to_qt(path)).path());
-        session_.import_logs(options, path);
+        session_.import_logs(options, new_run_path(data_folder(), {options.function}));
     });
 }
 

@@ -3,6 +3,8 @@
 #include <QFileInfo>
 #include <QSettings>
 
+#include "engine/base/files.h"
+
 namespace isoprobe {
 namespace {
 
@@ -19,7 +21,10 @@ QVariant recall(const QString& key, const QVariant& usual) {
 }
 
 void remember(const QString& key, const QVariant& value) {
-    if (has_memory) memory_file().setValue(key, value);
+    if (!has_memory) return;
+    QSettings file = memory_file();
+    make_private_folder(QFileInfo(file.fileName()).path().toStdString());
+    file.setValue(key, value);
 }
 
 void forget_layout() {

@@ -9,7 +9,10 @@
 namespace isoprobe {
 
 std::string data_folder() {
-    return QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation).toStdString() + "/isoprobe";
+    std::string folder =
+        QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation).toStdString() + "/isoprobe";
+    make_private_folder(folder);
+    return folder;
 }
 
 std::string unpack_sample_incident() {

@@ -8,7 +8,7 @@ namespace isoprobe {
 /// path of its bad run. Throws InputError.
 std::string unpack_sample_incident();
 
-/// Where the dashboard keeps what belongs to no suite.
+/// Where the dashboard keeps what belongs to no suite. It is made, and made private, if need be.
 std::string data_folder();
 
 }  // namespace isoprobe
