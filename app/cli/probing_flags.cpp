@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 #include <iostream>
 #include <limits>
@@ -33,16 +32,13 @@ void add_probing_flags(const Command& command, ProbeOptions& options) {
 }
 
 void settle_hosts(const std::vector<const Route*>& routes, ProbeOptions& options) {
-    const bool can_ask = isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
+    if (isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0) return;
     const std::vector<KeyTransfer> transfers = unapproved_transfers(routes, options);
-    if (transfers.empty() || !(can_ask || std::ranges::all_of(transfers, &KeyTransfer::named_by_suite)))
-        return;
+    if (transfers.empty()) return;
     for (const KeyTransfer& transfer : transfers) std::cerr << "warning: " << transfer.describe() << '\n';
-    if (can_ask) {
-        std::string answer;
-        std::cerr << "Go on? (--allow-host HOST spares this question) [y/N] ";
-        if (!std::getline(std::cin, answer) || !lower_case(trim(answer)).starts_with('y')) return;
-    }
+    std::string answer;
+    std::cerr << "Go on? (--allow-host HOST spares this question) [y/N] ";
+    if (!std::getline(std::cin, answer) || !lower_case(trim(answer)).starts_with('y')) return;
     for (const KeyTransfer& transfer : transfers) options.allowed_hosts.push_back(transfer.host);
 }
 
@@ -59,7 +55,6 @@ const std::atomic<bool>& stop_cleanly_on_signals() {
     action.sa_flags = SA_RESETHAND | SA_RESTART;
     sigaction(SIGINT, &action, nullptr);
     sigaction(SIGTERM, &action, nullptr);
-    std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then a full disk
     return interrupted;
 }
 

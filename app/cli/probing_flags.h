@@ -14,8 +14,8 @@ void add_consent_flags(const Command& command, ProbeOptions& options);
 /// Those, --max-requests, --max-cost and --vantage.
 void add_probing_flags(const Command& command, ProbeOptions& options);
 
-/// Gets leave for keys that would go to unknown hosts: by asking, on a terminal. With nobody to ask, a plain
-/// `openai` route that names its own `key_env` is announced and allowed, and any other is left to be refused.
+/// On a terminal, asks leave for keys that would go to unknown hosts. With nobody to ask, they are left to be
+/// refused.
 void settle_hosts(const std::vector<const Route*>& routes, ProbeOptions& options);
 
 /// --pass-rate and --threshold.

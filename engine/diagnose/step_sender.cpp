@@ -53,9 +53,13 @@ void StepSender::send(const Errand& errand, bool is_probe) {
     retries_left_ -= retries;
     if (is_probe) probe_ = Probe::Sent;
     in_flight_ += int{!is_probe};
-    client_.ask({errand.slot, messages_of(errand, plan_.suite, route_, salt_), errand.sampling, 1 + retries},
+    client_.ask({.slot = errand.slot,
+                 .messages = messages_of(errand, plan_.suite, route_, salt_),
+                 .sampling = errand.sampling,
+                 .attempts = 1 + retries,
+                 .outlasts_throttling = !errand.is_filler},
                 [this, retries, is_probe](const Observation& seen) {
-                    retries_left_ += retries - (seen.attempt - 1);
+                    retries_left_ += std::max(0, retries - (seen.attempt - 1));
                     if (is_probe) probe_ = Probe::Back;
                     in_flight_ -= int{!is_probe};
                     observer_(seen);

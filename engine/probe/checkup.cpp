@@ -76,7 +76,10 @@ RouteCheck check_route(const Suite& suite, const Route& route, ProbeOptions opti
             }))
             return check;
         // A second attempt is for a token that has just expired.
-        sitting.client(0).ask({{}, eval.cases[0].messages, sampling, route.key_command.empty() ? 1 : 2},
+        sitting.client(0).ask({.messages = eval.cases[0].messages,
+                               .sampling = sampling,
+                               .attempts = route.key_command.empty() ? 1 : 2,
+                               .outlasts_throttling = false},
                               [&](const Observation& seen) {
                                   check.seconds = static_cast<double>(seen.duration_us) / 1e6;
                                   check.problem = seen.status == Status::Error ? seen.error : "";

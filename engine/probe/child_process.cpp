@@ -48,9 +48,26 @@ std::vector<std::string> guarded(const std::vector<std::string>& command, const 
     return wrapped;
 }
 
+std::vector<std::string> environment_with(const Variables& variables) {
+    std::vector<std::string> entries;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        if (!variables.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);
+    }
+    for (const auto& [name, value] : variables) entries.push_back(name + "=" + value);
+    return entries;
+}
+
+/// As exec takes them, with a null at the end.
+std::vector<char*> pointers_to(const std::vector<std::string>& words) {
+    std::vector<char*> pointers(words.size() + 1);
+    for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = const_cast<char*>(words[i].c_str());
+    return pointers;
+}
+
 }  // namespace
 
-ChildProcess::ChildProcess(const std::vector<std::string>& command, const FileDescriptor& extra_input) {
+ChildProcess::ChildProcess(const std::vector<std::string>& command, const FileDescriptor& extra_input,
+                           const Variables& variables) {
     Pipe input, output, errors;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -63,9 +80,10 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const FileDe
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
 
-    std::vector<char*> arguments(command.size() + 1);
-    for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = const_cast<char*>(command[i].c_str());
-    errno = posix_spawn(&pid_, arguments[0], &actions, &attributes, arguments.data(), environ);
+    const std::vector<std::string> entries = environment_with(variables);
+    const std::vector<char*> arguments = pointers_to(command);
+    const std::vector<char*> settings = pointers_to(entries);
+    errno = posix_spawn(&pid_, arguments[0], &actions, &attributes, arguments.data(), settings.data());
     const std::string failure = errno == 0 ? "" : system_error_text();
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
@@ -116,11 +134,12 @@ std::string describe(const ChildProcess::Exit& exit) {
                             : "was killed (" + std::string(strsignal(exit.signal)) + ")";
 }
 
-std::unique_ptr<ChildProcess> start_server(const std::vector<std::string>& command,
-                                           const std::string& folder) {
+std::unique_ptr<ChildProcess> start_server(const std::vector<std::string>& command, const std::string& folder,
+                                           const Variables& variables) {
     // SIGTERM first, or a container's client would die and leave its container running.
     return std::make_unique<ChildProcess>(
-        guarded(command, folder, "trap '' TERM; kill -TERM 0; sleep 10; kill -KILL 0", "</dev/null >&2"));
+        guarded(command, folder, "trap '' TERM; kill -TERM 0; sleep 10; kill -KILL 0", "</dev/null >&2"),
+        FileDescriptor(), variables);
 }
 
 std::unique_ptr<ChildProcess> start_command(const std::vector<std::string>& command,

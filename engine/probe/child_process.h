@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +13,9 @@
 
 namespace isoprobe {
 
+/// They are added to the environment. On a command line, any user of this machine could read them.
+using Variables = std::map<std::string, std::string>;
+
 /// A program in a process group of its own. Its stdin is a pipe that only this process holds, so it can
 /// tell when this process is gone, however that happened. It is killed with this object.
 class ChildProcess {
@@ -19,7 +23,8 @@ public:
     /// `command[0]` is a path. Throws std::runtime_error if it cannot be started.
     /// `extra_input`, if open, becomes its descriptor 3.
     explicit ChildProcess(const std::vector<std::string>& command,
-                          const FileDescriptor& extra_input = FileDescriptor());
+                          const FileDescriptor& extra_input = FileDescriptor(),
+                          const Variables& variables = {});
     ChildProcess(const ChildProcess&) = delete;
     ChildProcess& operator=(const ChildProcess&) = delete;
     ~ChildProcess();
@@ -51,8 +56,8 @@ std::string describe(const ChildProcess::Exit& exit);
 
 /// Starts any program from the PATH in `folder`, with all that it writes as its stderr. It and its children
 /// get SIGTERM when it is asked to end or this process is gone, and SIGKILL ten seconds later.
-std::unique_ptr<ChildProcess> start_server(const std::vector<std::string>& command,
-                                           const std::string& folder);
+std::unique_ptr<ChildProcess> start_server(const std::vector<std::string>& command, const std::string& folder,
+                                           const Variables& variables);
 
 /// The same with `input` as its stdin and its stdout kept apart; it is killed with no warning.
 std::unique_ptr<ChildProcess> start_command(const std::vector<std::string>& command,

@@ -22,6 +22,7 @@ std::string secrets_sent_by(const Route& route) {
     if (secrets.empty() && route.api == "bedrock") secrets.emplace_back("your AWS credentials");
     for (const auto& [name, variable] : route.header_env)
         secrets.push_back("the value of " + printable(variable));
+    for (const std::string& variable : hidden_variables(route)) secrets.push_back("the value of " + variable);
     return list_in_words(secrets);
 }
 
@@ -40,13 +41,14 @@ bool is_own_key_to_provider(const Route& route, const std::string& host) {
     const bool is_foreign = host.ends_with(".azure.com") && !variable.empty() &&
                             variable.find("azure") == std::string::npos &&
                             variable.find("openai") == std::string::npos;
-    return is_providers_host(host) && route.header_env.empty() && !is_foreign;
+    return is_providers_host(host) && route.header_env.empty() && hidden_variables(route).empty() &&
+           !is_foreign;
 }
 
 std::vector<std::string> commands_of(const std::vector<const Route*>& routes) {
     std::vector<std::string> sentences;
     for (const Route* each : routes) {
-        const Route route = without_secrets(*each);
+        const Route route = without_keys(*each);
         if (route.launch)
             sentences.push_back(fmt::format("route {} launches {}", printable(route.name),
                                             command_line(route.launch->command, route.launch->env)));
@@ -60,7 +62,7 @@ std::vector<std::string> commands_of(const std::vector<const Route*>& routes) {
 void require_encrypted(const Route& route) {
     const std::optional<UrlParts> url = parse_url(route.url);
     if (!url || url->scheme == "https" || is_loopback(url->host) || route.allow_http) return;
-    if (secrets_sent_by(route).empty() && written_secrets(route).empty()) return;
+    if (secrets_sent_by(route).empty() && without_keys(route) == route) return;
     throw InputError(
         fmt::format("route {} would send a key to {} over plain HTTP, where anyone on the way can read it. "
                     "Use https, or give the route `allow_http: true`.",
@@ -100,15 +102,15 @@ std::vector<KeyTransfer> unapproved_transfers(const std::vector<const Route*>& r
         const std::optional<UrlParts> url = parse_url(route->url);
         const std::string secret = secrets_sent_by(*route);
         if (!url || secret.empty()) continue;
-        const auto check = [&](const std::string& host, bool named) {
+        const auto check = [&](const std::string& host) {
             if (!is_loopback(host) && !is_own_key_to_provider(*route, host) &&
                 std::ranges::count(allowed, host) == 0)
-                transfers.push_back({route->name, secret, host, named});
+                transfers.push_back({route->name, secret, host});
         };
-        check(url->host, route->api == "openai" && !route->key_env.empty() && route->header_env.empty());
+        check(url->host);
         // A proxy reads what is not encrypted, or is encrypted for an authority that the suite brought along.
         if (!route->proxy.empty() && (url->scheme == "http" || !route->ca_file.empty()))
-            check(proxy_host(route->proxy), false);
+            check(proxy_host(route->proxy));
     }
     return transfers;
 }

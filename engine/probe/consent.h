@@ -10,7 +10,6 @@ struct KeyTransfer {
     std::string route;
     std::string secret;  ///< such as "the key in MY_KEY"
     std::string host;
-    bool named_by_suite = false;  ///< a plain `openai` route with its own `key_env`
 
     std::string describe() const;
 };

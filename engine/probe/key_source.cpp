@@ -43,9 +43,22 @@ void require_key_variables(const Route& route) {
     credential_in_variables(route);
 }
 
+Route with_hidden_values(const Route& route) {
+    std::vector<std::string> missing;
+    Route whole = fill_hidden(route, [&](const std::string& variable) {
+        std::string value = environment(variable);
+        if (value.empty() || !fits_a_header(value)) missing.push_back(variable);
+        return value;
+    });
+    if (!missing.empty())
+        throw InputError(
+            fmt::format("route {} has values that a run file does not keep. Export {}, as in its suite.",
+                        printable(route.name), list_in_words(missing)));
+    return whole;
+}
+
 KeySource::KeySource(const Route& route, std::string folder, Secrets& secrets)
     : route_(route), folder_(std::move(folder)), secrets_(secrets) {
-    for (const std::string& secret : written_secrets(route)) secrets.add(secret);
     adopt(fetch());
     // A token that a tool had cached may be about to expire, so the first is worth one renewal.
     has_worked_ = true;

@@ -9,6 +9,9 @@ namespace isoprobe {
 
 /// Throws InputError if a variable that the route takes a key from is not set. It runs nothing.
 void require_key_variables(const Route& route);
+/// A route from a run file, with its hidden values taken from the environment. Throws InputError if one is
+/// not there, since the request would go elsewhere or be refused.
+Route with_hidden_values(const Route& route);
 
 /// A route's credential. One that a command gave is renewed in the background, since tokens expire within
 /// a long run. Every secret that it comes to know goes to `secrets`.

@@ -49,10 +49,7 @@ LaunchedEngine::LaunchedEngine(const Route& route, const Credential& credential,
                         "that, change the port in url, or remove `launch`.",
                         route.name, origin_of(route.url)));
     }
-    std::vector<std::string> command{"env", "--"};
-    for (const auto& [name, value] : route.launch->env) command.push_back(fmt::format("{}={}", name, value));
-    command.insert(command.end(), route.launch->command.begin(), route.launch->command.end());
-    process_ = start_server(command, folder);
+    process_ = start_server(route.launch->command, folder, route.launch->env);
     status = fmt::format("waiting for {} to start", printable(route.launch->command[0]));
 }
 

@@ -20,7 +20,7 @@ constexpr int failures_to_give_up = 32;
 constexpr int weight_of_exhausted_request = 8;
 
 bool is_throttling(const Failure& failure, int status) {
-    return status == 429 || status == 529 || (status == 200 && failure.wait_seconds);
+    return status == 429 || status == 498 || status == 529 || (status == 200 && failure.wait_seconds);
 }
 
 /// Causes and the guard go by the fingerprint, so what else names the backend stands in for a missing one.
@@ -183,6 +183,7 @@ void RouteClient::receive(Request request, Exchange exchange) {
 
     if (failure == nullptr) {
         ++replies_;
+        throttling_.answered();
         failures_since_reply_ = 0;
         target_.keys.worked(request.key_generation);
     } else if (const auto when = retry_time(request, *failure, status)) {
@@ -219,21 +220,27 @@ void RouteClient::account(const Request& request, const Observation& seen, bool 
     progress_.throttled += int{seen.response.status == 429};
 }
 
-std::optional<RouteClient::Clock::time_point> RouteClient::retry_time(const Request& request,
+std::optional<RouteClient::Clock::time_point> RouteClient::retry_time(Request& request,
                                                                       const Failure& failure, int status) {
     const Clock::time_point now = Clock::now();
-    const bool may_try_again = request.attempt < request.ask.attempts;
+    const bool is_patient = request.ask.outlasts_throttling;
+    const int counted_attempts = request.attempt - (is_patient ? request.throttled.refusals : 0);
+    const bool may_try_again = counted_attempts < request.ask.attempts;
     if (failure.remedy == Remedy::RenewKey && may_try_again && target_.keys.replace(request.key_generation))
         return now;
     if (failure.remedy != Remedy::Retry || failure.wait_seconds > longest_wait_seconds) return std::nullopt;
-    const double first_wait = is_throttling(failure, status) ? 0.5 : 0.1;
-    const double backoff =
-        std::min(8.0, std::ldexp(first_wait, request.attempt - 1)) * (1 - 0.25 * jitter_.uniform());
-    const Clock::time_point when = now + as_duration(failure.wait_seconds.value_or(backoff));
-    // A limit is the account's, so the wait that it asks for holds for the whole route.
-    if (is_throttling(failure, status))
-        pacer_.throttled(request.sent_at, now, failure.wait_seconds ? when : now);
-    return may_try_again ? std::optional(when) : std::nullopt;
+    const double jitter = 1 - 0.25 * jitter_.uniform();
+    if (!is_throttling(failure, status)) {
+        const double backoff = std::min(8.0, std::ldexp(0.1, counted_attempts - 1)) * jitter;
+        return may_try_again ? std::optional(now + as_duration(failure.wait_seconds.value_or(backoff)))
+                             : std::nullopt;
+    }
+    const Throttling::Waits waits =
+        throttling_.refused(request.throttled, request.sent_at, now, failure.wait_seconds.value_or(0));
+    // A limit is the account's, so its wait holds for the whole route.
+    pacer_.throttled(request.sent_at, now, now + as_duration(waits.route_seconds));
+    if (is_patient ? waits.gives_up : !may_try_again) return std::nullopt;
+    return now + as_duration(std::max(waits.route_seconds, waits.request_seconds * jitter));
 }
 
 void RouteClient::judge_route(const Request& request, const Failure& failure, int status) {

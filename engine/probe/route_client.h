@@ -11,6 +11,7 @@
 #include "engine/probe/meter.h"
 #include "engine/probe/pacer.h"
 #include "engine/probe/progress.h"
+#include "engine/probe/throttling.h"
 #include "engine/probe/transport.h"
 #include "engine/store/run_writer.h"
 
@@ -24,7 +25,8 @@ struct Ask {
     std::vector<Message> messages;
     Sampling sampling;
     int attempts = most_attempts;
-    int earlier_attempts = 0;  ///< that the run file already holds
+    int earlier_attempts = 0;         ///< that the run file already holds
+    bool outlasts_throttling = true;  ///< a throttled attempt is not counted among `attempts`
 };
 
 /// Sends requests to one route at the pace that it allows, retries them, and records every attempt. It gives
@@ -80,6 +82,7 @@ private:
         int key_generation = 0;
         double most_cost = 0;
         Clock::time_point sent_at;
+        Throttling::Streak throttled;
     };
 
     const Credential* credential_if_ready(Clock::time_point now);
@@ -89,12 +92,13 @@ private:
     std::variant<Reply, Failure> read_reply(const HttpResponse& response);
     void receive(Request request, Exchange exchange);
     void account(const Request& request, const Observation& seen, bool may_be_billed);
-    std::optional<Clock::time_point> retry_time(const Request& request, const Failure& failure, int status);
+    std::optional<Clock::time_point> retry_time(Request& request, const Failure& failure, int status);
     void judge_route(const Request& request, const Failure& failure, int status);
 
     Target target_;
     Shared shared_;
     Pacer pacer_;
+    Throttling throttling_;
     Random jitter_;
     std::multimap<Clock::time_point, Request> waiting_;
     int in_flight_ = 0;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/store/records.h"
+#include "engine/suite/suite.h"
 
 namespace isoprobe {
 
@@ -11,6 +12,10 @@ namespace isoprobe {
 class Secrets {
 public:
     void add(const std::string& secret);
+    /// Takes what the suite itself gives this route, and the password of a proxy. Of those, a value that a
+    /// model could say by itself is hidden everywhere but in a reply, which must be compared and scored as it
+    /// came.
+    void add_written(const Route& route, const Suite& suite);
 
     /// True if there was one. A secret that is cut short is found too.
     bool hide_in(std::string& text) const;
@@ -18,13 +23,16 @@ public:
     bool hide_in(Observation& seen) const;
 
 private:
-    bool holds_one(std::string text) const { return hide_in(text); }
+    bool hide_keys(std::string& text) const;
+    void hide_words(Observation& seen) const;
+    bool holds_one(std::string text) const { return hide_keys(text); }
     bool spelt_by(const std::vector<TokenLogprobs>& tokens) const;
 
     bool spelt_by_pieces(std::string_view stream) const;
     void hide_disguised(std::string& body, bool said, bool in_tokens) const;
 
     std::vector<std::string> spellings_;
+    std::vector<std::string> words_;  // that may be secrets, but that a reply may hold by chance
 };
 
 }  // namespace isoprobe

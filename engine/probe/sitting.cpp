@@ -17,6 +17,7 @@ namespace isoprobe {
 struct Sitting::State {
     using Clock = std::chrono::steady_clock;
     struct Lane {
+        Route route;  // with nothing hidden
         std::optional<KeySource> keys;
         std::vector<std::string> notes, unsent;
         std::unique_ptr<RouteServer> server;
@@ -39,7 +40,9 @@ struct Sitting::State {
         return route.ca_file.empty() ? "" : (std::filesystem::path(folder()) / route.ca_file).string();
     }
 
-    void prepare(const Route& route, Lane& lane) {
+    void prepare(const Route& given, Lane& lane) {
+        const Route& route = lane.route = with_hidden_values(given);
+        secrets.add_written(route, suite);
         for (const Eval& eval : suite.evals) {
             std::ranges::copy(sending_notes(route, eval.sampling_for(route)), std::back_inserter(lane.notes));
             std::ranges::copy(unsendable_parameters(route, eval.sampling_for(route)),
@@ -50,7 +53,8 @@ struct Sitting::State {
         lane.keys.emplace(route, folder(), secrets);
     }
 
-    void start_server(const Route& route, Lane& lane) const {
+    void start_server(Lane& lane) const {
+        const Route& route = lane.route;
         if (route.launch) {
             lane.server = std::make_unique<LaunchedEngine>(route, *lane.keys->current(), folder());
         } else if (!route.local.empty()) {
@@ -80,7 +84,7 @@ struct Sitting::State {
     }
 
     void connect(int index, Lane& lane) {
-        RouteClient::Target target{suite.routes[index], index, *lane.keys, {}, lane.unsent};
+        RouteClient::Target target{lane.route, index, *lane.keys, {}, lane.unsent};
         if (!options.vantage.empty()) target.attributes[vantage_attribute] = options.vantage;
         target.route.ca_file = ca_path(target.route);
         if (!options.sampling_signature.empty())
@@ -132,7 +136,7 @@ Sitting::Sitting(const Suite& suite, ProbeOptions options) : state_(new State{su
     for (const int route : state.routes) state.prepare(suite.routes[route], state.lanes[route]);
     // Before any server starts, so that a second writer is refused at once.
     if (state.options.resume) state.writer.emplace(state.options.run_path);
-    for (const int route : state.routes) state.start_server(suite.routes[route], state.lanes[route]);
+    for (const int route : state.routes) state.start_server(state.lanes[route]);
 }
 
 Sitting::~Sitting() = default;

@@ -33,13 +33,22 @@ bool is_header(std::string_view line) {
 }  // namespace
 
 std::string curl_command(const Route& route, const std::string& body) {
-    Route shown = without_secrets(route);
+    const Route stored = without_secrets(route);
+    const auto blank = [](const std::string& variable) { return "[" + variable + "]"; };
+    Route shown = fill_hidden(stored, blank);
+    // The shell stops at a variable that is not set, and names it.
+    const auto with_variables = [&, variables = hidden_variables(stored)](std::string_view text) {
+        std::string word = shell_word(text);
+        for (const std::string& variable : variables)
+            word = replace_all(word, blank(variable), "'\"${" + variable + ":?}\"'");
+        return word;
+    };
     if (!route.local.empty()) shown.url = "http://127.0.0.1:8000/v1";
     const HttpRequest request = address_request(shown);
     std::vector<std::string> lines{"curl --silent --show-error --globoff --proto =http,https --url " +
-                                   shell_word(request.url)};
+                                   with_variables(request.url)};
     for (const std::string& line : request.headers) {
-        if (is_header(line)) lines.push_back("-H " + shell_word(line));
+        if (is_header(line)) lines.push_back("-H " + with_variables(line));
     }
     for (const auto& [name, variable] : route.header_env) {
         if (is_header(name)) lines.push_back(secret_header(name + ": ", variable));

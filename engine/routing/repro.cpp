@@ -9,8 +9,11 @@
 #include "engine/providers/curl_command.h"
 #include "engine/receipts/run_evidence.h"
 #include "engine/receipts/suite_digest.h"
+#include "engine/receipts/suite_guard.h"
 #include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
+#include "engine/suite/secret_names.h"
+#include "engine/suite/suite_file.h"
 
 namespace isoprobe {
 namespace {
@@ -51,7 +54,23 @@ CaseRepro repro_of(const Analysis& analysis, const EvalResult& result, int index
         sent.curl = curl_command(route, sent.body);
         for (const Variant& variant : repro.variants) sent.counts.push_back(variant.counts[column]);
     }
+    repro.run_path = analysis.path;
     return repro;
+}
+
+/// The stored route with its hidden values, if the suite that it came from is at hand and has not changed.
+Route as_written(const Route& stored, const std::string& run_path) {
+    if (hidden_variables(stored).empty()) return stored;
+    for (const std::string& path : Names{suite_beside(run_path), "isoprobe.yml"}) {
+        try {
+            for (const Route& route : load_suite(path).routes) {
+                if (without_secrets(route) == stored) return route;
+            }
+        } catch (const InputError&) {
+            // The values must then come from the environment.
+        }
+    }
+    return stored;
 }
 
 /// Through the analysis, so that "the same" means what it meant in the run.
@@ -104,7 +123,7 @@ Suite suite_to_resend(const Suite& suite, const CaseRepro& repro) {
                            .rollouts = 1,
                            .cases = {eval.cases[repro.case_index]}}}};
     for (const RouteRepro& each : repro.routes)
-        alone.routes.emplace_back(suite.routes[each.route]).fallback = false;
+        alone.routes.emplace_back(as_written(suite.routes[each.route], repro.run_path)).fallback = false;
     return alone;
 }
 
@@ -127,7 +146,10 @@ void resend(const Suite& suite, CaseRepro& repro, ProbeOptions options, const st
                                      {},
                                      seen.request.empty() || seen.request == sent.body};
             };
-            sitting.client(route).ask({{}, eval.cases[0].messages, eval.sampling_for(alone.routes[route]), 3},
+            sitting.client(route).ask({.messages = eval.cases[0].messages,
+                                       .sampling = eval.sampling_for(alone.routes[route]),
+                                       .attempts = 3,
+                                       .outlasts_throttling = false},
                                       keep);
         }
         const auto is_waiting = [&](int route) { return sitting.client(route).unanswered() > 0; };

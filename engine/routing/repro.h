@@ -31,6 +31,7 @@ struct CaseRepro {
     int case_index = 0;
     std::vector<Variant> variants;
     std::vector<RouteRepro> routes;
+    std::string run_path;
 };
 
 struct ReproChoice {

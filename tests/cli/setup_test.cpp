@@ -68,18 +68,19 @@ private slots:
         CHECK_CONTAINS(routes[2]["warnings"][0], "gave no logprobs");
     }
 
-    void a_key_for_an_unknown_host_is_announced_before_anything_is_sent() {
-        // The variable is not set, so nothing can be.
-        write_echo_suite(
-            *cli_, "{name: a, model: m, url: 'https://gateway.invalid', key_env: NOT_SET_ANYWHERE}", 1, "");
-        const std::string said = cli_->run({"eval"}).err;
-        CHECK_CONTAINS(said, "warning: route a sends the key in NOT_SET_ANYWHERE to gateway.invalid");
-        CHECK_CONTAINS(said, "which is not set");
-        write_echo_suite(
-            *cli_,
-            "{name: a, api: gemini, model: m, url: 'https://gateway.invalid', key_env: NOT_SET_ANYWHERE}", 1,
-            "");
-        CHECK_CONTAINS(cli_->run({"eval"}).err, "pass --allow-host gateway.invalid");
+    void with_no_terminal_a_key_goes_to_an_unknown_host_only_once_it_is_allowed() {
+        // The variable is not set, so nothing can be sent.
+        for (const std::string api : {"openai", "gemini"}) {
+            write_echo_suite(*cli_,
+                             "{name: a, api: " + api +
+                                 ", model: m, url: 'https://gateway.invalid', key_env: NOT_SET_ANYWHERE}",
+                             1, "");
+            const Result refused = cli_->run({"eval"});
+            QCOMPARE(refused.code, 2);
+            CHECK_CONTAINS(refused.err, "pass --allow-host gateway.invalid");
+            CHECK_CONTAINS(cli_->run({"doctor"}).out, "--allow-host");
+            CHECK_CONTAINS(cli_->run({"eval", "--allow-host", "gateway.invalid"}).err, "which is not set");
+        }
     }
 
     void an_engine_is_started_asked_and_stopped() {

@@ -1,1 +1,1 @@
-isoprobe_tests(probe TESTS keys network pacing probe LIBRARIES isoprobe_test_runs PROGRAMS isoprobe-serve)
+isoprobe_tests(probe TESTS keys network pacing probe throttling LIBRARIES isoprobe_test_runs PROGRAMS isoprobe-serve)

@@ -88,17 +88,21 @@ private slots:
 
     void a_curl_command_gives_a_shell_only_text() {
         Route hostile = route("openai", "http://h/v1?key=written-secret");
+        hostile.name = "a";
         hostile.key_env = "MY_KEY";
         hostile.header_env = {{"x-a", "A$(echo ran)"}};
         const std::string body = "it's `echo ran` $(echo ran) \x1b[2J\né\\";
         const std::string command = curl_command(hostile, body);
         QVERIFY(command.find('\x1b') == std::string::npos);
         QProcess shell;
-        shell.start("bash", {"-c", QString::fromStdString(
-                                       "MY_KEY=k; KEY=other; curl() { printf '%s|' \"$@\"; }; " + command)});
+        shell.start(
+            "bash",
+            {"-c", QString::fromStdString(
+                       "MY_KEY=k; KEY=other; ISOPROBE_HIDDEN_A_KEY=q; curl() { printf '%s|' \"$@\"; }; " +
+                       command)});
         QVERIFY(shell.waitForFinished());
         CHECK_CONTAINS(shell.readAllStandardOutput().toStdString(),
-                       "completions?key=[key]|-H|content-type: application/json|-H|x-a: "
+                       "completions?key=q|-H|content-type: application/json|-H|x-a: "
                        "other|-H|Authorization: Bearer k|--data-raw|" +
                            body + "|");
     }

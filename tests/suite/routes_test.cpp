@@ -85,6 +85,20 @@ private slots:
         for (const char* kept : {"v=1&", "red", "\"--max-tokens\",\"5\""}) CHECK_CONTAINS(stored, kept);
     }
 
+    void so_is_one_under_any_other_name_while_what_is_harmless_stays() {
+        const std::string stored = encode_suite(with_route(
+            "name: a, api: vllm, url: 'http://127.0.0.1:9/v1?code=hush1&api-version=2026-01-01', "
+            "headers: {X-Gate: hush2, User-Agent: sk-hush3-abcdefghijk, Accept: text/event-stream}, "
+            "launch: {args: [--gate, hush4Zq81Lm0pXv7, --mirror=http://me:hush5@h/, 'Authorization: Bearer "
+            "hush6', "
+            "--dtype, bfloat16, --tokenizer, meta-llama/Llama-3.1-405B-Instruct-FP8], env: {GATE: hush7}}"));
+        QVERIFY2(stored.find("hush") == std::string::npos, stored.c_str());
+        for (const char* kept :
+             {"2026-01-01", "text/event-stream", "bfloat16", "Instruct-FP8", "INVARIANT\":\"1"})
+            CHECK_CONTAINS(stored, kept);
+        CHECK_TEXT(encode_suite(decode_suite(stored)), stored);
+    }
+
     void a_fault_names_its_remedy() {
         for (const auto& [route, message] : std::initializer_list<std::pair<std::string, std::string>>{
                  {"name: a", "has no url"},

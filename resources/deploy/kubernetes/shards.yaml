@@ -1,6 +1,6 @@
 # Runs /work/isoprobe.yml in shards, a pod each, into /work/shards/. A pod that is replaced resumes its shard.
 # It needs a ReadWriteMany claim `isoprobe` that holds the suite, a secret `isoprobe-signing-key` with key.pem,
-# and the routes' keys in a secret `isoprobe-keys`.
+# and the routes' keys in a secret `isoprobe-keys`, with ISOPROBE_ALLOW_HOSTS if one goes to a host of your own.
 apiVersion: batch/v1
 kind: Job
 metadata:
