@@ -68,14 +68,14 @@ private slots:
     void markup_controls_and_a_huge_reply_stay_text_on_every_page() {
         const Scratch scratch;
         const MockProvider provider([](const MockRequest& request) {
-            const std::string odd = "<b>Zq</b>\x1b[31m\u202e שלום";  // NOLINT(misc-misleading-bidirectional)
+            const std::string odd = "<b>Z_q</b>\x1b[31m\u202e שלום";  // NOLINT(misc-misleading-bidirectional)
             return chat_reply(odd + (request.repeat % 2 == 0 ? "" : std::string(1'000'000, 'y')),
-                              "<b>Zq</b>");
+                              "<b>Z_q</b>");
         });
         const std::string suite = write_echo_suite(
-            scratch, provider.route("<b>Zq</b>", "region: <b>Zq</b>") + "," + provider.route("שלום"), 2,
-            "name: <b>Zq</b>, rollouts: 4, pass_rate: 0.5", "version: <b>Zq</b>\ndescription: <b>Zq</b>");
-        scratch.write("cases.csv", "id,text\n<b>Zq</b>,<b>Zq</b>\x07\nשלום,b\n");
+            scratch, provider.route("<b>Z_q</b>", "region: <b>Z_q</b>") + "," + provider.route("שלום"), 2,
+            "name: <b>Z_q</b>, rollouts: 4, pass_rate: 0.5", "version: <b>Z_q</b>\ndescription: <b>Z_q</b>");
+        scratch.write("cases.csv", "id,text\n<b>Z_q</b>,<b>Z_q</b>\x07\nשלום,b\n");
         const std::string first = run_suite_at(suite, "a.isoprobe");
         Driver window;
         window.drop({run_suite_at(suite, "b.isoprobe"), first});
@@ -92,14 +92,14 @@ private slots:
         window.click("Requests…");
         window.settle();
         texts << texts_in(window);
-        QVERIFY(texts.filter("<b>Zq</b>").size() > 50);
+        QVERIFY(texts.filter("<b>Z_q</b>").size() > 50);
         QVERIFY(!texts.filter("\\u001b[31m\\u202e").isEmpty());
         QVERIFY(!texts.filter(QChar(0x2068) + QString("שלום") + QChar(0x2069)).isEmpty());
         for (QString& text : texts) {
             QVERIFY2(text.size() < 50'000 && !text.contains(QChar(0x202e)) && !text.contains('\x1b') &&
                          !text.contains('\x07'),
                      qPrintable(text.left(300)));
-            QVERIFY2(!text.replace("<b>Zq", "").replace(QRegularExpression("…\\S*"), "").contains("Zq"),
+            QVERIFY2(!text.replace("<b>Z_q", "").replace(QRegularExpression("…\\S*"), "").contains("Z_q"),
                      qPrintable(text.left(300)));
         }
     }
