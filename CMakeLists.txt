@@ -20,7 +20,7 @@ endforeach()
 
 install(DIRECTORY resources/demo resources/deploy DESTINATION share/isoprobe COMPONENT cli USE_SOURCE_PERMISSIONS
         PATTERN .isoprobe EXCLUDE PATTERN __pycache__ EXCLUDE)
-install(FILES README.md TYPE DOC COMPONENT cli)
+install(FILES README.md CHANGELOG.md TYPE DOC COMPONENT cli)
 install(DIRECTORY docs TYPE DOC COMPONENT cli)
 include(cmake/Packages.cmake)
 

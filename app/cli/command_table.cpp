@@ -39,7 +39,10 @@ Flag Command::flag(const std::string& name, bool& target, const std::string& hel
 }
 
 Flag Command::text(const std::string& name, std::string& target, const std::string& help) const {
-    return Flag(app_->add_option(name, target, help));
+    // An unset variable in `--baseline "$LAST_GOOD"` must not read as no flag.
+    return Flag(app_->add_option(name, target, help)->check([](const std::string& text) {
+        return std::string(text.empty() ? "the value is empty. Give one, or leave it out" : "");
+    }));
 }
 
 Flag Command::text(const std::string& name, std::optional<std::string>& target,

@@ -27,6 +27,7 @@ struct GuardFlags {
     std::string path, out, key;
     Names paths, trust, routes;
     bool sign = false;
+    bool integrity_only = false;
     std::optional<double> at;
     std::optional<std::string> reason, every;
     std::optional<int> keep, port;
@@ -45,7 +46,7 @@ int verify_command(const GuardFlags& flags) {
     const Verification found =
         verify(flags.paths.empty() ? Names{"."} : flags.paths, find_trust(flags.trust));
     print(flags.format == "json" ? verification_json(found) : verification_text(found));
-    return found.passes() ? ExitDone : ExitFailed;
+    return (flags.integrity_only ? found.intact() : found.trusted()) ? ExitDone : ExitFailed;
 }
 
 int guard_command(const GuardFlags& flags) {
@@ -74,6 +75,7 @@ std::string round_line(const GuardAnswer& answer) {
         format_time(now_microseconds(), "%FT%TZ ") + name_of(answer.verdict) + " " + answer.directive;
     for (const Drift& drift : answer.test ? answer.test->record.drift : std::vector<Drift>())
         line += " Drift: " + drift_sentence(drift) + ".";
+    if (const std::string budget = budget_sentence(answer); !budget.empty()) line += " " + budget;
     return printable(line, line.size()) + "\n";
 }
 
@@ -104,7 +106,8 @@ int watch_command(const GuardFlags& flags) {
         print(flags.format == "json" ? guard_json(answer) : render(answer));
     };
     const GuardAnswer last = watch(options, stop_cleanly_on_signals(), {show_progress, log, show_round});
-    return last.proceeds() || !options.once ? ExitDone : ExitFailed;
+    if (!options.once) return ExitDone;
+    return last.proceeds() ? exit_code(verdict_of(last.budget)) : ExitFailed;
 }
 
 void add_trust_flag(const Command& command, GuardFlags& flags) {
@@ -126,7 +129,7 @@ void add_question_flags(const Command& command, GuardFlags& flags) {
 void add_watch_flags(const Command& command, GuardFlags& flags) {
     WatchOptions& options = flags.watching;
     add_question_flags(command, flags);
-    command.flag("--once", options.once, "Test once and exit by the guard, for cron");
+    command.flag("--once", options.once, "Test once, and exit by the guard and the budget; for cron");
     command.text("--every", flags.every, "From one round's start to the next (default: 1h, or max_age / 3)")
         .takes("DURATION")
         .excludes("--once");
@@ -134,7 +137,7 @@ void add_watch_flags(const Command& command, GuardFlags& flags) {
         .excludes("--once");
     command.whole("--port", flags.port, 0, 65535, "Their port (default: 9477; 0 takes a free one)")
         .excludes("--once");
-    command.text("--webhook", options.webhook, "POST here when the verdict changes (or set ISOPROBE_WEBHOOK)")
+    command.text("--webhook", options.webhook, "POST here when a verdict changes (or set ISOPROBE_WEBHOOK)")
         .takes("URL");
     command.whole("--keep", flags.keep, 1, 1'000'000, "Keep this many rounds' run files (default: 168)");
     add_probing_flags(command, options.probing);
@@ -167,10 +170,12 @@ void add_guard_commands(CommandTable& table) {
     add_key_flag(receipts, flags);
 
     const Command verifying =
-        add("verify", "Check receipts, their chain and a run's observations", verify_command);
+        add("verify", "Check receipts, their signer, their chain, and a run against them", verify_command);
     verifying.list("PATH", flags.paths,
                    "A run, a receipt, a folder of them, or a suite for its ledger (default: here)");
     add_trust_flag(verifying, flags);
+    verifying.flag("--integrity-only", flags.integrity_only, "Pass intact receipts whoever signed them")
+        .excludes("--trust");
 
     add_repro_command(table);
 }

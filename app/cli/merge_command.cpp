@@ -1,9 +1,7 @@
 #include <iostream>
 
 #include "app/cli/output.h"
-#include "engine/history/baseline.h"
 #include "engine/receipts/signed_merge.h"
-#include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
 
 namespace isoprobe::cli {
@@ -18,12 +16,7 @@ struct MergeFlags {
 
 int merge_command(const MergeFlags& flags) {
     require_unused(flags.run_path);
-    const MergePlan plan = plan_merge(flags.paths);
-    std::optional<RunReader> baseline;
-    if (!flags.baseline_path.empty())
-        require_comparable(baseline.emplace(flags.baseline_path).run(), plan.suite);
-    merge_and_sign(plan, flags.run_path, flags.signing);
-    if (baseline) record_baseline(baseline->run(), flags.run_path);
+    merge_and_sign(plan_merge(flags.paths), flags.run_path, flags.baseline_path, flags.signing);
     std::cerr << "The run is in " << flags.run_path << '\n';
     return exit_code(print_report(flags.run_path, flags.format).verdict());
 }

@@ -59,7 +59,11 @@ int calibrate_command(const ReportFlags& options) {
     }
     if (budgets.empty()) return ExitInconclusive;
     if (options.suite_path.empty()) return ExitDone;
-    write_budgets(options.suite_path, *analysis.suite, budgets);
+    for (const std::string& change : write_budgets(options.suite_path, *analysis.suite, budgets))
+        std::cerr << change << '\n';
+    if (analysis.verdict() == Verdict::Fail)
+        std::cerr
+            << "warning: this run failed its gate. If that was a regression, the new budget accepts it\n";
     std::cerr << "The budget is now in " << options.suite_path << '\n';
     return ExitDone;
 }

@@ -9,20 +9,18 @@
 #include "app/cli/resumed_flags.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/history/baseline.h"
 #include "engine/probe/consent.h"
 #include "engine/probe/meter.h"
 #include "engine/probe/runner_checks.h"
 #include "engine/receipts/signed_probe.h"
 #include "engine/report/setup_reports.h"
 #include "engine/store/earlier_sitting.h"
-#include "engine/store/run_reader.h"
 
 namespace isoprobe::cli {
 namespace {
 
 struct RunFlags {
-    std::string baseline_path, resumed_path;
+    std::string resumed_path;
     std::optional<std::string> shard;
     bool dry_run = false;
     std::string format = "text";
@@ -36,9 +34,9 @@ bool any_route(const Analysis& analysis, Test test) {
         analysis.evals, [&](const EvalResult& result) { return std::ranges::any_of(result.routes, test); });
 }
 
-/// A shard has no gate, so a scheduler is told only whether it did its share.
+/// One of several shards has no verdict, so a scheduler is told only whether it did its share.
 int eval_exit_code(const Analysis& analysis) {
-    if (!analysis.shard) return exit_code(analysis.verdict());
+    if (!analysis.shard || analysis.shard->count == 1) return exit_code(analysis.verdict());
     const bool done =
         analysis.state == RunState::Finished && !any_route(analysis, &RouteResult::lacks_too_many);
     if (done) std::cerr << "This shard is done. No gate was applied: `isoprobe merge` does that\n";
@@ -51,9 +49,21 @@ Shard shard_named(const std::string& text) {
                      std::to_string(most_shards) + ".");
 }
 
+/// Before the run is paid for.
+void warn_of_unasked_fallbacks(const Suite& suite) {
+    std::vector<int> fallbacks;
+    for (int route = 0; route < std::ssize(suite.routes); ++route) {
+        if (suite.routes[route].fallback) fallbacks.push_back(route);
+    }
+    for (const DeclaredCheck& check : declare_checks(suite, fallbacks).checks) {
+        if (!suite.routes[check.route].fallback) continue;
+        std::cerr << "warning: the suite gates the fallback " << printable(suite.routes[check.route].name)
+                  << ", so this run cannot pass without --eval-fallbacks\n";
+        return;
+    }
+}
+
 Analysis probe_and_report(const RunFlags& flags, const Suite& suite) {
-    std::optional<RunReader> baseline;
-    if (!flags.baseline_path.empty()) require_comparable(baseline.emplace(flags.baseline_path).run(), suite);
     ProbeOptions probing = flags.probing;
     probing.seed = flags.overrides.seed;
     probing.meta = kept_flags(flags.overrides);
@@ -64,13 +74,12 @@ Analysis probe_and_report(const RunFlags& flags, const Suite& suite) {
                                          std::bind_front(&ProgressBar::show, &bar))) {
         throw std::runtime_error("interrupted before any request was sent");
     }
-    if (baseline) record_baseline(baseline->run(), probing.run_path);
     if (probing.meter->cost() > 0)
         std::cerr << "The routes with a price cost " << money(probing.meter->cost()) << '\n';
     std::cerr << "The run is in " << probing.run_path << '\n';
     Analysis analysis = print_report(probing.run_path, flags.format);
     if (!probing.suite_path.empty() &&
-        any_route(analysis, [](const RouteResult& route) { return route.missing() > 0; }))
+        any_route(analysis, [](const RouteResult& route) { return route.missing() > route.replayed; }))
         std::cerr << "To ask again for what is missing: isoprobe eval " << probing.suite_path << " --resume "
                   << probing.run_path << '\n';
     return analysis;
@@ -87,9 +96,10 @@ int eval_command(RunFlags& flags) {
         recall_flags(probing.run_path, flags.overrides);
         if (!probing.shard) probing.shard = EarlierSitting(probing.run_path).shard();
     }
-    if (probing.shard && !flags.baseline_path.empty())
+    if (probing.shard && probing.shard->count > 1 && !probing.baseline_path.empty())
         throw InputError("a shard cannot be set against a baseline. Pass --baseline to `isoprobe merge`.");
     const Suite suite = load_suite(probing.suite_path, flags.overrides);
+    if (!probing.include_fallbacks && !probing.resume) warn_of_unasked_fallbacks(suite);
     if (!flags.dry_run) return eval_exit_code(probe_and_report(flags, suite));
     probing.send_canaries = sends_canaries(suite);
     const Estimate planned = estimate(suite, probing);
@@ -127,7 +137,8 @@ void add_run_commands(CommandTable& table) {
     eval.whole("--limit", flags.overrides.limit, 1, 1 << 30, "Take this many cases, drawn by --seed");
     eval.seed("--seed", flags.overrides.seed, "Of --limit and the order of requests; it is not sent");
     eval.flag("--eval-fallbacks", flags.probing.include_fallbacks, "Probe and gate the fallback routes too");
-    eval.text("--baseline", flags.baseline_path, "Also fail on a regression from this run").takes("RUN");
+    eval.text("--baseline", flags.probing.baseline_path, "Also fail on a regression from this run")
+        .takes("RUN");
     eval.text("--key", flags.probing.signing_key,
               "Sign the receipts with this Ed25519 key, not the user's own")
         .takes("KEY.pem");

@@ -8,6 +8,7 @@
 #include "engine/base/text.h"
 #include "engine/probe/consent.h"
 #include "engine/probe/rescore.h"
+#include "engine/receipts/signed_probe.h"
 #include "engine/scoring/scorer.h"
 #include "engine/store/import.h"
 #include "engine/store/run_reader.h"
@@ -96,7 +97,8 @@ int score_command(const ScoringFlags& flags) {
     ProbeOptions scoring{.run_path = flags.run_path,
                          .suite_folder = std::filesystem::path(flags.suite_path).parent_path(),
                          .allow_launch = flags.probing.allow_launch,
-                         .allowed_hosts = flags.probing.allowed_hosts};
+                         .allowed_hosts = flags.probing.allowed_hosts,
+                         .signing_key = flags.probing.signing_key};
     if (!flags.suite_path.empty())
         suite = adopt_scoring(suite, load_suite(flags.suite_path), flags.suite_path);
     for (Eval& eval : suite.evals) {
@@ -114,7 +116,7 @@ int score_command(const ScoringFlags& flags) {
     const std::atomic<bool>& interrupted = stop_cleanly_on_signals();
     {
         ProgressBar bar;
-        score_run(suite, scoring, false, interrupted, std::bind_front(&ProgressBar::show, &bar));
+        score_and_sign(suite, scoring, interrupted, std::bind_front(&ProgressBar::show, &bar));
     }
     if (interrupted) throw std::runtime_error("interrupted");
     return exit_code(print_report(flags.run_path, flags.format).verdict());
@@ -156,6 +158,8 @@ void add_scoring_commands(CommandTable& table) {
                                     [&] { return score_command(flags); });
     score.text("RUN", flags.run_path, "A .isoprobe file").required();
     score.text("SUITE", flags.suite_path, "Take the scorers, expected values and gates from this suite");
+    score.text("--key", flags.probing.signing_key, "Sign the new scores with this Ed25519 key, not your own")
+        .takes("KEY.pem");
     add_consent_flags(score, flags.probing);
     add_scoring_flags(score, flags);
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/base/text.h"
+#include "engine/analysis/evidence.h"
 
 namespace isoprobe {
 namespace {
@@ -31,17 +31,23 @@ Agreement agreement_at(const Replies& replies, int route, Level level) {
     return agreement;
 }
 
-/// Equal nothings show nothing: the route never spoke, or a case's token cap always went before any text.
-bool is_mute(const Replies& replies, const RouteResult& result) {
-    const std::vector<std::string>& texts = replies.run().texts;
-    const auto says_something = [&](const Outcome& outcome) {
-        return outcome.has_output() && (outcome.tool_calls != 0 || !trim(texts[outcome.text]).empty() ||
-                                        texts[outcome.finish_reason] != "length");
+/// Equal nothings show nothing: the route never answered, or a case's token cap always went before any text.
+bool is_mute(const Replies& replies, int route) {
+    const Run& run = replies.run();
+    const auto answers = [&](const Outcome& outcome) { return has_answer(run, outcome); };
+    const auto ended_by_itself = [&](const Outcome& outcome) {
+        return outcome.has_output() && run.texts[outcome.finish_reason] != "length";
     };
-    for (int index = 0; index < replies.cases() && result.empty > 0; ++index) {
-        if (std::ranges::none_of(replies.outcomes(result.route, index), says_something)) return true;
+    bool has_answered = false;
+    for (int index = 0; index < replies.cases(); ++index) {
+        const std::span<const Outcome> outcomes = replies.outcomes(route, index);
+        if (std::ranges::any_of(outcomes, answers)) {
+            has_answered = true;
+        } else if (std::ranges::none_of(outcomes, ended_by_itself)) {
+            return true;
+        }
     }
-    return result.empty == result.ok;
+    return !has_answered;
 }
 
 bool share_logprobs(const Replies& replies, const std::vector<int>& routes) {
@@ -70,10 +76,11 @@ void measure_agreement(const Replies& replies, RouteResult& result) {
         result.varying_cases = agreement.compared - agreement.identical;
         if (result.varying_cases > 0) {
             result.stability = Stability::Varying;
-        } else if (agreement.compared == replies.cases() && !is_mute(replies, result)) {
+        } else if (agreement.compared == replies.cases() && !is_mute(replies, result.route)) {
             result.stability = Stability::Stable;
+            if (!result.evidence.doubt.empty()) continue;
             result.repeat_bound = std::min(1.0, 3.0 / (result.ok - replies.cases()));
-            result.new_case_bound = std::min(1.0, 3.0 / replies.cases());
+            result.new_case_bound = std::min(1.0, 3.0 / (replies.cases() - result.evidence.warm_cases));
         }
     }
 }

@@ -8,6 +8,7 @@
 #include "engine/analysis/causes.h"
 #include "engine/analysis/differences.h"
 #include "engine/analysis/disagreement.h"
+#include "engine/analysis/evidence.h"
 #include "engine/analysis/gate.h"
 #include "engine/analysis/pass_rate.h"
 #include "engine/analysis/redacted.h"
@@ -20,7 +21,8 @@ namespace {
 
 void count_outcome(const Replies& replies, const Outcome& outcome, int answer, RouteResult& result) {
     result.retries += std::max(0, outcome.attempts - 1);
-    result.cached += int{outcome.status == Status::Cached};
+    result.cached += int{outcome.status == Status::Cached || outcome.replayed};
+    result.replayed += int{outcome.replayed};
     result.errors += int{outcome.status == Status::Error && outcome.attempts > 0};
     result.ok += int{outcome.ok()};
     result.unscored += int{outcome.ok() && replies.eval().is_scored() && !outcome.has_score()};
@@ -122,6 +124,7 @@ EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
         if (run.fates[route].skipped) continue;
         RouteResult& measured = result.routes.emplace_back(count_replies(replies, route));
         if (replies.eval().is_scored()) measure_pass_rate(replies, measured);
+        measured.evidence = weigh_evidence(replies, measured);
         measure_agreement(replies, measured);
     }
     collect_variants(replies, result);
@@ -142,9 +145,8 @@ EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
 Analysis analyse(const Run& run, Depth depth) {
     Analysis analysis{run.path,  run.created_us, run.state,         run.cancelled_by,
                       run.suite, run.git_commit, run.scoring_faults};
-    for (int route = 0; route < std::ssize(run.fates); ++route) {
-        if (run.fates[route].skipped) analysis.untested_fallbacks.push_back(route);
-    }
+    analysis.untested_fallbacks = run.skipped_routes();
+    analysis.scored_again = run.scored_again;
     for (const BaselineFinding& finding : run.baseline) {
         if (finding.verdict == name_of(Verdict::None)) analysis.baseline_notes.push_back(finding.reason);
     }
@@ -162,14 +164,11 @@ const RouteResult& EvalResult::of_route(int route) const {
     return *std::ranges::find(routes, route, &RouteResult::route);
 }
 
-Verdict Analysis::verdict() const {
-    Verdict worst = Verdict::None;
-    for (const EvalResult& eval : evals) worst = std::max(worst, eval.gate.verdict);
-    return worst;
-}
-
-std::string name_of(Verdict verdict) {
-    return std::array{"none", "pass", "inconclusive", "fail"}.at(static_cast<std::size_t>(verdict));
+std::vector<Check> Analysis::checks() const {
+    std::vector<Check> all;
+    for (const EvalResult& eval : evals)
+        all.insert(all.end(), eval.gate.checks.begin(), eval.gate.checks.end());
+    return all;
 }
 
 std::string name_of(Stability stability) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "engine/analysis/findings.h"
+#include "engine/analysis/verdict.h"
 #include "engine/store/run.h"
 
 namespace isoprobe {
@@ -43,7 +44,6 @@ struct Budget {
 };
 
 enum class Stability { Stable, Varying, Unknown };
-enum class Verdict { None, Pass, Inconclusive, Fail };  ///< from best to worst
 
 /// What a route's logprobs show, where it gave any.
 struct LogprobEvidence {
@@ -59,6 +59,13 @@ inline bool is_over_missing_limit(std::int64_t missing, std::int64_t planned) {
     return missing * 50 > planned;
 }
 
+/// How far a route's replies could show that it repeats itself.
+struct RepeatEvidence {
+    int fewest_usable = 0;  ///< replies to any one case
+    int warm_cases = 0;     ///< whose every reply was a hit in the server's prompt cache
+    std::string doubt;      ///< why equal replies would verify nothing; it continues the route's name
+};
+
 struct RouteResult {
     int route = 0;
     int planned = 0;
@@ -68,6 +75,7 @@ struct RouteResult {
     int scored_cases = 0;
     int errors = 0;
     int cached = 0;
+    int replayed = 0;  ///< those of `cached` that no header marked, but that repeat an earlier reply's id
     int retries = 0;
     int throttled = 0;
     int unmatched = 0;  ///< `ok` replies in which `extract` found nothing
@@ -86,12 +94,13 @@ struct RouteResult {
     std::optional<Budget> budget;
     Figure gate;
     Verdict verdict = Verdict::None;  ///< on everything but determinism
-    std::vector<std::string> reasons;
 
     ByLevel<Figure> identical, pairwise_agreement;
     Stability stability = Stability::Unknown;
     int varying_cases = 0;
-    /// For a stable route, 95% upper bounds on the chance that a repeat differs, and that a new case varies.
+    RepeatEvidence evidence;
+    /// For a stable route beyond doubt, 95% upper bounds on the chance that a repeat differs, and that a new
+    /// case varies.
     Figure repeat_bound, new_case_bound;
     std::optional<LogprobEvidence> logprobs;
     std::vector<AttributeSplit> splits;
@@ -161,8 +170,8 @@ struct JudgeVariance {
 };
 
 struct Gate {
+    std::vector<Check> checks;
     Verdict verdict = Verdict::None;
-    Verdict determinism = Verdict::None;
     std::vector<std::string> reasons;
 };
 
@@ -206,18 +215,20 @@ struct Analysis {
     std::vector<int> untested_fallbacks;
     std::vector<EvalResult> evals;
     std::optional<DiagnosisSpending> diagnosis;
-    std::optional<Shard> shard;  ///< then only its own requests count as planned, and no gate is applied
+    std::optional<Shard> shard;  ///< then only its own requests count as planned
     Merging merging;
     bool redacted = false;  ///< its file is a redacted copy
+    bool scored_again = false;
 
-    Verdict verdict() const;
+    /// Of every eval.
+    std::vector<Check> checks() const;
+    Verdict verdict() const { return verdict_of(checks()); }
 };
 
 /// `Live` leaves out the costly tests between routes.
 enum class Depth { Live, Full };
 Analysis analyse(const Run& run, Depth depth = Depth::Full);
 
-std::string name_of(Verdict verdict);
 std::string name_of(Stability stability);
 std::string name_of(CauseKind kind);
 std::string name_of(Experiment::Result result);

@@ -5,6 +5,7 @@
 
 #include "engine/analysis/agreement.h"
 #include "engine/analysis/distributions.h"
+#include "engine/analysis/evidence.h"
 #include "engine/analysis/pass_rate.h"
 #include "engine/analysis/rollout_rates.h"
 #include "engine/analysis/run_pair.h"
@@ -32,11 +33,14 @@ Run side_by_side(const RunPair& pair, Match route, bool scored) {
     const auto new_replies = [&](Match match) {
         return replies_of(pair.after, pair.eval.after, route.after, match.after);
     };
-    const auto usable = scored ? &Outcome::has_score : &Outcome::ok;
+    // Without scores only sameness is compared, and equal nothings would pass for steady answers.
+    const auto any_usable = [&](const Run& run, std::span<const Outcome> outcomes) {
+        return std::ranges::any_of(
+            outcomes, [&](const Outcome& each) { return scored ? each.has_score() : has_answer(run, each); });
+    };
     std::vector<Match> cases = pair.cases;
     std::erase_if(cases, [&](Match match) {
-        return std::ranges::none_of(old_replies(match), usable) ||
-               std::ranges::none_of(new_replies(match), usable);
+        return !any_usable(pair.before, old_replies(match)) || !any_usable(pair.after, new_replies(match));
     });
 
     Eval eval{.level = pair.new_eval.level,
@@ -45,7 +49,8 @@ Run side_by_side(const RunPair& pair, Match route, bool scored) {
               .rollouts = std::max(pair.old_eval.rollouts, pair.new_eval.rollouts)};
     for (const Match match : cases) eval.cases.push_back({pair.new_eval.cases[match.after].name});
     Run joined = blank_run({.routes = std::vector<Route>(2), .evals = {std::move(eval)}});
-    const auto copy_side = [&](int side, const Run& source, double threshold, auto replies_to) {
+    const double threshold = pair.new_eval.threshold;  // for both, or lowering it would hide a fall
+    const auto copy_side = [&](int side, const Run& source, auto replies_to) {
         std::unordered_map<ValueId, ValueId> copies{{0, 0}};
         const auto copy_text = [&](ValueId text) {
             const auto [entry, is_new] = copies.try_emplace(text, static_cast<ValueId>(joined.texts.size()));
@@ -58,14 +63,15 @@ Run side_by_side(const RunPair& pair, Match route, bool scored) {
             for (const Outcome& outcome : replies_to(cases[index])) {
                 grid.cells[cell++] = {.attempts = outcome.attempts,
                                       .status = outcome.status,
+                                      .replayed = outcome.replayed,
                                       .text = copy_text(outcome.text),
                                       .tool_calls = copy_text(outcome.tool_calls),
                                       .score = outcome.has_score() ? double(outcome.score >= threshold) : -1};
             }
         }
     };
-    copy_side(old_side, pair.before, pair.old_eval.threshold, old_replies);
-    copy_side(new_side, pair.after, pair.new_eval.threshold, new_replies);
+    copy_side(old_side, pair.before, old_replies);
+    copy_side(new_side, pair.after, new_replies);
     return joined;
 }
 
@@ -137,14 +143,25 @@ void test_flakiness(const Replies& replies, RouteComparison& result) {
     result.flakier = result.p_flakier <= flakier_significance;
 }
 
+/// Where a judge is reached does not matter, and an import does not say how its scores were made.
+bool is_same_measure(Scorer before, const Scorer& after) {
+    before.judge = after.judge;
+    before.repeats = after.repeats;
+    before.any_expected = after.any_expected;
+    return before == after || before.type == "recorded" || after.type == "recorded";
+}
+
 RouteComparison compare_route(const RunPair& pair, Match route) {
     const bool scored = pair.old_eval.is_scored() && pair.new_eval.is_scored();
     const Run joined = side_by_side(pair, route, scored);
     const Replies replies(joined, 0);
     RouteComparison result{pair.after.suite->routes[route.after].name, route.after, replies.cases()};
     result.incomplete = lacks_too_many(pair.before, pair.eval.before, route.before, scored) ||
-                        lacks_too_many(pair.after, pair.eval.after, route.after, scored);
+                        lacks_too_many(pair.after, pair.eval.after, route.after, scored) ||
+                        pair.after.state != RunState::Finished;
+    result.other_scorer = scored && !is_same_measure(pair.old_eval.scorer, pair.new_eval.scorer);
     result.scored_once = pair.old_eval.is_scored() != pair.new_eval.is_scored();
+    result.wanted_cases = static_cast<int>(pair.new_eval.cases.size());
     if (result.cases == 0) return result;
     if (scored) test_pass_rate(replies, result);
     test_flakiness(replies, result);
@@ -158,36 +175,29 @@ EvalComparison compare_eval(const RunPair& pair) {
                           shared,
                           {static_cast<int>(pair.old_eval.cases.size()) - shared,
                            static_cast<int>(pair.new_eval.cases.size()) - shared}};
-    for (const Match route : pair.routes) result.routes.push_back(compare_route(pair, route));
+    for (const Match route : pair.routes) {
+        const RouteComparison& compared = result.routes.emplace_back(compare_route(pair, route));
+        result.checks.push_back({check_name::baseline, result.name, compared.name, compared.result()});
+    }
     for (int route = 0; route < std::ssize(pair.after.fates); ++route) {
-        if (!pair.after.fates[route].skipped && std::ranges::count(pair.routes, route, &Match::after) == 0)
-            result.new_routes.push_back(pair.after.suite->routes[route].name);
+        if (pair.after.fates[route].skipped || std::ranges::count(pair.routes, route, &Match::after) > 0)
+            continue;
+        const Route& added = pair.after.suite->routes[route];
+        result.new_routes.push_back(added.name);
+        if (!added.fallback || pair.routes.empty())
+            result.checks.push_back({check_name::baseline, result.name, added.name, CheckResult::NotMade});
     }
     result.changes = pair.changes();
     return result;
 }
 
-/// With nothing compared, nothing has passed.
-template <class Parts>
-Verdict worst_verdict(const Parts& parts) {
-    Verdict worst = parts.empty() ? Verdict::Inconclusive : Verdict::Pass;
-    for (const auto& part : parts) worst = std::max(worst, part.verdict());
-    return worst;
-}
-
 }  // namespace
 
-Verdict RouteComparison::verdict() const {
-    if (fell || (flakier && !rose)) return Verdict::Fail;
-    return incomplete || scored_once || (!p_fell && !p_flakier) ? Verdict::Inconclusive : Verdict::Pass;
-}
-
-Verdict EvalComparison::verdict() const {
-    return worst_verdict(routes);
-}
-
-Verdict Comparison::verdict() const {
-    return worst_verdict(evals);
+CheckResult RouteComparison::result() const {
+    if (fell || (flakier && !rose)) return CheckResult::Broken;
+    return incomplete || scored_once || other_scorer || lacks_cases() || (!p_fell && !p_flakier)
+               ? CheckResult::NotMade
+               : CheckResult::Held;
 }
 
 void require_same_redaction(const Run& before, const Run& after) {
@@ -200,7 +210,16 @@ Comparison compare(const Run& before, const Run& after) {
     require_same_redaction(before, after);
     Comparison comparison{{before.path, after.path}};
     const std::vector<Match> evals = match_evals(*before.suite, *after.suite);
-    for (const Match eval : evals) comparison.evals.push_back(compare_eval({before, after, eval}));
+    for (int index = 0; index < std::ssize(after.suite->evals); ++index) {
+        const auto eval = std::ranges::find(evals, index, &Match::after);
+        if (eval == evals.end()) {
+            comparison.checks.push_back(
+                {check_name::baseline, after.suite->evals[index].name, "", CheckResult::NotMade});
+            continue;
+        }
+        const EvalComparison& compared = comparison.evals.emplace_back(compare_eval({before, after, *eval}));
+        comparison.checks.insert(comparison.checks.end(), compared.checks.begin(), compared.checks.end());
+    }
     const auto note_unmatched = [&](const Suite& suite, int Match::*side) {
         for (int index = 0; index < std::ssize(suite.evals); ++index) {
             if (std::ranges::count(evals, index, side) == 0)

@@ -43,12 +43,17 @@ struct RouteComparison {
     Figure p_fell, p_flakier;
     bool fell = false, rose = false, flakier = false;
     bool single_rollout = false;   ///< only the first rollouts were compared, which a burst can mislead
-    bool incomplete = false;       ///< a run lacks over 2% of its replies
+    bool incomplete = false;       ///< a run lacks over 2% of its replies, or the new one did not finish
     bool scored_once = false;      ///< only one of the runs has scores
+    bool other_scorer = false;     ///< a kinder scorer could hide a fall
+    int wanted_cases = 0;          ///< those of the new run
     std::vector<MovedCase> moved;  ///< the largest fall first
 
-    /// Fail is a regression.
-    Verdict verdict() const;
+    /// Over a tenth of the new run's cases could not be compared.
+    bool lacks_cases() const { return cases * 10.0 < wanted_cases * 9.0; }
+    /// Broken is a regression.
+    CheckResult result() const;
+    Verdict verdict() const { return verdict_of(result()); }
 };
 
 struct EvalComparison {
@@ -59,16 +64,20 @@ struct EvalComparison {
     std::vector<RouteComparison> routes;
     std::vector<std::string> new_routes;  ///< that the old run cannot speak for
     std::vector<Change> changes;
+    /// One for each main route of the new run, and for each fallback that both probed. They have no reasons.
+    std::vector<Check> checks;
 
-    Verdict verdict() const;
+    Verdict verdict() const { return verdict_of(checks); }
 };
 
 struct Comparison {
     OldAndNew<std::string> paths;
     std::vector<EvalComparison> evals;
     std::vector<std::string> unmatched_evals;
+    /// Those of `evals`, and one that is not made for each eval that only the new run has.
+    std::vector<Check> checks;
 
-    Verdict verdict() const;
+    Verdict verdict() const { return verdict_of(checks); }
 };
 
 /// Throws InputError if only one is a redacted copy: every text would seem to have changed.

@@ -17,152 +17,192 @@ double all_pass(int passes, int replies, int k) {
     return chance;
 }
 
+/// A check's result, and its reason if it did not hold.
+using Judged = std::pair<CheckResult, std::string>;
+
+Judged not_made(std::string reason) {
+    return {CheckResult::NotMade, std::move(reason)};
+}
+
+/// Makes the checks on one route that was probed, by the replies that it has.
 class RouteJudge {
 public:
-    RouteJudge(const Replies& replies, EvalResult& result, std::size_t column)
-        : replies_(replies),
-          eval_(replies.eval()),
-          cases_(result.cases),
-          column_(column),
-          route_(result.routes[column]) {}
+    RouteJudge(const Replies& replies, const EvalResult& result, const RouteResult& route)
+        : run_(replies.run()), eval_(replies.eval()), result_(result), route_(route) {}
 
-    void judge() {
-        route_.gate = eval_.gate_for(replies_.suite().routes[route_.route]);
-        if (route_.gate) check_pass_rate(*route_.gate);
-        if (eval_.case_floor) check_case_floor(*eval_.case_floor);
-        if (eval_.pass_hat_gate) check_pass_hat(*eval_.pass_hat_gate);
-        check_baseline();
-        if (!route_.lacks_too_many()) return;
-        route_.verdict = std::max(route_.verdict, Verdict::Inconclusive);
-        route_.reasons.push_back(fmt::format("lacks {} of {} {}", route_.undecided(), route_.planned,
-                                             route_.unscored > 0 ? "scores" : "replies"));
+    /// Too few replies can still break a check, but they hold none.
+    Judged judge(const std::string& name) const {
+        if (!run_.is_whole()) return not_made(shortfall());
+        const Judged judged = by_replies(name);
+        return judged.first == CheckResult::Broken || shortfall().empty() ? judged : not_made(shortfall());
+    }
+
+    /// Why the route's replies are not those that were planned; empty if they are.
+    std::string shortfall() const {
+        if (!run_.is_whole()) return "is gated only in the merged run, and this is " + run_.shard->in_words();
+        if (route_.lacks_too_many()) {
+            return fmt::format("lacks {} of {} {}{}", route_.undecided(), route_.planned,
+                               route_.unscored > 0 ? "scores" : "replies",
+                               route_.cached > 0 ? fmt::format(" (a cache replayed {})", route_.cached) : "");
+        }
+        if (!run_.cancelled_by.empty()) return "was cut short by " + printable(run_.cancelled_by);
+        return run_.state == RunState::Finished ? "" : "is in a run that did not finish";
     }
 
 private:
-    /// Where very many replies are missing, that one reason stands for every doubt.
-    void record(Verdict verdict, const std::string& failure, const std::string& doubt) {
-        route_.verdict = std::max(route_.verdict, verdict);
-        if (verdict == Verdict::Fail) route_.reasons.push_back(failure);
-        if (verdict == Verdict::Inconclusive && !route_.lacks_too_many()) route_.reasons.push_back(doubt);
+    Judged by_replies(const std::string& name) const {
+        if (name == check_name::pass_rate) return pass_rate();
+        if (name == check_name::case_floor && eval_.case_floor) return case_floor(*eval_.case_floor);
+        if (name == check_name::pass_hat && eval_.pass_hat_gate) return pass_hat(*eval_.pass_hat_gate);
+        if (name == check_name::baseline) return baseline();
+        if (name == check_name::determinism) return determinism();
+        return not_made("has a check " + in_quotes(name) + " that this isoprobe cannot make");
     }
 
-    std::string could_decide(const std::string& what) const {
-        return fmt::format("lacks {}, which could decide {}", counted(route_.undecided(), "reply", "replies"),
-                           what);
+    const CaseOnRoute& cell_of(const CaseResult& each) const {
+        return each.routes[&route_ - result_.routes.data()];
     }
 
-    void check_pass_rate(double gate) {
-        record(judge_rate(route_.passes, route_.undecided(), route_.planned, gate),
-               fmt::format("passed {} of {} replies, under its gate of {}", route_.passes,
-                           route_.ok - route_.unscored, gate),
-               could_decide(fmt::format("its gate of {}", gate)));
-        if (!replies_.run().imported || route_.verdict != Verdict::Pass) return;
+    Judged explain(CheckResult result, const std::string& failure, const std::string& subject) const {
+        if (result == CheckResult::Held) return {result, ""};
+        if (result == CheckResult::Broken) return {result, failure};
+        return not_made(fmt::format("lacks {}, which could decide {}",
+                                    counted(route_.undecided(), "reply", "replies"), subject));
+    }
+
+    Judged pass_rate() const {
+        if (!route_.gate)
+            return not_made(
+                "is left out of pass_rate, which gates other routes. Give it a gate there, or add a "
+                "`default`");
+        const double gate = *route_.gate;
+        const CheckResult result = judge_rate(route_.passes, route_.undecided(), route_.planned, gate);
         // An import plans nothing, so what it lacks does not show as missing.
-        if (route_.cases_without_reply > 0)
-            record(Verdict::Inconclusive, "",
-                   "has no reply to " + counted(route_.cases_without_reply, "case"));
-        if (route_.uneven && route_.pass_hat.at(0) < gate - 1e-9)
-            record(Verdict::Inconclusive, "", "reaches its gate only because easy cases have more records");
-    }
-
-    void check_case_floor(double floor) {
-        Verdict worst = Verdict::Pass;
-        std::vector<std::string> failing;
-        for (std::size_t index = 0; index < cases_.size(); ++index) {
-            const CaseOnRoute& cell = cases_[index].routes[column_];
-            const Verdict verdict = judge_rate(cell.passes, cell.planned - cell.scored, cell.planned, floor);
-            if (verdict == Verdict::Fail) failing.push_back(eval_.cases[index].name);
-            worst = std::max(worst, verdict);
+        if (run_.imported && result == CheckResult::Held) {
+            if (route_.cases_without_reply > 0)
+                return not_made("has no reply to " + counted(route_.cases_without_reply, "case"));
+            if (route_.uneven && !route_.pass_hat.empty() && route_.pass_hat[0] < gate - 1e-9)
+                return not_made("reaches its gate only because easy cases have more records");
         }
-        record(worst,
-               fmt::format("has {} under the case floor of {} ({})", counted(std::ssize(failing), "case"),
-                           floor, printable(join(failing), 60)),
-               could_decide("the case floor"));
+        return explain(result,
+                       fmt::format("passed {} of {} replies, under its gate of {}", route_.passes,
+                                   route_.ok - route_.unscored, gate),
+                       fmt::format("its gate of {}", gate));
     }
 
-    void check_pass_hat(double gate) {
+    Judged case_floor(double floor) const {
+        CheckResult worst = CheckResult::Held;
+        std::vector<std::string> failing;
+        for (std::size_t index = 0; index < result_.cases.size(); ++index) {
+            const CaseOnRoute& cell = cell_of(result_.cases[index]);
+            const CheckResult result =
+                judge_rate(cell.passes, cell.planned - cell.scored, cell.planned, floor);
+            if (result == CheckResult::Broken) failing.push_back(eval_.cases[index].name);
+            worst = std::max(worst, result);
+        }
+        return explain(worst,
+                       fmt::format("has {} under the case floor of {} ({})",
+                                   counted(std::ssize(failing), "case"), floor, printable(join(failing), 60)),
+                       "the case floor");
+    }
+
+    Judged pass_hat(double gate) const {
         double least = 0;
         double most = 0;
-        for (const CaseResult& each : cases_) {
-            const CaseOnRoute& cell = each.routes[column_];
+        for (const CaseResult& each : result_.cases) {
+            const CaseOnRoute& cell = cell_of(each);
             least +=
                 cell.planned < eval_.pass_hat_k ? 0 : all_pass(cell.passes, cell.planned, eval_.pass_hat_k);
             most += all_pass(cell.passes + cell.planned - cell.scored, cell.planned, eval_.pass_hat_k);
         }
+        const auto cases = static_cast<double>(result_.cases.size());
         // A sum of fractions, so a tie needs a little room.
-        const double needed = gate * static_cast<double>(cases_.size()) - 1e-9;
-        record(most < needed ? Verdict::Fail : (least < needed ? Verdict::Inconclusive : Verdict::Pass),
-               fmt::format("has a pass^{} of {:.3f}, under its gate of {}", eval_.pass_hat_k,
-                           most / static_cast<double>(cases_.size()), gate),
-               could_decide(fmt::format("its pass^{}", eval_.pass_hat_k)));
+        const double needed = gate * cases - 1e-9;
+        return explain(
+            most < needed ? CheckResult::Broken : (least < needed ? CheckResult::NotMade : CheckResult::Held),
+            fmt::format("has a pass^{} of {:.3f}, under its gate of {}", eval_.pass_hat_k, most / cases,
+                        gate),
+            fmt::format("its pass^{}", eval_.pass_hat_k));
     }
 
-    void check_baseline() {
-        for (const BaselineFinding& finding : replies_.run().baseline) {
-            if (finding.eval != replies_.eval_index() || finding.route != route_.route) continue;
-            for (const Verdict verdict : {Verdict::Pass, Verdict::Inconclusive, Verdict::Fail}) {
-                if (finding.verdict == name_of(verdict))
-                    record(verdict, "regressed " + finding.reason, "cannot be judged " + finding.reason);
-            }
+    Judged baseline() const {
+        for (const BaselineFinding& finding : run_.baseline) {
+            if (finding.eval != result_.eval || finding.route != route_.route ||
+                finding.verdict == name_of(Verdict::None))
+                continue;
+            if (finding.verdict == name_of(Verdict::Pass)) return {CheckResult::Held, ""};
+            if (finding.verdict == name_of(Verdict::Fail))
+                return {CheckResult::Broken, "regressed " + finding.reason};
+            return not_made("cannot be judged " + finding.reason);
         }
+        return not_made("was not compared with the run's baseline. Name that with --baseline");
     }
 
-    const Replies& replies_;
+    Judged determinism() const {
+        if (route_.stability == Stability::Varying)
+            return {CheckResult::Broken, fmt::format("varies on {}, and determinism is required",
+                                                     counted(route_.varying_cases, "case"))};
+        if (std::ranges::count(result_.divergent, route_.route) > 0) {
+            return {CheckResult::Broken, fmt::format("differs from {}, and determinism is required",
+                                                     run_.suite->routes[result_.compatible[0][0]].name)};
+        }
+        if (route_.stability == Stability::Stable && route_.evidence.doubt.empty())
+            return {CheckResult::Held, ""};
+        return not_made(route_.evidence.doubt + ", so determinism is not verified");
+    }
+
+    const Run& run_;
     const Eval& eval_;
-    const std::vector<CaseResult>& cases_;
-    std::size_t column_;
-    RouteResult& route_;
+    const EvalResult& result_;
+    const RouteResult& route_;
 };
 
-void check_determinism(const Suite& suite, EvalResult& result) {
-    Gate& gate = result.gate;
-    gate.determinism = result.unknown.empty() ? Verdict::Pass : Verdict::Inconclusive;
-    if (!result.divergent.empty()) {
-        gate.determinism = Verdict::Fail;
-        gate.reasons.push_back(fmt::format("determinism is required, and {} {} divergent",
-                                           list_in_words(route_names(suite, result.divergent)),
-                                           result.divergent.size() == 1 ? "is" : "are"));
+std::vector<Check> make_checks(const Replies& replies, const EvalResult& result, int route,
+                               const std::vector<std::string>& names) {
+    std::vector<Check> checks;
+    const auto add = [&](const std::string& name, const Judged& judged) {
+        checks.push_back(
+            {name, replies.eval().name, replies.suite().routes[route].name, judged.first, judged.second});
+    };
+    if (replies.run().fates[route].skipped) {
+        for (const std::string& name : names)
+            add(name,
+                not_made("is a fallback that the suite gates, and was not asked. Pass --eval-fallbacks"));
+        return checks;
     }
-    for (const int route : result.unknown) {
-        if (!result.of_route(route).lacks_too_many())
-            gate.reasons.push_back(
-                suite.routes[route].name +
-                " has a case with under two usable replies, so determinism was not tested");
-    }
-    gate.verdict = std::max(gate.verdict, gate.determinism);
-}
-
-/// Whatever the suite asks for: a part must never be mistaken for the whole.
-void withhold_verdict(const Shard& shard, const Suite& suite, EvalResult& result) {
-    const std::string reason = "this is " + shard.in_words() + ", and only the merged run is gated";
-    result.gate = {
-        Verdict::Inconclusive, suite.determinism.required ? Verdict::Inconclusive : Verdict::None, {reason}};
-    for (RouteResult& route : result.routes) {
-        route.gate = suite.evals[result.eval].gate_for(suite.routes[route.route]);
-        route.verdict = Verdict::Inconclusive;
-        route.reasons = {reason};
-    }
+    const RouteJudge judge(replies, result, result.of_route(route));
+    for (const std::string& name : names) add(name, judge.judge(name));
+    if (const std::string lack = judge.shortfall();
+        !lack.empty() && std::ranges::count(checks_where(checks, is_of_budget), lack, &Check::reason) == 0)
+        add(check_name::replies, not_made(lack));
+    return checks;
 }
 
 }  // namespace
 
-Verdict judge_rate(int passes, int missing, int planned, double gate) {
+CheckResult judge_rate(int passes, int missing, int planned, double gate) {
     // One division and no epsilon: that is exact at a tie, where averaging rates is not.
-    if (double(passes + missing) / planned < gate) return Verdict::Fail;
-    return double(passes) / planned >= gate ? Verdict::Pass : Verdict::Inconclusive;
+    if (double(passes + missing) / planned < gate) return CheckResult::Broken;
+    return double(passes) / planned >= gate ? CheckResult::Held : CheckResult::NotMade;
 }
 
 void apply_gate(const Replies& replies, EvalResult& result) {
-    if (const std::optional<Shard>& shard = replies.run().shard)
-        return withhold_verdict(*shard, replies.suite(), result);
-    for (std::size_t column = 0; column < result.routes.size(); ++column) {
-        RouteJudge(replies, result, column).judge();
-        const RouteResult& route = result.routes[column];
-        result.gate.verdict = std::max(result.gate.verdict, route.verdict);
-        for (const std::string& reason : route.reasons)
-            result.gate.reasons.push_back(replies.suite().routes[route.route].name + " " + reason);
+    const std::vector<Route>& routes = replies.suite().routes;
+    std::vector<std::vector<std::string>> declared(routes.size());
+    for (const DeclaredCheck& check : replies.run().declared.checks) {
+        if (check.eval == result.eval) declared[check.route].push_back(check.name);
     }
-    if (replies.suite().determinism.required) check_determinism(replies.suite(), result);
+    for (RouteResult& route : result.routes) route.gate = replies.eval().gate_for(routes[route.route]);
+    Gate& gate = result.gate;
+    for (int route = 0; route < std::ssize(routes); ++route) {
+        const std::vector<Check> checks = make_checks(replies, result, route, declared[route]);
+        gate.checks.insert(gate.checks.end(), checks.begin(), checks.end());
+        if (const auto probed = std::ranges::find(result.routes, route, &RouteResult::route);
+            probed != result.routes.end())
+            probed->verdict = verdict_of(checks_where(checks, is_of_budget));
+    }
+    gate.verdict = verdict_of(gate.checks);
+    gate.reasons = reasons_of(gate.checks);
 }
 
 }  // namespace isoprobe

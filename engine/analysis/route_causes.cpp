@@ -9,22 +9,6 @@
 namespace isoprobe {
 namespace {
 
-/// Repeats of one case that share a reply id. Some servers draw ids from a small pool, or send a constant;
-/// there ids also recur between cases, and say nothing.
-int replies_with_repeated_ids(const Replies& replies, int route) {
-    std::map<std::uint64_t, int> case_of_id;
-    int repeats = 0;
-    for (int index = 0; index < replies.cases(); ++index) {
-        for (const Outcome& outcome : replies.outcomes(route, index)) {
-            if (outcome.reply_id == 0) continue;
-            const auto [entry, is_new] = case_of_id.try_emplace(outcome.reply_id, index);
-            if (entry->second != index) return 0;
-            repeats += is_new ? 0 : 1;
-        }
-    }
-    return replies.cases() > 1 && repeats >= replies.cases() ? repeats : 0;
-}
-
 /// The causes of one route's own variation.
 class RouteExplanation {
 public:
@@ -76,17 +60,17 @@ private:
     }
 
     void by_replays() {
-        if (route_.cached > 0) {
+        if (route_.cached > route_.replayed) {
             add(CauseKind::ResponseCache,
                 fmt::format(
                     "A gateway's headers mark {} as replayed from its cache. They enter no statistic.",
-                    counted(route_.cached, "reply", "replies")));
-        } else if (const int repeats = replies_with_repeated_ids(replies_, route_.route); repeats > 0) {
+                    counted(route_.cached - route_.replayed, "reply", "replies")));
+        } else if (route_.replayed > 0) {
             add(CauseKind::ResponseCache,
                 fmt::format(
-                    "{} repeat the id of an earlier reply to the same case, as a cache's would. If so, this "
-                    "route's agreement with itself means nothing.",
-                    counted(repeats, "reply", "replies")));
+                    "{} repeat the id of an earlier reply to the same case, as a cache's would. They are not "
+                    "draws of their own, and enter no statistic.",
+                    counted(route_.replayed, "reply", "replies")));
         }
     }
 

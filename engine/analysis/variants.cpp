@@ -46,7 +46,7 @@ Figure examine_logprobs(const Run& run, std::span<const Outcome> outcomes, Route
     std::vector<const Tokens*> distinct;
     int replies = 0;
     for (const Outcome& outcome : outcomes) {
-        if (outcome.logprobs == 0) continue;
+        if (!outcome.ok() || outcome.logprobs == 0) continue;
         ++replies;
         const Tokens* tokens = &run.logprobs[outcome.logprobs];
         if (std::ranges::count(distinct, tokens) == 0) distinct.push_back(tokens);

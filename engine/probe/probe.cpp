@@ -26,7 +26,7 @@ RouteClient::Done scoring(const Suite& suite, const std::vector<ReplyScorer>& sc
         const Eval& eval = suite.evals[seen.eval];
         if (seen.status != Status::Error && eval.is_scored() && !is_deferred(eval.scorer))
             seen.score = scorers[seen.eval](scored_text(seen.reply.text, seen.reply.tool_calls),
-                                            eval.cases[seen.case_index]);
+                                            eval.cases[seen.case_index], seen.reply.finish_reason);
     };
 }
 
@@ -102,7 +102,7 @@ bool probe(const Suite& suite, const ProbeOptions& options, const std::atomic<bo
     if (!metered.meter) metered.meter = std::make_shared<Meter>(options.caps);
     if (!collect(suite, metered, cancelled, report)) return false;
     if (std::ranges::any_of(suite.evals, [](const Eval& eval) { return is_deferred(eval.scorer); }))
-        score_run(suite, metered, true, cancelled, report);
+        score_new_replies(suite, metered, cancelled, report);
     return true;
 }
 

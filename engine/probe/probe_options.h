@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/store/declared_checks.h"
 #include "engine/store/shard.h"
 
 namespace isoprobe {
@@ -28,7 +29,9 @@ struct ProbeOptions {
     std::string runner_program;               ///< empty takes the isoprobe-serve beside this program
     std::vector<std::string> allowed_hosts;   ///< that may get a key, beyond its provider's own
     SpendingCaps caps;
-    bool resume = false;  ///< `run_path` exists, and only what it lacks is sent
+    std::string baseline_path;              ///< a run to hold this one to
+    std::optional<NamedBaseline> baseline;  ///< the same as the run declares it; `probe_and_sign` sets it
+    bool resume = false;                    ///< `run_path` exists, and only what it lacks is sent
 
     std::string suite_path;          ///< empty for a suite that is not the user's, such as the lab
     std::string signing_key;         ///< a PEM file; empty takes the user's own

@@ -16,10 +16,14 @@ void require_scorers_can_run(const Suite& suite, const ProbeOptions& options);
 /// Throws InputError if `current` lacks one of its cases or asks it differently.
 Suite adopt_scoring(Suite stored, const Suite& current, const std::string& current_path);
 
-/// Stores `suite` in the run and scores it again, each distinct output of a case once. A reply that a command
-/// or judge fails to score is left without a score. `only_deferred` leaves the other evals' scores alone.
+/// Runs each command or judge on the replies that have no score yet. A reply that it fails on stays so.
 /// Cancelling changes nothing.
-void score_run(const Suite& suite, const ProbeOptions& options, bool only_deferred,
-               const std::atomic<bool>& cancelled, const std::function<void(const Progress&)>& report);
+void score_new_replies(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
+                       const ProgressReport& report);
+
+/// Stores `suite` in the run, with the checks that it declares, and scores every reply again. Throws if over
+/// 2% of the scores would be lost. That, and cancelling, change nothing.
+void score_again(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
+                 const ProgressReport& report);
 
 }  // namespace isoprobe

@@ -124,6 +124,7 @@ Sitting::Sitting(const Suite& suite, ProbeOptions options) : state_(new State{su
     if (!state.options.meter) state.options.meter = std::make_shared<Meter>(state.options.caps);
     if (!state.options.resume) require_unused(state.options.run_path);
     state.origin.meta = state.options.meta;
+    state.origin.baseline = state.options.baseline;
     state.origin.meta["seed"] = std::to_string(state.options.seed);
     if (state.options.shard) state.origin.meta["shard"] = state.options.shard->text();
     std::vector<const Route*> probed;
@@ -147,6 +148,7 @@ bool Sitting::begin(const std::atomic<bool>& cancelled, const ProgressReport& re
     if (!state.await_servers(cancelled)) return false;
     if (state.options.resume) {
         writer().add(Event{Event::Kind::RunResumed});
+        writer().add(declare_checks(state.suite, state.origin.skipped_routes, state.origin.baseline));
     } else {
         if (const auto& folder = state.options.suite_folder) {
             const CommandResult git =

@@ -7,6 +7,7 @@
 #include "engine/providers/failures.h"
 #include "engine/providers/streams.h"
 #include "engine/providers/wire.h"
+#include "engine/scoring/thinking.h"
 
 namespace isoprobe {
 namespace {
@@ -94,27 +95,6 @@ Reply read_body(const Route& route, const HttpResponse& response) try {
 }
 
 /// OpenAI's word where there is one, so that routes can be compared. Others stay as they are.
-std::string common_finish_reason(const std::string& reason) {
-    static const std::map<std::string, std::vector<std::string>> synonyms{
-        {"stop", {"end_turn", "stop_sequence", "eos", "eos_token"}},
-        {"length",
-         {"max_tokens", "max_output_tokens", "model_context_window_exceeded", "model_length", "pause_turn"}},
-        {"tool_calls", {"tool_use"}},
-        {"content_filter",
-         {"content_filtered", "guardrail_intervened", "safety", "recitation", "language", "blocklist",
-          "prohibited_content", "spii", "model_armor", "image_safety", "image_prohibited_content",
-          "image_recitation", "sensitive"}},
-        {"refusal", {}},
-        {"malformed",
-         {"malformed_function_call", "unexpected_tool_call", "malformed_tool_use",
-          "malformed_model_output"}}};
-    const std::string given = lower_case(reason);
-    for (const auto& [word, others] : synonyms) {
-        if (given == word || std::ranges::count(others, given) > 0) return word;
-    }
-    return reason;
-}
-
 void add_header_facts(const Headers& headers, Reply& reply) {
     for (const auto& [name, attribute] : {std::pair{"x-groq-region", "region"},
                                           {"x-ms-region", "region"},
@@ -183,6 +163,7 @@ std::variant<Reply, Failure> parse_response(const Route& route, const HttpRespon
     if (response.status != 200 && !outcome) return http_failure(route, response);
     Reply reply = outcome ? *outcome : read_body(route, response);
     reply.finish_reason = common_finish_reason(reply.finish_reason);
+    reply.reasoning += take_thinking(reply.text);
     add_header_facts(response.headers, reply);
     return reply;
 } catch (const wire::BadReply& bad) {

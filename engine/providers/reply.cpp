@@ -23,6 +23,27 @@ Candidate decode_candidate(const Json& entry) {
 
 }  // namespace
 
+std::string common_finish_reason(const std::string& reason) {
+    static const std::map<std::string, std::vector<std::string>> synonyms{
+        {"stop", {"end_turn", "stop_sequence", "eos", "eos_token"}},
+        {"length",
+         {"max_tokens", "max_output_tokens", "model_context_window_exceeded", "model_length", "pause_turn"}},
+        {"tool_calls", {"tool_use"}},
+        {"content_filter",
+         {"content_filtered", "guardrail_intervened", "safety", "recitation", "language", "blocklist",
+          "prohibited_content", "spii", "model_armor", "image_safety", "image_prohibited_content",
+          "image_recitation", "sensitive"}},
+        {"refusal", {}},
+        {"malformed",
+         {"malformed_function_call", "unexpected_tool_call", "malformed_tool_use",
+          "malformed_model_output"}}};
+    const std::string given = lower_case(reason);
+    for (const auto& [word, others] : synonyms) {
+        if (given == word || std::ranges::count(others, given) > 0) return word;
+    }
+    return reason;
+}
+
 std::string replay_evidence(const Headers& headers) {
     for (const std::string name :
          {"cf-aig-cache-status", "x-portkey-cache-status", "helicone-cache", "x-openrouter-cache-status"}) {

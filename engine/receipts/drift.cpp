@@ -8,6 +8,7 @@
 #include "engine/receipts/findings.h"
 #include "engine/receipts/run_evidence.h"
 #include "engine/store/run_reader.h"
+#include "engine/store/stand_in.h"
 
 namespace isoprobe {
 namespace {
@@ -21,14 +22,15 @@ struct PastTest {
     std::string run_path;
 };
 
-/// The newest first: those that the guard could still rely on, and one more.
+/// The last in the chain first, whatever the clock said: those that the guard could still rely on, and one
+/// more.
 std::vector<PastTest> read_past(const Ledger& ledger, const std::string& suite_digest,
                                 const std::string& run_id, double test_epoch, double max_age) {
     std::vector<PastTest> past;
     ledger.each_complete_test(suite_digest, [&](const LedgerRow& row) {
         try {
             SignedTest test = read_test(read_receipt(row.envelope));
-            if (test.receipt.heading.run_id == run_id || test.record.test_epoch > test_epoch) return true;
+            if (test.receipt.heading.run_id == run_id) return true;
             past.push_back({std::move(test), row.run_path});
             return test_epoch - past.back().test.record.test_epoch <= max_age;
         } catch (const DamagedReceipt&) {
@@ -74,7 +76,8 @@ void compare_replies(const Run& both, int route, bool stable, Drift& drift) {
         if (stable) {
             for (const int index : unequal_cases(replies, route, earlier)) {
                 if (drift.cases.size() < most_cases_named)
-                    drift.cases.push_back(replies.eval().cases[index].name);
+                    drift.cases.push_back(redacted_name(
+                        replies.eval().cases[index].name));  // a redacted copy keeps its receipts
             }
             continue;
         }

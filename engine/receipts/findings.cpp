@@ -74,7 +74,9 @@ std::string DivergenceFinding::sentence() const {
 }
 
 bool DivergenceFinding::is_ended_by(const TestRecord& later) const {
-    return later.test_epoch > test->last_epoch && std::ranges::any_of(routes, [&](const RouteRecord* then) {
+    // By both, since a clock can step back.
+    const bool is_later = later.test_epoch > test->last_epoch && later.link.number >= test->link.number;
+    return is_later && std::ranges::any_of(routes, [&](const RouteRecord* then) {
                const RouteRecord* now = later.find(then->name);
                return now != nullptr && has_moved(*then, *now);
            });
@@ -134,12 +136,13 @@ std::string shortfall(const TestRecord& test, const std::string& route, const De
     if (record == nullptr || !record->probed) return "was not probed";
     if (test.cases < rules.min_cases)
         return fmt::format("was asked {}, and min_cases is {}", counted(test.cases, "case"), rules.min_cases);
+    if (record->replayed) return "repeats its reply ids, as a cache would";
+    if (!record->doubt.empty()) return record->doubt;
     if (record->fewest_replies < rules.min_rollouts) {
         return fmt::format("has a case with {}, and min_rollouts is {}",
                            counted(record->fewest_replies, "usable reply", "usable replies"),
                            rules.min_rollouts);
     }
-    if (record->replayed) return "repeats its reply ids, as a cache would";
     return record->stability == Stability::Stable ? "" : "was not seen to repeat itself";
 }
 

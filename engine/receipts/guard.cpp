@@ -40,11 +40,8 @@ public:
         if (lack.empty()) {
             state.test_epoch = test->record.test_epoch;
             answer_.age = now_ - test->record.test_epoch;
-            if (is_of_suite(*test)) {
-                weigh(*test);
-            } else {
-                lack = "the suite has changed since its last complete test";
-            }
+            lack = change_since(*test);
+            if (lack.empty()) weigh(*test);
         }
         if (!lack.empty()) answer_.uncovered = answer_.routes;
         state.all_covered = answer_.uncovered.empty();
@@ -58,6 +55,23 @@ public:
 private:
     bool is_of_suite(const SignedTest& test) const {
         return test.receipt.heading.suite_digest == subject_.suite_digest;
+    }
+
+    std::string change_since(const SignedTest& test) const {
+        if (!is_of_suite(test)) return "the suite has changed since its last complete test";
+        for (const auto& [name, stamp] : test.record.model_files) {
+            if (subject_.model_files && header(*subject_.model_files, name) != stamp)
+                return "the file " + in_quotes(name, 200) + " has changed since the last complete test";
+        }
+        return "";
+    }
+
+    /// After the clock stepped back, a later link is dated before `newest`. If it did not pass, it counts.
+    const SignedTest* unless_overtaken(const SignedTest* newest) const {
+        for (const SignedTest* later = evidence_.tests.data(); later != newest; ++later) {
+            if (is_of_suite(*later) && later->record.complete && later->record.result != "pass") return later;
+        }
+        return newest;
     }
 
     template <class Suits>
@@ -74,7 +88,7 @@ private:
     const SignedTest* choose_test() const {
         if (const auto* test =
                 newest([&](const auto& each) { return is_of_suite(each) && each.record.complete; }))
-            return test;
+            return unless_overtaken(test);
         const auto all_vary = [&](const SignedTest& test) {
             return is_of_suite(test) && std::ranges::all_of(answer_.routes, [&](const std::string& name) {
                        const RouteRecord* route = test.record.find(name);
@@ -112,7 +126,8 @@ private:
             return std::ranges::count(answer_.routes, route->name) > 0;
         };
         for (const SignedTest& test : evidence_.tests) {
-            const bool lapsed = now_ - test.record.last_epoch > answer_.max_age && &test.record != &relied_on;
+            // What entered the chain with or after the test that is relied on stands, whatever its date.
+            const bool lapsed = now_ - test.record.last_epoch > answer_.max_age && &test.record > &relied_on;
             if (!is_of_suite(test) || lapsed) continue;
             for (DivergenceFinding& finding : findings_of(test.record)) {
                 if (std::ranges::all_of(finding.routes, is_judged) && !finding.is_ended_by(relied_on) &&
@@ -125,6 +140,13 @@ private:
 
     void weigh(const SignedTest& test) {
         answer_.test = test;
+        answer_.budget = budget_on(answer_.routes, test.record.gate.checks);
+        for (Check& check : answer_.budget) {
+            if (check.result == CheckResult::Held) continue;
+            check.reason = fmt::format("{} its {} check in {}",
+                                       check.result == CheckResult::Broken ? "broke" : "could not make",
+                                       printable(check.name), printable(check.eval));
+        }
         const std::vector<DivergenceFinding> findings = standing_findings(test.record);
         Names sound;
         for (const std::string& route : answer_.routes) {
@@ -179,10 +201,13 @@ private:
         if (answer_.allowed_routes.empty() || answer_.accepted || !subject_.rules.required) return;
         const TestRecord& record = answer_.test->record;
         int fewest = std::numeric_limits<int>::max();
-        for (const std::string& route : answer_.allowed_routes)
+        int warm_cases = 0;
+        for (const std::string& route : answer_.allowed_routes) {
             fewest = std::min(fewest, record.find(route)->fewest_replies);
+            warm_cases = std::max(warm_cases, record.find(route)->warm_cases);
+        }
         answer_.repeat_bound = std::min(1.0, 3.0 / (record.cases * (fewest - 1.0)));
-        answer_.new_case_bound = std::min(1.0, 3.0 / record.cases);
+        answer_.new_case_bound = std::min(1.0, 3.0 / std::max(1, record.cases - warm_cases));
     }
 
     std::string direct(const std::string& lack) const {
@@ -251,6 +276,12 @@ GuardSubject subject_of(const Suite& suite) {
 GuardAnswer judge(const GuardSubject& subject, const Evidence& evidence, const Trust& trust, double now,
                   const Names& routes) {
     return Judge(subject, evidence, trust, now, chosen_routes(subject.routes, routes)).answer();
+}
+
+std::vector<Check> budget_on(const Names& routes, const std::vector<Check>& checks) {
+    return checks_where(checks, [&](const Check& check) {
+        return is_of_budget(check) && std::ranges::count(routes, check.route) > 0;
+    });
 }
 
 std::string duration_in_words(double seconds) {

@@ -43,6 +43,7 @@ struct GuardSubject {
     std::string function, suite_digest;
     Names routes;
     Determinism rules;
+    std::optional<FileStamps> model_files;  ///< as they are now; empty if they cannot be seen from here
 };
 GuardSubject subject_of(const Suite& suite);
 
@@ -61,11 +62,16 @@ struct GuardAnswer : Ruling {
 
     Names finding_keys;
     std::optional<Acceptance> accepted;
+    /// How the test's other checks ended on the judged routes. They do not decide the guard's verdict.
+    std::vector<Check> budget;
 };
 
 /// Empty `routes` judges all. Throws InputError for one that the suite lacks.
 GuardAnswer judge(const GuardSubject& subject, const Evidence& evidence, const Trust& trust, double now,
                   const Names& routes = {});
+
+/// Those of `checks` that are of the budget, and of these routes.
+std::vector<Check> budget_on(const Names& routes, const std::vector<Check>& checks);
 
 /// "45 s", "12 min", "3.5 h" or "2.0 days".
 std::string duration_in_words(double seconds);

@@ -210,7 +210,8 @@ Evidence Ledger::evidence(const std::string& function, const std::string& suite_
 
 void Ledger::each_complete_test(const std::string& suite_digest,
                                 const std::function<bool(const LedgerRow&)>& visit) const {
-    sqlite::Statement tests = select_rows(database_, newest_first("suite"));
+    sqlite::Statement tests = select_rows(
+        database_, "WHERE link IS NOT NULL AND +suite = ? AND test_us IS NOT NULL ORDER BY link DESC");
     for (tests.with(suite_digest); tests.next();) {
         LedgerRow row = row_of(tests);
         row.run_path = std::filesystem::path(folder_) / row.run_path;

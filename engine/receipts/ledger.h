@@ -43,7 +43,7 @@ public:
     /// The newest complete test however old, and those since then that did not pass. Every link since then
     /// is checked against the next.
     Evidence evidence(const std::string& function, const std::string& suite_digest, double since_epoch) const;
-    /// The suite's complete tests, the newest first, for as long as `visit` returns true.
+    /// The suite's complete tests, the last link first, for as long as `visit` returns true.
     void each_complete_test(const std::string& suite_digest,
                             const std::function<bool(const LedgerRow&)>& visit) const;
     std::vector<LedgerRow> rows() const;

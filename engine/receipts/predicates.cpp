@@ -9,6 +9,7 @@
 #include "engine/receipts/findings.h"
 #include "engine/receipts/suite_digest.h"
 #include "engine/report/json_values.h"
+#include "engine/report/wording.h"
 
 namespace isoprobe {
 namespace {
@@ -80,6 +81,8 @@ std::string summary_of_test(const TestRecord& test) {
         fmt::format("{}: {} at level {}, {}", test.result, counted(test.cases, "case"), test.level,
                     test.complete ? "planned as a complete test" : "not a complete test");
     if (!test.divergent.empty()) text += "; divergent: " + join(test.divergent);
+    if (!test.gate.settings_digest.empty())
+        text += "; " + lower_case(verdict_title(verdict_of(test.gate.checks)));
     return text + (test.signed_later ? "; signed later, from the file" : "");
 }
 
@@ -165,6 +168,8 @@ std::string receipt_summary(const Receipt& receipt) {
     const Json& fields = *receipt.predicate;
     Names parts;
     if (receipt.kind == receipt_kind::test) return summary_of_test(read_test(receipt).record);
+    if (receipt.kind == receipt_kind::scoring)
+        return "scored again; " + lower_case(verdict_title(verdict_of(read_scoring(receipt).checks)));
     if (receipt.kind == receipt_kind::acceptance) {
         const Acceptance acceptance = read_acceptance(receipt);
         return fmt::format("accepts the divergence of {} until {}: {}", list_in_words(acceptance.routes),

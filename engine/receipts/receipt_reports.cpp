@@ -6,6 +6,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
+#include "engine/report/json_report.h"
 #include "engine/report/json_values.h"
 #include "engine/report/text_layout.h"
 #include "engine/report/wording.h"
@@ -47,9 +48,17 @@ OrderedJson test_json(const GuardAnswer& answer) {
 
 }  // namespace
 
+std::string budget_sentence(const GuardAnswer& answer) {
+    const Verdict verdict = verdict_of(answer.budget);
+    if (verdict <= Verdict::Pass) return "";
+    return (verdict == Verdict::Fail ? "The budget is broken: " : "The budget could not be checked: ") +
+           printable(join(reasons_of(answer.budget), "; "), 1000) + ".";
+}
+
 Names guard_details(const GuardAnswer& answer) {
     Names details;
     for (const std::string& reason : answer.reasons) details.push_back(reason + ".");
+    if (const std::string budget = budget_sentence(answer); !budget.empty()) details.push_back(budget);
     if (!answer.test) return details;
     const auto& [receipt, record] = *answer.test;
     for (const Drift& drift : record.drift) {
@@ -98,6 +107,7 @@ std::string guard_json(const GuardAnswer& answer) {
                {"divergent", answer.groups.divergent},
                {"uncovered", answer.uncovered},
                {"reasons", answer.reasons},
+               {"gate", gate_json(answer.budget)},
                {"test_epoch", test ? OrderedJson(test->record.test_epoch) : OrderedJson()},
                {"age", or_null(answer.age)},
                {"max_age", answer.max_age},
@@ -143,7 +153,7 @@ std::string verification_text(const Verification& verification) {
         text += "  - " + printable(problem.place + ": " + problem.text + ".", 1000) + "\n";
     for (const std::string& note : verification.notes) text += paragraph(note, 2);
     text += trust_sentence(verification) + "\n";
-    if (!verification.other_signers.empty() && !verification.trust_was_named)
+    if (!verification.other_signers.empty())
         text +=
             "  Get the signer's public key by another way than these receipts, and pass --trust KEY.pem.\n";
     return text;

@@ -10,6 +10,8 @@ namespace isoprobe {
 
 /// What the test was, what it bounds, and any drift, as sentences.
 Names guard_details(const GuardAnswer& answer);
+/// Empty unless a check of the budget did not hold.
+std::string budget_sentence(const GuardAnswer& answer);
 std::string guard_text(const GuardAnswer& answer);
 std::string guard_json(const GuardAnswer& answer);
 

@@ -36,8 +36,10 @@ void add_ledger(const std::string& path, ReceiptSources& sources) {
 void add_run(const std::string& path, ReceiptSources& sources) {
     sources.runs.push_back(path);
     int number = 0;
-    for (std::string& envelope : RunEvidence(path).envelopes())
-        sources.receipts.push_back({fmt::format("{}, receipt {}", path, ++number), std::move(envelope)});
+    const RunEvidence run(path);
+    for (std::string& envelope : run.envelopes())
+        sources.receipts.push_back(
+            {fmt::format("{}, receipt {}", path, ++number), std::move(envelope), {}, run.is_redacted()});
 }
 
 void add_envelope_file(const std::string& path, bool stands_alone, ReceiptSources& sources) {

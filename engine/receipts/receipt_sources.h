@@ -13,7 +13,8 @@ struct FoundReceipt {
     std::string place;  ///< its file, and where in it
     std::string envelope;
     std::optional<LedgerRow> row;  ///< without its envelope
-    bool stands_alone = false;  ///< its file was named, so the rest of its run's receipts need not be there
+    /// Its file was named, or is a redacted copy, so the rest of its run's receipts need not be there.
+    bool stands_alone = false;
 };
 
 struct ReceiptSources {

@@ -23,10 +23,6 @@ constexpr const char* text_columns =
     "request, response, response_headers, error, output, tool_calls, reasoning, logprobs, served, attributes";
 constexpr int route_column = 1, started_column = 8, first_text_column = 17, column_count = 27;
 
-void add_field(std::string& line, std::string_view value) {
-    line.append(std::to_string(value.size())).append(":").append(value);
-}
-
 /// Most rows share their texts with a neighbour; a fixed table keeps the memory flat.
 class TextHashes {
 public:

@@ -10,6 +10,11 @@
 
 namespace isoprobe {
 
+/// A field of a line that is hashed, as LENGTH:VALUE.
+inline void add_field(std::string& line, std::string_view value) {
+    line.append(std::to_string(value.size())).append(":").append(value);
+}
+
 struct ObservationDigests {
     RowsDigest all;
     std::vector<RowsDigest> routes;
@@ -38,6 +43,9 @@ public:
     ObservationDigests digest(std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
     /// Of the names that the observations' indices stand for, and the cases' prompts.
     std::string layout_digest() const;
+    /// These checks, with the digests of the run as it is now.
+    GateRecord gate_record(std::vector<Check> checks = {}) const;
+    bool is_redacted() const { return !meta("redacted").empty(); }
     /// Whether each text is still what its hash says.
     TextCheck check_texts() const;
     CanaryReplies canaries(int route) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/receipts/drift.h"
 #include "engine/receipts/predicates.h"
@@ -44,9 +45,10 @@ public:
         heading_ = {suite().function, suite().version, evidence_.meta("run_id"),
                     plan.suite_digest.empty() ? suite_digest(suite()) : plan.suite_digest,
                     record_.observations.digest};
-        record_.all_cases = plan.all_cases && !reader_.run().shard;
+        record_.all_cases = plan.all_cases && reader_.run().is_whole();
         record_.complete = is_planned_complete(reader_.run(), record_, plan);
         record_.signed_later = plan.signed_later;
+        record_.model_files = plan.model_files;
         record_.suite_file = std::filesystem::path(plan.suite_path).filename();
     }
 
@@ -58,6 +60,9 @@ public:
         ledger.append_run(reader_.run().path, [&](const ChainLink& link) { return sealed = seal(link); });
         receipts_ = std::move(sealed);
     }
+
+    bool is_complete() const { return record_.complete; }
+    const std::string& function() const { return heading_.function; }
 
     void store() { evidence_.store(receipts_.empty() ? seal({}) : receipts_); }
 
@@ -90,19 +95,70 @@ private:
     std::vector<Receipt> receipts_;
 };
 
+/// What a run saw before it was killed still counts, or trying again would hide a divergence. Nothing vouches
+/// for its file since then, so it can only add one.
+void enter_abandoned(const PendingNote& note, const std::string& suite_path, const SigningKey& key) {
+    std::optional<Signing> signing;
+    try {
+        signing.emplace(note.run_path, RunPlan{suite_path, note.suite_digest, note.all_cases, false, true},
+                        key);
+    } catch (const InputError&) {
+        return;  // its file is gone, and the complete test that follows takes its place
+    }
+    signing->enter(ledger_path(suite_path));
+}
+
+/// Enters the run, and before it the abandoned runs that it makes up for: all of them if it is a complete
+/// test, and else only its own earlier attempts.
+void enter_ledger(Signing& signing, const std::string& run_path, const RunPlan& plan, const SigningKey& key) {
+    std::vector<std::string> settled;
+    for (const PendingNote& note : abandoned_runs(plan.suite_path, signing.function())) {
+        std::error_code gone;
+        const bool is_own = std::filesystem::equivalent(note.run_path, run_path, gone);
+        if (!is_own && !signing.is_complete()) continue;
+        if (!is_own) enter_abandoned(note, plan.suite_path, key);
+        settled.push_back(note.path);
+    }
+    signing.enter(ledger_path(plan.suite_path));
+    for (const std::string& path : settled) std::filesystem::remove(path);
+}
+
 }  // namespace
 
-void sign_run(const std::string& run_path, const RunPlan& plan, const SigningKey& key) {
+std::optional<PendingRun> announce_run(const std::string& run_path, const RunPlan& plan,
+                                       const Suite& suite) try {
+    if (plan.suite_path.empty()) return std::nullopt;
+    return PendingRun(plan.suite_path, {suite.function, plan.suite_digest, run_path, plan.all_cases});
+} catch (const InputError&) {
+    if (std::error_code unknown;
+        suite.determinism.required && std::filesystem::exists(ledger_path(plan.suite_path), unknown))
+        throw;
+    return std::nullopt;
+}
+
+void sign_run(const std::string& run_path, const RunPlan& plan, const SigningKey& key,
+              std::optional<PendingRun> pending) {
     Signing signing(run_path, plan, key);
     std::string fault;
     try {
-        if (!plan.suite_path.empty()) signing.enter(ledger_path(plan.suite_path));
+        if (!plan.suite_path.empty()) enter_ledger(signing, run_path, plan, key);
+        if (pending) pending->settle();
     } catch (const std::exception& error) {
         fault = error.what();
     }
     signing.store();
     if (!fault.empty())
-        throw std::runtime_error("the run is not in the ledger, so the guard does not know of it: " + fault);
+        throw std::runtime_error(
+            "the run is not in the ledger, so the guard halts until a complete test is: " + fault);
+}
+
+void sign_scoring(const std::string& run_path, const SigningKey& key) {
+    const std::vector<Check> checks = analyse(RunReader(run_path).run(), Depth::Live).checks();
+    const RunEvidence evidence(run_path);
+    ReceiptHeading heading = read_receipt(evidence.envelopes().back()).heading;
+    heading.signed_epoch = to_epoch(now_microseconds());
+    evidence.store(
+        {seal_receipt(receipt_kind::scoring, heading, encode_scoring(evidence.gate_record(checks)), key)});
 }
 
 }  // namespace isoprobe

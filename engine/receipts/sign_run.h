@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include "engine/receipts/keys.h"
+#include "engine/receipts/pending_run.h"
+#include "engine/receipts/test_record.h"
 
 namespace isoprobe {
 
@@ -14,10 +15,19 @@ struct RunPlan {
     bool all_cases = true;  ///< no flag chose other cases than the file's
     bool capped = false;    ///< a cap may have been meant to end it early
     bool signed_later = false;
+    FileStamps model_files;
 };
 
+/// Tells the guard that a run has begun. Nothing if the run enters no ledger, or if that cannot be written
+/// and no guard relies on it. Otherwise it throws InputError then.
+std::optional<PendingRun> announce_run(const std::string& run_path, const RunPlan& plan, const Suite& suite);
+
 /// Signs the run as it is now. The receipts go into the ledger and the run file; if either refuses them the
-/// other still gets them, and then this throws.
-void sign_run(const std::string& run_path, const RunPlan& plan, const SigningKey& key);
+/// other still gets them, and then this throws. `pending` is settled once the ledger has them.
+void sign_run(const std::string& run_path, const RunPlan& plan, const SigningKey& key,
+              std::optional<PendingRun> pending = {});
+
+/// Adds a receipt for the scores and gates that a signed run has now.
+void sign_scoring(const std::string& run_path, const SigningKey& key);
 
 }  // namespace isoprobe

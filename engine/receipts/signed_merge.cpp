@@ -6,6 +6,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/history/baseline.h"
 #include "engine/receipts/sign_run.h"
 #include "engine/receipts/suite_digest.h"
 #include "engine/receipts/suite_guard.h"
@@ -20,6 +21,7 @@ struct Vouching {
     std::string doubt;          ///< why some part's word cannot be taken; empty if every part's can
     std::string suite_digest;   ///< of the suite file that the parts ran, whatever flags they had
     bool signed_later = false;  ///< some part was, so nothing vouches for it before that
+    FileStamps model_files;
 };
 
 /// Signing the whole would put our name to whatever was done to a part, or to whoever made it up.
@@ -32,8 +34,11 @@ Vouching check_parts(const MergePlan& plan, const Trust& trust) {
                              "Copy it again, or run it again");
         if (!checked.receipts.empty())
             found.suite_digest = checked.receipts.back().receipt->heading.suite_digest;
-        for (const CheckedReceipt& each : checked.receipts)
-            found.signed_later = found.signed_later || (each.test && each.test->signed_later);
+        for (const CheckedReceipt& each : checked.receipts) {
+            if (!each.test) continue;
+            found.signed_later = found.signed_later || each.test->signed_later;
+            found.model_files.insert(each.test->model_files.begin(), each.test->model_files.end());
+        }
         if (checked.trusted()) continue;
         const std::string doubt = checked.other_signers.empty()
                                       ? "is not signed"
@@ -65,8 +70,8 @@ RunPlan find_ledger(const MergePlan& plan, const std::string& named, const std::
 
 }  // namespace
 
-void merge_and_sign(const MergePlan& plan, const std::string& path, const MergeSigning& signing,
-                    const SigningFault& complain) {
+void merge_and_sign(MergePlan plan, const std::string& path, const std::string& baseline_path,
+                    const MergeSigning& signing, const SigningFault& complain) {
     std::optional<SigningKey> key;
     if (!named_signing_key(signing.signing_key).empty()) key = find_signing_key(signing.signing_key);
     if (!plan.joins_shards() && !signing.suite_path.empty())
@@ -76,7 +81,12 @@ void merge_and_sign(const MergePlan& plan, const std::string& path, const MergeS
     RunPlan run_plan = plan.joins_shards() ? find_ledger(plan, signing.suite_path, vouching.suite_digest)
                                            : RunPlan{.suite_digest = vouching.suite_digest};
     run_plan.signed_later = !plan.joins_shards() || vouching.signed_later || !vouching.doubt.empty();
+    run_plan.model_files = vouching.model_files;
+    const BaselineCheck baseline(baseline_path, plan.parts.back().path, plan.suite, path);
+    plan.origin.baseline = baseline.named();
     write_merged_run(plan, path);
+    std::optional<PendingRun> pending = announce_run(path, run_plan, plan.suite);
+    baseline.record();
 
     if (!vouching.doubt.empty()) {
         complain(vouching.doubt +
@@ -90,7 +100,7 @@ void merge_and_sign(const MergePlan& plan, const std::string& path, const MergeS
     if (plan.joins_shards() && plan.suite.determinism.required && run_plan.suite_path.empty())
         complain("the shards' suite is not here, so its guard does not know of the merged run. Pass --suite");
     try {
-        sign_run(path, run_plan, key ? *key : own_or_passing_key(complain));
+        sign_run(path, run_plan, key ? *key : own_or_passing_key(complain), std::move(pending));
     } catch (const std::exception& error) {
         complain(std::string("signing failed: ") + error.what());
     }

@@ -5,8 +5,11 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/history/baseline.h"
 #include "engine/probe/canaries.h"
 #include "engine/probe/plan.h"
+#include "engine/probe/rescore.h"
+#include "engine/receipts/model_files.h"
 #include "engine/receipts/sign_run.h"
 #include "engine/receipts/suite_digest.h"
 #include "engine/receipts/verify.h"
@@ -25,6 +28,7 @@ RunPlan plan_of(const Suite& suite, const ProbeOptions& options) {
         // The file runs only with this run's flags, so no guard can be asked of it.
         plan.suite_path.clear();
     }
+    if (!plan.suite_path.empty()) plan.model_files = stamp_model_files(suite, plan.suite_path);
     plan.all_cases = plan.suite_digest.empty() || plan.suite_digest == suite_digest(suite);
     return plan;
 }
@@ -42,9 +46,14 @@ bool sign_after(const SendRequests& send, const Suite& suite, const RunPlan& pla
     std::optional<SigningKey> named_key;
     if (!named_signing_key(options.signing_key).empty()) named_key = find_signing_key(options.signing_key);
     options.sampling_signature = sampling_signature(suite);
+    std::optional<PendingRun> pending = announce_run(options.run_path, plan, suite);
+    const auto withdraw = [&] {
+        if (pending) pending->settle();
+    };
     const auto sign = [&] {
         try {
-            sign_run(options.run_path, plan, named_key ? *named_key : own_or_passing_key(complain));
+            sign_run(options.run_path, plan, named_key ? *named_key : own_or_passing_key(complain),
+                     std::move(pending));
         } catch (const std::exception& error) {
             complain(std::string("signing failed: ") + error.what());
         }
@@ -55,13 +64,12 @@ bool sign_after(const SendRequests& send, const Suite& suite, const RunPlan& pla
             started = started || progress.started;
             report(progress);
         });
-        if (!ran) return false;
+        ran ? sign() : withdraw();
+        return ran;
     } catch (...) {
-        if (started) sign();  // a divergence that came before the fault still counts
+        started ? sign() : withdraw();  // a divergence that came before the fault still counts
         throw;
     }
-    sign();
-    return true;
 }
 
 }  // namespace
@@ -91,11 +99,29 @@ SigningKey own_or_passing_key(const SigningFault& complain) {
 bool probe_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
                     const ProgressReport& report, const SigningFault& complain) {
     if (options.resume) require_untouched(options.run_path);
+    const BaselineCheck baseline(options.baseline_path, options.resume ? options.run_path : "", suite,
+                                 options.run_path);
     const auto send = [&](ProbeOptions probing, const ProgressReport& watched) {
         probing.send_canaries = sends_canaries(suite);
-        return probe(suite, probing, cancelled, watched);
+        probing.baseline = baseline.named();
+        if (!probe(suite, probing, cancelled, watched)) return false;
+        baseline.record();
+        return true;
     };
     return sign_after(send, suite, plan_of(suite, options), options, report, complain);
+}
+
+void score_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
+                    const ProgressReport& report) {
+    std::optional<SigningKey> named_key;
+    if (!named_signing_key(options.signing_key).empty()) named_key = find_signing_key(options.signing_key);
+    const Verification before = verify({options.run_path}, {});
+    score_again(suite, options, cancelled, report);
+    if (cancelled || before.receipts.empty()) return;
+    if (!before.intact())
+        return warn_on_stderr("the new scores are not signed, since the run did not match its receipts: " +
+                              before.problems[0].text);
+    sign_scoring(options.run_path, named_key ? *named_key : own_or_passing_key(warn_on_stderr));
 }
 
 bool send_and_sign(const Suite& suite, const ProbeOptions& options, const ProgressReport& report,

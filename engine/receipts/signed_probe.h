@@ -19,10 +19,15 @@ void warn_on_stderr(const std::string& fault);
 /// With no key to be had, the receipts are still intact, and a divergence still reaches the guard.
 SigningKey own_or_passing_key(const SigningFault& complain);
 
-/// `probe`, as the programs run it for a user's suite: whatever came is signed, and enters the ledger beside
-/// `options.suite_path`. Throws InputError before anything is sent if a key was named and cannot be read.
+/// `probe`, as the programs run it for a user's suite: whatever came is compared with the run's baseline, is
+/// signed, and enters the ledger beside `options.suite_path`. Throws InputError before anything is sent if a
+/// key or a baseline was named and cannot be used.
 bool probe_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
                     const ProgressReport& report, const SigningFault& complain = warn_on_stderr);
+
+/// `score_again`, with a receipt for the new scores and gates if the run is signed and intact.
+void score_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
+                    const ProgressReport& report);
 
 /// Writes a run file as `probe` does. False if it was cancelled before there was one.
 using SendRequests = std::function<bool(const ProbeOptions&, const ProgressReport&)>;

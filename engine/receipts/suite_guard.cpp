@@ -1,17 +1,39 @@
 #include "engine/receipts/suite_guard.h"
 
+#include <sys/stat.h>
+
+#include <filesystem>
+
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/receipts/model_files.h"
+#include "engine/receipts/pending_run.h"
 #include "engine/receipts/run_evidence.h"
 #include "engine/suite/suite_file.h"
 
 namespace isoprobe {
 namespace {
 
-Evidence read_evidence(const std::string& path, const GuardSubject& subject, double now) try {
+bool is_read_only(const std::filesystem::path& path) {
+    return (std::filesystem::status(path).permissions() & std::filesystem::perms::owner_write) ==
+           std::filesystem::perms::none;
+}
+
+Evidence read_evidence(const std::string& suite_path, const GuardSubject& subject, double now) try {
+    // Before the ledger is read: a run enters that first, and then removes its note.
+    for (const PendingNote& note : abandoned_runs(suite_path, subject.function)) {
+        if (note.suite_digest.empty() || note.suite_digest == subject.suite_digest) {
+            return {.fault = "the run " +
+                             in_quotes(std::filesystem::path(note.run_path).filename().string(), 200) +
+                             " was killed, or could not enter the ledger, and may have seen a divergence"};
+        }
+    }
+    const std::filesystem::path path = ledger_path(suite_path);
     // The first test makes the file a moment before it fills it.
     if (!std::filesystem::exists(path) || std::filesystem::is_empty(path)) return {};
+    if (is_read_only(path) || is_read_only(path.parent_path()))
+        return {.fault = "the ledger is read-only, so a newer test could not have entered it"};
     return Ledger(path, Ledger::Access::Read)
         .evidence(subject.function, subject.suite_digest, now - subject.rules.max_age_seconds);
 } catch (const std::exception& error) {
@@ -38,10 +60,13 @@ SuiteGuard::SuiteGuard(std::string suite_path, Trust trust)
 
 SuiteGuard::Stamps SuiteGuard::stamps() const {
     Stamps found;
-    std::error_code absent;
-    for (const std::string& file : files_)
-        found.emplace_back(std::filesystem::last_write_time(file, absent),
-                           std::filesystem::file_size(file, absent));
+    for (const std::string& path : files_) {
+        // The time of the last change, since a copy can keep the time of the last write.
+        struct stat file {};
+        stat(path.c_str(), &file);
+        found.push_back({static_cast<std::int64_t>(file.st_ino), file.st_size, file.st_ctim.tv_sec,
+                         file.st_ctim.tv_nsec});
+    }
     return found;
 }
 
@@ -49,21 +74,21 @@ const GuardSubject& SuiteGuard::subject() {
     // The stamps come first, so that an edit during the reading is seen next time.
     Stamps now = stamps();
     if (now == read_at_) return subject_;
-    const Suite suite = load_suite(suite_path_);
+    std::vector<std::string> files;
+    const Suite suite = load_suite(suite_path_, {}, &files);
     subject_ = subject_of(suite);
-    read_at_ = std::move(now);
-    files_ = {suite_path_};
-    for (const Eval& eval : suite.evals)
-        files_.push_back(std::filesystem::path(suite_path_).parent_path() / eval.dataset);
+    subject_.model_files = stamp_model_files(suite, suite_path_);
+    files.push_back(suite_path_);
+    for (const auto& [name, path] : find_model_files(suite, suite_path_)) files.push_back(path);
+    read_at_ = files == files_ ? std::move(now) : Stamps();
+    files_ = std::move(files);
     return subject_;
 }
 
 GuardAnswer SuiteGuard::ask(double now, const Names& routes, const std::string& fault) {
     const GuardSubject& current = subject();
-    return judge(
-        current,
-        fault.empty() ? read_evidence(ledger_path(suite_path_), current, now) : Evidence{.fault = fault},
-        trust_, now, routes);
+    return judge(current, fault.empty() ? read_evidence(suite_path_, current, now) : Evidence{.fault = fault},
+                 trust_, now, routes);
 }
 
 bool SuiteGuard::accept(const std::string& reason, const SigningKey& key, double now, const Names& routes) {

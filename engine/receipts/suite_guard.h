@@ -1,7 +1,7 @@
 // The guard, asked of what is on disk.
 #pragma once
 
-#include <filesystem>
+#include <array>
 #include <string>
 #include <vector>
 
@@ -11,7 +11,8 @@ namespace isoprobe {
 
 double now_epoch();
 
-/// The guard of one suite file. It reads the suite again when that or a dataset changes. For one thread.
+/// The guard of one suite file. It reads the suite again when that, or a file that it names, changes. For one
+/// thread.
 class SuiteGuard {
 public:
     SuiteGuard(std::string suite_path, Trust trust);
@@ -26,7 +27,7 @@ public:
     void set_trust(Trust trust) { trust_ = std::move(trust); }
 
 private:
-    using Stamps = std::vector<std::pair<std::filesystem::file_time_type, std::uintmax_t>>;
+    using Stamps = std::vector<std::array<std::int64_t, 4>>;
     Stamps stamps() const;
 
     std::string suite_path_;

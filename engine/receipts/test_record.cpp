@@ -24,6 +24,8 @@ void each_field(RouteRecord& route, auto visit) {
     visit("concurrency", route.concurrency);
     visit("stability", route.stability);
     visit("fewest_replies", route.fewest_replies);
+    visit("warm_cases", route.warm_cases);
+    visit("doubt", route.doubt);
     visit("varying_cases", route.varying_cases);
     visit("replayed", route.replayed);
     visit("outputs_digest", route.outputs);
@@ -50,6 +52,21 @@ void each_field(Drift& drift, auto visit) {
     visit("attributes", drift.attributes);
 }
 
+void each_field(Check& check, auto visit) {
+    visit("check", check.name);
+    visit("eval", check.eval);
+    visit("route", check.route);
+    visit("result", check.result);
+}
+
+void each_field(GateRecord& gate, auto visit) {
+    visit("checks", gate.checks);
+    visit("scores", gate.scores);
+    visit("events", gate.events);
+    visit("settings_digest", gate.settings_digest);
+    visit("stored_suite_digest", gate.suite_digest);
+}
+
 void each_field(TestRecord& test, auto visit) {
     visit("result", test.result);
     visit("complete", test.complete);
@@ -66,6 +83,8 @@ void each_field(TestRecord& test, auto visit) {
     visit("routes", test.routes);
     visit("observations", test.observations);
     visit("layout_digest", test.layout_digest);
+    visit("model_files", test.model_files);
+    visit("gate", test.gate);
     visit("receipts", test.companions);
     visit("signed_later", test.signed_later);
     visit("suite_file", test.suite_file);
@@ -102,7 +121,7 @@ OrderedJson written(const T& value) {
         OrderedJson list = OrderedJson::array();
         for (const auto& item : value) list.push_back(written(item));
         return list;
-    } else if constexpr (std::same_as<T, Stability>) {
+    } else if constexpr (std::is_enum_v<T>) {
         return name_of(value);
     } else if constexpr (std::same_as<T, Figure>) {
         return value ? OrderedJson(*value) : OrderedJson();
@@ -122,6 +141,10 @@ void read_into(const Json& json, T& value) {
         for (const Json& item : json) read_into(item, value.emplace_back());
     } else if constexpr (std::same_as<T, Stability>) {
         for (const Stability known : {Stability::Stable, Stability::Varying}) {
+            if (json == name_of(known)) value = known;
+        }
+    } else if constexpr (std::same_as<T, CheckResult>) {
+        for (const CheckResult known : {CheckResult::Held, CheckResult::Broken}) {
             if (json == name_of(known)) value = known;
         }
     } else if constexpr (std::same_as<T, Figure>) {
@@ -169,6 +192,7 @@ std::string encode_test(const TestRecord& record) {
     OrderedJson fields{{"test_time", format_time(to_microseconds(record.test_epoch), "%FT%TZ")},
                        {"passed", record.result == "pass"}};
     fields.update(written(record));
+    fields["gate"]["verdict"] = name_of(verdict_of(record.gate.checks));
     return dump(fields);
 }
 
@@ -178,6 +202,16 @@ std::string encode_drift(const std::vector<Drift>& drift) {
 
 std::string encode_acceptance(const Acceptance& acceptance) {
     return dump(written(acceptance));
+}
+
+std::string encode_scoring(const GateRecord& gate) {
+    OrderedJson fields{{"verdict", name_of(verdict_of(gate.checks))}};
+    fields.update(written(gate));
+    return dump(fields);
+}
+
+GateRecord read_scoring(const Receipt& receipt) {
+    return read_predicate<GateRecord>(receipt, receipt_kind::scoring);
 }
 
 SignedTest read_test(Receipt receipt) {

@@ -16,6 +16,9 @@ using Reported = std::map<std::string, Names>;
 /// An attribute with more values than this names requests, not backends, and is left out.
 inline constexpr std::size_t most_reported_values = 8;
 
+/// A digest of each file's state, by its name.
+using FileStamps = std::map<std::string, std::string>;
+
 struct RowsDigest {
     std::int64_t count = 0;
     std::string digest;
@@ -28,7 +31,7 @@ struct RouteRecord {
     int concurrency = 0;
     bool probed = false;
     Stability stability = Stability::Unknown;
-    int fewest_replies = 0;  ///< `ok` and not empty, on any one case
+    int fewest_replies = 0;  ///< usable ones, on any one case
     int varying_cases = 0;
     bool replayed = false;  ///< its replies look like a cache's
     std::string outputs;    ///< a digest of each case's one variant; empty unless it is stable
@@ -36,6 +39,8 @@ struct RouteRecord {
     Reported reported;
     bool switched = false;  ///< its model or fingerprint changed once, during the test
     RowsDigest observations;
+    int warm_cases = 0;
+    std::string doubt;  ///< why its equal replies verify nothing
 };
 
 struct AttributeChange {
@@ -61,6 +66,14 @@ struct ChainLink {
     std::string previous;     ///< the digest of the link before
 };
 
+/// A run's verdict, and the digests of all that it rests on beside the observations.
+struct GateRecord {
+    std::vector<Check> checks;  ///< without their reasons, which may quote a prompt
+    RowsDigest scores, events;
+    std::string settings_digest;  ///< of what a redacted copy keeps too. Empty if the gate was not signed
+    std::string suite_digest;     ///< of the whole suite as the run stores it
+};
+
 struct TestRecord {
     std::string result;     ///< "pass", "fail" or "incomplete"
     bool complete = false;  ///< it was planned as a complete test
@@ -77,6 +90,8 @@ struct TestRecord {
     std::vector<Drift> drift;
     RowsDigest observations;
     std::string layout_digest;
+    GateRecord gate;
+    FileStamps model_files;
     std::map<std::string, std::string> companions;  ///< the digests of the run's other receipts, by kind
     ChainLink link;
 
@@ -108,8 +123,11 @@ std::optional<SkimmedLink> skim_passed_test(std::string_view envelope);
 std::string encode_test(const TestRecord& record);
 std::string encode_drift(const std::vector<Drift>& drift);
 std::string encode_acceptance(const Acceptance& acceptance);
-// Both throw DamagedReceipt.
+/// The fields of a scoring receipt.
+std::string encode_scoring(const GateRecord& gate);
+// All throw DamagedReceipt.
 SignedTest read_test(Receipt receipt);
 Acceptance read_acceptance(const Receipt& receipt);
+GateRecord read_scoring(const Receipt& receipt);
 
 }  // namespace isoprobe

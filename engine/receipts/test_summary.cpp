@@ -51,31 +51,17 @@ void note_reported(const Run& run, int route, RouteRecord& record) {
     record.switched = record.switched && !interleaved;
 }
 
-int fewest_usable(const Replies& replies, int route) {
-    const auto is_usable = [&](const Outcome& outcome) {
-        return outcome.has_output() &&
-               (outcome.tool_calls != 0 || !trim(replies.run().texts[outcome.text]).empty());
-    };
-    std::ptrdiff_t fewest = replies.rollouts();
-    for (int index = 0; index < replies.cases(); ++index)
-        fewest = std::min(fewest, std::ranges::count_if(replies.outcomes(route, index), is_usable));
-    return static_cast<int>(fewest);
-}
-
 /// One route's figures, summed over the evals.
 class RouteTally {
 public:
-    void add(const Replies& replies, const EvalResult& result, const RouteResult& route,
-             RouteRecord& record) {
-        const int fewest = fewest_usable(replies, route.route);
+    void add(const Replies& replies, const RouteResult& route, RouteRecord& record) {
+        const int fewest = route.evidence.fewest_usable;
         record.fewest_replies = record.probed ? std::min(record.fewest_replies, fewest) : fewest;
         record.probed = true;
         record.varying_cases += route.varying_cases;
-        // Replies that a gateway marked are no part of the evidence; these are the ones it did not mark.
-        record.replayed |=
-            route.cached == 0 && std::ranges::any_of(result.causes, [&](const Cause& cause) {
-                return cause.kind == CauseKind::ResponseCache && cause.routes[0] == route.route;
-            });
+        record.replayed |= route.replayed > 0 && route.lacks_too_many();
+        record.warm_cases += route.evidence.warm_cases;
+        if (record.doubt.empty()) record.doubt = route.evidence.doubt;
         if (route.pass_rate.mean) {
             passes_ += route.passes;
             scored_ += route.ok - route.unscored;
@@ -107,6 +93,7 @@ TestRecord summarise_test(const Run& run, const Analysis& analysis, const RunEvi
     const Suite& suite = *run.suite;
     const ObservationDigests digests = evidence.digest();
     TestRecord record{.observations = digests.all, .layout_digest = evidence.layout_digest()};
+    record.gate = evidence.gate_record(analysis.checks());
     record.test_epoch = to_epoch(digests.first_us == 0 ? run.created_us : digests.first_us);
     record.last_epoch = std::max(record.test_epoch, to_epoch(digests.last_us));
     for (const Route& route : suite.routes)
@@ -120,7 +107,7 @@ TestRecord summarise_test(const Run& run, const Analysis& analysis, const RunEvi
         record.cases += replies.cases();
         weakest = std::max(weakest, replies.eval().level);
         for (const RouteResult& route : result.routes)
-            tallies[route.route].add(replies, result, route, record.routes[route.route]);
+            tallies[route.route].add(replies, route, record.routes[route.route]);
         for (const RoutePair& pair : result.pairs) {
             if (pair.outright && pair.finding == RoutePair::Finding::Differs)
                 differing.insert({pair.first, pair.second});

@@ -9,6 +9,7 @@
 #include "engine/base/text.h"
 #include "engine/receipts/predicates.h"
 #include "engine/receipts/receipt_sources.h"
+#include "engine/receipts/verify_run.h"
 #include "engine/store/run_tables.h"
 #include "engine/store/soundness.h"
 
@@ -19,27 +20,9 @@ std::string links_in_words(std::int64_t first, std::int64_t last) {
     return first == last ? fmt::format("link {}", first) : fmt::format("links {} to {}", first, last);
 }
 
-/// Which routes' rows are not what was signed.
-std::string describe_edits(const TestRecord& test, const ObservationDigests& found) {
-    Names deleted, edited;
-    for (std::size_t index = 0; index < std::min(test.routes.size(), found.routes.size()); ++index) {
-        const RouteRecord& route = test.routes[index];
-        const std::int64_t lost = route.observations.count - found.routes[index].count;
-        if (lost > 0)
-            deleted.push_back(fmt::format("{} of route {}", counted(lost, "observation"), route.name));
-        if (route.observations != found.routes[index]) edited.push_back(route.name);
-    }
-    if (found.all.count < test.observations.count && !deleted.empty())
-        return "the observations do not match their digest: " + list_in_words(deleted) + " deleted";
-    return "the observations do not match their digest: " +
-           (edited.empty() ? "their order was changed" : "edited on route " + list_in_words(edited));
-}
-
 class Verifier {
 public:
-    Verifier(ReceiptSources sources, const Trust& trust) : sources_(std::move(sources)), trust_(trust) {
-        result_.trust_was_named = trust.is_explicit;
-    }
+    Verifier(ReceiptSources sources, const Trust& trust) : sources_(std::move(sources)), trust_(trust) {}
 
     Verification run(Unsigned unsigned_run) && {
         read_key_files();
@@ -118,6 +101,7 @@ private:
             const Receipt& receipt = checked.receipt.emplace(read_receipt(found.envelope));
             checked.summary = receipt_summary(receipt);
             if (receipt.kind == receipt_kind::test) checked.test = read_test(receipt).record;
+            if (receipt.kind == receipt_kind::scoring) checked.scoring = read_scoring(receipt);
             check_signature(checked, receipt);
             const std::int64_t link = checked.test ? checked.test->link.number : 0;
             if (checked.intact && found.row &&
@@ -215,48 +199,21 @@ private:
         require_sound_pages(open_run_file(path), path);
         const RunEvidence run(path);
         const std::string run_id = run.meta("run_id");
-        std::vector<const TestRecord*> tests;
+        SignedRun claims;
         for (const CheckedReceipt& each : result_.receipts) {
-            if (each.test && each.intact && each.receipt->heading.run_id == run_id)
-                tests.push_back(&*each.test);
+            if (each.intact && each.receipt->heading.run_id == run_id) claims.add(each);
         }
-        if (tests.empty()) {
+        if (claims.test == nullptr) {
             if (!any_damaged_ && (unsigned_run == Unsigned::Fails || !result_.receipts.empty()))
                 fail("unsigned", path,
                      "no test receipt is of this run, so nothing vouches for its observations");
             return;
         }
-        const std::size_t problems = result_.problems.size();
-        const TestRecord& test =
-            *std::ranges::max(tests, {}, [](const auto* each) { return each->observations.count; });
-        check_observations(path, run, test, unsigned_run);
-        if (result_.problems.size() == problems)
-            note(fmt::format("The {} in {} match their digest",
-                             counted(test.observations.count, "observation"), path));
+        check_run_file(path, run, claims, unsigned_run, result_);
     } catch (const sqlite::Error& error) {
         fail("observations", path, std::string("the file is damaged: ") + error.what());
     } catch (const InputError& error) {
         fail("observations", path, error.what());
-    }
-
-    void check_observations(const std::string& path, const RunEvidence& run, const TestRecord& test,
-                            Unsigned later) {
-        ObservationDigests found = run.digest();
-        if (const std::int64_t added = found.all.count - test.observations.count; added > 0) {
-            // A resumed sitting that was killed leaves such rows too.
-            if (later == Unsigned::Fails)
-                fail("observations", path, counted(added, "observation") + " added since it was signed");
-            found = run.digest(test.observations.count);
-        }
-        if (found.all != test.observations) fail("observations", path, describe_edits(test, found));
-        if (run.layout_digest() != test.layout_digest)
-            fail("observations", path, "its routes, evals or cases were renamed or edited");
-        const TextCheck texts = run.check_texts();
-        for (const std::string& place : texts.edited)
-            fail("observations", path, place + " was edited: it does not match its hash");
-        if (texts.redacted > 0)
-            note(counted(texts.redacted, "text is", "texts are") +
-                 " redacted; a short one can be guessed from its hash");
     }
 
     /// The chain points only backwards, but a run file that is still there shows a link that is not.
@@ -280,8 +237,12 @@ private:
     }
 
     static ChainLink last_link_in(const std::string& run_path) try {
-        const std::vector<std::string> envelopes = RunEvidence(run_path).envelopes();
-        return envelopes.empty() ? ChainLink() : read_test(read_receipt(envelopes.back())).record.link;
+        ChainLink last;
+        for (const std::string& envelope : RunEvidence(run_path).envelopes()) {
+            if (Receipt receipt = read_receipt(envelope); receipt.kind == receipt_kind::test)
+                last = read_test(std::move(receipt)).record.link;
+        }
+        return last;
     } catch (const std::exception&) {
         return {};
     }

@@ -14,6 +14,7 @@ struct CheckedReceipt {
     std::string place;
     std::optional<Receipt> receipt;  ///< empty if it cannot be read
     std::optional<TestRecord> test;
+    std::optional<GateRecord> scoring;  ///< of a run that was scored again
     std::string summary;
     bool intact = false;
     bool trusted = false;
@@ -21,7 +22,7 @@ struct CheckedReceipt {
 };
 
 struct Problem {
-    /// "receipt", "signature", "signer", "missing", "chain", "observations" or "unsigned".
+    /// "receipt", "signature", "signer", "missing", "chain", "observations", "scores" or "unsigned".
     std::string kind;
     std::string place, text;
 };
@@ -31,12 +32,9 @@ struct Verification {
     std::vector<Problem> problems;
     Names notes;  ///< what was checked, and what could not be
     Names trusted_signers, other_signers;
-    bool trust_was_named = false;
 
     bool intact() const { return problems.empty(); }
     bool trusted() const { return intact() && other_signers.empty() && !trusted_signers.empty(); }
-    /// An unknown signer fails it only for someone who said whom they trust.
-    bool passes() const { return trust_was_named ? trusted() : intact(); }
 };
 
 enum class Unsigned { Fails, Passes };

@@ -5,6 +5,7 @@
 #include "engine/base/digest.h"
 #include "engine/base/text.h"
 #include "engine/providers/protocol.h"
+#include "engine/scoring/thinking.h"
 #include "engine/store/run_tables.h"
 
 namespace isoprobe {
@@ -40,8 +41,8 @@ std::vector<RecordedReply> read_recorded_replies(const std::string& run_path, in
         Reply reply = std::holds_alternative<Reply>(parsed) ? std::get<Reply>(parsed) : Reply();
         recorded.fingerprint = reply.served["fingerprint"];
         recorded.has_logprobs = !reply.logprobs.empty();
-        recorded.matches_its_row =
-            reply.text == rows.text(5) && encode_logprobs(reply.logprobs) == rows.text(6);
+        recorded.matches_its_row = reply.text == without_thinking(std::string(rows.text(5))) &&
+                                   encode_logprobs(reply.logprobs) == rows.text(6);
         const std::string key = Digest()
                                     .add(recorded.request)
                                     .add(recorded.matches_its_row ? "=" : "!")

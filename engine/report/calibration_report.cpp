@@ -79,6 +79,14 @@ std::string report_sections(const Analysis& analysis, bool with_outlook) {
                            (with_outlook ? outlook_section(*analysis.suite, result) : ""));
     }
     for (const std::string& note : run_notes(analysis)) sections.push_back(paragraph(note, 0));
+    if (analysis.verdict() != Verdict::None) {
+        std::string gate = paragraph("By the gates that it ran with: " +
+                                         lower_case(verdict_line(analysis.verdict(), *analysis.suite)) + ".",
+                                     0);
+        for (const std::string& reason : reasons_of(analysis.checks()))
+            gate += paragraph("- " + reason, 2, 2);
+        sections.push_back(gate);
+    }
     return join(sections, "\n");
 }
 

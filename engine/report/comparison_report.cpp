@@ -62,6 +62,9 @@ std::string comparison_title(Verdict verdict) {
 std::string comparison_sentence(const RouteComparison& route) {
     if (route.cases == 0) return "no case was answered in both runs";
     std::vector<std::string> parts;
+    if (route.lacks_cases())
+        parts.push_back(
+            fmt::format("only {} of {} cases were answered in both runs", route.cases, route.wanted_cases));
     if (route.p_fell) {
         const std::string beyond =
             fmt::format("{} beyond the noise, p = {:.2g}", route.fell ? "a fall" : "a rise",
@@ -80,7 +83,9 @@ std::string comparison_sentence(const RouteComparison& route) {
     if (route.single_rollout)
         parts.emplace_back("only first rollouts could be compared, which a burst can mislead");
     if (route.scored_once) parts.emplace_back("only one run has scores");
-    if (route.incomplete) parts.emplace_back("a run lacks over 2% of its replies");
+    if (route.incomplete) parts.emplace_back("a run lacks over 2% of its replies, or did not finish");
+    if (route.other_scorer)
+        parts.emplace_back("the runs have different scorers (`isoprobe score OLD SUITE` makes them alike)");
     return parts.empty() ? "there is too little to compare" : join(parts, "; ");
 }
 

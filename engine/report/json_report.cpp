@@ -1,6 +1,7 @@
 #include "engine/report/json_report.h"
 
 #include "engine/analysis/redacted.h"
+#include "engine/base/text.h"
 #include "engine/base/time.h"
 #include "engine/report/findings_json.h"
 #include "engine/report/json_values.h"
@@ -71,7 +72,10 @@ public:
             {"vantages", replies_by_vantage(result_)},
             {"merge_notes", merge_notes(analysis_)},
             {"level", name_of(eval_.level)},
-            {"gate", {{"verdict", name_of(result_.gate.verdict)}, {"reasons", result_.gate.reasons}}},
+            {"gate", gate()},
+            {"cases_left_out", eval_.cases_left_out},
+            {"evals_left_out", suite_.evals_left_out},
+            {"scored_again", analysis_.scored_again},
             {"routes", list(result_.routes, [&](const RouteResult& each) { return route(each); })},
             {"untested_fallbacks", names(analysis_.untested_fallbacks)},
             {"traffic_weighted_pass_rate", or_null(result_.traffic_weighted_rate)},
@@ -95,6 +99,12 @@ public:
 private:
     OrderedJson names(const std::vector<int>& routes) const { return route_names(suite_, routes); }
 
+    OrderedJson gate() const {
+        OrderedJson gate = gate_json(result_.gate.checks);
+        gate["summary"] = lower_case(verdict_line(result_.gate.verdict, suite_, result_.eval));
+        return gate;
+    }
+
     OrderedJson route(const RouteResult& measured) const {
         const Route& spec = suite_.routes[measured.route];
         auto served = measured.served;
@@ -108,6 +118,7 @@ private:
             {"ok", measured.ok},
             {"errors", measured.errors},
             {"cached", measured.cached},
+            {"replayed", measured.replayed},
             {"missing", measured.missing()},
             {"unscored", measured.unscored},
             {"retries", measured.retries},
@@ -125,6 +136,7 @@ private:
             {"pass_rate", pass_rate_json(measured.pass_rate)},
             {"pass_hat", measured.pass_hat},
             {"stability", name_of(measured.stability)},
+            {"doubt", or_null(measured.evidence.doubt)},
             {"divergence_bound",
              {{"repeat", or_null(measured.repeat_bound)}, {"new_case", or_null(measured.new_case_bound)}}},
             {"identical", by_level(measured.identical)},
@@ -217,6 +229,19 @@ private:
 };
 
 }  // namespace
+
+OrderedJson gate_json(const std::vector<Check>& checks) {
+    const auto check_json = [](const Check& check) {
+        return OrderedJson{{"check", check.name},
+                           {"eval", check.eval},
+                           {"route", check.route},
+                           {"result", name_of(check.result)},
+                           {"reason", or_null(check.reason)}};
+    };
+    return {{"verdict", name_of(verdict_of(checks))},
+            {"reasons", reasons_of(checks)},
+            {"checks", list(checks, check_json)}};
+}
 
 std::string json_report(const Analysis& analysis) {
     std::string lines;

@@ -81,9 +81,9 @@ std::string markdown_findings(const Suite& suite, const EvalResult& result) {
 
 std::string markdown_eval(const Suite& suite, const EvalResult& result) {
     const Eval& eval = suite.evals[result.eval];
-    std::string text =
-        fmt::format("## {}: {}\n\n{}\n\n", markdown_text(eval.name), verdict_title(result.gate.verdict),
-                    markdown_text(sameness_sentence(suite, result)));
+    std::string text = fmt::format("## {}: {}\n\n{}\n\n", markdown_text(eval.name),
+                                   verdict_line(result.gate.verdict, suite, result.eval),
+                                   markdown_text(sameness_sentence(suite, result)));
     text += bullets(result.gate.reasons);
     if (eval.is_scored()) text += markdown_table(pass_rate_table(suite, result));
     text += markdown_table(sameness_table(suite, result));
@@ -98,7 +98,7 @@ std::string markdown_eval(const Suite& suite, const EvalResult& result) {
 std::string markdown_report(const Analysis& analysis) {
     const Suite& suite = *analysis.suite;
     std::string text = fmt::format("# {}: {}\n\n", markdown_text(trim(suite.function + " " + suite.version)),
-                                   verdict_title(analysis.verdict())) +
+                                   verdict_line(analysis.verdict(), suite)) +
                        bullets(run_notes(analysis));
     for (const EvalResult& result : analysis.evals) text += markdown_eval(suite, result);
     return text;

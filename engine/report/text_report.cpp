@@ -27,8 +27,9 @@ public:
                                          counted(std::ssize(eval_.cases), "case"),
                                          counted(eval_.rollouts, "rollout"), name_of(eval_.level)),
                              0);
-        const std::string lead =
-            result_.experiments.empty() ? verdict_title(result_.gate.verdict) + ". " : "In the survey, ";
+        const std::string lead = result_.experiments.empty()
+                                     ? verdict_line(result_.gate.verdict, suite_, result_.eval) + ". "
+                                     : "In the survey, ";
         text += paragraph(lead + sameness_sentence(suite_, result_), 2);
         for (const std::string& reason : result_.gate.reasons) text += paragraph("- " + reason, 2, 2);
         return text + section("Pass rate", pass_rates()) + section("Sameness", sameness()) +
@@ -172,7 +173,7 @@ std::string text_report(const Analysis& analysis) {
     for (const EvalResult& result : analysis.evals) text += EvalText(suite, result).build();
     text += "\n";
     for (const std::string& note : run_notes(analysis)) text += paragraph(note, 0);
-    return analysis.diagnosis ? text : text + verdict_title(analysis.verdict()) + ".\n";
+    return analysis.diagnosis ? text : text + verdict_line(analysis.verdict(), suite) + ".\n";
 }
 
 }  // namespace isoprobe

@@ -62,6 +62,27 @@ void note_vantages(const Analysis& analysis, std::vector<std::string>& notes) {
     notes.push_back("Probed from " + printable(list_in_words(places), 600) + ".");
 }
 
+/// What a reader could take the verdict to cover, though it does not.
+void note_scope(const Analysis& analysis, std::vector<std::string>& notes) {
+    const Suite& suite = *analysis.suite;
+    if (analysis.verdict() == Verdict::None && !analysis.diagnosis)
+        notes.emplace_back(
+            "This run is not gated: it declares no pass_rate, case_floor, pass_hat, baseline or "
+            "determinism.");
+    for (const Eval& eval : suite.evals) {
+        if (eval.cases_left_out > 0 && !analysis.diagnosis)
+            notes.push_back(fmt::format(
+                "--limit took {} of the {} cases of {}, and the verdict says nothing of the rest.",
+                eval.cases.size(), eval.cases.size() + eval.cases_left_out, printable(eval.name)));
+    }
+    if (!suite.evals_left_out.empty())
+        notes.push_back("Evals that --dataset left out: " + printable(join(suite.evals_left_out), 600) + ".");
+    if (analysis.scored_again)
+        notes.emplace_back(
+            "This run was scored again after it ran, so its scores and gates may not be those it began "
+            "with.");
+}
+
 }  // namespace
 
 std::map<std::string, int> replies_by_vantage(const EvalResult& result) {
@@ -102,8 +123,19 @@ std::string variant_label(std::size_t index) {
 }
 
 std::string verdict_title(Verdict verdict) {
-    return std::array{"No gate", "Gate passed", "Inconclusive", "Gate failed"}.at(
+    return std::array{"Not gated", "Gate passed", "Inconclusive", "Gate failed"}.at(
         static_cast<std::size_t>(verdict));
+}
+
+std::string verdict_line(Verdict verdict, const Suite& suite, std::optional<int> only_eval) {
+    std::int64_t asked = 0, left_out = 0;
+    for (int index = 0; index < std::ssize(suite.evals); ++index) {
+        if (only_eval.value_or(index) != index) continue;
+        asked += std::ssize(suite.evals[index].cases);
+        left_out += suite.evals[index].cases_left_out;
+    }
+    return verdict_title(verdict) +
+           (left_out == 0 ? "" : fmt::format(" on {} of {} cases", asked, asked + left_out));
 }
 
 bool has_only_scores(const EvalResult& result) {
@@ -196,7 +228,7 @@ std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route)
                                     in_quotes(eval.extract)));
     for (const auto& [reason, count] : route.finish_reasons) {
         if (reason == "length") notes.push_back(fmt::format("had {} cut by the token cap", replies(count)));
-        if (reason == "refusal" || reason == "content_filter")
+        if (reason == "refusal" || reason == "content_filter" || reason == "malformed")
             notes.push_back(fmt::format("ended {} with {}", replies(count), reason));
     }
     if (route.stability == Stability::Stable && route.logprobs && route.logprobs->cases_moved > 0) {
@@ -204,6 +236,8 @@ std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route)
             "repeated its outputs, but its logprobs moved on {} by up to {:.2g}, so a near-tie could flip",
             counted(route.logprobs->cases_moved, "case"), route.logprobs->largest_spread));
     }
+    if (route.stability == Stability::Stable && !route.evidence.doubt.empty())
+        notes.push_back(route.evidence.doubt + ", so its equal replies verify no determinism");
     if (route.pass_rate.unsteady)
         notes.emplace_back(
             "is unsteady: whole rollouts rose and fell together, so its rerun interval may be too narrow");
@@ -240,7 +274,8 @@ std::vector<std::string> whole_eval_notes(const EvalResult& result) {
 
 std::vector<std::string> run_notes(const Analysis& analysis) {
     std::vector<std::string> notes = analysis.baseline_notes;
-    if (analysis.shard)
+    note_scope(analysis, notes);
+    if (analysis.shard && analysis.shard->count > 1)
         notes.push_back(
             fmt::format("This is only {}, and its figures cover its own requests. "
                         "`isoprobe merge` gives the report of the whole run.",

@@ -14,8 +14,10 @@ std::string percent(Figure share);
 /// "A" to "Z", then "AA".
 std::string variant_label(std::size_t index);
 
-/// "Gate passed", "Gate failed", "Inconclusive" or "No gate".
+/// "Gate passed", "Gate failed", "Inconclusive" or "Not gated".
 std::string verdict_title(Verdict verdict);
+/// The same for a run, or one eval of it, with any --limit: "Gate passed on 5 of 40 cases".
+std::string verdict_line(Verdict verdict, const Suite& suite, std::optional<int> only_eval = {});
 /// An import with no text, so sameness cannot be judged.
 bool has_only_scores(const EvalResult& result);
 /// Which routes agree, differ, vary or are unknown, in one sentence.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/digest.h"
+#include "engine/review/redacted_suite.h"
 #include "engine/store/stand_in.h"
 
 namespace isoprobe {
@@ -22,7 +23,16 @@ void hide_message(std::string& message) {
 }
 
 Suite suite_without_prompts(Suite suite) {
-    for (Eval& eval : suite.evals) {
+    const Suite kept = redacted_suite(suite);
+    suite.description.clear();
+    for (std::size_t index = 0; index < suite.routes.size(); ++index) {
+        suite.routes[index].sampling = kept.routes[index].sampling;
+        suite.routes[index].body = kept.routes[index].body;
+    }
+    for (std::size_t index = 0; index < suite.evals.size(); ++index) {
+        Eval& eval = suite.evals[index];
+        eval.sampling = kept.evals[index].sampling;
+        eval.scorer = kept.evals[index].scorer;
         for (Message& message : eval.prompt) replace_by_stand_in(message.content);
         for (Case& each : eval.cases) {
             if (!is_plain_id(each.name)) replace_by_stand_in(each.name);
@@ -56,11 +66,6 @@ void redirect(ValueId& id, std::vector<Value>& values, std::map<ValueId, ValueId
 }
 
 }  // namespace
-
-bool is_plain_id(std::string_view name) {
-    return name.size() <= 64 &&
-           std::ranges::all_of(name, [](unsigned char byte) { return byte > ' ' && byte < 0x7f; });
-}
 
 Run without_prompts(Run run) {
     run.suite = std::make_shared<const Suite>(suite_without_prompts(*run.suite));

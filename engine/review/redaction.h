@@ -16,7 +16,4 @@ Run without_prompts(Run run);
 void hide_replies(Analysis& analysis);
 void hide_prompts(std::vector<Change>& changes);
 
-/// Whether it may stand in a redacted report: one short word of ASCII.
-bool is_plain_id(std::string_view name);
-
 }  // namespace isoprobe

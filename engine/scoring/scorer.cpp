@@ -90,7 +90,7 @@ Score negate_if(bool negated, Score score) {
 }
 
 /// One of promptfoo's `__expected` cells: "TYPE: VALUE", "is-json", or a bare value to equal.
-Score match_assertion(const std::string& assertion, const std::string& answer) {
+Score match_assertion(const std::string& assertion, const std::string& answer, Flaw flaw) {
     const std::size_t colon = assertion.find(':');
     const std::string name(trim(std::string_view(assertion).substr(0, colon)));
     const std::string plain = name.substr(name.starts_with("not-") ? 4 : 0);
@@ -106,6 +106,7 @@ Score match_assertion(const std::string& assertion, const std::string& answer) {
         plain == "equals" || plain == "regex" || plain == "starts-with" || plain.find("contains") <= 1;
     if (!(colon == std::string::npos ? plain == "is-json" : is_ours) || !set_scorer_type(scorer, name))
         return match({"equals"}, answer, assertion);
+    if (fails_unseen(scorer, flaw)) return 0;
     return negate_if(scorer.negated,
                      match(scorer, answer,
                            colon == std::string::npos ? "" : std::string(trim(assertion.substr(colon + 1)))));
@@ -135,31 +136,39 @@ bool needs_expected(const Scorer& scorer) {
     return !is_deferred(scorer) && scorer.type != "is-json" && scorer.type != "json-schema";
 }
 
+bool fails_unseen(const Scorer& scorer, Flaw flaw) {
+    return scorer.negated ? flaw != Flaw::None : scorer.type == "judge" && flaw == Flaw::Empty;
+}
+
 ReplyScorer::ReplyScorer(const Eval& eval) : scorer_(eval.scorer), extract_(eval.extract) {
     if (scorer_.type == "json-schema") schema_ = std::make_shared<JsonSchema>(scorer_.schema);
 }
 
 void ReplyScorer::check_expected(const std::string& expected) const {
-    if (needs_expected(scorer_)) score("", expected);
+    if (needs_expected(scorer_)) score("", expected, Flaw::Empty);
 }
 
-std::optional<double> ReplyScorer::score(const std::string& answer, const std::string& expected) const {
+std::optional<double> ReplyScorer::score(const std::string& answer, const std::string& expected,
+                                         Flaw flaw) const {
     if (schema_) return schema_->score(answer);
     const bool every = scorer_.type == "assertions";
     if (!every && !scorer_.any_expected) return match(scorer_, answer, expected);
     std::vector<double> scores;
     for (const std::string& item : list_items(expected)) {
-        const Score one = every ? match_assertion(item, answer) : match(scorer_, answer, item);
+        const Score one = every ? match_assertion(item, answer, flaw) : match(scorer_, answer, item);
         if (!one) return std::nullopt;
         scores.push_back(*one);
     }
     return every ? std::ranges::min(scores) : std::ranges::max(scores);
 }
 
-std::optional<double> ReplyScorer::operator()(std::string_view text, const Case& each) const {
+std::optional<double> ReplyScorer::operator()(std::string_view text, const Case& each,
+                                              std::string_view finish_reason) const {
     const std::optional<std::string> answer = extract_(text);
     if (!answer) return 0;
-    return negate_if(scorer_.negated, score(*answer, each.expected.value_or("")));
+    const Flaw flaw = flaw_of(*answer, finish_reason);
+    if (fails_unseen(scorer_, flaw)) return 0;
+    return negate_if(scorer_.negated, score(*answer, each.expected.value_or(""), flaw));
 }
 
 }  // namespace isoprobe

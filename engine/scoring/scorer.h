@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/scoring/answer.h"
+#include "engine/scoring/flaw.h"
 #include "engine/suite/suite.h"
 
 namespace isoprobe {
@@ -21,6 +22,9 @@ bool needs_expected(const Scorer& scorer);
 /// A command or a judge: too slow to run as replies arrive, so it runs after them.
 bool is_deferred(const Scorer& scorer);
 
+/// Whether such a reply scores 0 without being looked at. A judge would find that nothing breaks its rubric.
+bool fails_unseen(const Scorer& scorer, Flaw flaw);
+
 /// Scores an eval's replies with a scorer that is not deferred.
 class ReplyScorer {
 public:
@@ -30,10 +34,11 @@ public:
     /// Throws std::invalid_argument if the scorer cannot use this expected value.
     void check_expected(const std::string& expected) const;
     /// From 0 to 1; 0 if `extract` finds no answer. Nothing if the scorer had to give up.
-    std::optional<double> operator()(std::string_view text, const Case& each) const;
+    std::optional<double> operator()(std::string_view text, const Case& each,
+                                     std::string_view finish_reason = {}) const;
 
 private:
-    std::optional<double> score(const std::string& answer, const std::string& expected) const;
+    std::optional<double> score(const std::string& answer, const std::string& expected, Flaw flaw) const;
 
     Scorer scorer_;
     AnswerExtractor extract_;

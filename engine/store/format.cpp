@@ -99,8 +99,8 @@ bool has_settings_in_range(const Suite& suite) {
         return !value || (*value >= 0 && *value <= 1);
     };
     const auto is_fit = [&](const Eval& eval) {
-        return eval.rollouts >= 1 && eval.pass_hat_k >= 1 && is_share(eval.threshold) &&
-               is_share(eval.case_floor) && is_share(eval.pass_hat_gate) &&
+        return eval.rollouts >= 1 && eval.pass_hat_k >= 1 && eval.cases_left_out >= 0 &&
+               is_share(eval.threshold) && is_share(eval.case_floor) && is_share(eval.pass_hat_gate) &&
                std::ranges::all_of(eval.pass_rates, [&](const auto& gate) { return is_share(gate.second); });
     };
     return std::ranges::all_of(suite.evals, is_fit) &&
@@ -228,6 +228,7 @@ void visit_fields(Eval& eval, Visit visit) {
     visit("case_floor", eval.case_floor);
     visit("pass_hat_k", eval.pass_hat_k);
     visit("pass_hat_gate", eval.pass_hat_gate);
+    visit(IfSet{"cases_left_out"}, eval.cases_left_out);
 }
 
 template <class Visit>
@@ -247,6 +248,7 @@ void visit_fields(Suite& suite, Visit visit) {
     visit("routes", suite.routes);
     visit("evals", suite.evals);
     visit("determinism", suite.determinism);
+    visit(IfSet{"evals_left_out"}, suite.evals_left_out);
 }
 
 template <class T>

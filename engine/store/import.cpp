@@ -10,6 +10,7 @@
 #include "engine/base/text.h"
 #include "engine/base/time.h"
 #include "engine/scoring/scorer.h"
+#include "engine/scoring/thinking.h"
 #include "engine/store/import_source.h"
 #include "engine/store/logged_keys.h"
 #include "engine/store/run.h"
@@ -257,7 +258,8 @@ private:
         const std::optional<std::string> output = record["output"];
         seen.has_output = output.has_value();
         seen.reply.text = output.value_or("");
-        seen.reply.finish_reason = record.word("finish_reason");
+        seen.reply.reasoning = take_thinking(seen.reply.text);
+        seen.reply.finish_reason = common_finish_reason(record.word("finish_reason"));
         if (const auto count = parse_number(record.word("prompt_tokens")); count > 0 && count < 1e9)
             seen.reply.prompt_tokens = static_cast<int>(*count);
         for (const char* field : {"model", "fingerprint", "region"}) {
@@ -274,7 +276,7 @@ private:
         if (eval().scorer.type == "recorded") {
             seen.score = recorded_score(record);
         } else if (eval().is_scored() && output) {
-            seen.score = scorer(*output, eval().cases[place.case_index]);
+            seen.score = scorer(seen.reply.text, eval().cases[place.case_index], seen.reply.finish_reason);
         }
         set_status(record, seen);
         return seen;

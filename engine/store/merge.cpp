@@ -30,7 +30,7 @@ public:
 
     /// Whether this part's judgements of the output are the ones to keep.
     bool speaks_for(const RunPart& part, int eval, int case_index, std::string_view output) const {
-        const auto found = verdicts_.find({eval, case_index, std::string(output)});
+        const auto found = verdicts_.find({eval, case_index, std::string(output), false});
         return found != verdicts_.end() && found->second.source == &part;
     }
 
@@ -55,8 +55,11 @@ private:
             for (int rollout = 0; rollout < grid.rollouts; ++rollout) {
                 const Outcome& outcome = grid.at(index, rollout);
                 if (!outcome.has_output()) continue;
-                Verdict& verdict = verdicts_[{
-                    eval, index, scored_text(run.texts[outcome.text], run.texts[outcome.tool_calls])}];
+                const std::string& text = scored_text(run.texts[outcome.text], run.texts[outcome.tool_calls]);
+                // Its ending, not its text, gave such a reply its score.
+                const bool unseen = fails_unseen(run.suite->evals[eval].scorer,
+                                                 flaw_of(text, run.texts[outcome.finish_reason]));
+                Verdict& verdict = verdicts_[{eval, index, text, unseen}];
                 verdict.replies.emplace_back(route, part.first_rollouts[eval] + rollout);
                 if (verdict.source == nullptr) verdict.source = &part;
                 if (verdict.score || !outcome.has_score()) continue;
@@ -66,7 +69,8 @@ private:
         }
     }
 
-    std::map<std::tuple<int, int, std::string>, Verdict> verdicts_;  // by eval, case and output
+    // By eval, case, output, and whether it failed unseen.
+    std::map<std::tuple<int, int, std::string, bool>, Verdict> verdicts_;
 };
 
 /// Copies one part's rows. Texts are hashed again, so that no part can put its words under another's hash.
@@ -169,6 +173,7 @@ void fill_merged(const MergePlan& plan, const std::string& path) {
         if (reader.run().state != RunState::Finished)
             throw InputError({part.path}, "it was resumed during the merge", "Merge once it has finished");
         verdicts.hear(part, reader.run());
+        if (reader.run().scored_again) tables.insert(Event{Event::Kind::Scored});
         copy_fates(part, reader.run(), plan.suite, tables);
         scoring_faults.insert(reader.run().scoring_faults.begin(), reader.run().scoring_faults.end());
     }

@@ -28,6 +28,7 @@ RunPart read_part(const std::string& path) try {
     RunPart part{.path = path,
                  .suite = run.suite,
                  .shard = run.shard,
+                 .skipped_routes = run.skipped_routes(),
                  .seed = read_meta(database, "seed"),
                  .git_commit = run.git_commit,
                  .state = run.state,
@@ -35,9 +36,6 @@ RunPart read_part(const std::string& path) try {
                  .created_us = run.created_us,
                  .first_us = database.integer("SELECT min(started_us) FROM observations"),
                  .last_us = database.integer("SELECT max(started_us) FROM observations")};
-    for (int route = 0; route < std::ssize(run.fates); ++route) {
-        if (run.fates[route].skipped) part.skipped_routes.push_back(route);
-    }
     std::string ids = read_meta(database, "merged_runs");
     if (ids.empty()) ids = read_meta(database, "run_id");
     for (const std::string_view id : split(ids, ',')) part.run_ids.emplace_back(id);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/providers/reply.h"
+#include "engine/store/declared_checks.h"
 #include "engine/store/format.h"
 
 namespace isoprobe {
@@ -58,7 +59,8 @@ struct Event {
         Baseline,
         RouteNote,
         RunResumed,
-        RouteConcurrency
+        RouteConcurrency,
+        Checks
     };
     Kind kind;
     std::optional<int> route;
@@ -85,12 +87,13 @@ struct BaselineFinding {
 struct RunOrigin {
     std::map<std::string, std::string> meta;  ///< "seed", "git_commit", "source", or another "created_us"
     std::vector<int> skipped_routes;
+    std::optional<NamedBaseline> baseline;
 };
 
 inline std::string_view name_of(Event::Kind kind) {
     constexpr std::string_view names[] = {
-        "runner-ready",   "route-skipped", "route-stopped", "run-finished", "run-cancelled",    "scored",
-        "scoring-failed", "baseline",      "route-note",    "run-resumed",  "route-concurrency"};
+        "runner-ready",   "route-skipped", "route-stopped", "run-finished", "run-cancelled",     "scored",
+        "scoring-failed", "baseline",      "route-note",    "run-resumed",  "route-concurrency", "checks"};
     return names[static_cast<int>(kind)];
 }
 

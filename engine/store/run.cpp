@@ -4,6 +4,14 @@
 
 namespace isoprobe {
 
+std::vector<int> Run::skipped_routes() const {
+    std::vector<int> skipped;
+    for (int route = 0; route < std::ssize(fates); ++route) {
+        if (fates[route].skipped) skipped.push_back(route);
+    }
+    return skipped;
+}
+
 void require_holdable(const Suite& suite) {
     constexpr double most_requests = 100e6;
     const auto routes = double(suite.routes.size());
@@ -26,6 +34,7 @@ Run blank_run(Suite suite) {
                         std::vector<Outcome>(eval.cases.size() * eval.rollouts)};
         run.grids.emplace_back(suite.routes.size(), grid);
     }
+    run.declared = declare_checks(suite);
     run.suite = std::make_shared<Suite>(std::move(suite));
     return run;
 }

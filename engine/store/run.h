@@ -25,7 +25,8 @@ using ValueId = std::int32_t;
 struct Outcome {
     std::int16_t attempts = 0;  ///< 0 if it was never sent
     Status status = Status::Error;
-    ValueId text = 0;  ///< 0 if only a score was recorded; an empty reply has a value of its own
+    bool replayed = false;  ///< it repeats an earlier reply's id, so it is no draw of its own
+    ValueId text = 0;       ///< 0 if only a score was recorded; an empty reply has a value of its own
     ValueId tool_calls = 0;
     ValueId finish_reason = 0;
     ValueId error = 0;
@@ -39,7 +40,7 @@ struct Outcome {
     std::int64_t duration_us = 0;
     double score = -1;  ///< negative if it has none
 
-    bool ok() const { return status == Status::Ok; }
+    bool ok() const { return status == Status::Ok && !replayed; }
     bool has_output() const { return ok() && text != 0; }
     bool has_score() const { return ok() && score >= 0; }
 };
@@ -90,13 +91,16 @@ enum class RunState { Unfinished, Finished, Cancelled };
 
 struct Run {
     std::string path;
+    std::string id;
     std::int64_t created_us = 0;
     RunState state = RunState::Unfinished;
     std::string cancelled_by;  ///< the cap that ended it, if one did
     bool imported = false;  ///< then a cell without a record was never planned, and the requests are unknown
     std::string git_commit;
     std::shared_ptr<const Suite> suite;
+    Declaration declared;
     std::vector<BaselineFinding> baseline;
+    bool scored_again = false;  ///< by `isoprobe score`
     std::vector<std::string> scoring_faults;
     std::vector<std::vector<std::vector<double>>> judge_verdicts;  ///< by eval, then distinct output
     std::vector<RouteFate> fates;
@@ -110,6 +114,10 @@ struct Run {
     Merging merging;
     /// Only in a redacted copy, where each text is a stand-in. By eval, text and tool calls.
     std::optional<std::map<std::array<int, 3>, RedactedForms>> redacted;
+
+    std::vector<int> skipped_routes() const;
+    /// False for one of several shards, which alone has no verdict.
+    bool is_whole() const { return !shard || shard->count == 1; }
 };
 
 /// Throws InputError if a run of this suite would be too large to analyse.

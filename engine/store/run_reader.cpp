@@ -12,6 +12,8 @@
 #include "engine/base/error.h"
 
 #include "engine/base/text.h"
+#include "engine/scoring/scorer.h"
+#include "engine/store/replays.h"
 #include "engine/store/run_tables.h"
 #include "engine/store/soundness.h"
 #include "engine/store/stand_in.h"
@@ -55,6 +57,7 @@ public:
         run_ = blank_run(std::move(suite));
         run_.path = path;
         run_.created_us = std::stoll(read_meta(database_, "created_us"));
+        run_.id = read_meta(database_, "run_id");
         run_.imported = read_meta(database_, "source") == "import";
         run_.git_commit = read_meta(database_, "git_commit");
         if (const std::string design = read_meta(database_, diagnosis_meta_key); !design.empty()) {
@@ -73,8 +76,10 @@ public:
         database_.execute("BEGIN");
         for (observations_.with(last_observation_); observations_.next();) read_observation(observations_);
         for (events_.with(last_event_); events_.next();) read_event(events_);
+        if (before.second != last_event_) run_.declared = read_declaration(database_, *run_.suite);
         body_.reset();
         database_.execute("COMMIT");
+        if (before.first != last_observation_) mark_replays(run_);
         return before != std::pair(last_observation_, last_event_);
     }
 
@@ -196,7 +201,7 @@ private:
 
     void read_attempt(const sqlite::Statement& row, Outcome& outcome) {
         if (outcome.attempts < std::numeric_limits<std::int16_t>::max()) ++outcome.attempts;
-        if (outcome.ok()) return;
+        if (outcome.status == Status::Ok) return;
         const std::string_view status = row.text(5);
         for (const Status known : {Status::Ok, Status::Error, Status::Cached}) {
             if (status == name_of(known)) outcome.status = known;
@@ -228,7 +233,11 @@ private:
         if (is(Event::Kind::RouteSkipped)) fate().skipped = true;
         if (is(Event::Kind::RouteStopped)) fate().stopped = row.text(3);
         if (is(Event::Kind::ScoringFailed)) run_.scoring_faults.emplace_back(row.text(3));
+        has_stored_checks_ = has_stored_checks_ || is(Event::Kind::Checks);
+        const bool follows_end =
+            std::exchange(has_just_ended_, is(Event::Kind::RunFinished) || is(Event::Kind::RunCancelled));
         if (is(Event::Kind::Scored)) {  // what still holds is written again after it
+            run_.scored_again = run_.scored_again || !(follows_end && logs_first_scoring());
             run_.scoring_faults.clear();
             run_.baseline.clear();
         }
@@ -247,6 +256,11 @@ private:
             run_.cancelled_by = row.text(3);
         }
         if (is(Event::Kind::RunResumed)) reopen();
+    }
+
+    /// A file that stores no checks also has a `scored` event for its command's or judge's first scoring.
+    bool logs_first_scoring() const {
+        return !has_stored_checks_ && std::ranges::any_of(run_.suite->evals, is_deferred, &Eval::scorer);
     }
 
     /// What ended the earlier sitting no longer holds, nor what was concluded from it.
@@ -275,6 +289,8 @@ private:
     std::unordered_map<std::string, ValueId> words_;
     std::int64_t last_observation_ = 0;
     std::int64_t last_event_ = 0;
+    bool has_stored_checks_ = false;
+    bool has_just_ended_ = false;
 };
 
 RunReader::RunReader(const std::string& path, RedactedCopy redacted)

@@ -71,6 +71,7 @@ sqlite::Database RunTables::create(const std::string& path, const Suite& suite, 
         draft.write_suite(suite);
         for (const int route : origin.skipped_routes)
             draft.insert(Event{Event::Kind::RouteSkipped, route, ""});
+        draft.insert(declare_checks(suite, origin.skipped_routes, origin.baseline));
         draft.commit();
     } catch (const sqlite::Error& error) {
         std::filesystem::remove(draft_path);
@@ -206,6 +207,10 @@ void RunTables::insert(const BaselineFinding& finding) {
     const Attributes detail{
         {"eval", std::to_string(finding.eval)}, {"verdict", finding.verdict}, {"reason", finding.reason}};
     insert(Event{Event::Kind::Baseline, finding.route, encode_attributes(detail)});
+}
+
+void RunTables::insert(const Declaration& declaration) {
+    insert(Event{Event::Kind::Checks, std::nullopt, encode_declaration(declaration)});
 }
 
 void RunTables::insert(const Judgement& judgement) {

@@ -44,6 +44,7 @@ public:
     void insert(const Event& event);
     void insert(const Judgement& judgement);
     void insert(const BaselineFinding& finding);
+    void insert(const Declaration& declaration);
 
     /// The id of this text, which is stored if it is new.
     std::int64_t body(std::string_view content);

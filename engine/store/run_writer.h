@@ -23,7 +23,7 @@ public:
     explicit RunWriter(const std::string& path);
     ~RunWriter();
 
-    using Record = std::variant<Observation, Event>;
+    using Record = std::variant<Observation, Event, Declaration>;
     /// Throws if an earlier write failed. Waits while the disk is far behind.
     void add(Record record);
     /// Writes what is left and leaves one plain file. Throws if anything could not be written.

@@ -13,6 +13,8 @@ namespace {
 Json what_is_asked(const Suite& whole) {
     Suite suite = decode_suite(encode_suite(whole));
     suite.description.clear();
+    suite.evals_left_out.clear();
+    for (Eval& eval : suite.evals) eval.cases_left_out = 0;
     for (Route& route : suite.routes) {
         route.key_env = route.aws_profile = route.proxy = route.ca_file = "";
         route.key_command.clear();

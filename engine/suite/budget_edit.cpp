@@ -131,18 +131,31 @@ void edit_eval(SuiteText& text, std::size_t index, const BudgetEdit& edit, const
     text.set(text.eval(index), "rollouts", std::to_string(edit.rollouts));
 }
 
+std::string gate_change(const Eval& before, const std::string& name, double rate) {
+    const std::optional<double> old = before.gate_for({.name = name});
+    const std::string gate =
+        printable(before.name) + ": the gate" + (name == "default" ? "" : " of " + printable(name));
+    if (!old) return fmt::format("{} is now {}; there was none.", gate, spell_rate(rate));
+    if (*old == rate) return fmt::format("{} stays {}.", gate, spell_rate(rate));
+    return fmt::format("{} was {} from {} to {}.", gate, rate < *old ? "LOWERED" : "raised", spell_rate(*old),
+                       spell_rate(rate));
+}
+
 }  // namespace
 
-void write_budgets(const std::string& suite_path, const Suite& calibrated,
-                   const std::vector<BudgetEdit>& edits) {
-    Suite intended = load_suite(suite_path);
+std::vector<std::string> write_budgets(const std::string& suite_path, const Suite& calibrated,
+                                       const std::vector<BudgetEdit>& edits) {
+    const SuiteOverrides as_written{.takes_blank_pass_rate = true};
+    Suite intended = load_suite(suite_path, as_written);
     SuiteText text(suite_path);
+    std::vector<std::string> changes;
     for (const BudgetEdit& edit : edits) {
         const auto eval = std::ranges::find(intended.evals, edit.eval, &Eval::name);
         if (eval == intended.evals.end())
             throw InputError({suite_path}, "it has no eval " + in_quotes(edit.eval),
                              "Name the suite that the run came from");
         require_same_measure(calibrated, intended.function, *eval, suite_path);
+        for (const auto& [name, rate] : edit.pass_rates) changes.push_back(gate_change(*eval, name, rate));
         for (const auto& [name, rate] : edit.pass_rates) {
             if (name != "default" && std::ranges::count(intended.routes, name, &Route::name) == 0) {
                 throw InputError({suite_path}, "it has no route " + in_quotes(name),
@@ -158,7 +171,7 @@ void write_budgets(const std::string& suite_path, const Suite& calibrated,
     write_file(draft, (read_file(suite_path).starts_with("\ufeff") ? "\ufeff" : "") + text.text());
     bool is_as_intended = false;
     try {
-        is_as_intended = load_suite(draft) == intended;
+        is_as_intended = load_suite(draft, as_written) == intended;
     } catch (const InputError&) {
         // Reported below, under the suite's own name.
     }
@@ -170,6 +183,7 @@ void write_budgets(const std::string& suite_path, const Suite& calibrated,
     }
     fs::permissions(draft, fs::status(suite_path).permissions());
     fs::rename(draft, fs::canonical(suite_path));
+    return changes;
 }
 
 }  // namespace isoprobe

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 
 #include "engine/base/text.h"
 #include "engine/suite/yaml_limits.h"
@@ -24,7 +25,8 @@ Setting Setting::parse(const std::string& text, const std::string& path) {
         return {std::make_shared<YAML::Node>(documents.empty() ? YAML::Node() : documents[0]),
                 "the suite",
                 {path, 1},
-                true};
+                true,
+                std::make_shared<std::vector<std::string>>()};
     } catch (const YAML::Exception& error) {
         // Neither can be seen, and the parser notices only further on.
         for (const auto& [invisible, name] : {std::pair{"\n\t", "a tab"},
@@ -66,7 +68,8 @@ void Setting::fail(const std::string& problem, const std::string& remedy) const 
 }
 
 Setting Setting::child(const YAML::Node& node, const std::string& key, const YAML::Node& marker) const {
-    Setting found(std::make_shared<YAML::Node>(node), key, {where_.file, marker.Mark().line + 1}, true);
+    Setting found(std::make_shared<YAML::Node>(node), key, {where_.file, marker.Mark().line + 1}, true,
+                  named_files_);
     found.offset_ = marker.Mark().pos;
     return found;
 }
@@ -108,7 +111,7 @@ Setting Setting::operator[](const std::string& key) const {
     for (Setting& entry : entries()) {
         if (entry.key_ == key) return std::move(entry);
     }
-    return {nullptr, key, where_, false};
+    return {nullptr, key, where_, false, named_files_};
 }
 
 Setting Setting::require(const std::string& key, const std::string& example) const {
@@ -117,6 +120,21 @@ Setting Setting::require(const std::string& key, const std::string& example) con
         value.fail(fmt::format("{} has no {}", key_, key), fmt::format("Add `{}: {}`", key, example));
     }
     return value;
+}
+
+Setting Setting::unless_blank(const std::string& key) const {
+    Setting value = (*this)[key];
+    if (value.exists() && (!value || (value.is_map() && value.entries().empty())))
+        value.fail(key + " has no value", "Give it one, or remove the key");
+    return value;
+}
+
+std::string Setting::path() const {
+    const std::string name = text();
+    // Messages show a path as it is.
+    if (printable(name, name.size()) != name)
+        fail("the path " + in_quotes(name) + " holds a control character", "Keep it on one line");
+    return named_files_->emplace_back(std::filesystem::path(where_.file).parent_path() / name);
 }
 
 void Setting::allow_only(const std::vector<std::string>& keys) const {

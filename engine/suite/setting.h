@@ -34,6 +34,8 @@ public:
 
     Setting operator[](const std::string& key) const;
     Setting require(const std::string& key, const std::string& example) const;
+    /// The key's value, which may be absent but not blank: a template that left it blank meant to set it.
+    Setting unless_blank(const std::string& key) const;
     /// A mapping's values, with `<<` merges applied.
     std::vector<Setting> entries() const;
     /// A list's values. A lone value counts as a list of one.
@@ -48,11 +50,23 @@ public:
     long long whole_number(long long least, long long most) const;
     bool boolean() const;
 
+    /// As a path from the suite's folder. It is added to `named_files`.
+    std::string path() const;
+    /// Every path that was read from this file so far.
+    const std::vector<std::string>& named_files() const { return *named_files_; }
+
     [[noreturn]] void fail(const std::string& problem, const std::string& remedy) const;
 
 private:
-    Setting(std::shared_ptr<const YAML::Node> node, std::string key, Location where, bool exists)
-        : node_(std::move(node)), key_(std::move(key)), where_(std::move(where)), exists_(exists) {}
+    using Paths = std::shared_ptr<std::vector<std::string>>;
+
+    Setting(std::shared_ptr<const YAML::Node> node, std::string key, Location where, bool exists,
+            Paths named_files)
+        : node_(std::move(node)),
+          key_(std::move(key)),
+          where_(std::move(where)),
+          exists_(exists),
+          named_files_(std::move(named_files)) {}
     Setting child(const YAML::Node& node, const std::string& key, const YAML::Node& marker) const;
     void collect(std::vector<Setting>& found, int merge_depth) const;
 
@@ -60,6 +74,7 @@ private:
     std::string key_;
     Location where_;
     bool exists_;
+    Paths named_files_;
     std::size_t offset_ = 0;
 };
 

@@ -1,7 +1,5 @@
 #include "engine/suite/setting_json.h"
 
-#include <filesystem>
-
 #include "engine/base/files.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
@@ -26,21 +24,13 @@ OrderedJson nested_as_json(const Setting& setting, int depth) {
 
 }  // namespace
 
-std::string setting_as_path(const Setting& setting) {
-    const std::string name = setting.text();
-    // Messages show a path as it is.
-    if (printable(name, name.size()) != name)
-        setting.fail("the path " + in_quotes(name) + " holds a control character", "Keep it on one line");
-    return std::filesystem::path(setting.location().file).parent_path() / name;
-}
-
 OrderedJson setting_as_json(const Setting& setting) {
     return nested_as_json(setting, 0);
 }
 
 OrderedJson setting_or_file_as_json(const Setting& setting) {
     if (setting.is_map() || setting.is_list()) return setting_as_json(setting);
-    const std::string path = setting_as_path(setting);
+    const std::string path = setting.path();
     const std::string text = read_text_file(path);
     parse_json(text, {path, 1}, "Mend the file");
     return OrderedJson::parse(text);

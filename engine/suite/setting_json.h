@@ -5,9 +5,6 @@
 
 namespace isoprobe {
 
-/// The file that it names, from the suite's folder.
-std::string setting_as_path(const Setting& setting);
-
 /// With its keys in the order written.
 OrderedJson setting_as_json(const Setting& setting);
 /// The same for a mapping or list; text names a JSON file, from the suite's folder.

@@ -128,6 +128,7 @@ struct Eval {
     int pass_hat_k = 1;
     std::optional<double> pass_hat_gate;
     std::vector<Case> cases;
+    int cases_left_out = 0;  ///< of the dataset, by --limit
 
     bool is_scored() const { return !scorer.type.empty(); }
     std::optional<double> gate_for(const Route& route) const;
@@ -155,6 +156,7 @@ struct Suite {
     std::vector<Route> routes;
     std::vector<Eval> evals;
     Determinism determinism;
+    std::vector<std::string> evals_left_out;  ///< of the file, by --dataset
 
     bool operator==(const Suite&) const = default;
 };

@@ -10,7 +10,6 @@
 #include "engine/suite/route_settings.h"
 #include "engine/suite/sampling_settings.h"
 #include "engine/suite/scoring_settings.h"
-#include "engine/suite/setting_json.h"
 
 namespace isoprobe {
 namespace {
@@ -35,12 +34,12 @@ double read_seconds(const Setting& setting) {
 Determinism read_determinism(const Setting& setting) {
     setting.allow_only({"required", "level", "max_age", "min_cases", "min_rollouts"});
     Determinism rules;
-    if (const Setting value = setting["required"]) rules.required = value.boolean();
-    rules.level = read_level(setting["level"], rules.level);
-    if (const Setting value = setting["max_age"]) rules.max_age_seconds = read_seconds(value);
-    if (const Setting value = setting["min_cases"])
+    if (const Setting value = setting.unless_blank("required")) rules.required = value.boolean();
+    rules.level = read_level(setting.unless_blank("level"), rules.level);
+    if (const Setting value = setting.unless_blank("max_age")) rules.max_age_seconds = read_seconds(value);
+    if (const Setting value = setting.unless_blank("min_cases"))
         rules.min_cases = static_cast<int>(value.whole_number(1, 1 << 30));
-    if (const Setting value = setting["min_rollouts"])
+    if (const Setting value = setting.unless_blank("min_rollouts"))
         rules.min_rollouts = static_cast<int>(value.whole_number(2, most_rollouts));
     return rules;
 }
@@ -72,9 +71,9 @@ void read_gate(const Setting& setting, const std::vector<Route>& routes, Eval& e
     } else if (pass_rate) {
         eval.pass_rates["default"] = pass_rate.number(0, 1);
     }
-    if (const Setting value = setting["threshold"]) eval.threshold = value.number(0, 1);
-    if (const Setting value = setting["case_floor"]) eval.case_floor = value.number(0, 1);
-    if (const Setting pass_hat = setting["pass_hat"]) {
+    if (const Setting value = setting.unless_blank("threshold")) eval.threshold = value.number(0, 1);
+    if (const Setting value = setting.unless_blank("case_floor")) eval.case_floor = value.number(0, 1);
+    if (const Setting pass_hat = setting.unless_blank("pass_hat")) {
         pass_hat.allow_only({"k", "at_least"});
         eval.pass_hat_k = static_cast<int>(pass_hat.require("k", "5").whole_number(1, most_rollouts));
         eval.pass_hat_gate = pass_hat.require("at_least", "0.8").number(0, 1);
@@ -95,7 +94,7 @@ Draft read_eval(const Setting& setting, const Setting& root, const Suite& suite)
     Draft draft{{}, {.eval = setting.location()}, setting};
     Eval& eval = draft.eval;
     eval.dataset = setting.require("dataset", "cases.jsonl").text();
-    draft.source.dataset_path = setting_as_path(setting["dataset"]);
+    draft.source.dataset_path = setting["dataset"].path();
     const fs::path stem = fs::path(eval.dataset).stem();
     eval.name = setting["name"].text_or(
         eval.dataset.ends_with(".gz") || eval.dataset.ends_with(".xz") ? stem.stem() : stem);
@@ -136,8 +135,12 @@ Eval finish_eval(Draft& draft, const SuiteOverrides& overrides) {
         throw InputError(source.eval, "there is no dataset " + in_quotes(source.dataset_path, 200),
                          "Check the path; one in the suite starts from the suite's folder");
     }
+    if (!overrides.takes_blank_pass_rate) setting.unless_blank("pass_rate");
     load_cases(eval, source);
-    if (overrides.limit) limit_cases(eval.cases, *overrides.limit, overrides.seed);
+    if (overrides.limit) {
+        eval.cases_left_out = std::max(0, static_cast<int>(eval.cases.size()) - *overrides.limit);
+        limit_cases(eval.cases, *overrides.limit, overrides.seed);
+    }
     eval.rollouts = overrides.rollouts.value_or(eval.rollouts);
     eval.threshold = overrides.threshold.value_or(eval.threshold);
     if (overrides.pass_rate && eval.is_scored()) eval.pass_rates = {{"default", *overrides.pass_rate}};
@@ -154,7 +157,8 @@ Eval finish_eval(Draft& draft, const SuiteOverrides& overrides) {
 
 }  // namespace
 
-Suite load_suite(const std::string& path, const SuiteOverrides& overrides) {
+Suite load_suite(const std::string& path, const SuiteOverrides& overrides,
+                 std::vector<std::string>* named_files) {
     const Setting root = Setting::parse(read_text_file(path), path);
     root.allow_only({"function", "version", "description", "prompt", "sampling", "routes", "evals",
                      "determinism", "tools", "tool_choice", "response_format"});
@@ -162,7 +166,9 @@ Suite load_suite(const std::string& path, const SuiteOverrides& overrides) {
     suite.function = root.require("function", "NAME").text();
     suite.version = root["version"].text_or("");
     suite.description = root["description"].text_or("");
-    suite.determinism = read_determinism(root["determinism"]);
+    // An empty mapping asks for the defaults, as does no key.
+    suite.determinism = read_determinism(root["determinism"].is_map() ? root["determinism"]
+                                                                      : root.unless_blank("determinism"));
     suite.routes = read_routes(root.require("routes", "[{name: us, url: URL, model: NAME}]"));
 
     std::vector<Draft> drafts;
@@ -176,6 +182,9 @@ Suite load_suite(const std::string& path, const SuiteOverrides& overrides) {
     }
     if (overrides.dataset) select_dataset(drafts, *overrides.dataset);
     for (Draft& draft : drafts) suite.evals.push_back(finish_eval(draft, overrides));
+    for (const Eval& eval : suite.evals) names.erase(eval.name);
+    suite.evals_left_out.assign(names.begin(), names.end());
+    if (named_files != nullptr) *named_files = root.named_files();
     if (overrides.pass_rate && std::ranges::none_of(suite.evals, &Eval::is_scored)) {
         throw InputError(drafts[0].source.eval, "--pass-rate needs right answers",
                          "Add `expected: COLUMN` to the eval");

@@ -17,11 +17,14 @@ struct SuiteOverrides {
     std::optional<double> threshold;
     std::optional<int> limit;  ///< of cases in each eval, drawn by `seed`
     std::uint64_t seed = 1;
+    bool takes_blank_pass_rate = false;  ///< for whoever is about to fill it in
 };
 
 inline constexpr int most_rollouts = 10'000;
 
-/// Reads a suite file and its datasets. Throws InputError.
-Suite load_suite(const std::string& path, const SuiteOverrides& overrides = {});
+/// Reads a suite file, and the datasets, tools and schemas that it names, whose paths go to `named_files`.
+/// Throws InputError.
+Suite load_suite(const std::string& path, const SuiteOverrides& overrides = {},
+                 std::vector<std::string>* named_files = nullptr);
 
 }  // namespace isoprobe

@@ -133,8 +133,12 @@ private:
         return false;
     }
 
-    /// Why the round was not recorded; empty if it was.
-    std::string test() {
+    struct Round {
+        std::vector<Check> checks;
+        std::string fault;  // why it was not recorded
+    };
+
+    Round test() {
         const Suite suite = load_test(options_);
         ProbeOptions probing = options_.probing;
         const std::string folder = std::filesystem::path(probing.suite_path).parent_path();
@@ -148,28 +152,33 @@ private:
             listener_.progress(progress);
         };
         if (!probe_and_sign(suite, probing, cancelled_, report, [&](const std::string& why) { fault = why; }))
-            return "";
+            throw std::runtime_error("interrupted before any request was sent");
         for (const RouteProgress& route : last.routes) {
             status_.counters.requests += route.done;
             if (!route.stopped.empty() && !options_.once)
                 listener_.log("warning: " + route.name + " was stopped: " + route.stopped);
         }
         listener_.log("The run is in " + probing.run_path);
-        delete_old_rounds(runs_folder(folder), suite.function, options_.keep);
-        return fault;
+        Round ended{analyse(RunReader(probing.run_path).run(), Depth::Live).checks(), fault};
+        // A run that the ledger lacks must stay until the next test has entered it.
+        if (fault.empty()) delete_old_rounds(runs_folder(folder), suite.function, options_.keep);
+        return ended;
     }
 
     void round(bool first) {
-        std::string fault;
+        Round ended;
         try {
-            fault = test();
+            ended = test();
         } catch (const std::exception& error) {
+            if (cancelled_ && !options_.once) return;
             if (first) throw;
-            fault = error.what();
+            ended.fault = error.what();
         }
+        const std::string& fault = ended.fault;
         ++status_.counters.rounds;
         status_.counters.failed_rounds += int{!fault.empty()};
-        status_.set_fault(fault.empty() ? "" : "the last round failed (" + printable(fault, 400) + ")");
+        status_.end_round(ended.checks,
+                          fault.empty() ? "" : "the last round failed (" + printable(fault, 400) + ")");
         if (!fault.empty()) listener_.log("warning: " + fault);
         listener_.round_ended(status_.ask());
     }

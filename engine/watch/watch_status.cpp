@@ -56,6 +56,12 @@ WatchStatus::WatchStatus(const std::string& suite_path, Trust trust, Names route
 
 GuardAnswer WatchStatus::ask(const Names& routes) {
     const std::lock_guard lock(mutex_);
+    GuardAnswer answer = ask_guard(routes);
+    if (last_checks_) answer.budget = budget_on(answer.routes, *last_checks_);
+    return answer;
+}
+
+GuardAnswer WatchStatus::ask_guard(const Names& routes) {
     bool suite_is_read = false;
     try {
         last_subject_ = guard_.subject();
@@ -70,8 +76,14 @@ GuardAnswer WatchStatus::ask(const Names& routes) {
     }
 }
 
-void WatchStatus::set_fault(const std::string& fault) {
+void WatchStatus::end_round(std::vector<Check> checks, const std::string& fault) {
     const std::lock_guard lock(mutex_);
+    if (!fault.empty()) {
+        for (const std::string& route : last_subject_.routes)
+            checks.push_back({check_name::replies, "", route, CheckResult::NotMade,
+                              "was not tested, as the last round failed"});
+    }
+    last_checks_ = std::move(checks);
     fault_ = fault;
 }
 
@@ -82,6 +94,12 @@ std::string metrics_text(const GuardAnswer& answer, const WatchCounters& counter
     page.family("guard_verdict", "1 for the current verdict.");
     for (const GuardVerdict verdict : all_guard_verdicts)
         page.sample(verdict == answer.verdict, "," + label("verdict", name_of(verdict)));
+    const Verdict gate = verdict_of(answer.budget);
+    page.one("gate_passed", "1 if every check of the budget held in the last round, else 0.",
+             gate == Verdict::None ? Figure() : Figure(gate == Verdict::Pass));
+    page.family("gate_verdict", "1 for the budget's verdict in the last round.");
+    for (const Verdict verdict : all_verdicts)
+        page.sample(verdict == gate, "," + label("verdict", name_of(verdict)));
     page.one("divergence_accepted", "1 while an acceptance lifts a divergence.", answer.accepted.has_value());
     page.one("test_age_seconds", "The age of the newest complete test.", answer.age);
     page.one("test_max_age_seconds", "The age at which it goes stale.", answer.max_age);
@@ -108,6 +126,11 @@ std::string metrics_text(const GuardAnswer& answer, const WatchCounters& counter
         return record == nullptr || record->stability == Stability::Unknown ? Figure()
                                                                             : Figure(record->varying_cases);
     });
+    page.by_route("route_gate_passed", "1 if the route held its budget in the last round, else 0.",
+                  [&](const auto& route) {
+                      const Verdict own = verdict_of(budget_on({route}, answer.budget));
+                      return own == Verdict::None ? Figure() : Figure(own == Verdict::Pass);
+                  });
     page.by_route("route_pass_ratio", "The pass rate in the test.", [&](const auto& route) {
         return record_of(route) == nullptr ? Figure() : record_of(route)->pass_rate;
     });

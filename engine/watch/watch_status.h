@@ -20,17 +20,21 @@ public:
     /// From the ledger and the clock, now. A suite that has since become unreadable is a HALT. Throws
     /// InputError only for an unknown route among `routes`, which replace the watch's own.
     GuardAnswer ask(const Names& routes = {});
-    /// A round that could not be recorded may have seen anything, so the guard halts until this is cleared.
-    void set_fault(const std::string& fault);
+    /// Both stand until the next round. One with a `fault` was not recorded and may have seen anything, so
+    /// the guard halts. Its `checks` give the budget, also if it was no complete test.
+    void end_round(std::vector<Check> checks, const std::string& fault);
 
     WatchCounters counters;
 
 private:
+    GuardAnswer ask_guard(const Names& routes);
+
     std::mutex mutex_;
     SuiteGuard guard_;
     GuardSubject last_subject_;
     Names routes_;
     std::string fault_;
+    std::optional<std::vector<Check>> last_checks_;
 };
 
 /// In Prometheus's text format.

@@ -42,6 +42,16 @@ Names news_of_drift(const GuardAnswer& answer) {
     return sentences;
 }
 
+/// A digest that leaves out the reasons, whose figures move from round to round.
+std::string failing_checks(const std::vector<Check>& budget) {
+    Names failing;
+    for (const Check& check : budget) {
+        if (check.result != CheckResult::Held)
+            failing.push_back(join({check.name, check.eval, check.route, name_of(check.result)}));
+    }
+    return sha256_hex(join(failing, "\n"));
+}
+
 }  // namespace
 
 Webhook::Webhook(std::string url, const std::string& suite_path, const GuardAnswer& current)
@@ -51,35 +61,49 @@ Webhook::Webhook(std::string url, const std::string& suite_path, const GuardAnsw
         std::filesystem::path(suite_path).filename().string() + " " + join(current.routes) + " " + url_;
     path_ = std::filesystem::path(ledger_path(suite_path))
                 .replace_filename("webhook-" + short_id(sha256_hex(whose)));
-    if (std::ifstream(path_) >> told_.verdict >> told_.routes >> told_.drift) return;
+    told_.budget = failing_checks({});
+    if (std::ifstream file(path_); file >> told_.verdict >> told_.routes >> told_.drift) {
+        file >> told_.budget;
+        return;
+    }
     told_.drift = "none";
     told_ = state_of(current);
+    told_.budget = failing_checks({});  // a budget that is broken from the start is news too
     remember();
 }
 
 Webhook::Told Webhook::state_of(const GuardAnswer& answer) const {
     return {name_of(answer.verdict),
             sha256_hex(join(answer.allowed_routes) + "\n" + join(answer.groups.divergent)),
-            answer.test && !news_of_drift(answer).empty() ? answer.test->receipt.digest : told_.drift};
+            answer.test && !news_of_drift(answer).empty() ? answer.test->receipt.digest : told_.drift,
+            failing_checks(answer.budget)};
 }
 
 void Webhook::remember() const {
     // If this cannot be written, a restart tells a change again, which is the safe side.
     make_private_folder(std::filesystem::path(path_).parent_path());
-    std::ofstream(path_) << told_.verdict << ' ' << told_.routes << ' ' << told_.drift << '\n';
+    std::ofstream(path_) << join({told_.verdict, told_.routes, told_.drift, told_.budget}, " ") << '\n';
 }
 
 std::string Webhook::tell(const GuardAnswer& answer) {
     const Told now = state_of(answer);
     const bool changed = now.verdict != told_.verdict || now.routes != told_.routes;
-    if (!changed && now.drift == told_.drift) return "";
+    const bool budget_changed = now.budget != told_.budget;
+    if (!changed && !budget_changed && now.drift == told_.drift) return "";
     Names text{answer.function + ": " + now.verdict + ".", answer.directive};
+    if (const std::string budget = budget_sentence(answer); !budget.empty()) {
+        text.insert(text.begin(), budget);
+    } else if (budget_changed && !answer.budget.empty()) {
+        text.insert(text.begin(), "The budget holds again.");
+    }
     if (now.drift != told_.drift) std::ranges::copy(news_of_drift(answer), std::back_inserter(text));
     // Chat services read these three as markup, and a model's name is the provider's to choose.
     const std::string plain =
         replace_all(replace_all(replace_all(join(text, " "), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
-    const std::string event = encode_attributes(
-        {{"event", changed ? "verdict" : "drift"}, {"previous_verdict", told_.verdict}, {"text", plain}});
+    const std::string event =
+        encode_attributes({{"event", changed ? "verdict" : (budget_changed ? "gate" : "drift")},
+                           {"previous_verdict", told_.verdict},
+                           {"text", plain}});
     std::string failure = post_json(url_, merge_json_objects(event, guard_json(answer)));
     if (!failure.empty()) return failure;
     told_ = now;

@@ -13,13 +13,13 @@ public:
     /// `current` is the starting point if nothing was ever told. Throws InputError for a bad URL.
     Webhook(std::string url, const std::string& suite_path, const GuardAnswer& current);
 
-    /// Posts the answer if its verdict or allowed routes changed, or if it brings a new drift. Returns why
-    /// that failed, or nothing. The URL is often a secret, and is in no message.
+    /// Posts the answer if its verdict, its allowed routes or its budget's results changed, or if it brings a
+    /// new drift. Returns why that failed, or nothing. The URL is often a secret, and is in no message.
     std::string tell(const GuardAnswer& answer);
 
 private:
     struct Told {
-        std::string verdict, routes, drift;
+        std::string verdict, routes, drift, budget;
     };
     Told state_of(const GuardAnswer& answer) const;
     void remember() const;

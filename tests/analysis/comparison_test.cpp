@@ -27,8 +27,8 @@ private slots:
         const Comparison comparison =
             compare(failing_hard_cases(with_rows({"hard", "a", "b"})),
                     failing_hard_cases(with_rows({"hard 2", "b", "hard 3", "hard"})));
-        QCOMPARE(comparison.verdict(), Verdict::Pass);
-        QVERIFY(comparison.evals[0].routes[0].moved.empty());
+        QCOMPARE(comparison.verdict(), Verdict::Inconclusive);  // half of the cases are new
+        QVERIFY(!comparison.evals[0].routes[0].fell && comparison.evals[0].routes[0].moved.empty());
         CHECK_TEXT(changes_sentence(comparison.evals[0].changes),
                    "What changed with it: dataset: 2 cases added, 1 case removed");
     }

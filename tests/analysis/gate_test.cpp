@@ -37,8 +37,8 @@ private slots:
         QCOMPARE(recommended_gate(0.921), 0.90);
         for (int cents = 2; cents <= 100; ++cents) {
             QVERIFY(recommended_gate(cents / 100.0) == (cents - 2) / 100.0);
-            QCOMPARE(judge_rate(cents * 10, 0, 1000, cents / 100.0), Verdict::Pass);
-            QCOMPARE(judge_rate(cents * 10 - 1, 0, 1000, cents / 100.0), Verdict::Fail);
+            QCOMPARE(judge_rate(cents * 10, 0, 1000, cents / 100.0), CheckResult::Held);
+            QCOMPARE(judge_rate(cents * 10 - 1, 0, 1000, cents / 100.0), CheckResult::Broken);
         }
     }
 

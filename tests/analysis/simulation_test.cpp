@@ -56,7 +56,7 @@ class SimulationTest : public QObject {
         const int planned = gate_rollouts * static_cast<int>(chances.size());
         return judge_rate(
                    static_cast<int>(std::lround(mean_of(rates(chances, gate_rollouts, load)) * planned)), 0,
-                   planned, gate) == Verdict::Fail;
+                   planned, gate) == CheckResult::Broken;
     }
 
     Run drawn_run(const Chances& chances, int rollouts, Load load = Load::Steady) {
@@ -200,7 +200,7 @@ private slots:
         const Chances chances = typical(100);
         const double passed = share(2000, [&] {
             const auto passes = static_cast<int>(std::lround(1000 * mean_of(rates(chances, 10))));
-            return judge_rate(passes, 15, 1000, 0.945) == Verdict::Pass;
+            return judge_rate(passes, 15, 1000, 0.945) == CheckResult::Held;
         });
         CHECK_NEAR(passed, 0.02, 0.012);
     }

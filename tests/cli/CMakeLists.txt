@@ -1,1 +1,2 @@
-isoprobe_tests(cli TESTS budget commands durability files import replay secrets setup shard LIBRARIES isoprobe_test_runs PROGRAMS isoprobe isoprobe-serve)
+isoprobe_tests(cli TESTS budget checks commands durability files import replay secrets setup shard
+               LIBRARIES isoprobe_test_runs PROGRAMS isoprobe isoprobe-serve)

@@ -47,7 +47,8 @@ private slots:
                        "rollouts: 10, pass_rate: {default: 0.93, backup: 0.83}}]\n# keep me");
 
         const Json gated = cli_->json({"eval"});
-        QVERIFY(gated["gate"]["reasons"].size() == 1 && gated["routes"][2]["gate"]["verdict"] == "fail");
+        QVERIFY(gated["gate"]["reasons"].size() == 2 && gated["routes"][2]["gate"]["verdict"] == "fail");
+        CHECK_CONTAINS(gated["gate"]["reasons"][1], "backup is a fallback that the suite gates");
         QVERIFY(gated["untested_fallbacks"][0] == "backup" && gated["traffic_weighted_pass_rate"].is_null());
     }
 
@@ -172,8 +173,7 @@ private slots:
         };
 
         std::vector<std::string> cells;
-        for (const CsvRecord& record : parse_csv(report("csv"), "", {}))
-            cells.push_back(record.fields.back());
+        for (const CsvRecord& record : parse_csv(report("csv"), "", {})) cells.push_back(record.fields.at(8));
         QCOMPARE(cells, (std::vector<std::string>{"output", replies[4], "'=1+1", "'+1", "'-1", "'@SUM(A1)"}));
 
         const std::string markdown = report("markdown");

@@ -149,6 +149,8 @@ private slots:
                 "UPDATE meta SET value = json_set(value, '$.routes[0].headers.X-Gate', ?) WHERE key = "
                 "'suite'")
             .run(key_);
+        sqlite::Database(cli_->path("r.isoprobe"))
+            .execute("DROP TABLE receipts");  // they would show the edit
         QCOMPARE(cli_->json(resume_)["routes"][0]["ok"].get<int>(), 6);
         const std::string script = said_by({"repro", "r.isoprobe", "1"});
         CHECK_CONTAINS(script, "x-gate: ");

@@ -50,7 +50,7 @@ bool fuzz_envelope(std::string_view input) {
     const Verification verification = verified(scratch_file("r.dsse.json", input), fixture_trust());
     require_genuine(verification);
     skim_passed_test(input);
-    return verification.passes();
+    return verification.trusted();
 }
 
 /// Anyone can sign anything with a key of their own, so the input is a predicate, and gets a good signature.
@@ -64,7 +64,7 @@ bool fuzz_statement(std::string_view input) try {
         string_member(fields, "kind"),
         {subject.function, "", "run", subject.suite_digest, "", after_the_test}, std::string(input), key);
     indented_payload(receipt);
-    if (!verified(scratch_file("r.dsse.json", receipt.envelope), trust).passes()) return false;
+    if (!verified(scratch_file("r.dsse.json", receipt.envelope), trust).trusted()) return false;
     if (receipt.kind != receipt_kind::test) return true;
     const SignedTest test = read_test(receipt);
     const GuardAnswer answer = judge(subject, {{test}}, trust, after_the_test);
@@ -92,7 +92,7 @@ bool fuzz_ledger(std::string_view input) {
     require(!answer.proceeds() || answer.accepted, "damage never hides a divergence");
     const Verification verification = verified(path, fixture_trust());
     require_genuine(verification);
-    return verification.passes() && answer.accepted;
+    return verification.trusted() && answer.accepted;
 }
 
 bool fuzz_key(std::string_view input) {

@@ -141,7 +141,7 @@ bool fuzz_run_bytes(std::string_view input) {
     static const Trust trust{{read_public_key(fixture_path("tests/receipts/format-1/signer.pem"))}, true};
     const std::string bytes = damaged(original, input);
     const std::string path = scratch_file("damaged.isoprobe", bytes);
-    const bool verifies = verify({path}, trust).passes();
+    const bool verifies = verify({path}, trust).trusted();
     const RunReader reader(path);
     require(bytes.size() == original.size(), "a file that is cut short is refused");
     if (verifies)

@@ -1,5 +1,5 @@
-isoprobe_tests(receipts TESTS guard routing verify watch SOURCES regions.cpp loopback.cpp LIBRARIES isoprobe_test_runs
-               PROGRAMS isoprobe)
+isoprobe_tests(receipts TESTS fail_closed guard routing verify watch SOURCES regions.cpp loopback.cpp LIBRARIES isoprobe_test_runs
+               PROGRAMS isoprobe isoprobe-serve)
 
 add_executable(guard_bench guard_bench.cpp)
 target_link_libraries(guard_bench PRIVATE isoprobe_engine)

@@ -184,6 +184,55 @@ private slots:
         CHECK_CONTAINS(result.out, "redacted");
     }
 
+    void a_changed_score_or_gate_is_named() {
+        Program cli;
+        const MockProvider provider(wrong);
+        write_echo_suite(cli, provider.route("us"), 2, "rollouts: 2, pass_rate: 0.9");
+        cli.run({"eval", "--out", "base.isoprobe"});
+        QCOMPARE(cli.run({"eval", "--baseline", "base.isoprobe", "--out", "run.isoprobe"}).code, 1);
+        cli.run({"redact", "run.isoprobe", "--out", "copy.isoprobe"});
+        for (const char* original : {"run.isoprobe", "copy.isoprobe"}) {
+            QCOMPARE(cli.run({"verify", original}).code, 0);
+            for (const char* edit :
+                 {"UPDATE scores SET score = 1", "DELETE FROM scores",
+                  "UPDATE meta SET value = replace(value, '0.9', '0.0') WHERE key = 'suite'",
+                  "UPDATE meta SET value = replace(value, '0.8', '0.0') WHERE key = 'suite'",
+                  "UPDATE cases SET expected = (SELECT min(output) FROM observations)",
+                  "UPDATE events SET detail = replace(detail, 'pass_rate', 'baseline') WHERE kind = 'checks'",
+                  "UPDATE events SET detail = json_set(detail, '$.verdict', 'fail') WHERE kind = 'baseline'",
+                  "INSERT INTO events VALUES (NULL, 0, 0, 'route-skipped', '')",
+                  "INSERT INTO meta VALUES ('shard', '1/2')"}) {
+                const std::string edited = cli.write("edited.isoprobe", read_file(cli.path(original)));
+                lab_->tamper(edited, edit);
+                const Verification found = verify({edited}, find_trust());
+                QVERIFY2(!found.problems.empty() && found.problems[0].kind == "scores", edit);
+            }
+        }
+
+        QCOMPARE(cli.run({"score", "base.isoprobe", "--pass-rate", "0"}).code, 0);
+        const Result verified = cli.run({"verify", "base.isoprobe"});
+        QCOMPARE(verified.code, 0);
+        CHECK_CONTAINS(verified.out, "gate failed");
+        CHECK_CONTAINS(verified.out, "It was scored again");
+        CHECK_CONTAINS(cli.run({"report", "base.isoprobe"}).out, "This run was scored again");
+        lab_->tamper(cli.path("base.isoprobe"), "DELETE FROM receipts WHERE kind = 'scoring_receipt'");
+        QCOMPARE(cli.run({"verify", "base.isoprobe"}).code, 1);
+        cli.run({"score", "base.isoprobe"});  // it must not sign what was done to the file
+        QCOMPARE(cli.run({"verify", "base.isoprobe"}).code, 1);
+    }
+
+    void a_stranger_fails_unless_only_integrity_is_asked_for() {
+        Program cli;
+        const std::string run =
+            cli.write("run.isoprobe", read_file(source_path("tests/receipts/format-1/run.isoprobe")));
+        QCOMPARE(cli.run({"verify", "run.isoprobe"}).code, 1);
+        QCOMPARE(cli.run({"verify", "run.isoprobe", "--integrity-only"}).code, 0);
+        lab_->tamper(run, "UPDATE scores SET score = 0");
+        const Result edited = cli.run({"verify", "run.isoprobe", "--integrity-only"});
+        QCOMPARE(edited.code, 1);
+        CHECK_CONTAINS(edited.out, "us passes 0.0%, and its receipt says 100.0%");
+    }
+
     void a_dropped_link_is_named() {
         const std::string ledger = ledger_path(lab_->suite());
         const auto without_run = [&](int number) {

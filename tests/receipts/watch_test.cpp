@@ -116,6 +116,38 @@ private slots:
         QCOMPARE(lab_->run({"watch", "--every", "soon"}).code, 2);
     }
 
+    void a_broken_budget_shows_in_the_exit_code_the_webhook_and_the_metrics() {
+        Recorder hook;
+        const QStringList once{"watch", "--once", "--webhook", qt(hook.url())};
+        const auto write_gate = [&](const std::string& gate) {
+            write_echo_suite(*lab_, lab_->us.provider.route("us") + "," + lab_->eu.provider.route("eu"), 3,
+                             "rollouts: 2, pass_rate: " + gate,
+                             "determinism: {min_cases: 3, min_rollouts: 2}");
+        };
+        lab_->eu.serve("m1", "other");
+        write_gate("0.5");
+        QCOMPARE(lab_->run(once).code, 0);
+        const std::size_t calls = hook.requests().size();
+        write_gate("0.9");
+        for (int round = 0; round < 2; ++round) QCOMPARE(lab_->run(once).code, 1);
+        QCOMPARE(hook.requests().size(), calls + 1);
+        CHECK_CONTAINS(hook.requests().back(), "\"event\":\"gate\"");
+        CHECK_CONTAINS(hook.requests().back(), "The budget is broken: eu passed 4 of 6 replies");
+
+        start_watch({});  // no round is due, so the last one's budget comes from the ledger
+        const std::string metrics = http_get(url_ + "/metrics").body;
+        stop_watch();
+        CHECK_CONTAINS(metrics, "isoprobe_gate_passed{function=\"f\"} 0");
+        CHECK_CONTAINS(metrics, "isoprobe_route_gate_passed{function=\"f\",route=\"us\"} 1");
+        QCOMPARE(lab_->run({"watch", "--once", "--routes", "us"}).code, 0);
+
+        write_gate("0.5");
+        QCOMPARE(lab_->run(once).code, 0);
+        CHECK_CONTAINS(hook.requests().back(), "The budget holds again");
+        lab_->eu.refuse();
+        QCOMPARE(lab_->run(once).code, 3);
+    }
+
     void a_round_that_cannot_be_recorded_halts_it() {
         QCOMPARE(lab_->run({"watch", "--once"}).code, 0);
         lab_->tamper(

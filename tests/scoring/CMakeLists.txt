@@ -1,1 +1,1 @@
-isoprobe_tests(scoring TESTS scorer LIBRARIES isoprobe_engine)
+isoprobe_tests(scoring TESTS scorer thinking LIBRARIES isoprobe_engine)

@@ -13,6 +13,17 @@ HttpResponse chat_reply(const std::string& text, const std::string& model) {
     return {200, {}, dump(Json{{"model", model}, {"choices", Json::array({choice})}})};
 }
 
+HttpResponse ended_reply(const std::string& text, const std::string& finish_reason, const std::string& id) {
+    Json body = Json::parse(chat_reply(text).body);
+    body["choices"][0]["finish_reason"] = finish_reason;
+    if (!id.empty()) body["id"] = id;
+    return {200, {}, dump(body)};
+}
+
+HttpResponse wrong(const MockRequest& /*request*/) {
+    return chat_reply("wrong");
+}
+
 HttpResponse echo(const MockRequest& request) {
     return chat_reply(request.prompt);
 }

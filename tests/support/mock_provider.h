@@ -23,6 +23,10 @@ struct MockRequest {
 
 HttpResponse chat_reply(const std::string& text, const std::string& model = "m-2026");
 
+/// A reply that ends for this reason, such as "length", and that may have an id.
+HttpResponse ended_reply(const std::string& text, const std::string& finish_reason,
+                         const std::string& id = "");
+
 /// An OpenAI-compatible endpoint on a free loopback port.
 class MockProvider {
 public:
@@ -50,6 +54,9 @@ private:
 
 /// Answers with the prompt.
 HttpResponse echo(const MockRequest& request);
+
+/// Answers "wrong" to everything.
+HttpResponse wrong(const MockRequest& request);
 
 class Scratch;
 /// Writes a suite of `cases` cases whose prompt is also their right answer ("c1", "c2", ...), and returns its

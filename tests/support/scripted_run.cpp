@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/scoring/scorer.h"
+#include "engine/store/replays.h"
 
 namespace isoprobe::testing {
 namespace {
@@ -29,7 +30,7 @@ ScriptedRun::ScriptedRun(int routes, int cases, int rollouts) : suite{"f"} {
                            .scorer = {"equals"},
                            .rollouts = rollouts});
     for (int index = 1; index <= cases; ++index)
-        eval().cases.push_back({std::to_string(index), {{"user", "?"}}, "right"});
+        eval().cases.push_back({std::to_string(index), {{"user", std::to_string(index) + "?"}}, "right"});
 }
 
 Run ScriptedRun::run(const Script& script) const {
@@ -49,14 +50,18 @@ Run ScriptedRun::run(const Script& script) const {
                 outcome.status = Status::Ok;
                 outcome.text = intern(run.texts, reply->text, 1);  // an empty reply is not an absent one
                 outcome.tool_calls = intern(run.texts, reply->tool_calls);
+                outcome.finish_reason = intern(run.texts, reply->finish_reason);
+                outcome.cached_tokens = reply->cached_tokens.value_or(-1);
                 outcome.served = intern(run.attributes, reply->served);
                 outcome.logprobs = intern(run.logprobs, reply->logprobs);
                 outcome.prompt_tokens = reply->prompt_tokens.value_or(-1);
                 outcome.reply_id = reply->id.empty() ? 0 : std::hash<std::string>()(reply->id);
-                outcome.score = scorer(reply->text, suite.evals[0].cases[index]).value_or(-1);
+                outcome.score =
+                    scorer(reply->text, suite.evals[0].cases[index], reply->finish_reason).value_or(-1);
             }
         }
     }
+    mark_replays(run);
     return run;
 }
 

@@ -72,7 +72,7 @@ private slots:
         window.answer_with_file(project.path("isoprobe.yml"));
         window.click("Save and run");
         window.settle();
-        QCOMPARE(window.label("verdict"), "No gate");
+        QCOMPARE(window.label("verdict"), "Not gated");
         window.turn_to("Calibrate");
         auto& gate = window.find<QDoubleSpinBox>("Gate");
         QCOMPARE(gate.value(), 0.93);

@@ -176,8 +176,10 @@ void CalibratePage::write_budget() {
     QString path = to_qt(session_.known_suite());
     if (path.isEmpty() || path.toStdString() == lab_suite_path())
         path = ask_for_file(*this, "The suite to write to", suite_files);
-    if (!path.isEmpty() && attempt(*this, [&] { write_budgets(path.toStdString(), *calibrated, {budget}); }))
-        announce(*this, "The budget is written to " + path);
+    std::vector<std::string> changes;
+    if (!path.isEmpty() &&
+        attempt(*this, [&] { changes = write_budgets(path.toStdString(), *calibrated, {budget}); }))
+        announce(*this, to_qt(join(changes, " ")) + " The budget is written to " + path);
 }
 
 void CalibratePage::show_budget() {

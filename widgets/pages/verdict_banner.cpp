@@ -71,7 +71,7 @@ void VerdictBanner::show_result(const Session& session, int index) {
                    plan + ". The gate and the tests between routes come at the end.");
     }
     std::vector<std::string> details = run_notes(analysis);
-    if (!result.gate.reasons.empty()) details.push_back(join(result.gate.reasons, "; ") + ".");
+    if (!result.gate.reasons.empty()) details.insert(details.begin(), join(result.gate.reasons, "; ") + ".");
     if (result.gate.reasons.empty()) details.push_back(plan + ". " + bound_sentence(result));
     if (const EvalComparison* compared =
             session.opened().baseline ? session.opened().baseline->compared(index) : nullptr)

@@ -1,5 +1,7 @@
 #include "widgets/state/guard_monitor.h"
 
+#include <filesystem>
+
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/receipts/receipt_sources.h"

@@ -242,6 +242,7 @@ void Session::follow(const Suite& suite, const ProbeOptions& options, const std:
 void Session::run_suite(const std::string& path, ProbeOptions options) {
     const Suite suite = load(path);
     if (!options.resume) options.run_path = new_run_path(folder_of_suite(path), suite);
+    if (!options.resume && baseline_ && !baseline_.run->redacted) options.baseline_path = baseline_.run->path;
     options = sender_.prepare(suite, for_suite(path, options));
     const auto complain = [this](const std::string& fault) {
         on_gui_thread([this, fault] { emit failed(to_qt(fault)); });
