@@ -1,0 +1,1 @@
+add_test(NAME reports/recorded COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check $<TARGET_FILE:isoprobe>)
