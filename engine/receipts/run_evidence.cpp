@@ -177,6 +177,15 @@ std::vector<std::string> RunEvidence::envelopes() const {
     return found;
 }
 
+std::vector<SignedTest> RunEvidence::tests() const {
+    std::vector<SignedTest> found;
+    for (const std::string& envelope : envelopes()) {
+        if (Receipt receipt = read_receipt(envelope); receipt.kind == receipt_kind::test)
+            found.insert(found.begin(), read_test(std::move(receipt)));
+    }
+    return found;
+}
+
 void RunEvidence::store(const std::vector<Receipt>& receipts) const {
     database_.execute(
         "BEGIN IMMEDIATE; CREATE TABLE IF NOT EXISTS receipts "

@@ -53,6 +53,8 @@ public:
     std::string server_health(int route) const;
 
     std::vector<std::string> envelopes() const;
+    /// The last first. Their signatures are not checked. Throws DamagedReceipt.
+    std::vector<SignedTest> tests() const;
     void store(const std::vector<Receipt>& receipts) const;
 
 private:

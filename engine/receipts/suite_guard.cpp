@@ -40,15 +40,6 @@ Evidence read_evidence(const std::string& suite_path, const GuardSubject& subjec
     return {.fault = "the ledger cannot be read (" + printable(error.what(), 400) + ")"};
 }
 
-std::vector<SignedTest> tests_in(const RunEvidence& run) {
-    std::vector<SignedTest> tests;
-    for (const std::string& envelope : run.envelopes()) {
-        if (Receipt receipt = read_receipt(envelope); receipt.kind == receipt_kind::test)
-            tests.insert(tests.begin(), read_test(std::move(receipt)));
-    }
-    return tests;
-}
-
 }  // namespace
 
 double now_epoch() {
@@ -118,7 +109,7 @@ bool SuiteGuard::accept(const std::string& reason, const SigningKey& key, double
 std::string suite_beside(const std::string& run_path) try {
     const std::filesystem::path home = std::filesystem::absolute(run_path).lexically_normal().parent_path();
     if (home.filename() != "runs" || home.parent_path().filename() != ".isoprobe") return "";
-    const std::vector<SignedTest> tests = tests_in(RunEvidence(run_path));
+    const std::vector<SignedTest> tests = RunEvidence(run_path).tests();
     if (tests.empty()) return "";
     const auto name = std::filesystem::path(tests[0].record.suite_file).filename();
     const auto suite = home.parent_path().parent_path() / name;
@@ -133,7 +124,7 @@ GuardAnswer judge_run_alone(const std::string& run_path, const Trust& trust, dou
     GuardSubject subject = subject_of(run.suite());
     Evidence evidence;
     try {
-        evidence.tests = tests_in(run);
+        evidence.tests = run.tests();
         if (evidence.tests.empty()) evidence.fault = "this run is not signed";
     } catch (const DamagedReceipt& error) {
         evidence.fault = std::string("a receipt cannot be read: ") + error.what();

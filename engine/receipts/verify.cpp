@@ -237,12 +237,8 @@ private:
     }
 
     static ChainLink last_link_in(const std::string& run_path) try {
-        ChainLink last;
-        for (const std::string& envelope : RunEvidence(run_path).envelopes()) {
-            if (Receipt receipt = read_receipt(envelope); receipt.kind == receipt_kind::test)
-                last = read_test(std::move(receipt)).record.link;
-        }
-        return last;
+        const std::vector<SignedTest> tests = RunEvidence(run_path).tests();
+        return tests.empty() ? ChainLink() : tests[0].record.link;
     } catch (const std::exception&) {
         return {};
     }

@@ -29,8 +29,8 @@ void require_named(const Analysis& analysis, const char* what, const std::string
 
 /// Runs from before there were receipts sent no signature.
 bool sent_signature(const std::string& run_path) try {
-    const std::vector<std::string> envelopes = RunEvidence(run_path).envelopes();
-    return !envelopes.empty() && !read_test(read_receipt(envelopes.back())).record.signed_later;
+    const std::vector<SignedTest> tests = RunEvidence(run_path).tests();
+    return !tests.empty() && !tests[0].record.signed_later;
 } catch (const DamagedReceipt&) {
     return false;
 }

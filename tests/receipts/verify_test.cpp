@@ -215,6 +215,7 @@ private slots:
         CHECK_CONTAINS(verified.out, "gate failed");
         CHECK_CONTAINS(verified.out, "It was scored again");
         CHECK_CONTAINS(cli.run({"report", "base.isoprobe"}).out, "This run was scored again");
+        CHECK_CONTAINS(cli.run({"repro", "base.isoprobe", "1"}).out, "x-isoprobe-sampling-signature");
         lab_->tamper(cli.path("base.isoprobe"), "DELETE FROM receipts WHERE kind = 'scoring_receipt'");
         QCOMPARE(cli.run({"verify", "base.isoprobe"}).code, 1);
         cli.run({"score", "base.isoprobe"});  // it must not sign what was done to the file
