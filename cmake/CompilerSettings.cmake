@@ -34,16 +34,17 @@ if(ISOPROBE_SANITIZE)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${ISOPROBE_CXX_OPTIONS}>")
 
-# Library headers are most of the work, so a folder's files are compiled, and linted, as one unit. Their
-# file-local names must therefore differ. A file with options of its own stands alone.
+# Library headers are most of the work, so a folder's files are compiled, and linted, as one unit with those of
+# its subfolders. Their file-local names must therefore differ. A file with options of its own stands alone.
 option(ISOPROBE_UNITY "Compile each folder as one unit" ON)
 function(isoprobe_compile_by_folder)
   foreach(target IN LISTS ARGV)
     get_target_property(sources ${target} SOURCES)
     foreach(source IN LISTS sources)
       cmake_path(ABSOLUTE_PATH source NORMALIZE)
-      cmake_path(GET source PARENT_PATH folder)
-      cmake_path(GET folder FILENAME name)
+      cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE relative)
+      cmake_path(GET relative PARENT_PATH folder)
+      string(REGEX REPLACE "^[^/]+/([^/]+).*" "\\1" name ${folder})
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name})
     endforeach()
     set_target_properties(${target} PROPERTIES UNITY_BUILD ${ISOPROBE_UNITY} UNITY_BUILD_MODE GROUP)

@@ -14,8 +14,8 @@ pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(TEXT REQUIRED IMPORTED_TARGET libpcre2-8>=10.40 libutf8proc)
 
 file(GLOB base_sources CONFIGURE_DEPENDS base/*.cpp)
-file(GLOB runner_sources CONFIGURE_DEPENDS runner/*.cpp)
-file(GLOB engine_sources CONFIGURE_DEPENDS */*.cpp)
+file(GLOB_RECURSE runner_sources CONFIGURE_DEPENDS runner/*.cpp)
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM engine_sources ${base_sources} ${runner_sources})
 
 add_library(isoprobe_base STATIC ${base_sources})

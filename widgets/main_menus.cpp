@@ -4,7 +4,7 @@
 #include <QMenuBar>
 #include <QMessageBox>
 
-#include "engine/review/redacted_copy.h"
+#include "engine/workflows/redacted_copy.h"
 #include "widgets/main_window.h"
 #include "widgets/pages/overview_page.h"
 #include "widgets/parts/controls.h"

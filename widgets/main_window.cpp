@@ -12,8 +12,8 @@
 #include <QToolButton>
 
 #include "engine/base/time.h"
-#include "engine/review/baseline_run.h"
 #include "engine/store/run_reader.h"
+#include "engine/workflows/baseline_run.h"
 #include "widgets/pages/guard_bar.h"
 #include "widgets/pages/overview_page.h"
 #include "widgets/parts/elided_label.h"
@@ -61,8 +61,8 @@ MainWindow::MainWindow() : workspace_(new Workspace), messages_(new MessageBar),
     connect(workspace_, &QStackedWidget::currentChanged, this, &MainWindow::refresh);
     connect(&session(), &Session::changed, this, &MainWindow::refresh);
     connect(&session(), &Session::progressed, this, &MainWindow::show_progress);
-    connect(&session(), &Session::leave_needed, this,
-            [this](const QString& actions) { ask_leave(session(), actions, *this); });
+    connect(&session(), &Session::consent_needed, this,
+            [this](const QString& actions) { ask_consent(session(), actions, *this); });
     connect(&session(), &Session::diagnosis_planned, this,
             [this](const QString& budget) { confirm_diagnosis(session(), budget, *this); });
     connect(&session(), &Session::failed, this, complain);

@@ -11,7 +11,7 @@
 
 namespace isoprobe {
 
-void ask_leave(Session& session, const QString& actions, QWidget& parent) {
+void ask_consent(Session& session, const QString& actions, QWidget& parent) {
     auto* box = new QMessageBox(QMessageBox::Warning, "Trust this suite?", "",
                                 QMessageBox::Yes | QMessageBox::Cancel, &parent);
     box->setTextFormat(Qt::PlainText);
@@ -19,7 +19,7 @@ void ask_leave(Session& session, const QString& actions, QWidget& parent) {
     box->setDefaultButton(QMessageBox::Cancel);
     box->setAttribute(Qt::WA_DeleteOnClose);
     QObject::connect(box->button(QMessageBox::Yes), &QAbstractButton::clicked, &session,
-                     &Session::grant_leave);
+                     &Session::grant_consent);
     box->open();
 }
 
@@ -27,13 +27,13 @@ void confirm_diagnosis(Session& session, const QString& budget, QWidget& parent)
     auto* dialog = new QDialog(&parent);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setWindowTitle("Diagnose");
-    QLabel* figures = short_label("budget", budget.trimmed());
-    figures->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
+    QLabel* metrics = short_label("budget", budget.trimmed());
+    metrics->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
     QPushButton* start = main_button("Start", [dialog] { dialog->accept(); });
     QVBoxLayout* layout = page_layout(dialog);
     layout->addWidget(
         plain_label("title", "Experiments that change one thing at a time. Nothing has been sent yet."));
-    layout->addWidget(figures);
+    layout->addWidget(metrics);
     layout->addWidget(row_of({nullptr, button("Cancel", [dialog] { dialog->reject(); }), start}));
     QObject::connect(dialog, &QDialog::accepted, &session, &Session::diagnose);
     start->setFocus();

@@ -2,7 +2,7 @@
 
 #include <QStackedLayout>
 
-#include "engine/probe/probe.h"
+#include "engine/workflows/evaluate.h"
 #include "widgets/pages/calibrate_page.h"
 #include "widgets/pages/history_page.h"
 #include "widgets/pages/overview_page.h"

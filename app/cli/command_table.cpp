@@ -1,6 +1,6 @@
 #include "app/cli/command_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/command_line.h"
 #include "engine/base/text.h"

@@ -6,13 +6,15 @@
 #include "app/cli/probing_flags.h"
 #include "app/cli/progress_bar.h"
 #include "engine/base/error.h"
-#include "engine/diagnose/diagnose.h"
 #include "engine/probe/consent.h"
-#include "engine/probe/probe.h"
-#include "engine/probe/runner_checks.h"
+#include "engine/report/document/diagnosis_plan_report.h"
+#include "engine/store/run_paths.h"
 #include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
 #include "engine/suite/suite_file.h"
+#include "engine/workflows/diagnose.h"
+#include "engine/workflows/evaluate.h"
+#include "engine/workflows/runner_checks.h"
 
 namespace isoprobe::cli {
 namespace {
@@ -97,7 +99,7 @@ void add_diagnose_commands(CommandTable& table) {
     command.whole("--cases", options.cases, 1, 1000, "Most cases to survey (default: 30, or 12 with --from)");
     command.whole("--rounds", options.rounds, fewest_rounds, 2000,
                   "Rounds of each experiment (default: 100, or 12 on a local route)");
-    command.whole("--filler", options.filler, 0, most_filler,
+    command.whole("--filler", options.background, 0, most_background,
                   "Requests in flight as load; 0 leaves load untested (default: the route's concurrency less "
                   "one, from 3 to 15)");
     command.seed("--seed", options.seed, "Of the cases drawn and the order of requests");

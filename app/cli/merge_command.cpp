@@ -1,8 +1,8 @@
 #include <iostream>
 
 #include "app/cli/output.h"
-#include "engine/receipts/signed_merge.h"
 #include "engine/store/run_tables.h"
+#include "engine/workflows/signed_merge.h"
 
 namespace isoprobe::cli {
 namespace {

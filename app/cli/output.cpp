@@ -3,11 +3,11 @@
 #include <iostream>
 
 #include "engine/base/error.h"
-#include "engine/report/calibration_report.h"
-#include "engine/report/ci_reports.h"
-#include "engine/report/json_report.h"
-#include "engine/report/text_report.h"
-#include "engine/routing/routing_report.h"
+#include "engine/report/document/calibration_report.h"
+#include "engine/report/document/route_pairs_report.h"
+#include "engine/report/formats/ci_reports.h"
+#include "engine/report/formats/json_report.h"
+#include "engine/report/formats/text_report.h"
 #include "engine/store/run_reader.h"
 
 namespace isoprobe::cli {

@@ -2,7 +2,7 @@
 
 #include "app/cli/command_table.h"
 #include "engine/base/error.h"
-#include "engine/review/redacted_copy.h"
+#include "engine/workflows/redacted_copy.h"
 
 namespace isoprobe::cli {
 

@@ -1,7 +1,7 @@
 #include "app/cli/output.h"
 #include "app/cli/probing_flags.h"
 #include "app/cli/progress_bar.h"
-#include "engine/report/replay_report.h"
+#include "engine/report/document/replay_report.h"
 
 namespace isoprobe::cli {
 namespace {

@@ -8,14 +8,14 @@
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
-#include "engine/history/history_report.h"
-#include "engine/probe/probe.h"
-#include "engine/report/calibration_report.h"
-#include "engine/report/comparison_report.h"
-#include "engine/routing/output_reports.h"
+#include "engine/report/document/calibration_report.h"
+#include "engine/report/document/comparison_report.h"
+#include "engine/report/document/history_report.h"
+#include "engine/report/document/output_reports.h"
 #include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
 #include "engine/suite/setting.h"
+#include "engine/workflows/evaluate.h"
 
 namespace isoprobe::cli {
 namespace {

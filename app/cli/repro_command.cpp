@@ -5,7 +5,7 @@
 #include "app/cli/progress_bar.h"
 #include "engine/base/error.h"
 #include "engine/probe/consent.h"
-#include "engine/routing/output_reports.h"
+#include "engine/report/document/output_reports.h"
 #include "engine/store/run_reader.h"
 
 namespace isoprobe::cli {

@@ -1,11 +1,11 @@
 #include "app/cli/resumed_flags.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "engine/base/text.h"
-#include "engine/store/earlier_sitting.h"
+#include "engine/store/resumed_run.h"
 
 namespace isoprobe::cli {
 
@@ -23,7 +23,7 @@ std::map<std::string, std::string> kept_flags(const SuiteOverrides& overrides) {
 }
 
 void recall_flags(const std::string& run_path, SuiteOverrides& overrides) {
-    const EarlierSitting earlier(run_path);
+    const ResumedRun earlier(run_path);
     const auto recall = [&]<class Number>(const char* name, std::optional<Number>& value, double least,
                                           double most) {
         const std::optional<double> kept = parse_number(earlier.meta(name));

@@ -11,10 +11,10 @@
 #include "engine/base/text.h"
 #include "engine/probe/consent.h"
 #include "engine/probe/meter.h"
-#include "engine/probe/runner_checks.h"
-#include "engine/receipts/signed_probe.h"
-#include "engine/report/setup_reports.h"
-#include "engine/store/earlier_sitting.h"
+#include "engine/report/document/setup_reports.h"
+#include "engine/store/resumed_run.h"
+#include "engine/workflows/runner_checks.h"
+#include "engine/workflows/signed_probe.h"
 
 namespace isoprobe::cli {
 namespace {
@@ -94,7 +94,7 @@ int eval_command(RunFlags& flags) {
         probing.resume = true;
         probing.run_path = flags.resumed_path;
         recall_flags(probing.run_path, flags.overrides);
-        if (!probing.shard) probing.shard = EarlierSitting(probing.run_path).shard();
+        if (!probing.shard) probing.shard = ResumedRun(probing.run_path).shard();
     }
     if (probing.shard && probing.shard->count > 1 && !probing.baseline_path.empty())
         throw InputError("a shard cannot be set against a baseline. Pass --baseline to `isoprobe merge`.");

@@ -6,13 +6,13 @@
 #include "app/cli/probing_flags.h"
 #include "app/cli/progress_bar.h"
 #include "engine/base/text.h"
+#include "engine/import/import.h"
 #include "engine/probe/consent.h"
-#include "engine/probe/rescore.h"
-#include "engine/receipts/signed_probe.h"
 #include "engine/scoring/scorer.h"
-#include "engine/store/import.h"
 #include "engine/store/run_reader.h"
 #include "engine/suite/suite_file.h"
+#include "engine/workflows/rescore.h"
+#include "engine/workflows/signed_probe.h"
 
 namespace isoprobe::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/probe/consent.h"
-#include "engine/report/setup_reports.h"
+#include "engine/report/document/setup_reports.h"
 #include "engine/suite/starter.h"
 #include "engine/suite/suite_file.h"
 

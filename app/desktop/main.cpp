@@ -4,7 +4,7 @@
 
 #include "app/command_line.h"
 #include "engine/base/files.h"
-#include "engine/review/redacted_copy.h"
+#include "engine/workflows/redacted_copy.h"
 #include "widgets/headless_export.h"
 #include "widgets/main_window.h"
 #include "widgets/models/theme.h"

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/manual/command_spec.h"
 #include "engine/base/text.h"

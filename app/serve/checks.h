@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/runner/loaded_model.h"
+#include "engine/runner/models/loaded_model.h"
 
 namespace isoprobe::runner {
 

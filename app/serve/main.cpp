@@ -3,7 +3,7 @@
 #include "app/serve/replay_command.h"
 #include "app/serve/status.h"
 #include "app/serve/trace_command.h"
-#include "engine/runner/server.h"
+#include "engine/runner/serving/server.h"
 
 namespace isoprobe::runner {
 namespace {

@@ -1,6 +1,6 @@
 #include "app/serve/replay_command.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 #include <set>
@@ -8,7 +8,7 @@
 #include "app/serve/status.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
-#include "engine/runner/replay.h"
+#include "engine/runner/serving/replay.h"
 
 namespace isoprobe::runner {
 namespace {

@@ -1,13 +1,13 @@
 #include "app/serve/status.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <iostream>
 #include <thread>
 
 #include "engine/base/json.h"
-#include "engine/runner/api_response.h"
+#include "engine/runner/serving/api_response.h"
 
 namespace isoprobe::runner {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "engine/runner/loaded_model.h"
+#include "engine/runner/models/loaded_model.h"
 
 namespace isoprobe::runner {
 

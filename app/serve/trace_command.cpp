@@ -1,6 +1,6 @@
 #include "app/serve/trace_command.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 
@@ -8,7 +8,7 @@
 #include "engine/base/files.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
-#include "engine/runner/api_request.h"
+#include "engine/runner/serving/api_request.h"
 
 namespace isoprobe::runner {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "engine/runner/loaded_model.h"
+#include "engine/runner/models/loaded_model.h"
 #include "kernels/check/trace.h"
 
 namespace isoprobe::runner {

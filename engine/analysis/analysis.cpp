@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/analysis/agreement.h"
-#include "engine/analysis/calibration.h"
-#include "engine/analysis/causes.h"
-#include "engine/analysis/differences.h"
-#include "engine/analysis/disagreement.h"
-#include "engine/analysis/evidence.h"
-#include "engine/analysis/gate.h"
-#include "engine/analysis/pass_rate.h"
+#include "engine/analysis/causes/causes.h"
+#include "engine/analysis/gate/calibration.h"
+#include "engine/analysis/gate/gate.h"
+#include "engine/analysis/gate/pass_rate.h"
+#include "engine/analysis/gate/usable_replies.h"
 #include "engine/analysis/redacted.h"
-#include "engine/analysis/rollout_rates.h"
-#include "engine/analysis/variants.h"
+#include "engine/analysis/statistics/rollout_rates.h"
+#include "engine/analysis/variance/agreement.h"
+#include "engine/analysis/variance/differences.h"
+#include "engine/analysis/variance/disagreement.h"
+#include "engine/analysis/variance/variants.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -46,9 +46,9 @@ bool has_uneven_cases(const Replies& replies, int route) {
 RouteResult count_replies(const Replies& replies, int route) {
     const Run& run = replies.run();
     RouteResult result{route};
-    result.stopped = run.fates[route].stopped;
-    result.notes = run.fates[route].notes;
-    if (const std::set<int>& loads = run.fates[route].concurrencies; !loads.empty())
+    result.stopped = run.route_statuses[route].stopped;
+    result.notes = run.route_statuses[route].notes;
+    if (const std::set<int>& loads = run.route_statuses[route].concurrencies; !loads.empty())
         result.notes.push_back("ran at a concurrency of " + std::to_string(*loads.begin()) + " to " +
                                std::to_string(*loads.rbegin()));
     result.throttled = run.grids[replies.eval_index()][route].throttled;
@@ -111,7 +111,7 @@ int count_attempts(const Grid& grid, const Trials& trials) {
 std::int64_t count_requests(const Run& run) {
     std::int64_t requests = 0;
     for (std::size_t eval = 0; eval < run.grids.size(); ++eval) {
-        for (std::size_t route = 0; route < run.fates.size(); ++route)
+        for (std::size_t route = 0; route < run.route_statuses.size(); ++route)
             requests += count_attempts(run.grids[eval][route], run.trials[eval][route]);
     }
     return requests;
@@ -120,8 +120,8 @@ std::int64_t count_requests(const Run& run) {
 EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
     const Replies replies(run, eval);
     EvalResult result{eval};
-    for (int route = 0; route < std::ssize(run.fates); ++route) {
-        if (run.fates[route].skipped) continue;
+    for (int route = 0; route < std::ssize(run.route_statuses); ++route) {
+        if (run.route_statuses[route].skipped) continue;
         RouteResult& measured = result.routes.emplace_back(count_replies(replies, route));
         if (replies.eval().is_scored()) measure_pass_rate(replies, measured);
         measured.evidence = weigh_evidence(replies, measured);

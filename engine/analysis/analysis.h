@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "engine/analysis/findings.h"
-#include "engine/analysis/verdict.h"
+#include "engine/analysis/gate/verdict.h"
 #include "engine/store/run.h"
 
 namespace isoprobe {
@@ -22,25 +22,12 @@ struct ByLevel {
     const T& operator[](Level level) const { return values[static_cast<std::size_t>(level)]; }
 };
 
-struct Interval {
-    double low = 0;
-    double high = 0;
-};
-
 struct PassRate {
-    Figure mean, p10, p5, worst;
+    Metric mean, p10, p5, worst;
     std::vector<double> per_rollout;
     std::optional<Interval> rerun;      ///< 95%, for running this dataset again
     std::optional<Interval> new_cases;  ///< 95%, for new cases like these
     bool unsteady = false;              ///< rollouts moved together, so `rerun` may be too narrow
-};
-
-struct Budget {
-    double pass_rate = 0;
-    int rollouts = 0;
-    double false_alarm = 0;
-    double detectable_drop = 0;
-    bool provisional = false;
 };
 
 enum class Stability { Stable, Varying, Unknown };
@@ -92,16 +79,16 @@ struct RouteResult {
     PassRate pass_rate;
     std::vector<double> pass_hat;
     std::optional<Budget> budget;
-    Figure gate;
+    Metric gate;
     Verdict verdict = Verdict::None;  ///< on everything but determinism
 
-    ByLevel<Figure> identical, pairwise_agreement;
+    ByLevel<Metric> identical, pairwise_agreement;
     Stability stability = Stability::Unknown;
     int varying_cases = 0;
     RepeatEvidence evidence;
     /// For a stable route beyond doubt, 95% upper bounds on the chance that a repeat differs, and that a new
     /// case varies.
-    Figure repeat_bound, new_case_bound;
+    Metric repeat_bound, new_case_bound;
     std::optional<LogprobEvidence> logprobs;
     std::vector<AttributeSplit> splits;
 
@@ -116,7 +103,7 @@ struct CaseOnRoute {
     int scored = 0;
     int passes = 0;
     int variants = 0;
-    Figure logprob_spread;
+    Metric logprob_spread;
 };
 
 struct CaseResult {
@@ -129,17 +116,9 @@ struct RoutePair {
     int first = 0;
     int second = 0;
     Finding finding = Finding::NotTestedYet;
-    bool outright = false;  ///< both are stable, so no test is needed
-    Figure p;
+    bool is_deterministic = false;  ///< both are stable, so no test is needed
+    Metric p;
     std::vector<int> cases;  ///< those that weigh most in a difference; they are not tested one by one
-};
-
-/// What a gate would do over runs of this many rollouts, if conditions stay as calibrated.
-struct GateOutlook {
-    int rollouts = 0;
-    double false_alarm = 0;
-    double detectable_drop = 0;  ///< the fall in pass rate that it catches 80% of the time
-    double baseline_drop = 0;    ///< the same for a comparison with the calibration run
 };
 
 struct NoisyCase {
@@ -151,12 +130,12 @@ struct NoisyCase {
 struct RouteCalibration {
     int route = 0;
     double gate = 0;
-    std::vector<GateOutlook> outlooks;
+    std::vector<GateErrorRates> by_rollouts;
     std::vector<NoisyCase> noisy_cases;
 };
 
 struct Calibration {
-    Figure gate;  ///< for every route but the fallbacks
+    Metric gate;  ///< for every route but the fallbacks
     std::map<int, double> fallback_gates;
     std::vector<RouteCalibration> routes;
     std::vector<std::string> warnings;
@@ -166,7 +145,7 @@ struct Calibration {
 struct JudgeVariance {
     int outputs = 0;
     int split = 0;  ///< outputs that it both passed and failed
-    Figure agreement;
+    Metric agreement;
 };
 
 struct Gate {
@@ -192,7 +171,7 @@ struct EvalResult {
     std::vector<Experiment> experiments;
     std::vector<KernelTrace> traces;
     Calibration calibration;
-    Figure traffic_weighted_rate;
+    Metric traffic_weighted_rate;
     std::optional<JudgeVariance> judge;
 
     const RouteResult& of_route(int route) const;

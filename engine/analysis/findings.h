@@ -7,11 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "engine/analysis/statistics/estimates.h"
 #include "engine/providers/reply.h"
 
 namespace isoprobe {
-
-using Figure = std::optional<double>;
 
 /// One distinct output of a case, at the eval's level.
 struct Variant {
@@ -55,10 +54,10 @@ struct Arm {
     int changed = 0;
 };
 
-struct Grounds {
+struct Evidence {
     std::string counted;  ///< what an arm's `changed` counts
     std::vector<Arm> arms;
-    Figure p;
+    Metric p;
     std::vector<int> cases;
     std::vector<std::string> attributes;  ///< that go with the outputs, and cannot be told apart
     std::optional<Fork> fork;
@@ -70,7 +69,7 @@ struct Cause {
     std::string evidence;
     std::string remedy;
     bool shown = false;  ///< by an experiment
-    Grounds detail;
+    Evidence detail;
 };
 
 /// What a diagnosis did about one cause on one route. No result rules a cause out.
@@ -80,14 +79,14 @@ struct Experiment {
     int route = 0;
     Result result = Result::NotTested;
     std::string summary;
-    Grounds detail;
+    Evidence detail;
 };
 
 /// Recorded attributes that go with one route's outputs, more than chance allows, and with each other.
 struct AttributeSplit {
     CauseKind suggests;  ///< NotObservable for time, which explains nothing
     std::string summary;
-    Grounds detail;
+    Evidence detail;
 };
 
 struct OperationDifference {
@@ -119,7 +118,7 @@ struct Disagreement {
     double across = 0;  ///< for replies of two routes
     double within = 0;  ///< for replies of one
     double between = 0;
-    Figure between_share;
+    Metric between_share;
 };
 
 /// The share of pairs of replies to a case that are still identical after so many characters.

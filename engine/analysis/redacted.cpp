@@ -2,13 +2,13 @@
 
 namespace isoprobe {
 
-void drop_reply_texts(Analysis& analysis, void (*stand_in)(std::string&)) {
+void drop_reply_texts(Analysis& analysis, void (*placeholder)(std::string&)) {
     for (EvalResult& result : analysis.evals) {
         for (CaseResult& each : result.cases) {
             for (Variant& variant : each.variants) {
                 variant.text = redacted_text;
                 variant.tokens.clear();
-                stand_in(variant.compared);
+                placeholder(variant.compared);
             }
         }
         for (Cause& cause : result.causes) cause.detail.fork.reset();

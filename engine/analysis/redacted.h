@@ -11,7 +11,7 @@ inline bool is_redacted(const Variant& variant) {
     return variant.text == redacted_text && variant.compared != redacted_text;
 }
 
-/// Drops each variant's text and tokens, and every fork. `stand_in` gets each variant's `compared`.
-void drop_reply_texts(Analysis& analysis, void (*stand_in)(std::string&));
+/// Drops each variant's text and tokens, and every fork. `placeholder` gets each variant's `compared`.
+void drop_reply_texts(Analysis& analysis, void (*placeholder)(std::string&));
 
 }  // namespace isoprobe

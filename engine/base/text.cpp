@@ -1,6 +1,6 @@
 #include "engine/base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -25,9 +25,9 @@ std::size_t decode(std::string_view bytes, utf8proc_int32_t& code) {
 
 /// Whether some continuation would make these bytes one character.
 bool could_be_finished(std::string_view start) {
-    return std::ranges::any_of(std::string_view("\x80\xbf"), [&](char filler) {
+    return std::ranges::any_of(std::string_view("\x80\xbf"), [&](char background) {
         utf8proc_int32_t code = 0;
-        return decode(std::string(start) + std::string(3, filler), code) > start.size();
+        return decode(std::string(start) + std::string(3, background), code) > start.size();
     });
 }
 
@@ -201,6 +201,13 @@ std::string suggest(std::string_view unknown, const std::vector<std::string>& kn
         return "Write " + in_quotes(*nearest) + " if that is what you meant";
     }
     return "Use one of: " + printable(join(known), 400);
+}
+
+std::string percent(std::optional<double> share) {
+    if (!share) return "–";
+    if (*share > 0 && *share < 0.0005) return "<0.1%";
+    if (*share < 1 && *share >= 0.9995) return ">99.9%";
+    return fmt::format("{:.1f}%", 100 * *share);
 }
 
 }  // namespace isoprobe

@@ -21,6 +21,9 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::string list_in_words(const std::vector<std::string>& parts);
 /// "1 case", "2 cases".
 std::string counted(long long count, std::string_view singular, std::string_view plural = {});
+/// "96.4%", or "–" for no figure. It never rounds to 0% or 100% what is neither.
+std::string percent(std::optional<double> share);
+
 /// The whole text as a finite number.
 std::optional<double> parse_number(std::string_view text);
 /// The number, from 1, of the line that holds this byte.

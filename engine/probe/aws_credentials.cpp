@@ -1,6 +1,6 @@
 #include "engine/probe/aws_credentials.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

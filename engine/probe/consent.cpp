@@ -1,6 +1,6 @@
 #include "engine/probe/consent.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -8,8 +8,8 @@
 #include "engine/base/files.h"
 #include "engine/base/http.h"
 #include "engine/base/text.h"
-#include "engine/suite/apis.h"
-#include "engine/suite/secret_names.h"
+#include "engine/providers/apis.h"
+#include "engine/providers/secret_names.h"
 
 namespace isoprobe {
 namespace {
@@ -115,7 +115,7 @@ std::vector<KeyTransfer> unapproved_transfers(const std::vector<const Route*>& r
     return transfers;
 }
 
-std::vector<std::string> actions_needing_leave(const Suite& suite, const ProbeOptions& options) {
+std::vector<std::string> actions_needing_consent(const Suite& suite, const ProbeOptions& options) {
     const std::vector<const Route*> routes = routes_in_use(suite, options);
     std::vector<std::string> actions = commands_of(routes);
     for (const KeyTransfer& transfer : unapproved_transfers(routes, options))

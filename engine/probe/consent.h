@@ -23,7 +23,7 @@ std::vector<const Route*> routes_in_use(const Suite& suite, const ProbeOptions& 
 std::vector<KeyTransfer> unapproved_transfers(const std::vector<const Route*>& routes,
                                               const ProbeOptions& options);
 /// Every command and transfer that needs leave, each as a sentence without its full stop.
-std::vector<std::string> actions_needing_leave(const Suite& suite, const ProbeOptions& options);
+std::vector<std::string> actions_needing_consent(const Suite& suite, const ProbeOptions& options);
 
 /// Throws InputError for a command or a transfer without leave, and for a key that would travel in the clear.
 void require_consent(const std::vector<const Route*>& routes, const ProbeOptions& options);

@@ -1,12 +1,12 @@
 #include "engine/probe/key_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/probe/child_process.h"
 #include "engine/probe/provided_keys.h"
-#include "engine/suite/secret_names.h"
+#include "engine/providers/secret_names.h"
 
 namespace isoprobe {
 namespace {

@@ -1,7 +1,7 @@
 #include "engine/probe/launched_engine.h"
 
 #include <curl/curl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/base/json.h"
 #include "engine/base/text.h"

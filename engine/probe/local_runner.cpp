@@ -1,6 +1,6 @@
 #include "engine/probe/local_runner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

@@ -1,12 +1,12 @@
 #include "engine/probe/meter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
 #include "engine/base/error.h"
+#include "engine/providers/apis.h"
 #include "engine/providers/protocol.h"
-#include "engine/suite/apis.h"
 
 namespace isoprobe {
 

@@ -1,6 +1,6 @@
 #include "engine/probe/progress.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "engine/probe/route_client.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -55,9 +55,9 @@ RouteClient::RouteClient(Target target, const Shared& shared)
       jitter_(shared.seed + target_.index),
       progress_{target_.route.name} {}
 
-void RouteClient::ask(Ask ask, Done done) {
+void RouteClient::ask(Request ask, Done done) {
     const TokenGuess tokens = guess_tokens(target_.route, ask.messages, ask.sampling);
-    waiting_.emplace(Clock::now(), Request{std::move(ask), std::move(done), tokens, replies_});
+    waiting_.emplace(Clock::now(), Pending{std::move(ask), std::move(done), tokens, replies_});
 }
 
 void RouteClient::stop(const std::string& reason) {
@@ -80,7 +80,7 @@ const Credential* RouteClient::credential_if_ready(Clock::time_point now) try {
     return nullptr;
 }
 
-bool RouteClient::admit(Request& request) {
+bool RouteClient::admit(Pending& request) {
     const Price price = price_of(target_.route).value_or(Price{});
     request.most_cost = std::max(
         dearest_reply_, price.of(request.tokens.most_prompt, 0, request.tokens.most_reply.value_or(0)));
@@ -96,7 +96,7 @@ bool RouteClient::admit(Request& request) {
 void RouteClient::pump() {
     const auto take_next = [this] { return std::move(waiting_.extract(waiting_.begin()).mapped()); };
     while (!waiting_.empty() && !stopped()) {
-        Request& next = waiting_.begin()->second;
+        Pending& next = waiting_.begin()->second;
         // An experiment on a parameter that is left out would seem to show that it has no effect.
         if (next.ask.slot.purpose == Purpose::Experiment || next.ask.slot.purpose == Purpose::WarmUp) {
             std::vector<std::string> lost = unsendable_parameters(target_.route, next.ask.sampling);
@@ -117,7 +117,7 @@ void RouteClient::pump() {
         drop(take_next(), progress_.stopped);
 }
 
-void RouteClient::drop(const Request& request, const std::string& reason) {
+void RouteClient::drop(const Pending& request, const std::string& reason) {
     Observation unsent = observation_in(request.ask.slot, target_.index);
     unsent.status = Status::Error;
     unsent.error = reason;
@@ -127,7 +127,7 @@ void RouteClient::drop(const Request& request, const std::string& reason) {
     shared_.writer.add(std::move(unsent));
 }
 
-void RouteClient::send(Request request, const Credential& credential) {
+void RouteClient::send(Pending request, const Credential& credential) {
     const Route& route = target_.route;
     HttpRequest http = make_request(route, request.ask.messages, request.ask.sampling);
     authorise(http, route, credential, now_microseconds());
@@ -152,7 +152,7 @@ std::variant<Reply, Failure> RouteClient::read_reply(const HttpResponse& respons
     return parsed;
 }
 
-void RouteClient::receive(Request request, Exchange exchange) {
+void RouteClient::receive(Pending request, Exchange exchange) {
     --in_flight_;
     Observation seen = observation_in(request.ask.slot, target_.index);
     seen.attempt = request.ask.earlier_attempts + request.attempt;
@@ -198,7 +198,7 @@ void RouteClient::receive(Request request, Exchange exchange) {
     shared_.writer.add(std::move(seen));
 }
 
-void RouteClient::account(const Request& request, const Observation& seen, bool may_be_billed) {
+void RouteClient::account(const Pending& request, const Observation& seen, bool may_be_billed) {
     // Where a provider gives no count, as after a timeout, the worst is taken as spent.
     const Reply& reply = seen.reply;
     const bool failed = seen.status == Status::Error;
@@ -220,7 +220,7 @@ void RouteClient::account(const Request& request, const Observation& seen, bool 
     progress_.throttled += int{seen.response.status == 429};
 }
 
-std::optional<RouteClient::Clock::time_point> RouteClient::retry_time(Request& request,
+std::optional<RouteClient::Clock::time_point> RouteClient::retry_time(Pending& request,
                                                                       const Failure& failure, int status) {
     const Clock::time_point now = Clock::now();
     const bool is_patient = request.ask.outlasts_throttling;
@@ -243,7 +243,7 @@ std::optional<RouteClient::Clock::time_point> RouteClient::retry_time(Request& r
     return now + as_duration(std::max(waits.route_seconds, waits.request_seconds * jitter));
 }
 
-void RouteClient::judge_route(const Request& request, const Failure& failure, int status) {
+void RouteClient::judge_route(const Pending& request, const Failure& failure, int status) {
     const Purpose purpose = request.ask.slot.purpose;
     const bool retryable = failure.remedy == Remedy::Retry;
     // Canaries and experiments ask what the suite does not, so their refusal says nothing about the route.

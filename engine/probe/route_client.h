@@ -20,7 +20,7 @@ namespace isoprobe {
 inline constexpr int most_attempts = 8;
 
 /// One request, and the slot of the run file that its attempts go in. No slot may be asked twice.
-struct Ask {
+struct Request {
     Slot slot;
     std::vector<Message> messages;
     Sampling sampling;
@@ -57,7 +57,7 @@ public:
     RouteClient(Target target, const Shared& shared);
 
     /// Sends it at the next poll, or once the route's rate limits allow, whatever `has_room` says.
-    void ask(Ask ask, Done done);
+    void ask(Request ask, Done done);
     /// Whether one more request stays within the route's concurrency. One that waits to be retried keeps its
     /// place, so a struggling server sees less load.
     bool has_room() const { return !stopped() && unanswered() < pacer_.concurrency(); }
@@ -73,8 +73,8 @@ public:
 
 private:
     using Clock = Pacer::Clock;
-    struct Request {
-        Ask ask;
+    struct Pending {
+        Request ask;
         Done done;
         TokenGuess tokens;
         std::int64_t replies_at_start = 0;  // the route's, to tell a bad case from a dead route
@@ -86,21 +86,21 @@ private:
     };
 
     const Credential* credential_if_ready(Clock::time_point now);
-    bool admit(Request& request);
-    void send(Request request, const Credential& credential);
-    void drop(const Request& request, const std::string& reason);
+    bool admit(Pending& request);
+    void send(Pending request, const Credential& credential);
+    void drop(const Pending& request, const std::string& reason);
     std::variant<Reply, Failure> read_reply(const HttpResponse& response);
-    void receive(Request request, Exchange exchange);
-    void account(const Request& request, const Observation& seen, bool may_be_billed);
-    std::optional<Clock::time_point> retry_time(Request& request, const Failure& failure, int status);
-    void judge_route(const Request& request, const Failure& failure, int status);
+    void receive(Pending request, Exchange exchange);
+    void account(const Pending& request, const Observation& seen, bool may_be_billed);
+    std::optional<Clock::time_point> retry_time(Pending& request, const Failure& failure, int status);
+    void judge_route(const Pending& request, const Failure& failure, int status);
 
     Target target_;
     Shared shared_;
     Pacer pacer_;
     Throttling throttling_;
     Random jitter_;
-    std::multimap<Clock::time_point, Request> waiting_;
+    std::multimap<Clock::time_point, Pending> waiting_;
     int in_flight_ = 0;
     std::int64_t replies_ = 0;
     int failures_since_reply_ = 0;

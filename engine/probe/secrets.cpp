@@ -9,7 +9,7 @@
 #include "engine/base/files.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
-#include "engine/suite/secret_names.h"
+#include "engine/providers/secret_names.h"
 
 namespace isoprobe {
 namespace {

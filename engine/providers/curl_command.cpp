@@ -1,11 +1,11 @@
 #include "engine/providers/curl_command.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/base/text.h"
 #include "engine/providers/protocol.h"
+#include "engine/providers/secret_names.h"
 #include "engine/providers/signing.h"
-#include "engine/suite/secret_names.h"
 
 namespace isoprobe {
 namespace {

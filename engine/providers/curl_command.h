@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "engine/suite/suite.h"
+#include "engine/providers/route.h"
 
 namespace isoprobe {
 

@@ -1,6 +1,6 @@
 #include "engine/providers/failures.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/base/regex.h"
 #include "engine/base/text.h"

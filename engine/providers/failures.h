@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/providers/reply.h"
-#include "engine/suite/suite.h"
+#include "engine/providers/route.h"
 
 namespace isoprobe {
 

@@ -1,12 +1,12 @@
 // Which of a suite's parameters reach a route.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/providers/apis.h"
 #include "engine/providers/protocol.h"
-#include "engine/suite/apis.h"
 
 namespace isoprobe {
 namespace {

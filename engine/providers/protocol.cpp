@@ -1,13 +1,13 @@
 #include "engine/providers/protocol.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/base/json_limits.h"
 #include "engine/base/text.h"
 #include "engine/providers/failures.h"
 #include "engine/providers/streams.h"
+#include "engine/providers/thinking.h"
 #include "engine/providers/wire.h"
-#include "engine/scoring/thinking.h"
 
 namespace isoprobe {
 namespace {

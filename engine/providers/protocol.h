@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "engine/providers/reply.h"
-#include "engine/suite/suite.h"
+#include "engine/providers/route.h"
 
 namespace isoprobe {
 

@@ -1,6 +1,6 @@
 #include "engine/providers/signing.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/hmac.h>
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 #include "engine/base/digest.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
-#include "engine/suite/apis.h"
+#include "engine/providers/apis.h"
 
 namespace isoprobe {
 namespace {

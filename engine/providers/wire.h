@@ -5,9 +5,9 @@
 #include <map>
 
 #include "engine/base/json.h"
+#include "engine/providers/apis.h"
 #include "engine/providers/protocol.h"
-#include "engine/suite/apis.h"
-#include "engine/suite/suite.h"
+#include "engine/providers/route.h"
 
 namespace isoprobe::wire {
 

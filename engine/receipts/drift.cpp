@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "engine/analysis/agreement.h"
-#include "engine/analysis/similarity.h"
+#include "engine/analysis/variance/agreement.h"
+#include "engine/analysis/variance/similarity.h"
 #include "engine/base/error.h"
 #include "engine/receipts/findings.h"
 #include "engine/receipts/run_evidence.h"
+#include "engine/store/placeholder.h"
 #include "engine/store/run_reader.h"
-#include "engine/store/stand_in.h"
 
 namespace isoprobe {
 namespace {
@@ -45,7 +45,8 @@ std::optional<Run> side_by_side(const Run& now, const PastTest& past) try {
     if (RunEvidence(past.run_path).meta("run_id") != past.test.receipt.heading.run_id) return std::nullopt;
     const RunReader reader(past.run_path);
     const Run& then = reader.run();
-    if (then.grids.size() != now.grids.size() || then.fates.size() != now.fates.size()) return std::nullopt;
+    if (then.grids.size() != now.grids.size() || then.route_statuses.size() != now.route_statuses.size())
+        return std::nullopt;
     Run both = blank_run(*now.suite);
     both.grids = now.grids;
     both.texts = now.texts;
@@ -84,7 +85,7 @@ void compare_replies(const Run& both, int route, bool stable, Drift& drift) {
         Similarity similarity(replies);
         const auto compared = compare_rollouts(replies, route, earlier, std::ref(similarity));
         if (!compared) continue;
-        const double p = shuffle_p(compared->total, Statistic::Separation) * double(both.grids.size());
+        const double p = permutation_p(compared->total, Statistic::Separation) * double(both.grids.size());
         if (p <= drift.p.value_or(drift_significance)) drift.p = p;
     }
     drift.outputs_changed |= drift.p.has_value();

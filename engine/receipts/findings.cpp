@@ -1,6 +1,6 @@
 #include "engine/receipts/findings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

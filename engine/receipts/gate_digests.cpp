@@ -1,13 +1,13 @@
 // The digests of what a verdict rests on beside the observations. Stored receipts depend on every field here,
 // and on their order.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 
 #include "engine/base/digest.h"
 #include "engine/receipts/run_evidence.h"
 #include "engine/store/diagnosis_design.h"
-#include "engine/store/stand_in.h"
+#include "engine/store/placeholder.h"
 
 namespace isoprobe {
 namespace {

@@ -1,7 +1,7 @@
 #include "engine/receipts/ledger.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -175,9 +175,9 @@ std::vector<SignedTest> Ledger::walk_back(std::int64_t since_us, const std::stri
     return tests;
 }
 
-Evidence Ledger::evidence(const std::string& function, const std::string& suite_digest,
-                          double since_epoch) const {
-    Evidence evidence;
+LedgerEvidence Ledger::evidence(const std::string& function, const std::string& suite_digest,
+                                double since_epoch) const {
+    LedgerEvidence evidence;
     const std::int64_t since_us = to_microseconds(since_epoch) - 1;
     database_.execute("BEGIN");
     try {

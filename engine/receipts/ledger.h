@@ -23,7 +23,7 @@ struct LedgerRow {
 };
 
 /// What the guard weighs.
-struct Evidence {
+struct LedgerEvidence {
     std::vector<SignedTest> tests;  ///< of the function; the last link first
     std::vector<Receipt> acceptances;
     std::string fault;  ///< why none of it can be relied on
@@ -42,7 +42,8 @@ public:
 
     /// The newest complete test however old, and those since then that did not pass. Every link since then
     /// is checked against the next.
-    Evidence evidence(const std::string& function, const std::string& suite_digest, double since_epoch) const;
+    LedgerEvidence evidence(const std::string& function, const std::string& suite_digest,
+                            double since_epoch) const;
     /// The suite's complete tests, the last link first, for as long as `visit` returns true.
     void each_complete_test(const std::string& suite_digest,
                             const std::function<bool(const LedgerRow&)>& visit) const;

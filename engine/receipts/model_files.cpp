@@ -1,6 +1,6 @@
 #include "engine/receipts/model_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <filesystem>

@@ -1,15 +1,14 @@
 #include "engine/receipts/predicates.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
+#include "engine/base/json_values.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
 #include "engine/receipts/findings.h"
 #include "engine/receipts/suite_digest.h"
-#include "engine/report/json_values.h"
-#include "engine/report/wording.h"
 
 namespace isoprobe {
 namespace {

@@ -1,6 +1,6 @@
 #include "engine/receipts/receipt_sources.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "engine/receipts/run_evidence.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -8,7 +8,7 @@
 #include "engine/base/digest.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/probe/canaries.h"
+#include "engine/schedule/canaries.h"
 #include "engine/store/run_tables.h"
 
 namespace isoprobe {
@@ -144,7 +144,7 @@ TextCheck RunEvidence::check_texts() const {
 
 CanaryReplies RunEvidence::canaries(int route) const {
     std::map<int, std::vector<std::string>> by_prompt;
-    for (const Ask& ask : canary_asks()) by_prompt[ask.slot.case_index];
+    for (const Request& ask : canary_requests()) by_prompt[ask.slot.case_index];
     sqlite::Statement rows = database_.prepare(
         "SELECT case_index, sha256 FROM observations JOIN bodies ON bodies.id = output WHERE route = ? AND "
         "eval = 0 AND rollout IN (0, 1) AND purpose = 'canary' AND status = 'ok' AND length(content) > 0 "

@@ -18,7 +18,7 @@ namespace {
 bool is_planned_complete(const Run& run, const TestRecord& record, const RunPlan& plan) {
     const Determinism& rules = run.suite->determinism;
     return record.all_cases && record.cases >= rules.min_cases && !run.imported && !plan.signed_later &&
-           std::ranges::none_of(run.fates, &RouteFate::skipped) &&
+           std::ranges::none_of(run.route_statuses, &RouteStatus::skipped) &&
            std::ranges::all_of(run.suite->evals,
                                [&](const Eval& eval) { return eval.rollouts >= rules.min_rollouts; }) &&
            (run.state == RunState::Finished || !plan.capped);

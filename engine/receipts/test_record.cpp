@@ -123,7 +123,7 @@ OrderedJson written(const T& value) {
         return list;
     } else if constexpr (std::is_enum_v<T>) {
         return name_of(value);
-    } else if constexpr (std::same_as<T, Figure>) {
+    } else if constexpr (std::same_as<T, Metric>) {
         return value ? OrderedJson(*value) : OrderedJson();
     } else if constexpr (std::same_as<T, std::string>) {
         return value.empty() ? OrderedJson() : OrderedJson(value);
@@ -147,7 +147,7 @@ void read_into(const Json& json, T& value) {
         for (const CheckResult known : {CheckResult::Held, CheckResult::Broken}) {
             if (json == name_of(known)) value = known;
         }
-    } else if constexpr (std::same_as<T, Figure>) {
+    } else if constexpr (std::same_as<T, Metric>) {
         value = json.get<double>();
     } else if constexpr (std::signed_integral<T>) {
         value = whole_number_of<T>(json);

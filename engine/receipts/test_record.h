@@ -35,7 +35,7 @@ struct RouteRecord {
     int varying_cases = 0;
     bool replayed = false;  ///< its replies look like a cache's
     std::string outputs;    ///< a digest of each case's one variant; empty unless it is stable
-    Figure pass_rate;       ///< when it was signed; it only breaks ties
+    Metric pass_rate;       ///< when it was signed; it only breaks ties
     Reported reported;
     bool switched = false;  ///< its model or fingerprint changed once, during the test
     RowsDigest observations;
@@ -55,7 +55,7 @@ struct Drift {
     bool outputs_changed = false;
     bool returned = false;  ///< to what it gave before, or to what the other routes gave
     bool halts = false;
-    Figure p;     ///< of the shuffle test, for a route that varies
+    Metric p;     ///< of the shuffle test, for a route that varies
     Names cases;  ///< some that changed, where the earlier run is still there
     std::vector<AttributeChange> attributes;
 };

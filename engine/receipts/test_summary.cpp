@@ -109,14 +109,14 @@ TestRecord summarise_test(const Run& run, const Analysis& analysis, const RunEvi
         for (const RouteResult& route : result.routes)
             tallies[route.route].add(replies, route, record.routes[route.route]);
         for (const RoutePair& pair : result.pairs) {
-            if (pair.outright && pair.finding == RoutePair::Finding::Differs)
+            if (pair.is_deterministic && pair.finding == RoutePair::Finding::Differs)
                 differing.insert({pair.first, pair.second});
         }
     }
     record.level = name_of(weakest);
     for (const std::vector<int>& pair : differing) record.differing.push_back(route_names(suite, pair));
     for (int route = 0; route < std::ssize(tallies); ++route) {
-        if (const std::set<int>& loads = run.fates[route].concurrencies; !loads.empty())
+        if (const std::set<int>& loads = run.route_statuses[route].concurrencies; !loads.empty())
             record.routes[route].concurrency = *loads.begin();  // the load that all of it bore
         tallies[route].finish(record.routes[route]);
         note_reported(run, route, record.routes[route]);

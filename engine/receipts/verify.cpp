@@ -1,6 +1,6 @@
 #include "engine/receipts/verify.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <set>

@@ -1,9 +1,8 @@
 #include "engine/receipts/verify_run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/base/text.h"
-#include "engine/report/wording.h"
 #include "engine/store/run_reader.h"
 
 namespace isoprobe {
@@ -57,7 +56,7 @@ Names edits_to_gate(const RunEvidence& run, const GateRecord& gate, Unsigned lat
     return edits;
 }
 
-Figure stored_pass_rate(const Run& run, std::size_t route) {
+Metric stored_pass_rate(const Run& run, std::size_t route) {
     double passes = 0, scored = 0;
     for (std::size_t eval = 0; eval < run.grids.size(); ++eval) {
         for (const Outcome& outcome : run.grids[eval].at(route).cells) {
@@ -66,7 +65,7 @@ Figure stored_pass_rate(const Run& run, std::size_t route) {
             passes += double(outcome.score >= run.suite->evals[eval].threshold);
         }
     }
-    return scored == 0 ? Figure() : passes / scored;
+    return scored == 0 ? Metric() : passes / scored;
 }
 
 /// A receipt with no digest of the scores still states each route's pass rate.
@@ -76,9 +75,9 @@ void check_pass_rates(const std::string& path, const TestRecord& test, Unsigned 
     if (run.scored_again)
         return result.notes.push_back(
             "It was scored again after it was signed, and no receipt covers its scores or gates.");
-    for (std::size_t route = 0; route < std::min(test.routes.size(), run.fates.size()); ++route) {
+    for (std::size_t route = 0; route < std::min(test.routes.size(), run.route_statuses.size()); ++route) {
         const RouteRecord& record = test.routes[route];
-        if (const Figure rate = stored_pass_rate(run, route); rate != record.pass_rate)
+        if (const Metric rate = stored_pass_rate(run, route); rate != record.pass_rate)
             result.problems.push_back({"scores", path,
                                        fmt::format("{} passes {}, and its receipt says {}", record.name,
                                                    percent(rate), percent(record.pass_rate))});

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "engine/scoring/answer.h"
+#include "engine/scoring/eval.h"
 #include "engine/scoring/flaw.h"
-#include "engine/suite/suite.h"
 
 namespace isoprobe {
 

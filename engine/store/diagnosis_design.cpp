@@ -7,7 +7,7 @@ namespace isoprobe {
 std::string encode_design(const DiagnosisDesign& design) {
     Json routes = Json::array();
     for (const ExperimentSizes& sizes : design.sizes)
-        routes.push_back({{"rounds", sizes.rounds}, {"filler", sizes.filler}});
+        routes.push_back({{"rounds", sizes.rounds}, {"filler", sizes.background}});
     return dump(Json{{"routes", routes}, {"budget", design.budget}});
 }
 

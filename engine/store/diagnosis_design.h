@@ -11,8 +11,8 @@
 namespace isoprobe {
 
 struct ExperimentSizes {
-    int rounds = 0;  ///< of the load, cache and seed experiments
-    int filler = 0;  ///< requests in flight beside a loaded one
+    int rounds = 0;      ///< of the load, cache and seed experiments
+    int background = 0;  ///< requests in flight beside a loaded one
 
     int temperature_rounds() const { return std::max(8, rounds * 2 / 5); }
     int open_rounds() const { return std::max(6, rounds / 5); }
@@ -40,8 +40,8 @@ inline constexpr const char* warm_up = "warm-up";
 inline constexpr const char* cache = "cache";  ///< 0 is cold; 1 and 2 repeat it; any later are spacers
 inline constexpr const char* alone = "alone";
 inline constexpr const char* loaded = "loaded";
-inline constexpr const char* drained_filler = "drained-filler";
-inline constexpr const char* filler = "filler";
+inline constexpr const char* drained_background = "drained-filler";
+inline constexpr const char* background = "filler";
 inline constexpr const char* routing = "routing";
 inline constexpr const char* compared = "compared";  ///< lone replies to the cases on which routes differ
 inline constexpr const char* greedy = "greedy";

@@ -1,7 +1,7 @@
 #include "engine/store/format.h"
 
 #include "engine/base/json_numbers.h"
-#include "engine/suite/secret_names.h"
+#include "engine/providers/secret_names.h"
 
 namespace isoprobe {
 

@@ -1,6 +1,6 @@
 #include "engine/store/merge.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <set>
@@ -24,7 +24,8 @@ public:
     void hear(const RunPart& part, const Run& run) {
         for (int eval = 0; eval < std::ssize(run.grids); ++eval) {
             if (!is_deferred(run.suite->evals[eval].scorer)) continue;
-            for (int route = 0; route < std::ssize(run.fates); ++route) hear_route(part, run, eval, route);
+            for (int route = 0; route < std::ssize(run.route_statuses); ++route)
+                hear_route(part, run, eval, route);
         }
     }
 
@@ -149,13 +150,15 @@ private:
 };
 
 /// What still held when the part ended. Its baseline's findings do not: they were of that part alone.
-void copy_fates(const RunPart& part, const Run& run, const Suite& merged, RunTables& tables) {
-    for (int route = 0; route < std::ssize(run.fates); ++route) {
-        const RouteFate& fate = run.fates[route];
-        for (const std::string& note : fate.notes) tables.insert(Event{Event::Kind::RouteNote, route, note});
-        if (!fate.stopped.empty())
-            tables.insert(Event{Event::Kind::RouteStopped, route, "in " + part.name + ", " + fate.stopped});
-        std::set<int> loads = fate.concurrencies;
+void copy_route_statuses(const RunPart& part, const Run& run, const Suite& merged, RunTables& tables) {
+    for (int route = 0; route < std::ssize(run.route_statuses); ++route) {
+        const RouteStatus& route_status = run.route_statuses[route];
+        for (const std::string& note : route_status.notes)
+            tables.insert(Event{Event::Kind::RouteNote, route, note});
+        if (!route_status.stopped.empty())
+            tables.insert(
+                Event{Event::Kind::RouteStopped, route, "in " + part.name + ", " + route_status.stopped});
+        std::set<int> loads = route_status.concurrencies;
         loads.insert({part.suite->routes[route].concurrency, merged.routes[route].concurrency});
         if (loads.size() == 1) continue;
         for (const int load : loads)
@@ -174,7 +177,7 @@ void fill_merged(const MergePlan& plan, const std::string& path) {
             throw InputError({part.path}, "it was resumed during the merge", "Merge once it has finished");
         verdicts.hear(part, reader.run());
         if (reader.run().scored_again) tables.insert(Event{Event::Kind::Scored});
-        copy_fates(part, reader.run(), plan.suite, tables);
+        copy_route_statuses(part, reader.run(), plan.suite, tables);
         scoring_faults.insert(reader.run().scoring_faults.begin(), reader.run().scoring_faults.end());
     }
     for (const RunPart& part : plan.parts) {

@@ -6,8 +6,8 @@ namespace isoprobe {
 
 std::vector<int> Run::skipped_routes() const {
     std::vector<int> skipped;
-    for (int route = 0; route < std::ssize(fates); ++route) {
-        if (fates[route].skipped) skipped.push_back(route);
+    for (int route = 0; route < std::ssize(route_statuses); ++route) {
+        if (route_statuses[route].skipped) skipped.push_back(route);
     }
     return skipped;
 }
@@ -26,7 +26,7 @@ void require_holdable(const Suite& suite) {
 Run blank_run(Suite suite) {
     require_holdable(suite);
     Run run;
-    run.fates.resize(suite.routes.size());
+    run.route_statuses.resize(suite.routes.size());
     run.trials.assign(suite.evals.size(), std::vector<Trials>(suite.routes.size()));
     run.judge_verdicts.resize(suite.evals.size());
     for (const Eval& eval : suite.evals) {

@@ -66,7 +66,7 @@ struct Trial {
 /// By arm, then round.
 using Trials = std::map<std::string, std::map<int, Trial>>;
 
-struct RouteFate {
+struct RouteStatus {
     bool skipped = false;            ///< a fallback that the run did not probe
     std::string stopped;             ///< why it was given up, if it was
     std::vector<std::string> notes;  ///< such as a parameter that its protocol lacks
@@ -103,7 +103,7 @@ struct Run {
     bool scored_again = false;  ///< by `isoprobe score`
     std::vector<std::string> scoring_faults;
     std::vector<std::vector<std::vector<double>>> judge_verdicts;  ///< by eval, then distinct output
-    std::vector<RouteFate> fates;
+    std::vector<RouteStatus> route_statuses;
     std::vector<std::vector<Grid>> grids;  ///< by eval, then route
     std::optional<DiagnosisDesign> diagnosis;
     std::vector<std::vector<Trials>> trials;  ///< the same

@@ -1,6 +1,7 @@
 #include "engine/store/run_paths.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +13,7 @@
 #include "engine/base/export_file.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/base/time.h"
 #include "engine/store/sqlite.h"
 #include "engine/store/writer_lock.h"
 
@@ -124,6 +126,23 @@ void write_whole_run(const std::string& path, const std::function<void(const std
         throw;
     }
     remove_drafts_of(path);
+}
+
+std::string runs_folder(const std::string& folder) {
+    return std::filesystem::path(folder) / ".isoprobe" / "runs";
+}
+
+std::string new_run_path(const std::string& folder, const Suite& suite) {
+    std::string name = suite.function.substr(0, 60);
+    std::ranges::replace_if(
+        name, [](unsigned char letter) { return letter > 127 || std::isalnum(letter) == 0; }, '-');
+    return fmt::format("{}/{}-{}-{}.isoprobe", runs_folder(folder), name,
+                       format_time(now_microseconds(), "%Y%m%dT%H%M%SZ"), random_hex(2));
+}
+
+std::string new_diagnosis_path(const std::string& folder, const Suite& suite) {
+    const std::filesystem::path run = new_run_path(folder, suite);
+    return run.parent_path() / diagnoses_folder / run.filename();
 }
 
 }  // namespace isoprobe

@@ -4,6 +4,8 @@
 #include <functional>
 #include <string>
 
+#include "engine/suite/suite.h"
+
 namespace isoprobe {
 
 /// Throws InputError if the path is taken, since a run is never overwritten, or if a name that SQLite needs
@@ -20,5 +22,14 @@ void publish_draft(const std::string& draft, const std::string& path);
 /// For a run that is worth nothing in part. `fill` writes it at the path that it is given, and it gets its
 /// own name only once it is whole. Throws InputError, and then leaves nothing behind.
 void write_whole_run(const std::string& path, const std::function<void(const std::string& draft)>& fill);
+
+/// The folder in which the runs of a suite in `folder` are kept.
+std::string runs_folder(const std::string& folder);
+/// A name that is not taken yet, in that folder.
+std::string new_run_path(const std::string& folder, const Suite& suite);
+
+/// Beneath a suite's runs, where its history does not take a diagnosis for one of them.
+inline constexpr const char* diagnoses_folder = "diagnoses";
+std::string new_diagnosis_path(const std::string& folder, const Suite& suite);
 
 }  // namespace isoprobe

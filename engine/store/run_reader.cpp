@@ -13,10 +13,10 @@
 
 #include "engine/base/text.h"
 #include "engine/scoring/scorer.h"
+#include "engine/store/placeholder.h"
 #include "engine/store/replays.h"
 #include "engine/store/run_tables.h"
 #include "engine/store/soundness.h"
-#include "engine/store/stand_in.h"
 
 namespace isoprobe {
 namespace {
@@ -61,7 +61,7 @@ public:
         run_.imported = read_meta(database_, "source") == "import";
         run_.git_commit = read_meta(database_, "git_commit");
         if (const std::string design = read_meta(database_, diagnosis_meta_key); !design.empty()) {
-            if (run_.diagnosis.emplace(decode_design(design)).sizes.size() != run_.fates.size())
+            if (run_.diagnosis.emplace(decode_design(design)).sizes.size() != run_.route_statuses.size())
                 throw std::runtime_error("its experiments are not those of its routes");
         }
         read_division();
@@ -98,15 +98,15 @@ private:
     }
 
     /// Nothing unless the text was redacted.
-    std::optional<std::string> stand_in(std::int64_t id) {
+    std::optional<std::string> placeholder(std::int64_t id) {
         if (!is_redacted_ || !gone_.with(id).next()) return std::nullopt;
-        std::string text = stand_in_for(gone_.text(0));
+        std::string text = placeholder_for(gone_.text(0));
         gone_.reset();
         return text;
     }
 
-    std::string text_or_stand_in(std::int64_t id) {
-        std::optional<std::string> text = stand_in(id);
+    std::string text_or_placeholder(std::int64_t id) {
+        std::optional<std::string> text = placeholder(id);
         return text ? std::move(*text) : std::string(body(id));
     }
 
@@ -117,8 +117,8 @@ private:
              rows.next();) {
             kept[{index_below(rows.integer(0), std::ssize(run_.grids)), text_of(rows.integer(1)),
                   text_of(rows.integer(2))}] = {
-                stand_in_for(rows.text(3)),
-                rows.is_null(4) ? std::nullopt : std::optional(stand_in_for(rows.text(4)))};
+                placeholder_for(rows.text(3)),
+                rows.is_null(4) ? std::nullopt : std::optional(placeholder_for(rows.text(4)))};
         }
     }
 
@@ -129,13 +129,13 @@ private:
             Case& each =
                 suite.evals[index_below(rows.integer(0), std::ssize(suite.evals))].cases.emplace_back();
             each.name = rows.text(1);
-            if (const std::optional<std::string> prompt = stand_in(rows.integer(2))) {
+            if (const std::optional<std::string> prompt = placeholder(rows.integer(2))) {
                 each.messages = {{"user", *prompt}};
             } else if (!rows.is_null(2)) {
                 each.messages = decode_messages(body(rows.integer(2)));
             }
-            if (!rows.is_null(3)) each.expected = text_or_stand_in(rows.integer(3));
-            if (!rows.is_null(4)) each.row = text_or_stand_in(rows.integer(4));
+            if (!rows.is_null(3)) each.expected = text_or_placeholder(rows.integer(3));
+            if (!rows.is_null(4)) each.row = text_or_placeholder(rows.integer(4));
         }
     }
 
@@ -166,7 +166,7 @@ private:
         if (body_id == 0) return 0;
         const auto [entry, is_new] = index.try_emplace(body_id, static_cast<ValueId>(values.size()));
         if (!is_new) return entry->second;
-        const std::optional<std::string> gone = stand_in(body_id);
+        const std::optional<std::string> gone = placeholder(body_id);
         if (gone && !std::is_same_v<Value, std::string>) return entry->second = 0;
         values.push_back(decode(gone ? *gone : body(body_id)));
         return entry->second;
@@ -186,7 +186,7 @@ private:
         if (std::exchange(last_observation_, row.integer(0)) >= row.integer(0))
             throw std::runtime_error("its rows are out of order");
         const int eval = index_below(row.integer(1), std::ssize(run_.grids));
-        const int route = index_below(row.integer(2), std::ssize(run_.fates));
+        const int route = index_below(row.integer(2), std::ssize(run_.route_statuses));
         Grid& grid = run_.grids[eval][route];
         const int case_index = index_below(row.integer(3), grid.cases);
         grid.throttled += int{row.integer(17) == 429};
@@ -227,11 +227,11 @@ private:
     void read_event(const sqlite::Statement& row) {
         last_event_ = row.integer(0);
         const auto is = [&](Event::Kind kind) { return row.text(2) == name_of(kind); };
-        const auto fate = [&]() -> RouteFate& {
-            return run_.fates[index_below(row.integer(1), std::ssize(run_.fates))];
+        const auto route_status = [&]() -> RouteStatus& {
+            return run_.route_statuses[index_below(row.integer(1), std::ssize(run_.route_statuses))];
         };
-        if (is(Event::Kind::RouteSkipped)) fate().skipped = true;
-        if (is(Event::Kind::RouteStopped)) fate().stopped = row.text(3);
+        if (is(Event::Kind::RouteSkipped)) route_status().skipped = true;
+        if (is(Event::Kind::RouteStopped)) route_status().stopped = row.text(3);
         if (is(Event::Kind::ScoringFailed)) run_.scoring_faults.emplace_back(row.text(3));
         has_stored_checks_ = has_stored_checks_ || is(Event::Kind::Checks);
         const bool follows_end =
@@ -246,10 +246,10 @@ private:
             run_.baseline.push_back({std::stoi(found.at("eval")), static_cast<int>(row.integer(1)),
                                      found.at("verdict"), found.at("reason")});
         }
-        if (is(Event::Kind::RouteNote) && std::ranges::count(fate().notes, row.text(3)) == 0)
-            fate().notes.emplace_back(row.text(3));
+        if (is(Event::Kind::RouteNote) && std::ranges::count(route_status().notes, row.text(3)) == 0)
+            route_status().notes.emplace_back(row.text(3));
         if (is(Event::Kind::RouteConcurrency))
-            fate().concurrencies.insert(std::stoi(std::string(row.text(3))));
+            route_status().concurrencies.insert(std::stoi(std::string(row.text(3))));
         if (is(Event::Kind::RunFinished)) run_.state = RunState::Finished;
         if (is(Event::Kind::RunCancelled)) {
             run_.state = RunState::Cancelled;
@@ -269,7 +269,7 @@ private:
         run_.cancelled_by.clear();
         run_.scoring_faults.clear();
         run_.baseline.clear();
-        for (RouteFate& fate : run_.fates) fate.stopped.clear();
+        for (RouteStatus& route_status : run_.route_statuses) route_status.stopped.clear();
     }
 
     sqlite::Database database_;

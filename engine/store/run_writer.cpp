@@ -1,6 +1,6 @@
 #include "engine/store/run_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/store/run_tables.h"
 

@@ -1,6 +1,6 @@
 #include "engine/store/suite_change.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/base/json.h"
 #include "engine/base/text.h"

@@ -1,6 +1,6 @@
 #include "engine/suite/budget_edit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

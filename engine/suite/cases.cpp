@@ -1,6 +1,6 @@
 #include "engine/suite/cases.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/base/digest.h"
 #include "engine/base/json.h"

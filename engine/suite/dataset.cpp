@@ -1,6 +1,6 @@
 #include "engine/suite/dataset.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/base/json.h"
 #include "engine/base/text.h"

@@ -1,6 +1,6 @@
 #include "engine/suite/dataset_index.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <memory>

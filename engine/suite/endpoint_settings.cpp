@@ -3,8 +3,8 @@
 #include "engine/base/http.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
-#include "engine/suite/apis.h"
-#include "engine/suite/secret_names.h"
+#include "engine/providers/apis.h"
+#include "engine/providers/secret_names.h"
 #include "engine/suite/setting_json.h"
 
 namespace isoprobe {

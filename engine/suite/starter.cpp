@@ -1,6 +1,6 @@
 #include "engine/suite/starter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 
@@ -9,7 +9,7 @@
 #include "engine/base/files.h"
 #include "engine/base/http.h"
 #include "engine/base/text.h"
-#include "engine/suite/apis.h"
+#include "engine/providers/apis.h"
 #include "engine/suite/suite_file.h"
 
 namespace isoprobe {

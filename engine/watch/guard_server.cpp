@@ -1,12 +1,12 @@
 #include "engine/watch/guard_server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <httplib.h>
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
-#include "engine/receipts/receipt_reports.h"
+#include "engine/report/document/receipt_reports.h"
 #include "engine/store/format.h"
 
 namespace isoprobe {

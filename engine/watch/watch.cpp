@@ -1,18 +1,18 @@
 #include "engine/watch/watch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <filesystem>
 
+#include "engine/analysis/changes/history.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/history/history.h"
-#include "engine/receipts/signed_probe.h"
 #include "engine/store/run_reader.h"
 #include "engine/suite/suite_file.h"
 #include "engine/watch/guard_server.h"
 #include "engine/watch/webhook.h"
+#include "engine/workflows/signed_probe.h"
 
 namespace isoprobe {
 namespace {

@@ -4,9 +4,9 @@
 #include <atomic>
 #include <functional>
 
+#include "engine/guard/guard.h"
 #include "engine/probe/probe_options.h"
 #include "engine/probe/progress.h"
-#include "engine/receipts/guard.h"
 
 namespace isoprobe {
 
@@ -14,7 +14,7 @@ struct WatchOptions {
     ProbeOptions probing;  ///< its caps hold for each round
     Names trust_files, routes;
     bool once = false;
-    Figure every_seconds;  ///< empty for an hour, or a third of max_age if that is less
+    Metric every_seconds;  ///< empty for an hour, or a third of max_age if that is less
     int keep = 168;        ///< run files
     std::string host = "127.0.0.1";
     int port = 9477;

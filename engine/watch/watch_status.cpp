@@ -1,6 +1,6 @@
 #include "engine/watch/watch_status.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -25,17 +25,17 @@ public:
                             name.ends_with("_total") ? "counter" : "gauge");
     }
     /// A figure that is not known has no sample.
-    void sample(Figure value, const std::string& labels = "") {
+    void sample(Metric value, const std::string& labels = "") {
         if (value)
             text +=
                 fmt::format("{}{{{}{}}} {}\n", name_, label("function", answer_.function), labels, *value);
     }
-    void one(const std::string& name, const char* help, Figure value) {
+    void one(const std::string& name, const char* help, Metric value) {
         family(name, help);
         sample(value);
     }
     void by_route(const std::string& name, const char* help,
-                  const std::function<Figure(const std::string&)>& of) {
+                  const std::function<Metric(const std::string&)>& of) {
         family(name, help);
         for (const std::string& route : answer_.routes) sample(of(route), "," + label("route", route));
     }
@@ -96,7 +96,7 @@ std::string metrics_text(const GuardAnswer& answer, const WatchCounters& counter
         page.sample(verdict == answer.verdict, "," + label("verdict", name_of(verdict)));
     const Verdict gate = verdict_of(answer.budget);
     page.one("gate_passed", "1 if every check of the budget held in the last round, else 0.",
-             gate == Verdict::None ? Figure() : Figure(gate == Verdict::Pass));
+             gate == Verdict::None ? Metric() : Metric(gate == Verdict::Pass));
     page.family("gate_verdict", "1 for the budget's verdict in the last round.");
     for (const Verdict verdict : all_verdicts)
         page.sample(verdict == gate, "," + label("verdict", name_of(verdict)));
@@ -105,7 +105,7 @@ std::string metrics_text(const GuardAnswer& answer, const WatchCounters& counter
     page.one("test_max_age_seconds", "The age at which it goes stale.", answer.max_age);
 
     const auto among = [](const Names& names) {
-        return [&names](const std::string& route) { return Figure(std::ranges::count(names, route)); };
+        return [&names](const std::string& route) { return Metric(std::ranges::count(names, route)); };
     };
     const auto record_of = [&](const std::string& route) {
         return test == nullptr ? nullptr : test->find(route);
@@ -119,20 +119,20 @@ std::string metrics_text(const GuardAnswer& answer, const WatchCounters& counter
                       const auto changed = [&](const Drift& drift) {
                           return drift.route == route && drift.outputs_changed;
                       };
-                      return test == nullptr ? Figure() : Figure(std::ranges::any_of(test->drift, changed));
+                      return test == nullptr ? Metric() : Metric(std::ranges::any_of(test->drift, changed));
                   });
     page.by_route("route_varying_cases", "Cases with several variants in the test.", [&](const auto& route) {
         const RouteRecord* record = record_of(route);
-        return record == nullptr || record->stability == Stability::Unknown ? Figure()
-                                                                            : Figure(record->varying_cases);
+        return record == nullptr || record->stability == Stability::Unknown ? Metric()
+                                                                            : Metric(record->varying_cases);
     });
     page.by_route("route_gate_passed", "1 if the route held its budget in the last round, else 0.",
                   [&](const auto& route) {
                       const Verdict own = verdict_of(budget_on({route}, answer.budget));
-                      return own == Verdict::None ? Figure() : Figure(own == Verdict::Pass);
+                      return own == Verdict::None ? Metric() : Metric(own == Verdict::Pass);
                   });
     page.by_route("route_pass_ratio", "The pass rate in the test.", [&](const auto& route) {
-        return record_of(route) == nullptr ? Figure() : record_of(route)->pass_rate;
+        return record_of(route) == nullptr ? Metric() : record_of(route)->pass_rate;
     });
 
     page.one("watch_rounds_total", "Rounds that have ended.", double(counters.rounds));

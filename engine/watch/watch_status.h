@@ -3,7 +3,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "engine/receipts/suite_guard.h"
+#include "engine/guard/suite_guard.h"
 
 namespace isoprobe {
 

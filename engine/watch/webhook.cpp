@@ -1,7 +1,7 @@
 #include "engine/watch/webhook.h"
 
 #include <curl/curl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -10,9 +10,9 @@
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/http.h"
+#include "engine/base/json_merge.h"
 #include "engine/base/text.h"
-#include "engine/receipts/receipt_reports.h"
-#include "engine/report/json_merge.h"
+#include "engine/report/document/receipt_reports.h"
 #include "engine/store/format.h"
 
 namespace isoprobe {

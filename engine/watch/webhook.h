@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "engine/receipts/guard.h"
+#include "engine/guard/guard.h"
 
 namespace isoprobe {
 

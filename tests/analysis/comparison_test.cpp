@@ -1,6 +1,6 @@
-#include "engine/analysis/comparison.h"
+#include "engine/analysis/changes/comparison.h"
 
-#include "engine/report/comparison_report.h"
+#include "engine/report/document/comparison_report.h"
 #include "tests/support/scripted_run.h"
 #include "tests/support/test.h"
 

@@ -1,4 +1,4 @@
-#include "engine/analysis/parting.h"
+#include "engine/analysis/variance/divergence.h"
 #include "engine/base/random.h"
 #include "engine/base/text.h"
 #include "tests/support/scripted_run.h"
@@ -50,23 +50,23 @@ class EvidenceTest : public QObject {
 
 private slots:
     void the_fork_has_both_candidates_and_says_what_their_gap_points_to() {
-        using enum Parting::Reading;
-        const Parting tie =
-            first_parting(chose("x", {{"x", -0.69}, {"y", -0.70}}), chose("y", {{"y", -0.68}, {"x", -0.71}}));
+        using enum Divergence::Reading;
+        const Divergence tie = first_divergence(chose("x", {{"x", -0.69}, {"y", -0.70}}),
+                                                chose("y", {{"y", -0.68}, {"x", -0.71}}));
         QVERIFY(tie.index == 1 && tie.reading == NearTie);
         QVERIFY(tie.logprobs[0][0] == -0.69 && tie.logprobs[0][1] == -0.70 && tie.logprobs[1][0] == -0.71 &&
                 tie.logprobs[1][1] == -0.68);
         const Variant close = chose("x", {{"x", -0.69}, {"y", -0.70}});
-        QCOMPARE(first_parting(close, chose("y", {{"y", -0.1}, {"x", -3}})).reading, WideGap);
-        QCOMPARE(first_parting(close, chose("y", {{"y", -0.1}, {"z", -3}})).reading, WideGap);
-        QCOMPARE(first_parting(close, chose("y", {{"y", -0.5}, {"x", -1}})).reading, Unknown);
-        QCOMPARE(first_parting(close, chose("y", {{"x", -0.1}, {"y", -3}})).reading, Drawn);
+        QCOMPARE(first_divergence(close, chose("y", {{"y", -0.1}, {"x", -3}})).reading, WideGap);
+        QCOMPARE(first_divergence(close, chose("y", {{"y", -0.1}, {"z", -3}})).reading, WideGap);
+        QCOMPARE(first_divergence(close, chose("y", {{"y", -0.5}, {"x", -1}})).reading, Unknown);
+        QCOMPARE(first_divergence(close, chose("y", {{"x", -0.1}, {"y", -3}})).reading, Drawn);
         // A schema forbade z in both.
-        QCOMPARE(first_parting(chose("x", {{"z", -0.1}, {"x", -3}, {"y", -3.1}}),
-                               chose("y", {{"z", -0.1}, {"y", -3}, {"x", -3.1}}))
+        QCOMPARE(first_divergence(chose("x", {{"z", -0.1}, {"x", -3}, {"y", -3.1}}),
+                                  chose("y", {{"z", -0.1}, {"y", -3}, {"x", -3.1}}))
                      .reading,
                  Unknown);
-        QCOMPARE(first_parting(chose("x", {{"x", -0.1}}), chose("y", {{"y", -0.1}})).reading, Unknown);
+        QCOMPARE(first_divergence(chose("x", {{"x", -0.1}}), chose("y", {{"y", -0.1}})).reading, Unknown);
     }
 
     void disagreement_divides_into_within_and_between() {

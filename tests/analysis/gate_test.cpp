@@ -1,6 +1,6 @@
-#include "engine/analysis/gate.h"
+#include "engine/analysis/gate/gate.h"
 
-#include "engine/analysis/rollout_rates.h"
+#include "engine/analysis/statistics/rollout_rates.h"
 #include "tests/support/scripted_run.h"
 #include "tests/support/test.h"
 

@@ -1,5 +1,5 @@
-#include "engine/analysis/parting.h"
-#include "engine/report/wording.h"
+#include "engine/analysis/variance/divergence.h"
+#include "engine/report/document/wording.h"
 #include "engine/scoring/answer.h"
 #include "tests/support/scripted_run.h"
 #include "tests/support/test.h"
@@ -73,27 +73,27 @@ private slots:
     }
 
     void parts_at_a_token_with_its_margin() {
-        const Parting parting =
-            first_parting(spelled({"A", " red", " door"}), spelled({"A", " red", " dog", "."}));
+        const Divergence divergence =
+            first_divergence(spelled({"A", " red", " door"}), spelled({"A", " red", " dog", "."}));
         CHECK_TEXT(
-            parting_sentence(parting),
+            divergence_sentence(divergence),
             "at token 3: \" dog\" for \" door\", logprobs 0.25 apart: a near-tie, which points to rounding");
-        QCOMPARE(parting.offset, 5U);
-        CHECK_TEXT(parting_sentence(first_parting(spelled({"A", "!"}), spelled({"A"}))),
+        QCOMPARE(divergence.offset, 5U);
+        CHECK_TEXT(divergence_sentence(first_divergence(spelled({"A", "!"}), spelled({"A"}))),
                    "at token 2: the end for \"!\"");
     }
 
     void never_parts_inside_a_character() {
-        const Parting parting =
-            first_parting(spelled({"a", "\xf0\x9f", "\x98\x80"}), spelled({"a", "\xf0\x9f", "\x98\x81"}));
-        QCOMPARE(parting.pieces, (std::array<std::string, 2>{"😀", "😁"}));
-        QCOMPARE(first_parting({"né"}, {"nè"}).pieces, (std::array<std::string, 2>{"né", "nè"}));
+        const Divergence divergence =
+            first_divergence(spelled({"a", "\xf0\x9f", "\x98\x80"}), spelled({"a", "\xf0\x9f", "\x98\x81"}));
+        QCOMPARE(divergence.pieces, (std::array<std::string, 2>{"😀", "😁"}));
+        QCOMPARE(first_divergence({"né"}, {"nè"}).pieces, (std::array<std::string, 2>{"né", "nè"}));
     }
 
     void parts_at_a_word_without_logprobs() {
-        CHECK_TEXT(parting_sentence(first_parting({"the  red door is"}, {"the  red dog is"})),
+        CHECK_TEXT(divergence_sentence(first_divergence({"the  red door is"}, {"the  red dog is"})),
                    "at word 3: \"dog\" for \"door\"");
-        CHECK_TEXT(parting_sentence(first_parting({"done"}, {"done\n"})),
+        CHECK_TEXT(divergence_sentence(first_divergence({"done"}, {"done\n"})),
                    "at word 1: \"done\\n\" for \"done\"");
     }
 

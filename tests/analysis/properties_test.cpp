@@ -3,9 +3,9 @@
 #include <numeric>
 #include <set>
 
-#include "engine/analysis/rollout_rates.h"
+#include "engine/analysis/statistics/rollout_rates.h"
 #include "engine/base/random.h"
-#include "engine/report/json_report.h"
+#include "engine/report/formats/json_report.h"
 #include "tests/support/scripted_run.h"
 #include "tests/support/test.h"
 
@@ -46,24 +46,24 @@ struct RandomRun {
     EvalResult result() const { return analyse(run()).evals[0]; }
 };
 
-std::vector<double> figures_of(const RouteResult& route) {
+std::vector<double> metrics_of(const RouteResult& route) {
     const PassRate& rate = route.pass_rate;
-    std::vector<double> figures = rate.per_rollout;
-    figures.insert(figures.end(), route.pass_hat.begin(), route.pass_hat.end());
-    for (const Figure& figure :
+    std::vector<double> metrics = rate.per_rollout;
+    metrics.insert(metrics.end(), route.pass_hat.begin(), route.pass_hat.end());
+    for (const Metric& metric :
          {rate.mean, rate.p10, rate.p5, rate.worst, route.repeat_bound, route.new_case_bound}) {
-        if (figure) figures.push_back(*figure);
+        if (metric) metrics.push_back(*metric);
     }
     for (const Level level : all_levels) {
-        for (const Figure& figure : {route.identical[level], route.pairwise_agreement[level]}) {
-            if (figure) figures.push_back(*figure);
+        for (const Metric& metric : {route.identical[level], route.pairwise_agreement[level]}) {
+            if (metric) metrics.push_back(*metric);
         }
     }
     for (const std::optional<Interval>& interval : {rate.rerun, rate.new_cases}) {
-        if (interval) figures.insert(figures.end(), {interval->low, interval->high});
+        if (interval) metrics.insert(metrics.end(), {interval->low, interval->high});
     }
-    if (route.budget) figures.insert(figures.end(), {route.budget->pass_rate, route.budget->false_alarm});
-    return figures;
+    if (route.budget) metrics.insert(metrics.end(), {route.budget->pass_rate, route.budget->false_alarm});
+    return metrics;
 }
 
 bool rises(const std::vector<double>& values) {
@@ -80,7 +80,7 @@ void for_seeded_runs(const std::function<void(RandomRun&)>& check) {
 }
 
 void check_bounds(const RouteResult& route) {
-    for (const double figure : figures_of(route)) QVERIFY(rises({0, figure, 1}));
+    for (const double metric : metrics_of(route)) QVERIFY(rises({0, metric, 1}));
     QCOMPARE(route.ok + route.errors, route.planned);
     QVERIFY(rises({route.pass_hat.rbegin(), route.pass_hat.rend()}));
     const PassRate& rate = route.pass_rate;
@@ -137,7 +137,7 @@ private slots:
                 return run.replies.at({order[route], index, rollout});
             });
             for (const int route : plain) {
-                QCOMPARE(figures_of(after.routes[route]), figures_of(before.routes[order[route]]));
+                QCOMPARE(metrics_of(after.routes[route]), metrics_of(before.routes[order[route]]));
                 QCOMPARE(after.routes[route].verdict, before.routes[order[route]].verdict);
             }
             QCOMPARE(after.gate.verdict, before.gate.verdict);
@@ -156,7 +156,7 @@ private slots:
                 return run.replies.at({route, run.cases - 1 - index, rollout});
             });
             for (int route = 0; route < run.routes; ++route) {
-                QVERIFY(std::ranges::equal(figures_of(before.routes[route]), figures_of(after.routes[route]),
+                QVERIFY(std::ranges::equal(metrics_of(before.routes[route]), metrics_of(after.routes[route]),
                                            [](double a, double b) { return std::abs(a - b) < 1e-9; }));
             }
             QCOMPARE(after.divergent, before.divergent);
@@ -209,9 +209,9 @@ private slots:
             reply = said("right");
             const RouteResult after = run.result().routes[0];
             QVERIFY(after.verdict <= before.verdict);
-            for (const auto figure : {&PassRate::mean, &PassRate::p10, &PassRate::p5, &PassRate::worst})
+            for (const auto metric : {&PassRate::mean, &PassRate::p10, &PassRate::p5, &PassRate::worst})
                 QVERIFY(
-                    rises({(before.pass_rate.*figure).value_or(0), (after.pass_rate.*figure).value_or(0)}));
+                    rises({(before.pass_rate.*metric).value_or(0), (after.pass_rate.*metric).value_or(0)}));
             for (std::size_t k = 0; k < before.pass_hat.size(); ++k)
                 QVERIFY(rises({before.pass_hat[k], after.pass_hat.at(k)}));
         });

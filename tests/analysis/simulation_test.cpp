@@ -2,9 +2,9 @@
 // simulation of the same worlds; each tolerance is about three standard errors.
 #include <numeric>
 
-#include "engine/analysis/comparison.h"
-#include "engine/analysis/gate.h"
-#include "engine/analysis/rollout_rates.h"
+#include "engine/analysis/changes/comparison.h"
+#include "engine/analysis/gate/gate.h"
+#include "engine/analysis/statistics/rollout_rates.h"
 #include "engine/base/random.h"
 #include "tests/support/scripted_run.h"
 #include "tests/support/test.h"
@@ -15,7 +15,7 @@ using namespace isoprobe::testing;
 class SimulationTest : public QObject {
     Q_OBJECT
     using Chances = std::vector<double>;
-    enum class Load { Steady, Bursts, Spells, Drift };
+    enum class Load { Steady, Bursts, CorrelatedBursts, Drift };
     Random random_{1};
 
     /// 12% flaky, 2% always wrong, and the rest always right.
@@ -35,7 +35,7 @@ class SimulationTest : public QObject {
     /// The share of its passes that each rollout loses. A burst hits one in ten; spells last five on average.
     std::vector<double> losses(int rollouts, Load load) {
         std::vector<double> lost(rollouts, load == Load::Drift ? 0.04 * random_.uniform() : 0);
-        for (int i = 0; i < rollouts && (load == Load::Bursts || load == Load::Spells); ++i) {
+        for (int i = 0; i < rollouts && (load == Load::Bursts || load == Load::CorrelatedBursts); ++i) {
             const double chance = load == Load::Bursts || i == 0 ? 0.1 : (lost[i - 1] > 0 ? 0.8 : 1.0 / 45);
             lost[i] = random_.uniform() < chance ? 0.12 : 0;
         }
@@ -160,7 +160,7 @@ private slots:
         };
         CHECK_NEAR(warned(Load::Steady), 0.007, 0.015);
         CHECK_NEAR(warned(Load::Bursts), 0.99, 0.02);
-        CHECK_NEAR(warned(Load::Spells), 0.69, 0.08);
+        CHECK_NEAR(warned(Load::CorrelatedBursts), 0.69, 0.08);
     }
 
     void a_fall_is_told_from_noise() {

@@ -1,6 +1,6 @@
 // Opens a large run in the real window, walks its pages and resumes it, while a timer notes every stall.
 // The peer is SQLite stepping through the same rows.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <QApplication>
 #include <QElapsedTimer>
@@ -10,9 +10,9 @@
 #include "engine/base/files.h"
 #include "engine/base/random.h"
 #include "engine/base/temporary_folder.h"
-#include "engine/probe/probe.h"
 #include "engine/store/run_tables.h"
 #include "engine/suite/suite_file.h"
+#include "engine/workflows/evaluate.h"
 #include "tests/support/raw_server.h"
 #include "widgets/main_window.h"
 #include "widgets/models/theme.h"

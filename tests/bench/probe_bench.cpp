@@ -1,16 +1,16 @@
 // Times the probe on one core against a loopback server on another, beside the same requests through libcurl
 // with nothing parsed or stored.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "engine/base/temporary_folder.h"
-#include "engine/probe/probe.h"
 #include "engine/probe/transport.h"
 #include "engine/providers/protocol.h"
 #include "engine/store/run_tables.h"
+#include "engine/workflows/evaluate.h"
 #include "tests/support/raw_server.h"
 
 using namespace isoprobe;

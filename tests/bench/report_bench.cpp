@@ -1,5 +1,5 @@
 // Times `isoprobe report` on synthetic runs of growing size, beside SQLite reading the same rows.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>

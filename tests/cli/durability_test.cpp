@@ -118,11 +118,11 @@ private slots:
     }
 
     void resuming_sends_only_what_is_missing_or_failed() {
-        std::atomic<bool> mended = false;
+        std::atomic<bool> fixed = false;
         std::atomic<int> measurements = 0;
         const MockProvider provider([&](const MockRequest& request) {
             measurements += int{request.prompt.starts_with('c')};
-            return request.prompt == "c2" && !mended ? HttpResponse{400, {}, "no"} : echo(request);
+            return request.prompt == "c2" && !fixed ? HttpResponse{400, {}, "no"} : echo(request);
         });
         write_echo_suite(*cli_, provider.route("a") + "," + provider.route("b", "fallback: true"), 5,
                          "pass_rate: 0.9");
@@ -133,7 +133,7 @@ private slots:
         const std::int64_t left = 20 - replies();
         const Json planned = cli_->json(resume_ + QStringList{"--dry-run"})["routes"][0];
         QCOMPARE(planned["requests"].get<int>() - planned["canaries"].get<int>(), left);
-        mended = true;
+        fixed = true;
         const Json report = cli_->json(resume_);
         QCOMPARE(measurements.load(), 12 + left);
         CHECK_TEXT(dump(Json{report["state"], report["gate"]["verdict"], report["routes"][0]["errors"]}),

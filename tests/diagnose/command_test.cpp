@@ -1,6 +1,6 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "engine/analysis/causes.h"
+#include "engine/analysis/causes/causes.h"
 #include "engine/base/json.h"
 #include "tests/cli/program.h"
 #include "tests/diagnose/planted_server.h"
@@ -110,7 +110,7 @@ private slots:
         const PlantedServer busy({.under_load = 1}, 1);
         Suite suite = planted_suite({busy.url()});
         suite.routes[0].concurrency = 1;
-        const Analysis analysis = run_diagnosis(suite, {.cases = 3, .rounds = 8, .filler = 0});
+        const Analysis analysis = run_diagnosis(suite, {.cases = 3, .rounds = 8, .background = 0});
         QCOMPARE(busy.most_at_once(), 1);
         QCOMPARE(experiment(analysis, CauseKind::BatchLoad).result, Experiment::Result::NotTested);
     }

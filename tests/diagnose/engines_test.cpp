@@ -1,7 +1,7 @@
 // Real engines, in which nothing is planted.
 #include <algorithm>
 
-#include "engine/analysis/causes.h"
+#include "engine/analysis/causes/causes.h"
 #include "engine/base/files.h"
 #include "engine/base/json.h"
 #include "tests/cli/program.h"
@@ -65,7 +65,7 @@ private slots:
                                  {"prefix-cache", "off"}};
         // This model answers so fast that short requests would seldom share a pass.
         for (Case& each : suite.evals[0].cases) each.messages[0].content += std::string(150, '~');
-        const Analysis analysis = run_diagnosis(suite, {.cases = 4, .rounds = 50, .filler = 7});
+        const Analysis analysis = run_diagnosis(suite, {.cases = 4, .rounds = 50, .background = 7});
         CHECK_TEXT(causes_in(analysis), "batch-load:a:shown");
         CHECK_CONTAINS(analysis.evals[0].causes[0].remedy, "kernels: invariant");
         qInfo("%s", analysis.evals[0].causes[0].evidence.c_str());

@@ -1,13 +1,13 @@
 #include "tests/diagnose/planted_server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <httplib.h>
 
 #include "engine/base/json.h"
 #include "engine/base/text.h"
-#include "engine/diagnose/diagnose.h"
 #include "engine/probe/probe_options.h"
 #include "engine/store/run_reader.h"
+#include "engine/workflows/diagnose.h"
 #include "tests/support/test.h"
 
 namespace isoprobe::testing {
@@ -43,8 +43,8 @@ bool PlantedServer::is_changed(const std::string& prompt, bool loaded) {
     const bool cold = !cached_prompts_.contains(prompt);
     if (plant_.remembers_one_prompt) cached_prompts_.clear();
     cached_prompts_[prompt] = true;
-    if (chance(0.1)) spell_ = chance(0.3);
-    const double noise = plant_.in_spells ? (spell_ ? 3 * plant_.at_random : 0) : plant_.at_random;
+    if (chance(0.1)) burst_ = chance(0.3);
+    const double noise = plant_.in_bursts ? (burst_ ? 3 * plant_.at_random : 0) : plant_.at_random;
     ++generated_;
     return (cold && draw_for(prompt, port_) < plant_.cold) || (loaded && chance(plant_.under_load)) ||
            chance(noise) || (plant_.every_nth > 0 && generated_ % plant_.every_nth == 0);

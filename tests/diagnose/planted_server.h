@@ -11,7 +11,7 @@
 #include "engine/analysis/analysis.h"
 #include "engine/base/json_fwd.h"
 #include "engine/base/random.h"
-#include "engine/diagnose/diagnosis_plan.h"
+#include "engine/schedule/diagnosis_plan.h"
 
 namespace httplib {
 class Server;
@@ -43,7 +43,7 @@ struct Plant {
     double under_load = 0;
     double reformats = 0;
     double at_random = 0;
-    bool in_spells = false;
+    bool in_bursts = false;
     int every_nth = 0;
     double fails = 0;
     int milliseconds = 1;  ///< that a reply takes
@@ -70,7 +70,7 @@ private:
     std::mutex mutex_;
     std::map<std::string, std::string> replies_;
     std::map<std::string, bool> cached_prompts_;
-    bool spell_ = false;
+    bool burst_ = false;
     int generated_ = 0;
     std::atomic<int> requests_ = 0, at_once_ = 0, most_at_once_ = 0;
     std::unique_ptr<httplib::Server> server_;

@@ -2,7 +2,7 @@
 #include <future>
 #include <list>
 
-#include "engine/analysis/causes.h"
+#include "engine/analysis/causes/causes.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "tests/diagnose/planted_server.h"
@@ -109,7 +109,7 @@ Scenario innocent_scenario(int seed) {
         .logprobs = seed % 2 == 0, .small_id_pool = seed % 3 == 0, .idle_fingerprints = seed % 7 == 0};
     const int kind = seed % 5;
     plant.at_random = std::array{0.0, 0.1, 0.3, 0.1, 0.0}.at(kind);
-    plant.in_spells = kind == 3;
+    plant.in_bursts = kind == 3;
     plant.every_nth = kind == 4 ? 3 + seed / 5 % 4 : 0;
     if (seed % 11 < 3) return {"", {plant, plant}, "", seeded};
     return {"", {plant}};

@@ -4,11 +4,11 @@
 #include <cmath>
 
 #include "engine/base/text.h"
+#include "engine/providers/apis.h"
 #include "engine/providers/aws_profile.h"
 #include "engine/providers/protocol.h"
 #include "engine/providers/streams.h"
 #include "engine/store/format.h"
-#include "engine/suite/apis.h"
 #include "tests/fuzz/target.h"
 
 namespace isoprobe::fuzz {

@@ -4,9 +4,9 @@
 #include "engine/base/files.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
-#include "engine/receipts/receipt_reports.h"
+#include "engine/guard/suite_guard.h"
 #include "engine/receipts/receipt_sources.h"
-#include "engine/receipts/suite_guard.h"
+#include "engine/report/document/receipt_reports.h"
 #include "engine/suite/suite_file.h"
 #include "tests/fuzz/target.h"
 

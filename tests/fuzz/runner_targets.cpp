@@ -4,8 +4,8 @@
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
-#include "engine/runner/api_response.h"
-#include "engine/runner/safetensors.h"
+#include "engine/runner/models/safetensors.h"
+#include "engine/runner/serving/api_response.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/tiny_model.h"
 

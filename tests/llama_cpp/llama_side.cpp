@@ -1,6 +1,6 @@
 #include "tests/llama_cpp/llama_side.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <filesystem>

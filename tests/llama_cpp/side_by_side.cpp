@@ -1,5 +1,5 @@
 // The runner's invariant kernels beside llama.cpp, in one process, timed in turn. See docs/performance.md.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,8 +10,8 @@
 #include <map>
 #include <numeric>
 
-#include "engine/runner/loaded_model.h"
-#include "engine/runner/weight_files.h"
+#include "engine/runner/models/loaded_model.h"
+#include "engine/runner/models/weight_files.h"
 #include "kernels/check/bench.h"
 #include "kernels/check/check.h"
 #include "kernels/check/cpu_limits.h"

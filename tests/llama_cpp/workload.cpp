@@ -1,6 +1,6 @@
 #include "tests/llama_cpp/workload.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

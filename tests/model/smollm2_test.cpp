@@ -2,7 +2,7 @@
 #include <set>
 
 #include "engine/base/error.h"
-#include "engine/runner/loaded_model.h"
+#include "engine/runner/models/loaded_model.h"
 #include "kernels/check/workload.h"
 #include "kernels/cuda/gpu.h"
 #include "tests/runner/traffic.h"

@@ -1,10 +1,10 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <QProcess>
 
 #include "engine/base/random.h"
 #include "engine/base/text.h"
-#include "engine/report/ci_reports.h"
+#include "engine/report/formats/ci_reports.h"
 #include "tests/probe/probed.h"
 
 using namespace isoprobe;

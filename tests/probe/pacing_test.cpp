@@ -1,6 +1,6 @@
-#include "engine/probe/estimate.h"
 #include "engine/probe/meter.h"
 #include "engine/probe/pacer.h"
+#include "engine/workflows/estimate.h"
 #include "tests/probe/probed.h"
 
 using namespace isoprobe;

@@ -1,11 +1,11 @@
-#include "engine/probe/probe.h"
+#include "engine/workflows/evaluate.h"
 
 #include <filesystem>
 #include <set>
 
 #include "engine/analysis/analysis.h"
 #include "engine/base/files.h"
-#include "engine/probe/plan.h"
+#include "engine/schedule/plan.h"
 #include "engine/store/run_reader.h"
 #include "engine/suite/suite_file.h"
 #include "tests/support/mock_provider.h"

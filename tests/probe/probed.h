@@ -2,9 +2,9 @@
 
 #include "engine/analysis/analysis.h"
 #include "engine/base/digest.h"
-#include "engine/probe/probe.h"
 #include "engine/store/run_reader.h"
 #include "engine/suite/suite_file.h"
+#include "engine/workflows/evaluate.h"
 #include "tests/support/mock_provider.h"
 #include "tests/support/raw_server.h"
 #include "tests/support/test.h"

@@ -1,6 +1,6 @@
 // Times `isoprobe guard` on ledgers of hourly tests, beside the program merely starting.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -12,7 +12,7 @@
 #include "engine/base/digest.h"
 #include "engine/base/files.h"
 #include "engine/base/temporary_folder.h"
-#include "engine/receipts/suite_guard.h"
+#include "engine/guard/suite_guard.h"
 #include "engine/suite/suite_file.h"
 
 using namespace isoprobe;

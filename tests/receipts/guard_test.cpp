@@ -4,8 +4,8 @@
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
-#include "engine/receipts/signed_probe.h"
 #include "engine/suite/suite_file.h"
+#include "engine/workflows/signed_probe.h"
 #include "tests/receipts/regions.h"
 
 using namespace isoprobe;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/receipts/suite_guard.h"
+#include "engine/guard/suite_guard.h"
 #include "tests/cli/program.h"
 #include "tests/support/mock_provider.h"
 

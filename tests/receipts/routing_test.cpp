@@ -1,7 +1,7 @@
 #include <random>
 
 #include "engine/base/text.h"
-#include "engine/routing/routing_report.h"
+#include "engine/report/document/route_pairs_report.h"
 #include "tests/receipts/loopback.h"
 #include "tests/receipts/regions.h"
 #include "tests/support/scripted_run.h"

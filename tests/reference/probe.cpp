@@ -4,7 +4,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/json.h"
-#include "engine/runner/api_request.h"
+#include "engine/runner/serving/api_request.h"
 #include "kernels/check/workload.h"
 
 using namespace isoprobe;

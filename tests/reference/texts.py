@@ -64,7 +64,7 @@ def mixed_text(rng: random.Random, extra_words: list[str]) -> str:
 
 
 def source_text() -> str:
-    return "".join(path.read_text() for path in sorted(ROOT.glob("engine/runner/*")))
+    return "".join(path.read_text() for path in sorted(ROOT.glob("engine/runner/*/*")))
 
 
 def varied_texts(count: int, added_tokens: list[str]) -> list[str]:

@@ -1,5 +1,5 @@
+#include "engine/analysis/variance/text_diff.h"
 #include "engine/base/random.h"
-#include "engine/review/text_diff.h"
 #include "tests/support/test.h"
 
 using namespace isoprobe;

@@ -3,8 +3,8 @@
 #include "engine/base/files.h"
 #include "engine/base/json.h"
 #include "engine/receipts/run_evidence.h"
-#include "engine/review/notes.h"
-#include "engine/review/redacted_copy.h"
+#include "engine/store/notes.h"
+#include "engine/workflows/redacted_copy.h"
 #include "tests/cli/program.h"
 #include "tests/support/mock_provider.h"
 

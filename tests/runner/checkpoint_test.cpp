@@ -2,7 +2,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
-#include "engine/runner/safetensors.h"
+#include "engine/runner/models/safetensors.h"
 #include "tests/runner/served.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny_model.h"

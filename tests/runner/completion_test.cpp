@@ -1,4 +1,4 @@
-#include "engine/runner/completion.h"
+#include "engine/runner/serving/completion.h"
 
 #include "engine/base/text.h"
 #include "tests/support/test.h"

@@ -3,7 +3,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/json.h"
-#include "engine/runner/loaded_model.h"
+#include "engine/runner/models/loaded_model.h"
 #include "kernels/check/workload.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny_model.h"

@@ -1,4 +1,4 @@
-#include "engine/runner/hub.h"
+#include "engine/runner/models/hub.h"
 
 #include <httplib.h>
 

@@ -3,7 +3,7 @@
 
 #include "engine/base/json.h"
 #include "engine/base/text.h"
-#include "engine/runner/connection.h"
+#include "engine/runner/serving/connection.h"
 #include "tests/runner/served.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny_model.h"

@@ -1,7 +1,7 @@
-#include "engine/runner/tokenizer.h"
+#include "engine/runner/text/tokenizer.h"
 
 #include "engine/base/text.h"
-#include "engine/runner/chat_template.h"
+#include "engine/runner/text/chat_template.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny_model.h"
 

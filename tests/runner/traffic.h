@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/runner/scheduler.h"
+#include "engine/runner/serving/scheduler.h"
 
 namespace isoprobe::testing {
 

@@ -1,4 +1,4 @@
-#include "engine/scoring/thinking.h"
+#include "engine/providers/thinking.h"
 
 #include "tests/support/test.h"
 

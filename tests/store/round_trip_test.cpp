@@ -3,8 +3,8 @@
 
 #include "engine/base/random.h"
 #include "engine/base/text.h"
-#include "engine/report/json_report.h"
-#include "engine/store/import.h"
+#include "engine/import/import.h"
+#include "engine/report/formats/json_report.h"
 #include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
 #include "tests/support/scripted_run.h"

@@ -39,7 +39,7 @@ private slots:
         const RunReader reader(write_run(scratch));
         const Run& run = reader.run();
         QVERIFY(*run.suite == suite_);
-        QVERIFY(run.fates[4].skipped);
+        QVERIFY(run.route_statuses[4].skipped);
         const Grid& grid = run.grids[0][0];
         QCOMPARE(grid.at(0, 0).attempts, 2);
         QVERIFY(grid.at(0, 0).ok() && grid.at(0, 2).ok() && !grid.at(0, 3).ok());

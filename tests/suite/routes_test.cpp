@@ -1,8 +1,8 @@
 #include <filesystem>
 
 #include "engine/base/text.h"
+#include "engine/providers/apis.h"
 #include "engine/store/format.h"
-#include "engine/suite/apis.h"
 #include "engine/suite/starter.h"
 #include "engine/suite/suite_file.h"
 #include "tests/support/test.h"

@@ -1,6 +1,6 @@
 #include "tests/support/mock_provider.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <httplib.h>
 
 #include "engine/base/json.h"

@@ -14,8 +14,8 @@
 #include <filesystem>
 
 #include "engine/base/text.h"
-#include "engine/receipts/signed_probe.h"
 #include "engine/suite/suite_file.h"
+#include "engine/workflows/signed_probe.h"
 #include "widgets/charts/chart.h"
 #include "widgets/parts/tables.h"
 

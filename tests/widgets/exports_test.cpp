@@ -9,7 +9,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
-#include "engine/review/notes.h"
+#include "engine/store/notes.h"
 #include "tests/support/mock_provider.h"
 #include "tests/widgets/driver.h"
 #include "widgets/models/theme.h"

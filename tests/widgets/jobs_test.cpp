@@ -5,7 +5,7 @@
 #include <QListWidget>
 
 #include "engine/base/files.h"
-#include "engine/review/notes.h"
+#include "engine/store/notes.h"
 #include "tests/cli/program.h"
 #include "tests/diagnose/planted_server.h"
 #include "tests/receipts/regions.h"

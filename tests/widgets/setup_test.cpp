@@ -4,7 +4,7 @@
 #include <QPushButton>
 #include <filesystem>
 
-#include "engine/probe/runner_checks.h"
+#include "engine/workflows/runner_checks.h"
 #include "tests/support/mock_provider.h"
 
 #include "tests/support/tiny_model.h"

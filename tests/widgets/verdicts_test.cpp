@@ -1,6 +1,6 @@
 // Over drawn suites, flags, faults and interruptions: a route that gives wrong answers never passes a check
 // that was declared on it, and every front end gives one verdict.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <set>

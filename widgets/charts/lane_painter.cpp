@@ -94,7 +94,7 @@ void LanePainter::paint_dots(QPainter& painter, const Dot* picked) const {
     }
 }
 
-void LanePainter::paint_figures(QPainter& painter) const {
+void LanePainter::paint_metrics(QPainter& painter) const {
     const double half = std::max(bar_thickness(), lane_.dots.empty() ? 0 : largest_dot_) / 2;
     if (lane_.gate) {
         painter.setPen(QPen(theme::bad.shown(), 1.6, Qt::DashLine));
@@ -124,7 +124,7 @@ void LanePainter::paint_figures(QPainter& painter) const {
 
 void LanePainter::paint(QPainter& painter, const Dot* picked) const {
     paint_dots(painter, picked);
-    paint_figures(painter);
+    paint_metrics(painter);
     paint_labels(painter);
 }
 

@@ -30,7 +30,7 @@ private:
     void paint_labels(QPainter& painter) const;
     void paint_dots(QPainter& painter, const Dot* picked) const;
     void paint_diamond(QPainter& painter, double value, double radius) const;
-    void paint_figures(QPainter& painter) const;
+    void paint_metrics(QPainter& painter) const;
 
     const LaneData& data_;
     const Lane& lane_;

@@ -3,7 +3,7 @@
 #include <QAbstractTableModel>
 #include <functional>
 
-#include "engine/review/opened_run.h"
+#include "engine/workflows/opened_run.h"
 
 namespace isoprobe {
 

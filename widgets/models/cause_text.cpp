@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "engine/base/text.h"
-#include "engine/report/comparison_report.h"
-#include "engine/report/evidence_wording.h"
-#include "engine/report/wording.h"
-#include "engine/review/baseline_run.h"
+#include "engine/report/document/comparison_report.h"
+#include "engine/report/document/evidence_wording.h"
+#include "engine/report/document/wording.h"
+#include "engine/workflows/baseline_run.h"
 #include "widgets/models/reply_text.h"
 
 namespace isoprobe {
@@ -110,12 +110,12 @@ StyledText attribution_text(const OpenedRun& run, int eval, std::optional<int> r
 
 void write_fork(StyledText& text, const Eval& eval, const Fork& fork, std::size_t most_bytes) {
     text.write(fork_sentence(eval, fork));
-    const Parting parting = first_parting(fork.variants[0], fork.variants[1]);
+    const Divergence divergence = first_divergence(fork.variants[0], fork.variants[1]);
     for (std::size_t which = 0; which < 2; ++which) {
         text.paragraph(6).write(" " + printable(fork.sources[which], 80) + " ",
                                 {theme::ink, true, theme::variant_colour(which)});
-        write_marked(text.write("  "), fork.variants[which].compared, parting.offset, parting.pieces[which],
-                     most_bytes);
+        write_marked(text.write("  "), fork.variants[which].compared, divergence.offset,
+                     divergence.pieces[which], most_bytes);
     }
     if (const Table table = fork_table(fork); !table.empty())
         text.paragraph(8).write(trim(format_table(table, 0)), {.monospace = true});

@@ -1,19 +1,19 @@
 #include "widgets/models/chart_data.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace isoprobe {
 namespace {
 
-std::string cell_of(Figure figure) {
-    return figure ? fmt::format("{:.6g}", *figure) : "";
+std::string cell_of(Metric metric) {
+    return metric ? fmt::format("{:.6g}", *metric) : "";
 }
 
 Table lane_table(const LaneData& data) {
     Table table{{"name", "mark", data.axis.title.toStdString(), "low", "high", "count"}};
     for (const Lane& lane : data.lanes) {
         const std::string name = lane.name.toStdString();
-        const auto add = [&](const char* mark, Figure value, std::optional<Interval> span,
+        const auto add = [&](const char* mark, Metric value, std::optional<Interval> span,
                              const std::string& count) {
             if (value)
                 table.push_back({name, mark, cell_of(value), span ? cell_of(span->low) : "",

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "engine/report/text_layout.h"
+#include "engine/report/document/text_layout.h"
 #include "widgets/models/theme.h"
 
 namespace isoprobe {
@@ -40,9 +40,9 @@ struct Lane {
     QString meaning;  ///< in plain sentences
     std::optional<int> route;
     std::vector<Dot> dots, baseline_dots;
-    Figure bar, baseline;
+    Metric bar, baseline;
     std::optional<Interval> whisker;
-    Figure gate, p10;
+    Metric gate, p10;
 };
 
 /// A lane for each route, over one shared axis.

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
-#include "engine/receipts/signed_probe.h"
-#include "engine/report/setup_reports.h"
+#include "engine/report/document/setup_reports.h"
+#include "engine/workflows/signed_probe.h"
 
 namespace isoprobe {
 

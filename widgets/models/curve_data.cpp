@@ -1,14 +1,14 @@
 #include "widgets/models/curve_data.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
-#include "engine/report/evidence_wording.h"
-#include "engine/report/wording.h"
+#include "engine/report/document/evidence_wording.h"
+#include "engine/report/document/wording.h"
 
 namespace isoprobe {
 namespace {
@@ -89,11 +89,11 @@ CurveData trend_curves(const History& history, const Suite& suite, int eval) {
         }
         for (const HistoryEntry::Rate& rate : entry.rates) {
             const auto route = std::ranges::find(suite.routes, rate.route, &Route::name);
-            const Figure figure = scored ? rate.pass_rate : rate.agreement;
-            if (rate.eval != suite.evals[eval].name || route == suite.routes.end() || !figure) continue;
+            const Metric metric = scored ? rate.pass_rate : rate.agreement;
+            if (rate.eval != suite.evals[eval].name || route == suite.routes.end() || !metric) continue;
             Curve& curve = data.curves[route - suite.routes.begin()];
-            curve.points.append({double(run + 1), *figure});
-            curve.meanings.append(curve.name + to_qt(": " + percent(figure) + " in the run of " +
+            curve.points.append({double(run + 1), *metric});
+            curve.meanings.append(curve.name + to_qt(": " + percent(metric) + " in the run of " +
                                                      format_time(entry.created_us) + "."));
         }
     }

@@ -1,7 +1,7 @@
 // The charts of curves.
 #pragma once
 
-#include "engine/history/history.h"
+#include "engine/analysis/changes/history.h"
 #include "widgets/models/chart_data.h"
 
 namespace isoprobe {

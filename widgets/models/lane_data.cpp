@@ -1,14 +1,14 @@
 #include "widgets/models/lane_data.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "engine/base/text.h"
-#include "engine/report/comparison_report.h"
-#include "engine/report/wording.h"
-#include "engine/review/baseline_run.h"
+#include "engine/report/document/comparison_report.h"
+#include "engine/report/document/wording.h"
+#include "engine/workflows/baseline_run.h"
 
 namespace isoprobe {
 namespace {
@@ -103,7 +103,7 @@ std::vector<Dot> as_baseline(std::vector<Dot> dots) {
     return dots;
 }
 
-std::string gate_and_p10_words(Figure gate, Figure p10) {
+std::string gate_and_p10_words(Metric gate, Metric p10) {
     return (p10 ? " p10: nine rollouts in ten passed at least " + percent(p10) + " of the cases." : "") +
            (gate ? " The gate asks for " + percent(gate) + "." : "");
 }
@@ -123,7 +123,7 @@ QString key_of(const LaneData& data) {
 std::vector<double> places_on(const EvalResult& result, const RouteResult& route, Distribution kind) {
     std::vector<double> places;
     for (const CaseResult& each : result.cases) {
-        if (const Figure place = place_of(each.routes[&route - result.routes.data()], kind))
+        if (const Metric place = place_of(each.routes[&route - result.routes.data()], kind))
             places.push_back(*place);
     }
     return places;
@@ -210,9 +210,9 @@ void zoom(LaneData& data) {
     double low = 1;
     double high = 0;
     for (const Lane& lane : data.lanes) {
-        for (const Figure value : {lane.bar, lane.baseline, lane.gate, lane.p10,
-                                   lane.whisker ? Figure(lane.whisker->low) : Figure(),
-                                   lane.whisker ? Figure(lane.whisker->high) : Figure()}) {
+        for (const Metric value : {lane.bar, lane.baseline, lane.gate, lane.p10,
+                                   lane.whisker ? Metric(lane.whisker->low) : Metric(),
+                                   lane.whisker ? Metric(lane.whisker->high) : Metric()}) {
             low = std::min(low, value.value_or(low));
             high = std::max(high, value.value_or(high));
         }
@@ -281,8 +281,8 @@ LaneData comparison_lanes(const std::vector<EvalComparison>& evals, const Suite&
     return lanes.empty() ? LaneData{"No pass rates can be compared."} : rate_lanes(lanes);
 }
 
-Figure place_of(const CaseOnRoute& cell, Distribution kind) {
-    if (kind == Distribution::DistinctOutputs) return cell.ok >= 2 ? Figure(cell.variants) : Figure();
+Metric place_of(const CaseOnRoute& cell, Distribution kind) {
+    if (kind == Distribution::DistinctOutputs) return cell.ok >= 2 ? Metric(cell.variants) : Metric();
     if (!cell.logprob_spread) return std::nullopt;
     return *cell.logprob_spread == 0 ? equal_place
                                      : std::clamp(std::log10(*cell.logprob_spread), smallest_place, 1.0);
@@ -333,7 +333,7 @@ LaneData pass_rate_lanes(const OpenedRun& run, int eval, bool zoomed) {
     return data;
 }
 
-LaneData arm_lanes(const Grounds& evidence, int route) {
+LaneData arm_lanes(const Evidence& evidence, int route) {
     const QString title = to_qt("Share of " + evidence.counted);
     LaneData data{title + ".", share_axis(title)};
     for (const Arm& arm : evidence.arms) {
@@ -343,7 +343,7 @@ LaneData arm_lanes(const Grounds& evidence, int route) {
              .note = QString("%1 of %2").arg(arm.changed).arg(arm.total),
              .note_colour = theme::ink,
              .meaning = to_qt(fmt::format("{} of {} were {}.", arm.changed, arm.total, evidence.counted)),
-             .bar = arm.total > 0 ? Figure(double(arm.changed) / arm.total) : std::nullopt});
+             .bar = arm.total > 0 ? Metric(double(arm.changed) / arm.total) : std::nullopt});
     }
     return data;
 }

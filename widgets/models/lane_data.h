@@ -1,7 +1,7 @@
 // The charts that have a lane for each route.
 #pragma once
 
-#include "engine/review/opened_run.h"
+#include "engine/workflows/opened_run.h"
 #include "widgets/models/chart_data.h"
 
 namespace isoprobe {
@@ -11,7 +11,7 @@ struct RateLane {
     int route = 0;
     std::vector<double> rates, baseline_rates;
     std::string note;
-    Figure gate, p10;
+    Metric gate, p10;
 };
 
 /// Rollout pass rates on an axis that fits them, and goes as low and as high as `reach` at least.
@@ -26,11 +26,11 @@ enum class Distribution { RolloutPassRates, DistinctOutputs, LogprobSpread };
 
 LaneData distribution_lanes(const OpenedRun& run, int eval, Distribution kind);
 /// Where a case on a route lies on that distribution's axis; nothing if it is not counted there.
-Figure place_of(const CaseOnRoute& cell, Distribution kind);
+Metric place_of(const CaseOnRoute& cell, Distribution kind);
 
 /// Pass rates against the gate; for an eval without right answers, agreement between repeats.
 LaneData pass_rate_lanes(const OpenedRun& run, int eval, bool zoomed);
 /// A bar for each arm: the share of it that changed.
-LaneData arm_lanes(const Grounds& evidence, int route);
+LaneData arm_lanes(const Evidence& evidence, int route);
 
 }  // namespace isoprobe

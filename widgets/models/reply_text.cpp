@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "engine/analysis/variance/text_diff.h"
 #include "engine/base/text.h"
-#include "engine/report/evidence_wording.h"
-#include "engine/report/wording.h"
-#include "engine/review/baseline_run.h"
-#include "engine/review/text_diff.h"
+#include "engine/report/document/evidence_wording.h"
+#include "engine/report/document/wording.h"
+#include "engine/workflows/baseline_run.h"
 
 namespace isoprobe {
 namespace {
@@ -23,14 +23,14 @@ void write_reply(StyledText& text, const std::vector<Variant>& variants, std::si
         text.write(reply.empty() ? "(no text)" : start_of(reply, most_bytes), {.monospace = true});
         return;
     }
-    const Parting parting = first_parting(variants[0], variants[std::max<std::size_t>(index, 1)]);
-    write_marked(text, reply, parting.offset, parting.pieces[index == 0 ? 0 : 1], most_bytes);
+    const Divergence divergence = first_divergence(variants[0], variants[std::max<std::size_t>(index, 1)]);
+    write_marked(text, reply, divergence.offset, divergence.pieces[index == 0 ? 0 : 1], most_bytes);
     if (index == 0) return;
     // The logprobs are one reply's. Others with the same text may have come about in another way.
-    const bool is_one_of_many = parting.by_token && variants[index].total > 1;
-    text.paragraph().write(
-        (is_one_of_many ? "Its first reply parts from A " : "Parts from A ") + parting_sentence(parting),
-        {theme::muted});
+    const bool is_one_of_many = divergence.by_token && variants[index].total > 1;
+    text.paragraph().write((is_one_of_many ? "Its first reply parts from A " : "Parts from A ") +
+                               divergence_sentence(divergence),
+                           {theme::muted});
     const Table logprobs =
         fork_table({0, {"in A", "in " + variant_label(index)}, {variants[0], variants[index]}});
     if (!logprobs.empty())

@@ -1,7 +1,7 @@
 // Replies as styled text.
 #pragma once
 
-#include "engine/review/opened_run.h"
+#include "engine/workflows/opened_run.h"
 #include "widgets/models/styled_text.h"
 
 namespace isoprobe {

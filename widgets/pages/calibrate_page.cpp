@@ -10,11 +10,11 @@
 #include <QTableWidget>
 #include <cmath>
 
-#include "engine/analysis/rollout_rates.h"
+#include "engine/analysis/statistics/rollout_rates.h"
 #include "engine/base/text.h"
-#include "engine/probe/probe.h"
-#include "engine/report/calibration_report.h"
-#include "engine/report/wording.h"
+#include "engine/report/document/calibration_report.h"
+#include "engine/report/document/wording.h"
+#include "engine/workflows/evaluate.h"
 #include "widgets/charts/chart.h"
 #include "widgets/models/lane_data.h"
 #include "widgets/models/reply_text.h"
@@ -29,7 +29,7 @@
 namespace isoprobe {
 namespace {
 
-QStringList outlook_meanings() {
+QStringList error_rate_meanings() {
     return {"How many times a gated run asks each case.",
             "How often this gate would fail a run though nothing had changed.",
             "The smallest fall in pass rate that this gate fails in four runs of five.",
@@ -49,8 +49,8 @@ CalibratePage::CalibratePage(const Session& session, Selection& selection)
     notes_->on_link([this](const QString&, int index) {
         selection_.show_cases(selection_.eval(), selected()->route, {}, index);
     });
-    auto* outlook_panel = new Panel("What this gate would do", build_outlook());
-    outlook_panel->set_caption(
+    auto* error_rates_panel = new Panel("What this gate would do", build_error_rates());
+    error_rates_panel->set_caption(
         "If conditions stay as calibrated. A drop is caught when it fails four runs in five.");
     QVBoxLayout* layout = page_layout(this);
     layout->addWidget(build_controls());
@@ -58,7 +58,7 @@ CalibratePage::CalibratePage(const Session& session, Selection& selection)
         split("calibrate", Qt::Horizontal,
               {{chart_panel_, 54},
                {split("calibrate-notes", Qt::Vertical,
-                      {{outlook_panel, 52}, {new Panel("Where the variance comes from", notes_), 48}}),
+                      {{error_rates_panel, 52}, {new Panel("Where the variance comes from", notes_), 48}}),
                 46}}),
         1);
 }
@@ -87,7 +87,7 @@ QWidget* CalibratePage::build_controls() {
     rollouts_->setToolTip("How many times a gated run asks each case.");
     gate_->setRange(0, 1);
     gate_->setSingleStep(0.01);
-    for (const int rollouts : outlook_rollouts) rollouts_->addItem(QString::number(rollouts), rollouts);
+    for (const int rollouts : assessed_rollouts) rollouts_->addItem(QString::number(rollouts), rollouts);
     rollouts_->setCurrentIndex(rollouts_->findData(gate_rollouts));
     layout->addStretch();
     layout->addWidget(write_ = main_button("Write to suite", [this] { write_budget(); }));
@@ -100,7 +100,7 @@ QWidget* CalibratePage::build_controls() {
     return bar;
 }
 
-QWidget* CalibratePage::build_outlook() {
+QWidget* CalibratePage::build_error_rates() {
     auto* box = new QWidget;
     auto* layout = new QGridLayout(box);
     layout->setContentsMargins(0, 8, 0, 0);
@@ -109,17 +109,17 @@ QWidget* CalibratePage::build_outlook() {
                                        {&drop_, "drop caught"},
                                        {&baseline_drop_, "drop caught with a baseline"}}) {
         *label = plain_label(title);
-        (*label)->setToolTip(outlook_meanings()[column + 1]);
+        (*label)->setToolTip(error_rate_meanings()[column + 1]);
         (*label)->setFont(scaled(font(), 1.6, true));
         layout->addWidget(*label, 0, column);
         layout->addWidget(plain_label("caption", title), 1, column);
         layout->setColumnStretch(column++, 1);
     }
-    outlooks_ = plain_table("outlooks");
-    outlooks_->setAccessibleName("Outlook by rollouts");
-    outlooks_->setSelectionMode(QAbstractItemView::NoSelection);
+    error_rates_ = plain_table("outlooks");
+    error_rates_->setAccessibleName("Outlook by rollouts");
+    error_rates_->setSelectionMode(QAbstractItemView::NoSelection);
 
-    layout->addWidget(outlooks_, 2, 0, 1, column);
+    layout->addWidget(error_rates_, 2, 0, 1, column);
     layout->setRowStretch(2, 1);
     return box;
 }
@@ -191,7 +191,7 @@ void CalibratePage::show_budget() {
     std::vector<Note> notes;
     if (route != nullptr) {
         show_chart();
-        show_outlook(*route);
+        show_error_rates(*route);
         for (const NoisyCase& each : route->noisy_cases) {
             const Case& spec = analysis_->suite->evals[result()->eval].cases[each.index];
             notes.push_back({"case " + printable(spec.name, 24),
@@ -203,7 +203,7 @@ void CalibratePage::show_budget() {
     } else {
         chart_->set_chart({});
         chart_panel_->set_caption({});
-        fill_table(*outlooks_, outlook_table({}));
+        fill_table(*error_rates_, error_rates_table({}));
         for (QLabel* label : {false_alarms_, drop_, baseline_drop_}) label->setText("–");
         notes.push_back({"",
                          "Calibration needs a finished run with right answers and several rollouts. Fifty "
@@ -228,17 +228,17 @@ void CalibratePage::show_chart() {
     chart_panel_->set_caption("Drag the gate. " + caption_of(chart_->shown()));
 }
 
-void CalibratePage::show_outlook(const RouteCalibration& route) {
+void CalibratePage::show_error_rates(const RouteCalibration& route) {
     const double gate = budget_.pass_rates.at(gate_name(route.route));
     const QSignalBlocker quiet(gate_);
     if (gate_->value() != gate) gate_->setValue(gate);
     const RouteResult& measured = result()->of_route(route.route);
-    std::vector<GateOutlook> outlooks;
-    for (const int rollouts : outlook_rollouts)
-        outlooks.push_back(
+    std::vector<GateErrorRates> by_rollouts;
+    for (const int rollouts : assessed_rollouts)
+        by_rollouts.push_back(
             assess_gate(measured.pass_rate.per_rollout, measured.scored_cases, gate, rollouts));
-    const Table table = outlook_table(outlooks);
-    fill_table(*outlooks_, table, outlook_meanings());
+    const Table table = error_rates_table(by_rollouts);
+    fill_table(*error_rates_, table, error_rate_meanings());
     const std::vector<std::string>& chosen = table[rollouts_->currentIndex() + 1];
     false_alarms_->setText(to_qt(chosen[1]));
     drop_->setText(to_qt(chosen[2]));

@@ -28,12 +28,12 @@ public:
 
 private:
     QWidget* build_controls();
-    QWidget* build_outlook();
+    QWidget* build_error_rates();
     void write_budget();
     void drag_gate(int lane, double at);
     void show_budget();
     void show_chart();
-    void show_outlook(const RouteCalibration& route);
+    void show_error_rates(const RouteCalibration& route);
     const EvalResult* result() const;
     /// The name under which the route's gate is kept: its own for a fallback, else "default".
     std::string gate_name(int route) const;
@@ -55,7 +55,7 @@ private:
     QLabel* false_alarms_ = nullptr;
     QLabel* drop_ = nullptr;
     QLabel* baseline_drop_ = nullptr;
-    QTableWidget* outlooks_ = nullptr;
+    QTableWidget* error_rates_ = nullptr;
     PlainDocument* notes_;
 };
 

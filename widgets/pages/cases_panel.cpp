@@ -8,7 +8,7 @@
 #include <QToolButton>
 #include <set>
 
-#include "engine/review/baseline_run.h"
+#include "engine/workflows/baseline_run.h"
 #include "widgets/models/cases_model.h"
 #include "widgets/pages/variant_bar_delegate.h"
 #include "widgets/parts/elided_label.h"

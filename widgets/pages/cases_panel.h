@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/review/case_search.h"
+#include "engine/analysis/variance/case_search.h"
 #include "widgets/parts/panel.h"
 #include "widgets/state/selection.h"
 #include "widgets/state/session.h"

@@ -4,10 +4,10 @@
 #include <QDialogButtonBox>
 #include <algorithm>
 
-#include "engine/analysis/causes.h"
+#include "engine/analysis/causes/causes.h"
 #include "engine/base/text.h"
-#include "engine/report/evidence_wording.h"
-#include "engine/report/wording.h"
+#include "engine/report/document/evidence_wording.h"
+#include "engine/report/document/wording.h"
 #include "widgets/charts/chart.h"
 #include "widgets/models/cause_text.h"
 #include "widgets/models/curve_data.h"
@@ -32,16 +32,16 @@ EvidenceDialog::EvidenceDialog(const Suite& suite, const EvalResult& result, int
                                          : join(route_names(suite, cause->routes)) + ": " +
                                                cause_title(cause->kind) + " (" + grade_of(*cause) + ")")));
 
-    const auto chart_panel = [](const QString& title, const ChartData& figures) {
+    const auto chart_panel = [](const QString& title, const ChartData& metrics) {
         auto* chart = new Chart;
-        chart->set_chart(figures);
+        chart->set_chart(metrics);
         auto* panel = new Panel(title, chart);
-        panel->set_caption(caption_of(figures));
+        panel->set_caption(caption_of(metrics));
         return panel;
     };
     std::vector<std::pair<QWidget*, int>> charts;
     const Experiment* load = experiment_on(result, route, CauseKind::BatchLoad);
-    if (const Grounds* evidence =
+    if (const Evidence* evidence =
             cause != nullptr ? &cause->detail : (load != nullptr ? &load->detail : nullptr);
         evidence != nullptr && !evidence->arms.empty()) {
         charts.emplace_back(chart_panel("Arms", arm_lanes(*evidence, route)), 40);

@@ -7,7 +7,7 @@
 #include <QPushButton>
 
 #include "engine/base/text.h"
-#include "engine/receipts/receipt_reports.h"
+#include "engine/report/document/receipt_reports.h"
 #include "widgets/pages/guard_bar.h"
 #include "widgets/parts/panel.h"
 #include "widgets/parts/plain_document.h"

@@ -5,9 +5,9 @@
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
-#include "engine/report/comparison_report.h"
-#include "engine/report/wording.h"
-#include "engine/review/baseline_run.h"
+#include "engine/report/document/comparison_report.h"
+#include "engine/report/document/wording.h"
+#include "engine/workflows/baseline_run.h"
 #include "widgets/charts/chart.h"
 #include "widgets/models/curve_data.h"
 #include "widgets/models/lane_data.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/history/history.h"
+#include "engine/analysis/changes/history.h"
 #include "widgets/parts/page.h"
 #include "widgets/state/selection.h"
 #include "widgets/state/session.h"

@@ -146,7 +146,7 @@ void OverviewPage::pick(const Lane& lane, const Dot* dot, std::optional<Distribu
     const bool counts_cases = kind && kind != Distribution::RolloutPassRates;
     if (counts_cases && dot != nullptr) {
         select("those of this dot on " + lane.name, [kind, span = dot->span](const CaseOnRoute& cell) {
-            const Figure place = place_of(cell, *kind);
+            const Metric place = place_of(cell, *kind);
             return place && *place >= span.low && *place <= span.high;
         });
     } else if (is_scored() && !counts_cases) {

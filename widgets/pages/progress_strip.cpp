@@ -1,6 +1,6 @@
 #include "widgets/pages/progress_strip.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <QGridLayout>
 #include <QProgressBar>

@@ -10,7 +10,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
-#include "engine/receipts/receipt_reports.h"
+#include "engine/report/document/receipt_reports.h"
 #include "widgets/pages/guard_view.h"
 #include "widgets/parts/file_dialogs.h"
 #include "widgets/parts/message_bar.h"

@@ -5,9 +5,9 @@
 #include <QHeaderView>
 
 #include "engine/base/text.h"
-#include "engine/report/wording.h"
-#include "engine/review/baseline_run.h"
-#include "engine/routing/routing_report.h"
+#include "engine/report/document/route_pairs_report.h"
+#include "engine/report/document/wording.h"
+#include "engine/workflows/baseline_run.h"
 #include "widgets/parts/eval_tabs.h"
 #include "widgets/parts/panel.h"
 #include "widgets/parts/plain_document.h"
@@ -19,10 +19,10 @@ namespace {
 Colour pair_colour(const RoutePair& pair) {
     if (pair.finding == RoutePair::Finding::Differs) return theme::bad;
     if (pair.finding != RoutePair::Finding::NoDifferenceFound) return theme::muted;
-    return pair.outright ? theme::good : theme::doubt;
+    return pair.is_deterministic ? theme::good : theme::doubt;
 }
 
-TableCell* matrix_cell(const std::string& finding, Figure agreement, Figure was, Colour colour,
+TableCell* matrix_cell(const std::string& finding, Metric agreement, Metric was, Colour colour,
                        const std::string& tip) {
     auto* cell =
         new TableCell(to_qt(finding + "\n" + percent(agreement) + (was ? ", was " + percent(was) : "")));
@@ -44,12 +44,12 @@ public:
             routing_ = analyse_routing(baseline->analysis(), *baseline->eval(eval), {});
     }
 
-    Figure of(int first, int second) const {
+    Metric of(int first, int second) const {
         if (!routing_) return std::nullopt;
         const RouteResult* start = baseline_->eval(eval_)->routes.data();
         const RouteResult* one = baseline_->route(eval_, first);
         const RouteResult* other = baseline_->route(eval_, second);
-        return one == nullptr || other == nullptr ? Figure()
+        return one == nullptr || other == nullptr ? Metric()
                                                   : routing_->agreement[one - start][other - start];
     }
 

@@ -1,6 +1,6 @@
 #include "widgets/pages/requests_dialog.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <QBoxLayout>
 #include <QDialogButtonBox>
@@ -11,7 +11,7 @@
 #include "engine/base/export_file.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
-#include "engine/report/wording.h"
+#include "engine/report/document/wording.h"
 #include "widgets/parts/file_dialogs.h"
 #include "widgets/parts/message_bar.h"
 #include "widgets/parts/panel.h"

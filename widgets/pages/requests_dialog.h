@@ -2,7 +2,7 @@
 
 #include <QDialog>
 
-#include "engine/review/exchanges.h"
+#include "engine/workflows/exchanges.h"
 #include "widgets/state/jobs.h"
 
 class QPlainTextEdit;

@@ -1,6 +1,6 @@
 #include "widgets/pages/runner_page.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <QComboBox>
 #include <QGridLayout>
@@ -8,8 +8,8 @@
 #include <QPushButton>
 
 #include "engine/base/text.h"
-#include "engine/probe/runner_checks.h"
-#include "engine/report/replay_report.h"
+#include "engine/report/document/replay_report.h"
+#include "engine/workflows/runner_checks.h"
 #include "widgets/parts/panel.h"
 
 namespace isoprobe {

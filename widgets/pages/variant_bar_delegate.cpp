@@ -2,7 +2,7 @@
 
 #include <QPainter>
 
-#include "engine/report/wording.h"
+#include "engine/report/document/wording.h"
 #include "widgets/models/cases_model.h"
 #include "widgets/models/theme.h"
 

@@ -6,8 +6,8 @@
 #include <QTabBar>
 #include <QToolButton>
 
-#include "engine/report/wording.h"
-#include "engine/review/baseline_run.h"
+#include "engine/report/document/wording.h"
+#include "engine/workflows/baseline_run.h"
 #include "widgets/models/reply_text.h"
 #include "widgets/pages/requests_dialog.h"
 #include "widgets/parts/plain_document.h"

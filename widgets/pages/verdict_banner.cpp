@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "engine/base/text.h"
-#include "engine/report/comparison_report.h"
-#include "engine/report/wording.h"
-#include "engine/review/baseline_run.h"
+#include "engine/report/document/comparison_report.h"
+#include "engine/report/document/wording.h"
+#include "engine/workflows/baseline_run.h"
 #include "widgets/models/cost_text.h"
 #include "widgets/models/theme.h"
 #include "widgets/parts/badge.h"
@@ -66,7 +66,7 @@ void VerdictBanner::show_result(const Session& session, int index) {
     if (phase == Session::Phase::Running) {
         const bool any_known = result.unknown.size() < result.routes.size();
         return set(session.paused() ? "Paused" : "Running", session.paused() ? theme::doubt : theme::accent,
-                   any_known ? "So far: " + sameness_sentence(suite, result)
+                   any_known ? "So far: " + agreement_sentence(suite, result)
                              : "Waiting for each case to be answered twice.",
                    plan + ". The gate and the tests between routes come at the end.");
     }
@@ -86,7 +86,7 @@ void VerdictBanner::show_result(const Session& session, int index) {
 
     set(analysis.diagnosis ? "Diagnosis" : to_qt(verdict_title(result.gate.verdict)),
         analysis.diagnosis ? theme::accent : theme::verdict_colour(result.gate.verdict),
-        sameness_sentence(suite, result), join(details, " "));
+        agreement_sentence(suite, result), join(details, " "));
 }
 
 }  // namespace isoprobe

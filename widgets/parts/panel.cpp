@@ -8,7 +8,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/export_file.h"
-#include "engine/report/csv_text.h"
+#include "engine/report/formats/csv_text.h"
 #include "widgets/charts/chart.h"
 #include "widgets/parts/elided_label.h"
 #include "widgets/parts/file_dialogs.h"
@@ -47,9 +47,9 @@ Panel::Panel(const QString& title, QWidget* content)
     layout->addWidget(caption_);
     layout->addWidget(content, 1);
     caption_->hide();
-    const bool has_figures =
+    const bool has_metrics =
         self_or_child<Chart>(*content) != nullptr || self_or_child<QTableView>(*content) != nullptr;
-    if (has_figures && panels_in(*content).empty()) offer_export();
+    if (has_metrics && panels_in(*content).empty()) offer_export();
     // A chart, a table and a text show no focus of their own, so their frame does.
     connect(qApp, &QApplication::focusChanged, this, [this](QWidget*, QWidget* now) {
         const bool focused = dynamic_cast<QAbstractScrollArea*>(now) != nullptr &&

@@ -2,7 +2,7 @@
 
 #include <QTableWidget>
 
-#include "engine/report/text_layout.h"
+#include "engine/report/document/text_layout.h"
 #include "widgets/models/theme.h"
 
 namespace isoprobe {

@@ -5,8 +5,8 @@
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
-#include "engine/report/evidence_wording.h"
-#include "engine/report/wording.h"
+#include "engine/report/document/evidence_wording.h"
+#include "engine/report/document/wording.h"
 #include "widgets/models/cause_text.h"
 #include "widgets/models/lane_data.h"
 

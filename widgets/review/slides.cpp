@@ -1,6 +1,6 @@
 #include "widgets/review/slides.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -8,9 +8,9 @@
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
-#include "engine/receipts/receipt_reports.h"
-#include "engine/report/comparison_report.h"
-#include "engine/report/wording.h"
+#include "engine/report/document/comparison_report.h"
+#include "engine/report/document/receipt_reports.h"
+#include "engine/report/document/wording.h"
 #include "widgets/models/curve_data.h"
 #include "widgets/models/lane_data.h"
 #include "widgets/models/reply_text.h"
@@ -41,13 +41,13 @@ Slide summary_slide(const Incident& incident) {
     const Suite& suite = *bad.suite;
     const EvalResult& worst = worst_eval(incident);
     Slide slide{"Summary",
-                one_line(verdict_title(bad.verdict()) + ". " + sameness_sentence(suite, worst), 300),
+                one_line(verdict_title(bad.verdict()) + ". " + agreement_sentence(suite, worst), 300),
                 theme::verdict_colour(bad.verdict()),
                 {},
                 pass_rate_lanes(incident.bad, worst.eval, false)};
     for (const EvalResult& result : bad.evals) {
         const std::string reasons = result.gate.reasons.empty()
-                                        ? sameness_sentence(suite, result) + " " + bound_sentence(result)
+                                        ? agreement_sentence(suite, result) + " " + bound_sentence(result)
                                         : printable(join(result.gate.reasons, "; "), 500) + ".";
         slide.body.note(
             {suite.evals[result.eval].name + ": " + lower_case(verdict_title(result.gate.verdict)) + ". ",

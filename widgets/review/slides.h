@@ -1,7 +1,7 @@
 // An incident review as plain values, for the page, the presentation and the exports alike.
 #pragma once
 
-#include "engine/review/incident.h"
+#include "engine/workflows/incident.h"
 #include "widgets/models/chart_data.h"
 #include "widgets/models/styled_text.h"
 

@@ -4,7 +4,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/store/promptfoo.h"
+#include "engine/import/promptfoo.h"
 #include "engine/suite/csv.h"
 #include "widgets/parts/tables.h"
 

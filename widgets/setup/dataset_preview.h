@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "engine/report/text_layout.h"
+#include "engine/report/document/text_layout.h"
 #include "widgets/parts/panel.h"
 #include "widgets/state/jobs.h"
 

@@ -7,10 +7,10 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/probe/probe.h"
+#include "engine/import/import.h"
 #include "engine/scoring/answer.h"
-#include "engine/store/import.h"
 #include "engine/suite/csv.h"
+#include "engine/workflows/evaluate.h"
 #include "widgets/models/plain_text.h"
 #include "widgets/parts/message_bar.h"
 #include "widgets/setup/dataset_preview.h"

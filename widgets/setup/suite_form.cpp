@@ -9,8 +9,8 @@
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/providers/apis.h"
 #include "engine/scoring/scorer.h"
-#include "engine/suite/apis.h"
 #include "engine/suite/starter.h"
 #include "widgets/models/plain_text.h"
 #include "widgets/parts/file_dialogs.h"

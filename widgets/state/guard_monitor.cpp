@@ -2,10 +2,10 @@
 
 #include <filesystem>
 
+#include "engine/analysis/variance/cache_forecast.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/receipts/receipt_sources.h"
-#include "engine/routing/routing.h"
 #include "widgets/models/theme.h"
 
 namespace isoprobe {

@@ -4,7 +4,7 @@
 
 #include <QTimer>
 
-#include "engine/receipts/suite_guard.h"
+#include "engine/guard/suite_guard.h"
 #include "engine/receipts/verify.h"
 #include "widgets/state/jobs.h"
 

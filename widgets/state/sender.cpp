@@ -19,10 +19,10 @@ void Sender::pause(bool paused) {
 }
 
 ProbeOptions Sender::prepare(const Suite& suite, ProbeOptions options) {
-    std::vector<std::string> actions = actions_needing_leave(suite, options);
+    std::vector<std::string> actions = actions_needing_consent(suite, options);
     std::erase_if(actions,
                   [this](const std::string& action) { return std::ranges::count(granted_, action) > 0; });
-    if (!actions.empty()) throw LeaveNeeded{actions};
+    if (!actions.empty()) throw ConsentNeeded{actions};
     options.allow_launch = true;
     const std::vector<const Route*> routes = routes_in_use(suite, options);
     for (const KeyTransfer& transfer : unapproved_transfers(routes, options))

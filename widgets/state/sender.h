@@ -12,7 +12,7 @@
 namespace isoprobe {
 
 /// Thrown before anything is run or sent.
-struct LeaveNeeded {
+struct ConsentNeeded {
     std::vector<std::string> actions;
 };
 

@@ -5,19 +5,21 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/diagnose/diagnose.h"
-#include "engine/probe/checkup.h"
-#include "engine/probe/probe.h"
-#include "engine/probe/runner_checks.h"
-#include "engine/receipts/signed_probe.h"
-#include "engine/receipts/suite_guard.h"
-#include "engine/report/setup_reports.h"
-#include "engine/review/incident.h"
+#include "engine/guard/suite_guard.h"
+#include "engine/import/import.h"
+#include "engine/report/document/diagnosis_plan_report.h"
+#include "engine/report/document/setup_reports.h"
 #include "engine/store/follow_run.h"
-#include "engine/store/import.h"
+#include "engine/store/run_paths.h"
 #include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
 #include "engine/suite/suite_file.h"
+#include "engine/workflows/diagnose.h"
+#include "engine/workflows/doctor.h"
+#include "engine/workflows/evaluate.h"
+#include "engine/workflows/incident.h"
+#include "engine/workflows/runner_checks.h"
+#include "engine/workflows/signed_probe.h"
 #include "widgets/models/plain_text.h"
 #include "widgets/state/memory.h"
 #include "widgets/state/sample_incident.h"
@@ -63,7 +65,7 @@ void Session::start(std::function<void()> job) {
         std::vector<std::string> awaited;
         try {
             job();
-        } catch (const LeaveNeeded& needed) {
+        } catch (const ConsentNeeded& needed) {
             awaited = needed.actions;
         } catch (const std::exception& error) {
             failure = QString::fromUtf8(error.what());
@@ -75,12 +77,12 @@ void Session::start(std::function<void()> job) {
             if (phase_ == Phase::Running) phase_ = analysis()->path.empty() ? Phase::Ready : Phase::Done;
             emit changed();
             if (!failure.isEmpty()) emit failed(failure);
-            if (!awaited.empty()) emit leave_needed(to_qt("• " + join(awaited, "\n• ")));
+            if (!awaited.empty()) emit consent_needed(to_qt("• " + join(awaited, "\n• ")));
         };
     });
 }
 
-void Session::grant_leave() {
+void Session::grant_consent() {
     if (busy_ || !held_job_) return;
     sender_.grant(awaited_);
     start(std::exchange(held_job_, {}));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/review/opened_run.h"
+#include "engine/workflows/opened_run.h"
 #include "widgets/state/jobs.h"
 #include "widgets/state/sender.h"
 
@@ -46,7 +46,7 @@ public:
     /// Sends the first case once to each of these routes.
     void test_routes(const Suite& suite, const std::vector<Route>& routes, const std::string& folder);
     /// Lets the job that asked for leave go ahead.
-    void grant_leave();
+    void grant_consent();
     void pause(bool paused);
     void cancel() { sender_.cancel(); }
 
@@ -84,7 +84,7 @@ signals:
     void diagnosis_planned(const QString& budget);
     void routes_tested(const QString& findings);
     /// The job has ended with nothing run or sent.
-    void leave_needed(const QString& actions);
+    void consent_needed(const QString& actions);
     void failed(const QString& message);
 
 private:

@@ -1,0 +1,173 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/analysis/causes/experiments.h"
+
+namespace isoprobe {
+namespace {
+
+struct Usual {
+    const Outcome* reply = nullptr;
+    int count = 0;
+};
+
+/// A tie goes to the latest, since the first may have met a cold cache.
+Usual usual_reply(const RouteTrials& trials, const std::vector<const Outcome*>& warm_up,
+                  ComparisonLevel level) {
+    std::map<std::string, int> seen;
+    Usual usual;
+    for (const Outcome* reply : warm_up) {
+        if (const int count = ++seen[trials.key(*reply, level)]; count >= usual.count) usual = {reply, count};
+    }
+    return usual;
+}
+
+/// The share of the warmed-up cases on which at least so many replies were equal.
+double steady_share(const RouteTrials& trials, ComparisonLevel level, int least) {
+    int cases = 0;
+    int steady = 0;
+    for (const std::vector<const Outcome*>& warm_up : replies_in(trials, arms::warm_up)) {
+        cases += int{!warm_up.empty()};
+        steady += int{usual_reply(trials, warm_up, level).count >= least};
+    }
+    return cases == 0 ? 0 : double(steady) / cases;
+}
+
+/// The spans of time in which a round's filler of this arm was being answered.
+std::vector<std::pair<std::int64_t, std::int64_t>> background_spans(const RouteTrials& trials,
+                                                                    const char* arm, int round) {
+    std::vector<std::pair<std::int64_t, std::int64_t>> spans;
+    for (int number = 0; trials.sent(arms::numbered(arm, number), round) != nullptr; ++number) {
+        if (const Outcome* background = trials.reply(arms::numbered(arm, number), round))
+            spans.emplace_back(background->started_us, background->started_us + background->duration_us);
+    }
+    std::ranges::sort(spans);
+    return spans;
+}
+
+/// Filler that was refused, held back by a rate limit or over too soon is no load. Both replies must also
+/// follow filler, or the loaded one alone would find its prompt pushed out of the cache.
+bool was_controlled(const RouteTrials& trials, int round, const Outcome& loaded) {
+    const auto spans = background_spans(trials, arms::background, round);
+    if (spans.empty() || spans[0].first > loaded.started_us ||
+        background_spans(trials, arms::drained_background, round).empty())
+        return false;
+    std::int64_t covered = 0;
+    std::int64_t reached = loaded.started_us;
+    for (const auto& [start, end] : spans) {
+        const std::int64_t until = std::min(end, loaded.started_us + loaded.duration_us);
+        covered += std::max<std::int64_t>(0, until - std::max(start, reached));
+        reached = std::max(reached, until);
+    }
+    return covered > 0 && 2 * covered >= loaded.duration_us;
+}
+
+}  // namespace
+
+RepliesByCase replies_in(const RouteTrials& trials, const std::string& arm) {
+    RepliesByCase by_case(trials.replies().cases());
+    for (const auto& [round, trial] : trials.rounds(arm)) {
+        if (const Outcome* reply = trials.reply(arm, round)) by_case[trial.case_index].push_back(reply);
+    }
+    return by_case;
+}
+
+RepliesByCase replies_alone_and_loaded(const RouteTrials& trials) {
+    RepliesByCase by_case(trials.replies().cases());
+    for (const auto& [round, trial] : trials.rounds(arms::alone)) {
+        const std::array pair{trials.reply(arms::alone, round), trials.reply(arms::loaded, round)};
+        if (std::ranges::count(pair, nullptr) == 0)
+            std::ranges::copy(pair, std::back_inserter(by_case[trial.case_index]));
+    }
+    return by_case;
+}
+
+Backends::Backends(const RouteTrials& trials, ComparisonLevel level, bool known_to_differ) {
+    const RepliesByCase warm_ups = known_to_differ ? RepliesByCase() : replies_in(trials, arms::warm_up);
+    for (int index = 0; index < std::ssize(warm_ups); ++index) {
+        for (const Outcome* first : warm_ups[index]) {
+            for (const Outcome* second : warm_ups[index]) {
+                if (trials.key(*first, level) == trials.key(*second, level))
+                    alike_.insert({index, first->served, second->served});
+            }
+        }
+    }
+}
+
+ComparisonLevel choose_comparison_level(const RouteTrials& trials) {
+    const RepliesByCase warm_ups = replies_in(trials, arms::warm_up);
+    const bool has_logprobs =
+        std::ranges::all_of(flattened(warm_ups), [](const Outcome* reply) { return reply->logprobs != 0; });
+    if (has_logprobs && steady_share(trials, ComparisonLevel::Logprobs, warm_up_repeats - 1) >= 0.75)
+        return ComparisonLevel::Logprobs;
+    const double steady = steady_share(trials, ComparisonLevel::Output, 2);
+    return steady >= 0.5 || steady_share(trials, ComparisonLevel::Opening, 2) <= steady
+               ? ComparisonLevel::Output
+               : ComparisonLevel::Opening;
+}
+
+Experiment judge_batch_load(const RouteTrials& trials, ComparisonLevel level, const Backends& backends) {
+    Experiment experiment{CauseKind::BatchLoad, trials.route()};
+    SignCount count{trials.sizes().rounds};
+    experiment.summary = trials.sizes().background == 0
+                             ? "No filler was allowed."
+                             : std::max(trials.shortfall(arms::alone, count.planned),
+                                        trials.shortfall(arms::loaded, count.planned));
+    if (!experiment.summary.empty()) return experiment;
+    const RepliesByCase warm_ups = replies_in(trials, arms::warm_up);
+    Arm alone{"alone"};
+    Arm loaded{"under load"};
+    Changes changes;
+    for (const auto& [round, trial] : trials.rounds(arms::alone)) {
+        const Outcome* usual = usual_reply(trials, warm_ups[trial.case_index], level).reply;
+        const Outcome* lone = trials.reply(arms::alone, round);
+        const Outcome* amid = trials.reply(arms::loaded, round);
+        if (usual == nullptr || lone == nullptr || amid == nullptr || !was_controlled(trials, round, *amid))
+            continue;
+        if (lone->cached_tokens != amid->cached_tokens || !backends.are_alike(trial.case_index, *lone, *amid))
+            continue;
+        const bool unloaded_flips = trials.key(*lone, level) != trials.key(*usual, level);
+        const bool amid_flips = trials.key(*amid, level) != trials.key(*usual, level);
+        count.add(amid_flips, unloaded_flips);
+        alone.changed += int{unloaded_flips};
+        loaded.changed += int{amid_flips};
+        if (amid_flips && !unloaded_flips)
+            changes.add(trials, trial.case_index, {alone.name, loaded.name}, *lone, *amid, experiment.detail);
+    }
+    alone.total = loaded.total = count.usable;
+    experiment.detail.counted = "replies unlike their case's usual one";
+    experiment.detail.arms = {alone, loaded};
+    experiment.summary =
+        fmt::format("Beside {} other requests the reply changed in {} of {} rounds, and alone in {}",
+                    trials.sizes().background, loaded.changed, count.usable, alone.changed);
+    count.conclude(experiment);
+    if (experiment.result == Experiment::Result::NotTested) return experiment;
+    if (experiment.result == Experiment::Result::NotShown && 4 * alone.changed > 3 * count.usable) {
+        return {CauseKind::BatchLoad, trials.route(), Experiment::Result::NotTested,
+                "Lone replies hardly ever match those of the warm-up, which would hide any such effect."};
+    }
+    experiment.summary += changes.sentence(level);
+    if (experiment.result == Experiment::Result::Shown && alone.changed > 0)
+        experiment.summary += " Load of ours does not explain the lone changes.";
+    return experiment;
+}
+
+std::vector<int> cases_differing_alone(const Replies& replies, int first, int second) {
+    const RepliesByCase ours = replies_in(RouteTrials(replies, first), arms::compared);
+    const RepliesByCase theirs = replies_in(RouteTrials(replies, second), arms::compared);
+    const auto sole_form = [&](const std::vector<const Outcome*>& lone) {
+        std::vector<int> forms;
+        forms.reserve(lone.size());
+        for (const Outcome* reply : lone) forms.push_back(replies.form_of(*reply, replies.eval().level));
+        return forms.size() > 2 && tally(forms).size() == 1 ? forms[0] : Replies::missing;
+    };
+    std::vector<int> cases;
+    for (int index = 0; index < replies.cases(); ++index) {
+        const std::array forms{sole_form(ours[index]), sole_form(theirs[index])};
+        if (forms[0] != forms[1] && std::ranges::count(forms, Replies::missing) == 0) cases.push_back(index);
+    }
+    return cases;
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,247 @@
+#include "engine/analysis/changes/comparison.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "engine/analysis/changes/run_pair.h"
+#include "engine/analysis/gate/pass_rate.h"
+#include "engine/analysis/gate/usable_replies.h"
+#include "engine/analysis/statistics/distributions.h"
+#include "engine/analysis/statistics/rollout_rates.h"
+#include "engine/analysis/variance/agreement.h"
+#include "engine/analysis/variance/similarity.h"
+#include "engine/base/error.h"
+
+namespace isoprobe {
+namespace {
+
+constexpr int old_side = 0;
+constexpr int new_side = 1;
+constexpr double flakier_significance = 0.01;  // with the 0.04 for a fall, 5% in all
+
+std::span<const Outcome> replies_of(const Run& run, int eval, int route, int case_index) {
+    const Grid& grid = run.grids[eval][route];
+    return std::span(grid.cells).subspan(grid.index(case_index, 0), grid.rollouts);
+}
+
+/// A route's old and new replies as two routes of one run, so that the usual measures apply. Cases that
+/// either side never answered are left out, or their difficulty would not cancel.
+Run side_by_side(const RunPair& pair, Match route, bool scored) {
+    const auto old_replies = [&](Match match) {
+        return replies_of(pair.before, pair.eval.before, route.before, match.before);
+    };
+    const auto new_replies = [&](Match match) {
+        return replies_of(pair.after, pair.eval.after, route.after, match.after);
+    };
+    // Without scores only sameness is compared, and equal nothings would pass for steady answers.
+    const auto any_usable = [&](const Run& run, std::span<const Outcome> outcomes) {
+        return std::ranges::any_of(
+            outcomes, [&](const Outcome& each) { return scored ? each.has_score() : has_answer(run, each); });
+    };
+    std::vector<Match> cases = pair.cases;
+    std::erase_if(cases, [&](Match match) {
+        return !any_usable(pair.before, old_replies(match)) || !any_usable(pair.after, new_replies(match));
+    });
+
+    Eval eval{.level = pair.new_eval.level,
+              .extract = pair.new_eval.extract,
+              .scorer = {scored ? "recorded" : ""},
+              .rollouts = std::max(pair.old_eval.rollouts, pair.new_eval.rollouts)};
+    for (const Match match : cases) eval.cases.push_back({pair.new_eval.cases[match.after].name});
+    Run joined = blank_run({.routes = std::vector<Route>(2), .evals = {std::move(eval)}});
+    const double threshold = pair.new_eval.threshold;  // for both, or lowering it would hide a fall
+    const auto copy_side = [&](int side, const Run& source, auto replies_to) {
+        std::unordered_map<ValueId, ValueId> copies{{0, 0}};
+        const auto copy_text = [&](ValueId text) {
+            const auto [entry, is_new] = copies.try_emplace(text, static_cast<ValueId>(joined.texts.size()));
+            if (is_new) joined.texts.push_back(source.texts[text]);
+            return entry->second;
+        };
+        Grid& grid = joined.grids[0][side];
+        for (int index = 0; index < grid.cases; ++index) {
+            std::size_t cell = grid.index(index, 0);
+            for (const Outcome& outcome : replies_to(cases[index])) {
+                grid.cells[cell++] = {.attempts = outcome.attempts,
+                                      .status = outcome.status,
+                                      .replayed = outcome.replayed,
+                                      .text = copy_text(outcome.text),
+                                      .tool_calls = copy_text(outcome.tool_calls),
+                                      .score = outcome.has_score() ? double(outcome.score >= threshold) : -1};
+            }
+        }
+    };
+    copy_side(old_side, pair.before, old_replies);
+    copy_side(new_side, pair.after, new_replies);
+    return joined;
+}
+
+bool lacks_too_many(const Run& run, int eval, int route, bool scored) {
+    const std::vector<Outcome>& cells = run.grids[eval][route].cells;
+    const auto planned = std::ranges::count_if(
+        cells, [&](const Outcome& outcome) { return !run.imported || outcome.attempts > 0; });
+    return is_over_missing_limit(
+        planned - std::ranges::count_if(cells, scored ? &Outcome::has_score : &Outcome::ok), planned);
+}
+
+void list_moved_cases(const Replies& replies, RouteComparison& result) {
+    const auto passes = [&](const Outcome& outcome) { return replies.passes(outcome); };
+    for (int index = 0; index < replies.cases(); ++index) {
+        const auto count = [&](auto is_counted) {
+            return OldAndNew<int>{
+                static_cast<int>(std::ranges::count_if(replies.outcomes(old_side, index), is_counted)),
+                static_cast<int>(std::ranges::count_if(replies.outcomes(new_side, index), is_counted))};
+        };
+        MovedCase moved{replies.eval().cases[index].name, count(passes), count(&Outcome::has_score)};
+        if (std::abs(moved.shift()) >= 0.5) result.moved.push_back(std::move(moved));
+    }
+    std::ranges::stable_sort(result.moved, {}, &MovedCase::shift);
+}
+
+void test_first_rollouts(const Replies& replies, RouteComparison& result) {
+    int broken = 0;
+    int fixed = 0;
+    for (int index = 0; index < replies.cases(); ++index) {
+        const auto first_passes = [&](int side) {
+            return replies.passes(*std::ranges::find_if(replies.outcomes(side, index), &Outcome::has_score));
+        };
+        broken += int{first_passes(old_side) && !first_passes(new_side)};
+        fixed += int{!first_passes(old_side) && first_passes(new_side)};
+    }
+    result.single_rollout = true;
+    result.p_fell = sign_test(broken, fixed);
+    result.rose = sign_test(fixed, broken) <= fall_significance;
+}
+
+void test_pass_rate(const Replies& replies, RouteComparison& result) {
+    RouteResult before{old_side};
+    RouteResult after{new_side};
+    measure_pass_rate(replies, before);
+    measure_pass_rate(replies, after);
+    result.pass_rate = {before.pass_rate.mean, after.pass_rate.mean};
+    result.per_rollout = {before.pass_rate.per_rollout, after.pass_rate.per_rollout};
+    if (std::min(result.per_rollout.before.size(), result.per_rollout.after.size()) < 2) {
+        test_first_rollouts(replies, result);
+    } else {
+        result.p_fell = p_of_fall(result.per_rollout.before, result.per_rollout.after, replies.cases());
+        result.rose = 1 - *result.p_fell <= fall_significance;
+    }
+    result.fell = result.p_fell <= fall_significance;
+    list_moved_cases(replies, result);
+}
+
+void test_flakiness(const Replies& replies, RouteComparison& result) {
+    RouteResult before{old_side};
+    RouteResult after{new_side};
+    measure_agreement(replies, before);
+    measure_agreement(replies, after);
+    result.agreement = {before.pairwise_agreement[replies.eval().level],
+                        after.pairwise_agreement[replies.eval().level]};
+    const auto matrix =
+        compare_rollouts(replies, old_side, new_side, [](int a, int b) { return double(a == b); });
+    if (!matrix) return;
+    result.p_flakier = permutation_p(matrix->total, Statistic::FirstIsSteadier);
+    result.flakier = result.p_flakier <= flakier_significance;
+}
+
+/// Where a judge is reached does not matter, and an import does not say how its scores were made.
+bool is_same_measure(Scorer before, const Scorer& after) {
+    before.judge = after.judge;
+    before.repeats = after.repeats;
+    before.any_expected = after.any_expected;
+    return before == after || before.type == "recorded" || after.type == "recorded";
+}
+
+RouteComparison compare_route(const RunPair& pair, Match route) {
+    const bool scored = pair.old_eval.is_scored() && pair.new_eval.is_scored();
+    const Run joined = side_by_side(pair, route, scored);
+    const Replies replies(joined, 0);
+    RouteComparison result{pair.after.suite->routes[route.after].name, route.after, replies.cases()};
+    result.incomplete = lacks_too_many(pair.before, pair.eval.before, route.before, scored) ||
+                        lacks_too_many(pair.after, pair.eval.after, route.after, scored) ||
+                        pair.after.state != RunState::Finished;
+    result.other_scorer = scored && !is_same_measure(pair.old_eval.scorer, pair.new_eval.scorer);
+    result.scored_once = pair.old_eval.is_scored() != pair.new_eval.is_scored();
+    result.wanted_cases = static_cast<int>(pair.new_eval.cases.size());
+    if (result.cases == 0) return result;
+    if (scored) test_pass_rate(replies, result);
+    test_flakiness(replies, result);
+    return result;
+}
+
+EvalComparison compare_eval(const RunPair& pair) {
+    const int shared = static_cast<int>(pair.cases.size());
+    EvalComparison result{pair.new_eval.name,
+                          pair.eval.after,
+                          shared,
+                          {static_cast<int>(pair.old_eval.cases.size()) - shared,
+                           static_cast<int>(pair.new_eval.cases.size()) - shared}};
+    for (const Match route : pair.routes) {
+        const RouteComparison& compared = result.routes.emplace_back(compare_route(pair, route));
+        result.checks.push_back({check_name::baseline, result.name, compared.name, compared.result()});
+    }
+    for (int route = 0; route < std::ssize(pair.after.route_statuses); ++route) {
+        if (pair.after.route_statuses[route].skipped ||
+            std::ranges::count(pair.routes, route, &Match::after) > 0)
+            continue;
+        const Route& added = pair.after.suite->routes[route];
+        result.new_routes.push_back(added.name);
+        if (!added.fallback || pair.routes.empty())
+            result.checks.push_back({check_name::baseline, result.name, added.name, CheckResult::NotMade});
+    }
+    result.changes = pair.changes();
+    return result;
+}
+
+}  // namespace
+
+CheckResult RouteComparison::result() const {
+    if (fell || (flakier && !rose)) return CheckResult::Broken;
+    return incomplete || scored_once || other_scorer || lacks_cases() || (!p_fell && !p_flakier)
+               ? CheckResult::NotMade
+               : CheckResult::Held;
+}
+
+void require_same_redaction(const Run& before, const Run& after) {
+    if (before.redacted.has_value() == after.redacted.has_value()) return;
+    throw InputError({(before.redacted ? before : after).path},
+                     "a redacted copy is compared only with another", "Redact both runs, or neither");
+}
+
+Comparison compare(const Run& before, const Run& after) {
+    require_same_redaction(before, after);
+    Comparison comparison{{before.path, after.path}};
+    const std::vector<Match> evals = match_evals(*before.suite, *after.suite);
+    for (int index = 0; index < std::ssize(after.suite->evals); ++index) {
+        const auto eval = std::ranges::find(evals, index, &Match::after);
+        if (eval == evals.end()) {
+            comparison.checks.push_back(
+                {check_name::baseline, after.suite->evals[index].name, "", CheckResult::NotMade});
+            continue;
+        }
+        const EvalComparison& compared = comparison.evals.emplace_back(compare_eval({before, after, *eval}));
+        comparison.checks.insert(comparison.checks.end(), compared.checks.begin(), compared.checks.end());
+    }
+    const auto note_unmatched = [&](const Suite& suite, int Match::*side) {
+        for (int index = 0; index < std::ssize(suite.evals); ++index) {
+            if (std::ranges::count(evals, index, side) == 0)
+                comparison.unmatched_evals.push_back(suite.evals[index].name);
+        }
+    };
+    note_unmatched(*before.suite, &Match::before);
+    note_unmatched(*after.suite, &Match::after);
+    return comparison;
+}
+
+std::vector<Change> find_changes(const Run& before, const Run& after) {
+    if (before.redacted.has_value() != after.redacted.has_value())
+        return {{"redaction", "unknown, since only one of the two runs is redacted"}};
+    std::vector<Change> changes;
+    for (const Match eval : match_evals(*before.suite, *after.suite)) {
+        for (Change& change : RunPair(before, after, eval).changes()) {
+            if (std::ranges::count(changes, change) == 0) changes.push_back(std::move(change));
+        }
+    }
+    return changes;
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,67 @@
+#include "engine/analysis/changes/comparison_sentences.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+
+namespace isoprobe {
+
+namespace {
+
+std::string from_to(const OldAndNew<Metric>& metrics) {
+    return percent(metrics.before) + " → " + percent(metrics.after);
+}
+
+}  // namespace
+
+std::string comparison_sentence(const RouteComparison& route) {
+    if (route.cases == 0) return "no case was answered in both runs";
+    std::vector<std::string> parts;
+    if (route.lacks_cases())
+        parts.push_back(
+            fmt::format("only {} of {} cases were answered in both runs", route.cases, route.wanted_cases));
+    if (route.p_fell) {
+        const std::string beyond =
+            fmt::format("{} beyond the noise, p = {:.2g}", route.fell ? "a fall" : "a rise",
+                        route.fell ? *route.p_fell : 1 - *route.p_fell);
+        const std::string rise = route.single_rollout ? "a rise beyond the noise" : beyond;
+        parts.push_back(fmt::format("pass rate {} ({})", from_to(route.pass_rate),
+                                    route.fell ? beyond : (route.rose ? rise : "within the noise")));
+    }
+    if (route.agreement.before || route.agreement.after) {
+        const std::string tested = route.flakier
+                                       ? fmt::format("flakier beyond the noise, p = {:.2g}", *route.p_flakier)
+                                       : "no fall beyond the noise";
+        parts.push_back(fmt::format("agreement {} ({})", from_to(route.agreement),
+                                    route.p_flakier ? tested : "too few rollouts to test"));
+    }
+    if (route.single_rollout)
+        parts.emplace_back("only first rollouts could be compared, which a burst can mislead");
+    if (route.scored_once) parts.emplace_back("only one run has scores");
+    if (route.incomplete) parts.emplace_back("a run lacks over 2% of its replies, or did not finish");
+    if (route.other_scorer)
+        parts.emplace_back("the runs have different scorers (`isoprobe score OLD SUITE` makes them alike)");
+    return parts.empty() ? "there is too little to compare" : join(parts, "; ");
+}
+
+std::string changes_sentence(const std::vector<Change>& changes) {
+    if (changes.empty()) return "Nothing that the runs record has changed";
+    std::vector<std::string> descriptions(changes.size());
+    std::ranges::transform(changes, descriptions.begin(), &Change::description);
+    return "What changed with it: " + join(descriptions, "; ");
+}
+
+std::string coverage_sentence(const EvalComparison& eval) {
+    std::vector<std::string> parts;
+    if (eval.unshared_cases.before > 0)
+        parts.push_back(counted(eval.unshared_cases.before, "case") + " only in the old run");
+    if (eval.unshared_cases.after > 0)
+        parts.push_back(counted(eval.unshared_cases.after, "case") + " only in the new run");
+    if (!eval.new_routes.empty())
+        parts.push_back("routes that the old run lacks (" + join(eval.new_routes) + ")");
+    return parts.empty() ? "" : "Not compared: " + list_in_words(parts) + ".";
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,15 @@
+// A comparison in words. A run stores these with its baseline's findings.
+#pragma once
+
+#include "engine/analysis/changes/comparison.h"
+
+namespace isoprobe {
+
+/// What the tests found on one route, without a full stop.
+std::string comparison_sentence(const RouteComparison& route);
+/// Without a full stop.
+std::string changes_sentence(const std::vector<Change>& changes);
+/// What was left out of an eval's comparison; empty if nothing was.
+std::string coverage_sentence(const EvalComparison& eval);
+
+}  // namespace isoprobe

@@ -1,0 +1,108 @@
+#include "engine/analysis/changes/history.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "engine/base/error.h"
+#include "engine/store/run_reader.h"
+
+namespace isoprobe {
+namespace {
+
+HistoryEntry summarise(const Run& run) {
+    const Suite& suite = *run.suite;
+    const Analysis analysis = analyse(run, Depth::Live);
+    HistoryEntry entry{run.path,       suite.function, suite.version,
+                       run.git_commit, run.created_us, analysis.verdict()};
+    for (const EvalResult& result : analysis.evals) {
+        const Eval& eval = suite.evals[result.eval];
+        for (const std::string& reason : result.gate.reasons)
+            entry.reasons.push_back(eval.name + ": " + reason);
+        for (const RouteResult& route : result.routes) {
+            entry.rates.push_back({eval.name, suite.routes[route.route].name, route.pass_rate.mean,
+                                   route.pairwise_agreement[eval.level]});
+        }
+    }
+    return entry;
+}
+
+/// Walks one function's runs in order, holding two of them at most.
+class Timeline {
+public:
+    HistoryEntry add(const std::shared_ptr<const RunReader>& reader) {
+        HistoryEntry entry = summarise(reader->run());
+        entry.breach = entry.verdict == Verdict::Fail && !failing_;
+        entry.first_breach = entry.breach && !std::exchange(breached_, true);
+        // An inconclusive run in between may already have had the change.
+        if (const auto& baseline = entry.breach && last_good_ ? last_good_ : previous_) {
+            entry.compared_with = baseline->run().path;
+            entry.changes = find_changes(baseline->run(), reader->run());
+        }
+        if (entry.verdict != Verdict::Inconclusive) failing_ = entry.verdict == Verdict::Fail;
+        if (entry.verdict <= Verdict::Pass) last_good_ = reader;
+        previous_ = reader;
+        return entry;
+    }
+
+private:
+    std::shared_ptr<const RunReader> previous_, last_good_;
+    bool failing_ = false;
+    bool breached_ = false;
+};
+
+}  // namespace
+
+std::set<std::string> run_files_in(const std::vector<std::string>& places) {
+    std::set<std::string> paths;
+    for (const std::string& place : places) {
+        if (!std::filesystem::is_directory(place)) {
+            paths.insert(place);
+            continue;
+        }
+        for (const auto& entry : std::filesystem::directory_iterator(place)) {
+            if (entry.path().extension() == ".isoprobe") paths.insert(entry.path());
+        }
+    }
+    return paths;
+}
+
+Metric HistoryEntry::lowest(Metric Rate::*metric) const {
+    Metric found;
+    for (const Rate& rate : rates) {
+        if (rate.*metric && (!found || rate.*metric < found)) found = rate.*metric;
+    }
+    return found;
+}
+
+History read_history(const std::vector<std::string>& places, const std::string& function) {
+    History history;
+    const auto unless_unreadable = [&](auto read) {
+        try {
+            read();
+        } catch (const InputError& error) {
+            history.unreadable.emplace_back(error.what());
+        }
+    };
+    std::map<std::string, std::multimap<std::int64_t, std::string>> by_function;
+    for (const std::string& path : run_files_in(places)) {
+        unless_unreadable([&] {
+            const RunLabel label = read_run_label(path);
+            if (function.empty() || label.function == function)
+                by_function[label.function].emplace(label.created_us, path);
+        });
+    }
+    for (const auto& [name, runs] : by_function) {
+        Timeline timeline;
+        for (const auto& run : runs)
+            unless_unreadable([&] {
+                // A diagnosis or a shard asks only a part and has no gate, so it would pass for a run.
+                const auto reader = std::make_shared<const RunReader>(run.second, RedactedCopy::Accepted);
+                if (!reader->run().diagnosis && !reader->run().shard)
+                    history.entries.push_back(timeline.add(reader));
+            });
+    }
+    return history;
+}
+
+}  // namespace isoprobe

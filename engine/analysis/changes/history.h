@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/analysis/changes/comparison.h"
+
+namespace isoprobe {
+
+struct HistoryEntry {
+    struct Rate {
+        std::string eval, route;
+        Metric pass_rate, agreement;
+    };
+    std::string path, function, version, git_commit;
+    std::int64_t created_us = 0;
+    Verdict verdict = Verdict::None;
+    std::vector<std::string> reasons;
+    std::vector<Rate> rates;
+    bool breach = false;        ///< it failed, and the last run with a clear verdict did not
+    bool first_breach = false;  ///< of its function
+    std::string compared_with;  ///< the last run that did not fail for a breach, else the one before
+    std::vector<Change> changes;
+
+    /// The lowest over its evals and routes.
+    Metric lowest(Metric Rate::*metric) const;
+};
+
+struct History {
+    std::vector<HistoryEntry> entries;  ///< by function, then by recorded time
+    std::vector<std::string> unreadable;
+};
+
+/// `places` are run files and folders of them.
+std::set<std::string> run_files_in(const std::vector<std::string>& places);
+
+/// An empty `function` takes every one.
+History read_history(const std::vector<std::string>& places, const std::string& function);
+
+}  // namespace isoprobe

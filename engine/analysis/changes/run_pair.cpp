@@ -1,0 +1,208 @@
+#include "engine/analysis/changes/run_pair.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include "engine/base/text.h"
+
+namespace isoprobe {
+namespace {
+
+template <class Named>
+std::vector<Match> match_by_name(const std::vector<Named>& before, const std::vector<Named>& after) {
+    if (before.size() == 1 && after.size() == 1) return {{0, 0}};
+    std::vector<Match> matches;
+    for (int index = 0; index < std::ssize(after); ++index) {
+        const auto found = std::ranges::find(before, after[index].name, &Named::name);
+        if (found != before.end()) matches.push_back({static_cast<int>(found - before.begin()), index});
+    }
+    return matches;
+}
+
+class ChangeList {
+public:
+    void add(const std::string& kind, const std::string& description) {
+        changes.push_back({kind, description});
+    }
+
+    void compare(const std::string& kind, const std::string& subject, const std::string& before,
+                 const std::string& after) {
+        const auto shown = [](const std::string& value) {
+            return value.empty() ? "none" : printable(value, 90);
+        };
+        if (before != after) add(kind, fmt::format("{}: {} → {}", subject, shown(before), shown(after)));
+    }
+
+    void compare(const std::string& kind, const std::string& owner,
+                 const std::map<std::string, std::string>& before,
+                 const std::map<std::string, std::string>& after) {
+        std::map<std::string, std::string> either = before;
+        either.insert(after.begin(), after.end());
+        for (const auto& [key, value] : either)
+            compare(kind, owner + key, header(before, key), header(after, key));
+    }
+
+    std::vector<Change> changes;
+};
+
+std::string prompt_text(const Eval& eval) {
+    std::string text;
+    for (const Message& message : eval.prompt)
+        text += (text.empty() ? "" : "\n") + message.role + ": " + message.content;
+    return text;
+}
+
+void compare_prompts(const std::string& before, const std::string& after, ChangeList& list) {
+    if (before == after) return;
+    constexpr std::size_t lead = 24;
+    const std::size_t shared = std::ranges::mismatch(before, after).in1 - before.begin();
+    const std::size_t start = character_start(before, std::max(shared, lead) - lead);
+    const auto excerpt = [&](const std::string& text) {
+        return in_quotes((start > 0 ? "…" : "") + text.substr(start), 70);
+    };
+    list.add("prompt", fmt::format("prompt: {} → {}", excerpt(before), excerpt(after)));
+}
+
+void compare_datasets(const RunPair& pair, ChangeList& list) {
+    const auto shared = std::ssize(pair.cases);
+    std::vector<std::string> parts;
+    const auto note = [&](std::ptrdiff_t count, const char* what) {
+        if (count > 0) parts.push_back(counted(count, "case") + " " + what);
+    };
+    note(std::ssize(pair.new_eval.cases) - shared, "added");
+    note(std::ssize(pair.old_eval.cases) - shared, "removed");
+    const auto count_changed = [&](auto field) {
+        return std::ranges::count_if(pair.cases, [&](Match match) {
+            return pair.old_eval.cases[match.before].*field != pair.new_eval.cases[match.after].*field;
+        });
+    };
+    note(count_changed(&Case::expected), "with another expected answer");
+    if (pair.old_eval.prompt == pair.new_eval.prompt)
+        note(count_changed(&Case::messages), "asked differently");
+    if (!parts.empty()) list.add("dataset", "dataset: " + join(parts));
+}
+
+std::map<std::string, std::string> scoring_of(const Eval& eval) {
+    return {{"scorer", (eval.scorer.negated ? "not-" : "") + eval.scorer.type},
+            {"extract", eval.extract},
+            {"threshold", fmt::format("{}", eval.threshold)},
+            {"level", name_of(eval.level)}};
+}
+
+std::map<std::string, std::string> gate_of(const Eval& eval) {
+    std::map<std::string, std::string> gate;
+    for (const auto& [name, rate] : eval.pass_rates)
+        gate[name == "default" ? "pass_rate" : "pass_rate of " + name] = fmt::format("{}", rate);
+    if (eval.case_floor) gate["case_floor"] = fmt::format("{}", *eval.case_floor);
+    if (eval.pass_hat_gate)
+        gate["pass_hat"] = fmt::format("{} at k = {}", *eval.pass_hat_gate, eval.pass_hat_k);
+    return gate;
+}
+
+/// Each reported attribute's values, as one text.
+std::map<std::string, std::string> reported_by(const Run& run, int eval, int route) {
+    std::set<ValueId> distinct;
+    for (const Outcome& outcome : run.grids[eval][route].cells) distinct.insert(outcome.served);
+    std::map<std::string, std::set<std::string>> values;
+    for (const ValueId id : distinct) {
+        for (const auto& [attribute, value] : run.attributes[id]) values[attribute].insert(value);
+    }
+    std::map<std::string, std::string> joined;
+    for (const auto& [attribute, seen] : values) joined[attribute] = join({seen.begin(), seen.end()});
+    return joined;
+}
+
+void compare_routes(const RunPair& pair, Match route, ChangeList& list) {
+    const Route& before = pair.before.suite->routes[route.before];
+    const Route& after = pair.after.suite->routes[route.after];
+    const std::string owner = after.name + " ";
+    const auto settings = [](const Route& spec) {
+        std::map<std::string, std::string> all = spec.local;
+        all["model"] = spec.model;
+        all.insert({{"url", spec.url}, {"concurrency", std::to_string(spec.concurrency)}});
+        return all;
+    };
+    list.compare("route", owner, settings(before), settings(after));
+    list.compare("parameters", owner, before.sampling.values, after.sampling.values);
+    const auto was = reported_by(pair.before, pair.eval.before, route.before);
+    for (const auto& [attribute, value] : reported_by(pair.after, pair.eval.after, route.after)) {
+        // A route that gave no reply reported nothing, and that is no change of model.
+        if (was.contains(attribute))
+            list.compare(attribute, owner + "reported " + attribute, was.at(attribute), value);
+    }
+}
+
+}  // namespace
+
+std::vector<Match> match_evals(const Suite& before, const Suite& after) {
+    return match_by_name(before.evals, after.evals);
+}
+
+std::vector<Match> match_cases(const Eval& before, const Eval& after) {
+    std::vector<int> partners(after.cases.size(), -1);
+    std::vector<bool> taken(before.cases.size());
+    const auto match_on = [&](auto key_of) {
+        std::map<std::string, std::deque<int>> waiting;
+        for (int index = 0; index < std::ssize(before.cases); ++index) {
+            if (const std::string key = key_of(before.cases[index]); !taken[index] && !key.empty())
+                waiting[key].push_back(index);
+        }
+        for (std::size_t index = 0; index < partners.size(); ++index) {
+            const auto found = partners[index] < 0 ? waiting.find(key_of(after.cases[index])) : waiting.end();
+            if (found == waiting.end() || found->second.empty()) continue;
+            taken[partners[index] = found->second.front()] = true;
+            found->second.pop_front();
+        }
+    };
+    match_on([](const Case& each) { return each.row; });
+    match_on([](const Case& each) { return each.messages.empty() ? "" : each.messages.back().content; });
+    // Imported cases have no rows, and often nothing but their names.
+    if (before.cases[0].messages.empty() || after.cases[0].messages.empty() ||
+        (before.cases[0].row.empty() && after.cases[0].row.empty())) {
+        match_on([](const Case& each) { return each.name; });
+    }
+    std::vector<Match> matches;
+    for (int index = 0; index < std::ssize(partners); ++index) {
+        if (partners[index] >= 0) matches.push_back({partners[index], index});
+    }
+    return matches;
+}
+
+RunPair::RunPair(const Run& old_run, const Run& new_run, Match evals)
+    : before(old_run),
+      after(new_run),
+      eval(evals),
+      old_eval(before.suite->evals[eval.before]),
+      new_eval(after.suite->evals[eval.after]),
+      routes(match_by_name(before.suite->routes, after.suite->routes)),
+      cases(match_cases(old_eval, new_eval)) {
+    std::erase_if(routes, [&](Match route) {
+        return before.route_statuses[route.before].skipped || after.route_statuses[route.after].skipped;
+    });
+}
+
+std::vector<Change> RunPair::changes() const {
+    ChangeList list;
+    compare_prompts(prompt_text(old_eval), prompt_text(new_eval), list);
+    compare_datasets(*this, list);
+    list.compare("parameters", "", old_eval.sampling.values, new_eval.sampling.values);
+    for (const Match route : routes) compare_routes(*this, route, list);
+    for (const Route& route : after.suite->routes) {
+        if (std::ranges::count(before.suite->routes, route.name, &Route::name) == 0)
+            list.add("route", "new route: " + route.name);
+    }
+    list.compare("scoring", "", scoring_of(old_eval), scoring_of(new_eval));
+    if (old_eval.scorer.type == new_eval.scorer.type && old_eval.scorer != new_eval.scorer)
+        list.add("scoring", "the scorer's options");
+    list.compare("gate", "", gate_of(old_eval), gate_of(new_eval));
+    if (before.suite->determinism.required != after.suite->determinism.required)
+        list.add("gate", "whether determinism is required");
+    list.compare("version", "version", before.suite->version, after.suite->version);
+    list.compare("commit", "commit", before.git_commit.substr(0, 12), after.git_commit.substr(0, 12));
+    return list.changes;
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,140 @@
+#include "engine/analysis/gate/calibration.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/analysis/statistics/rollout_rates.h"
+#include "engine/analysis/variance/differences.h"
+#include "engine/base/text.h"
+
+namespace isoprobe {
+namespace {
+
+constexpr std::size_t noisy_cases_listed = 10;
+
+/// A case that passes with chance p adds p(1 − p) to the variance of a rollout's count.
+std::vector<NoisyCase> noisy_cases(const EvalResult& result, std::size_t column) {
+    std::vector<NoisyCase> cases;
+    double total = 0;
+    for (std::size_t index = 0; index < result.cases.size(); ++index) {
+        const CaseOnRoute& cell = result.cases[index].routes[column];
+        if (cell.passes == 0 || cell.passes == cell.scored) continue;
+        const double rate = double(cell.passes) / cell.scored;
+        total += cases.emplace_back(NoisyCase{static_cast<int>(index), rate, rate * (1 - rate)}).share;
+    }
+    std::ranges::stable_sort(cases, std::greater{}, &NoisyCase::share);
+    cases.resize(std::min(cases.size(), noisy_cases_listed));
+    for (NoisyCase& each : cases) each.share /= total;
+    return cases;
+}
+
+class Calibrator {
+public:
+    Calibrator(const Replies& replies, EvalResult& result)
+        : suite_(replies.suite()), result_(result), calibration_(result.calibration) {}
+
+    void run() {
+        choose_gates();
+        for (std::size_t column = 0; column < result_.routes.size(); ++column) {
+            const RouteResult& route = result_.routes[column];
+            const auto own = calibration_.fallback_gates.find(route.route);
+            const Metric gate = own != calibration_.fallback_gates.end()
+                                    ? own->second
+                                    : (suite_.routes[route.route].fallback ? Metric() : calibration_.gate);
+            if (!gate || !route.budget) continue;
+            RouteCalibration& added = calibration_.routes.emplace_back(
+                RouteCalibration{route.route, *gate, {}, noisy_cases(result_, column)});
+            for (const int rollouts : assessed_rollouts)
+                added.by_rollouts.push_back(
+                    assess_gate(route.pass_rate.per_rollout, route.scored_cases, *gate, rollouts));
+            if (route.pass_rate.unsteady)
+                warn(route.route,
+                     "is unsteady: whole rollouts rose and fell together, so false alarms may be likelier "
+                     "than stated");
+        }
+        if (std::ranges::any_of(result_.routes, [](const RouteResult& route) {
+                return route.budget && route.budget->provisional;
+            })) {
+            calibration_.warnings.emplace_back(
+                "With under 50 rollouts this budget is provisional: rare bursts may have gone unseen.");
+        }
+    }
+
+private:
+    void warn(int route, const std::string& text) {
+        calibration_.warnings.push_back(suite_.routes[route].name + " " + text + ".");
+    }
+
+    void choose_gates() {
+        std::vector<int> primaries;
+        for (const RouteResult& route : result_.routes) {
+            if (!route.budget) {
+                warn(route.route, "has under two whole rollouts, and is left out");
+            } else if (route.lacks_too_many()) {
+                warn(route.route, "lacks over 2% of its replies, and is left out");
+            } else if (route.budget->pass_rate == 0) {
+                warn(route.route,
+                     "passes so rarely that its gate would be 0 and never fail, and is left out; check the "
+                     "scorer and the prompt");
+            } else if (suite_.routes[route.route].fallback) {
+                calibration_.fallback_gates[route.route] = route.budget->pass_rate;
+            } else {
+                primaries.push_back(route.route);
+            }
+        }
+        // Among the primaries alone: a fallback is meant to differ, and must not spoil their majority.
+        for (const int outlier : find_outliers(result_.pairs, primaries)) {
+            std::erase(primaries, outlier);
+            warn(outlier, fmt::format("differs from the other routes, so the gate is not calibrated to it "
+                                      "(alone it would get {:.2f}). Find out why before you gate it",
+                                      result_.of_route(outlier).budget->pass_rate));
+        }
+        if (primaries.empty()) return;
+        const auto gate_of = [&](int route) { return result_.of_route(route).budget->pass_rate; };
+        const int weakest = std::ranges::min(primaries, {}, gate_of);
+        calibration_.gate = gate_of(weakest);
+        const auto splits_primaries = [&](const RoutePair& pair) {
+            return pair.finding == RoutePair::Finding::Differs &&
+                   std::ranges::count(primaries, pair.first) + std::ranges::count(primaries, pair.second) ==
+                       2 &&
+                   gate_of(pair.first) != gate_of(pair.second);
+        };
+        if (std::ranges::any_of(result_.pairs, splits_primaries)) {
+            warn(weakest,
+                 "sets the gate, but the routes differ and no majority tells which is right. If it is "
+                 "broken, this gate would accept that");
+        }
+    }
+
+    const Suite& suite_;
+    const EvalResult& result_;
+    Calibration& calibration_;
+};
+
+}  // namespace
+
+void calibrate(const Replies& replies, EvalResult& result) {
+    Calibrator(replies, result).run();
+}
+
+Metric traffic_weighted_rate(const Suite& suite, const EvalResult& result) {
+    if (result.routes.size() < suite.routes.size()) return std::nullopt;
+    double given = 0;
+    int sharing_the_rest = 0;
+    for (const Route& route : suite.routes) {
+        if (route.fallback && !route.share) return std::nullopt;
+        given += route.share.value_or(0);
+        sharing_the_rest += int{!route.share};
+    }
+    if (given == 0) return std::nullopt;
+    double rate = 0;
+    for (const RouteResult& route : result.routes) {
+        if (!route.pass_rate.mean) return std::nullopt;
+        const Metric share = suite.routes[route.route].share;
+        rate += *route.pass_rate.mean * (share ? *share : (1 - given) / sharing_the_rest);
+    }
+    return sharing_the_rest == 0 ? rate / given : rate;
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/analysis/replies.h"
+
+namespace isoprobe {
+
+/// Fills in `calibration`, for an eval with right answers.
+void calibrate(const Replies& replies, EvalResult& result);
+
+/// The pass rate that users get: the routes' rates by their shares. Routes without a share split the rest.
+Metric traffic_weighted_rate(const Suite& suite, const EvalResult& result);
+
+}  // namespace isoprobe

@@ -1,0 +1,86 @@
+#include "engine/analysis/gate/usable_replies.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/analysis/causes/experiments.h"
+#include "engine/base/text.h"
+
+namespace isoprobe {
+namespace {
+
+/// A shared system prompt is cached for a new case too, but then more is cached once the case has been asked.
+bool met_only_cache_hits(std::span<const Outcome> outcomes) {
+    std::optional<int> cached;
+    for (const Outcome& outcome : outcomes) {
+        if (!outcome.ok()) continue;
+        const bool is_hit = outcome.prompt_tokens > 0 && outcome.cached_tokens >= 0.9 * outcome.prompt_tokens;
+        if (!is_hit || cached.value_or(outcome.cached_tokens) != outcome.cached_tokens) return false;
+        cached = outcome.cached_tokens;
+    }
+    return cached.has_value();
+}
+
+std::string why_unusable(const std::map<Flaw, int>& flaws, int replayed) {
+    std::vector<std::string> kinds;
+    for (const auto& [flaw, count] : flaws) {
+        constexpr std::array words{"", "empty", "refused", "filtered", "malformed", "cut off by max_tokens"};
+        kinds.push_back(fmt::format("{} {}", count, words.at(static_cast<std::size_t>(flaw))));
+    }
+    if (replayed > 0) kinds.push_back(fmt::format("{} replayed by a cache", replayed));
+    return kinds.empty() ? "" : " (of its replies, " + list_in_words(kinds) + ")";
+}
+
+/// Sampled replies that never vary come from a cache, a dropped parameter or luck, and none of those lasts.
+std::string doubt_about_sampling(const Sampling& sent) {
+    if (asks_greedy(sent) || sent.number("seed") >= 0) return "";
+    const Metric temperature = sent.number("temperature");
+    return temperature ? fmt::format("samples at temperature {} with no seed", *temperature)
+                       : "is sent no temperature and no seed, so it may sample";
+}
+
+}  // namespace
+
+Flaw flaw_of(const Run& run, const Outcome& outcome) {
+    return flaw_of(scored_text(run.texts[outcome.text], run.texts[outcome.tool_calls]),
+                   run.texts[outcome.finish_reason]);
+}
+
+bool has_answer(const Run& run, const Outcome& outcome) {
+    if (!outcome.has_output()) return false;
+    const Flaw flaw = flaw_of(run, outcome);
+    return flaw == Flaw::None || flaw == Flaw::CutOff;
+}
+
+RepeatEvidence weigh_evidence(const Replies& replies, const RouteResult& route) {
+    RepeatEvidence evidence{replies.rollouts()};
+    std::map<Flaw, int> flaws;
+    int thin_cases = 0;
+    for (int index = 0; index < replies.cases(); ++index) {
+        const std::span<const Outcome> outcomes = replies.outcomes(route.route, index);
+        for (const Outcome& outcome : outcomes) {
+            if (outcome.has_output()) ++flaws[flaw_of(replies.run(), outcome)];
+        }
+        const int usable = std::exchange(flaws[Flaw::None], 0);
+        evidence.fewest_usable = std::min(evidence.fewest_usable, usable);
+        thin_cases += int{usable < 2};
+        evidence.warm_cases += int{met_only_cache_hits(outcomes)};
+    }
+    flaws.erase(Flaw::None);
+    if (thin_cases > 0) {
+        evidence.doubt = fmt::format("has {} with under two usable replies{}", counted(thin_cases, "case"),
+                                     why_unusable(flaws, route.cached));
+    } else if (evidence.warm_cases * 10.0 > replies.cases() * 9.0) {
+        evidence.doubt = fmt::format(
+            "met only hits in its server's prompt cache on {} of {} cases, which says nothing about cold "
+            "prompts",
+            evidence.warm_cases, replies.cases());
+    } else if (!replies.run().imported) {
+        evidence.doubt =
+            doubt_about_sampling(sampling_sent(replies.eval(), replies.suite().routes[route.route]));
+    }
+    return evidence;
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,33 @@
+// Statistics of a route's pass rates, one for each rollout, in time order.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/analysis/statistics/estimates.h"
+
+namespace isoprobe {
+
+inline constexpr int gate_rollouts = 10;
+inline constexpr int assessed_rollouts[] = {5, gate_rollouts, 20, 50};
+inline constexpr double fall_significance = 0.04;
+
+double mean_of(const std::vector<double>& values);
+/// By linear interpolation, as NumPy's default.
+double percentile(std::vector<double> values, double percent);
+
+/// The variance of one rollout's rate, widened for correlation in time and for one unseen flip.
+/// Needs two rates.
+double rollout_variance(const std::vector<double>& rates, int cases);
+std::optional<Interval> rerun_interval(const std::vector<double>& rates, int cases);
+
+/// p10 − 0.02, rounded down to two decimals.
+double recommended_gate(double p10);
+std::optional<Budget> recommend_budget(const std::vector<double>& rates, int cases);
+/// For any gate. Needs two rates.
+GateErrorRates assess_gate(const std::vector<double>& rates, int cases, double gate, int rollouts);
+
+/// A one-sided Welch test on the rollout rates of the same cases, with `rollout_variance`. Needs two a side.
+double p_of_fall(const std::vector<double>& before, const std::vector<double>& after, int cases);
+
+}  // namespace isoprobe

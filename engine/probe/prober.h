@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "engine/probe/probe_options.h"
+#include "engine/probe/route_client.h"
+
+namespace isoprobe {
+
+/// A suite's routes while they are up, and the run file that their replies go to. One thread uses it.
+class Prober {
+public:
+    /// Reads the keys and starts the servers. Throws InputError, before anything is sent or written, for
+    /// what the user can mend. The suite must outlive it.
+    Prober(const Suite& suite, ProbeOptions options);
+    ~Prober();
+
+    /// Waits for the servers, and then makes the run file. False if it was cancelled first.
+    bool begin(const std::atomic<bool>& cancelled, const ProgressReport& report);
+
+    /// The indices of the routes that are probed.
+    const std::vector<int>& routes() const;
+    RouteClient& client(int route);
+    RunWriter& writer();
+
+    /// Sends what is due, waits a moment for replies and calls them back. About ten times a second it calls
+    /// the `report` that `begin` was given.
+    void poll();
+    /// Stops the route's server, if this sitting started one, once nothing more will be asked of it.
+    void release(int route);
+    /// Closes the run file. Throws if anything could not be written.
+    void end(bool completed);
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace isoprobe

@@ -1,0 +1,165 @@
+#include "engine/report/document/route_pairs_report.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/base/json_merge.h"
+#include "engine/base/json_values.h"
+#include "engine/base/text.h"
+#include "engine/report/document/text_layout.h"
+#include "engine/report/document/wording.h"
+
+namespace isoprobe {
+namespace {
+
+using PairFinding = RoutePair::Finding;
+
+Routing routing_of(const Analysis& analysis, const EvalResult& result) {
+    return analyse_routing(analysis, result, request_prices(analysis, result.eval));
+}
+
+Metric between(const EvalResult& result, const Routing& routing, int first, int second) {
+    return routing.agreement[&result.of_route(first) - result.routes.data()]
+                            [&result.of_route(second) - result.routes.data()];
+}
+
+std::string amount(double cost) {
+    return cost >= 1 ? fmt::format("{:.2f}", cost) : fmt::format("{:.2g}", cost);
+}
+
+std::vector<std::string> sharing_routes(const Suite& suite, const CacheMisses& misses) {
+    std::vector<std::string> names;
+    for (const auto& [route, share] : misses.shares) names.push_back(suite.routes[route].name);
+    return names;
+}
+
+std::string eval_routing_text(const Analysis& analysis, const EvalResult& result) {
+    const Suite& suite = *analysis.suite;
+    const Routing routing = routing_of(analysis, result);
+    std::string text;
+    if (!result.pairs.empty() && !has_only_scores(result)) {
+        Table table{{"pair", "finding", "p", "agree across", "within each"}};
+        for (const RoutePair& pair : result.pairs) {
+            table.push_back({join(route_names(suite, {pair.first, pair.second}), " / "),
+                             pair_verdict(result, pair),
+                             pair.p && !pair.is_deterministic ? fmt::format("{:.2g}", *pair.p) : "–",
+                             percent(between(result, routing, pair.first, pair.second)),
+                             percent(between(result, routing, pair.first, pair.first)) + ", " +
+                                 percent(between(result, routing, pair.second, pair.second))});
+        }
+        text = format_table(table, 4, 2);
+    }
+    if (routing.cache && (!text.empty() || routing.cache->as_routed.rate > 0))
+        text += paragraph(join(cache_sentences(suite, *routing.cache), " "), 4);
+    return text.empty()
+               ? ""
+               : "\n" + paragraph("Routing and caching of " + suite.evals[result.eval].name, 2) + text;
+}
+
+OrderedJson misses_json(const Suite& suite, const CacheMisses& misses) {
+    OrderedJson shares = OrderedJson::object();
+    for (const auto& [route, share] : misses.shares) shares[suite.routes[route].name] = share;
+    return {{"miss_rate", misses.rate}, {"cost_per_million", or_null(misses.cost)}, {"shares", shares}};
+}
+
+OrderedJson cache_json(const Suite& suite, const CacheForecast& cache) {
+    OrderedJson json = misses_json(suite, cache.as_routed);
+    json["shares_assumed"] = cache.shares_assumed;
+    json["left_out"] = route_names(suite, cache.left_out);
+    json["restricted"] = cache.restricted ? misses_json(suite, *cache.restricted) : OrderedJson();
+    json["saving_per_million"] = or_null(cache.saving);
+    return json;
+}
+
+}  // namespace
+
+std::string pair_verdict(const EvalResult& result, const RoutePair& pair) {
+    if (pair.finding == PairFinding::Differs) return "real difference";
+    if (pair.finding == PairFinding::NotTestedYet) return "not tested yet";
+    if (pair.finding == PairFinding::NoDifferenceFound)
+        return pair.is_deterministic ? "equal outputs" : "no difference found";
+    return result.of_route(pair.first).ok == 0 || result.of_route(pair.second).ok == 0 ? "no replies"
+                                                                                       : "too few rollouts";
+}
+
+std::string pair_sentence(const Suite& suite, const EvalResult& result, const RoutePair& pair) {
+    const std::string both = list_in_words(route_names(suite, {pair.first, pair.second}));
+    if (pair.finding == PairFinding::NoDifferenceFound && pair.is_deterministic)
+        return both + " gave the same output to every case, every time.";
+    if (pair.finding == PairFinding::NoDifferenceFound) {
+        return fmt::format(
+            "{}: no difference found beyond their own noise (p = {:.2g}). {}", both, pair.p.value_or(1),
+            pair.p.value_or(1) <= 0.05
+                ? "That p is small, but not small enough among this many pairs; use more rollouts."
+                : "That does not show them the same.");
+    }
+    if (pair.finding != PairFinding::Differs) return both + ": " + pair_verdict(result, pair) + ".";
+    std::vector<std::string> cases;
+    for (const int index : pair.cases) cases.push_back(suite.evals[result.eval].cases[index].name);
+    const std::string which = printable(join(cases), 80);
+    if (pair.is_deterministic)
+        return fmt::format("{} each repeat themselves, yet differ on {}: {}.", both,
+                           counted(std::ssize(cases), "case"), which);
+    return fmt::format("{} differ beyond their own noise (p = {:.2g}), most on case {}.", both,
+                       pair.p.value_or(1), which);
+}
+
+std::vector<std::string> cache_sentences(const Suite& suite, const CacheForecast& cache) {
+    std::vector<std::string> shares;
+    for (const auto& [route, share] : cache.as_routed.shares)
+        shares.push_back(suite.routes[route].name + " " + percent(share));
+    const std::string traffic =
+        fmt::format("with {}traffic {}", cache.shares_assumed ? "assumed " : "", join(shares));
+    std::vector<std::string> sentences{
+        cache.as_routed.rate == 0
+            ? fmt::format("A cache that assumes equal outputs would have had no miss in this run, {}.",
+                          traffic)
+            : fmt::format("A cache that assumes equal outputs would miss {} of repeated requests, {}.",
+                          percent(cache.as_routed.rate), traffic)};
+    if (cache.as_routed.cost > 0) {
+        sentences.push_back(fmt::format("At the routes' prices those misses cost {} in a million lookups.",
+                                        amount(cache.as_routed.cost.value_or(0))));
+    }
+    if (cache.restricted) {
+        sentences.push_back(
+            fmt::format("Kept to {}, it would {}{}.", list_in_words(sharing_routes(suite, *cache.restricted)),
+                        cache.restricted->rate == 0 ? "have had no miss in this run"
+                                                    : "miss " + percent(cache.restricted->rate),
+                        cache.saving > 0 ? ", which saves " + amount(cache.saving.value_or(0)) : ""));
+    }
+    if (!cache.left_out.empty()) {
+        sentences.push_back(fmt::format("This leaves out {}, for want of replies or of a `share`.",
+                                        list_in_words(route_names(suite, cache.left_out))));
+    }
+    return sentences;
+}
+
+std::string with_routing_text(const std::string& report, const Analysis& analysis) {
+    std::string sections;
+    for (const EvalResult& result : analysis.evals) sections += eval_routing_text(analysis, result);
+    const std::size_t gap = report.rfind("\n\n");
+    return std::string(report).insert(gap == std::string::npos ? report.size() : gap + 1, sections);
+}
+
+std::string with_routing_json(const std::string& report, const Analysis& analysis) {
+    const Suite& suite = *analysis.suite;
+    const std::vector<std::string_view> lines = split(report, '\n');
+    std::string merged;
+    for (const EvalResult& result : analysis.evals) {
+        const Routing routing = routing_of(analysis, result);
+        const auto pair_json = [&](const RoutePair& pair) {
+            return OrderedJson{{"routes", route_names(suite, {pair.first, pair.second})},
+                               {"finding", replace_all(pair_verdict(result, pair), " ", "-")},
+                               {"p", or_null(pair.p)},
+                               {"agreement", or_null(between(result, routing, pair.first, pair.second))}};
+        };
+        merged += merge_json_objects(
+            lines.at(result.eval),
+            dump(OrderedJson{{"pairs", list(result.pairs, pair_json)},
+                             {"cache", routing.cache ? cache_json(suite, *routing.cache) : OrderedJson()}}));
+    }
+    return merged;
+}
+
+}  // namespace isoprobe

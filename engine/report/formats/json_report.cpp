@@ -1,0 +1,256 @@
+#include "engine/report/formats/json_report.h"
+
+#include "engine/analysis/redacted.h"
+#include "engine/base/json_values.h"
+#include "engine/base/text.h"
+#include "engine/base/time.h"
+#include "engine/report/document/wording.h"
+#include "engine/report/formats/findings_json.h"
+
+namespace isoprobe {
+namespace {
+
+/// Every pair of the commonest variants is listed; each rarer one is set against the commonest alone.
+constexpr std::size_t variants_paired_fully = 8;
+
+OrderedJson by_level(const ByLevel<Metric>& metrics) {
+    OrderedJson object;
+    for (const Level level : all_levels) object[name_of(level)] = or_null(metrics[level]);
+    return object;
+}
+
+OrderedJson interval_json(const std::optional<Interval>& interval) {
+    return interval ? OrderedJson::array({interval->low, interval->high}) : OrderedJson();
+}
+
+OrderedJson pass_rate_json(const PassRate& rate) {
+    return {{"mean", or_null(rate.mean)},
+            {"p10", or_null(rate.p10)},
+            {"p5", or_null(rate.p5)},
+            {"worst", or_null(rate.worst)},
+            {"per_rollout", rate.per_rollout},
+            {"interval", interval_json(rate.rerun)},
+            {"new_cases_interval", interval_json(rate.new_cases)},
+            {"unsteady", rate.unsteady}};
+}
+
+OrderedJson budget_json(const std::optional<Budget>& budget) {
+    if (!budget) return nullptr;
+    return {{"pass_rate", budget->pass_rate},
+            {"rollouts", budget->rollouts},
+            {"false_alarm", budget->false_alarm},
+            {"detectable_drop", budget->detectable_drop},
+            {"provisional", budget->provisional}};
+}
+
+OrderedJson logprobs_json(const std::optional<LogprobEvidence>& evidence) {
+    if (!evidence) return nullptr;
+    return {{"cases_compared", evidence->cases_compared},
+            {"cases_moved", evidence->cases_moved},
+            {"largest_spread",
+             or_null(evidence->cases_compared > 0 ? Metric(evidence->largest_spread) : std::nullopt)},
+            {"tokens_checked", evidence->tokens_checked},
+            {"tokens_below_top", evidence->tokens_below_top}};
+}
+
+class EvalJson {
+public:
+    EvalJson(const Analysis& analysis, const EvalResult& result)
+        : analysis_(analysis), suite_(*analysis.suite), eval_(suite_.evals[result.eval]), result_(result) {}
+
+    OrderedJson build() const {
+        OrderedJson report{
+            {"schema", 1},
+            {"function", suite_.function},
+            {"version", or_null(suite_.version)},
+            {"eval", eval_.name},
+            {"run", analysis_.path},
+            {"time", format_time(analysis_.created_us, "%FT%TZ")},
+            {"git_commit", or_null(analysis_.git_commit)},
+            {"state",
+             std::array{"unfinished", "finished", "cancelled"}.at(static_cast<std::size_t>(analysis_.state))},
+            {"cancelled_by", or_null(analysis_.cancelled_by)},
+            {"shard", analysis_.shard ? OrderedJson{{"number", analysis_.shard->number},
+                                                    {"count", analysis_.shard->count}}
+                                      : OrderedJson()},
+            {"vantages", replies_by_vantage(result_)},
+            {"merge_notes", merge_notes(analysis_)},
+            {"level", name_of(eval_.level)},
+            {"gate", gate()},
+            {"cases_left_out", eval_.cases_left_out},
+            {"evals_left_out", suite_.evals_left_out},
+            {"scored_again", analysis_.scored_again},
+            {"routes", list(result_.routes, [&](const RouteResult& each) { return route(each); })},
+            {"untested_fallbacks", names(analysis_.untested_fallbacks)},
+            {"traffic_weighted_pass_rate", or_null(result_.traffic_weighted_rate)},
+            {"judge", judge()},
+            {"scoring_faults", analysis_.scoring_faults},
+            {"baseline_notes", analysis_.baseline_notes},
+            {"calibration", calibration()},
+            {"compatible",
+             list(result_.compatible, [&](const std::vector<int>& group) { return names(group); })},
+            {"largest_group_tied", result_.largest_group_tied},
+            {"divergent", names(result_.divergent)},
+            {"unknown", names(result_.unknown)},
+            {"differs", pairs(RoutePair::Finding::Differs)},
+            {"too_few_rollouts", pairs(RoutePair::Finding::TooFewRollouts)},
+            {"outliers", names(result_.outliers)}};
+        add_findings_json(analysis_, result_, report);
+        report["varying_cases"] = varying_cases();
+        return report;
+    }
+
+private:
+    OrderedJson names(const std::vector<int>& routes) const { return route_names(suite_, routes); }
+
+    OrderedJson gate() const {
+        OrderedJson gate = gate_json(result_.gate.checks);
+        gate["summary"] = lower_case(verdict_line(result_.gate.verdict, suite_, result_.eval));
+        return gate;
+    }
+
+    OrderedJson route(const RouteResult& measured) const {
+        const Route& spec = suite_.routes[measured.route];
+        auto served = measured.served;
+        for (const char* always : {"model", "fingerprint", "region"}) served[always];
+        return {
+            {"name", spec.name},
+            {"region", or_null(spec.region)},
+            {"fallback", spec.fallback},
+            {"cases", eval_.cases.size()},
+            {"rollouts", eval_.rollouts},
+            {"ok", measured.ok},
+            {"errors", measured.errors},
+            {"cached", measured.cached},
+            {"replayed", measured.replayed},
+            {"missing", measured.missing()},
+            {"unscored", measured.unscored},
+            {"retries", measured.retries},
+            {"throttled", measured.throttled},
+            {"unmatched", measured.unmatched},
+            {"empty", measured.empty},
+            {"cases_without_reply", measured.cases_without_reply},
+            {"finish_reasons", measured.finish_reasons},
+            {"error_messages", measured.error_messages},
+            {"stopped", or_null(measured.stopped)},
+            {"notes", measured.notes},
+            {"served", served},
+            {"attributes", measured.attributes},
+            {"gate", {{"pass_rate", or_null(measured.gate)}, {"verdict", name_of(measured.verdict)}}},
+            {"pass_rate", pass_rate_json(measured.pass_rate)},
+            {"pass_hat", measured.pass_hat},
+            {"stability", name_of(measured.stability)},
+            {"doubt", or_null(measured.evidence.doubt)},
+            {"divergence_bound",
+             {{"repeat", or_null(measured.repeat_bound)}, {"new_case", or_null(measured.new_case_bound)}}},
+            {"identical", by_level(measured.identical)},
+            {"pairwise_agreement", by_level(measured.pairwise_agreement)},
+            {"logprobs", logprobs_json(measured.logprobs)},
+            {"splits", splits_json(measured)},
+            {"budget", budget_json(measured.budget)}};
+    }
+
+    OrderedJson judge() const {
+        if (!result_.judge) return nullptr;
+        return {{"outputs", result_.judge->outputs},
+                {"split", result_.judge->split},
+                {"agreement", or_null(result_.judge->agreement)}};
+    }
+
+    OrderedJson calibration() const {
+        if (!eval_.is_scored()) return nullptr;
+        const auto error_rates = [](const GateErrorRates& each) {
+            return OrderedJson{{"rollouts", each.rollouts},
+                               {"false_alarm", each.false_alarm},
+                               {"detectable_drop", each.detectable_drop},
+                               {"baseline_drop", each.baseline_drop}};
+        };
+        const auto noisy = [&](const NoisyCase& each) {
+            return OrderedJson{
+                {"case", eval_.cases[each.index].name}, {"pass_rate", each.pass_rate}, {"share", each.share}};
+        };
+        const auto calibrated = [&](const RouteCalibration& each) {
+            return OrderedJson{{"name", suite_.routes[each.route].name},
+                               {"pass_rate", each.gate},
+                               {"by_rollouts", list(each.by_rollouts, error_rates)},
+                               {"noisy_cases", list(each.noisy_cases, noisy)}};
+        };
+        const Calibration& found = result_.calibration;
+        return {{"pass_rate", or_null(found.gate)},
+                {"routes", list(found.routes, calibrated)},
+                {"warnings", found.warnings}};
+    }
+
+    OrderedJson pairs(RoutePair::Finding finding) const {
+        OrderedJson array = OrderedJson::array();
+        for (const RoutePair& pair : result_.pairs) {
+            if (pair.finding != finding) continue;
+            array.push_back(
+                {{"routes", names({pair.first, pair.second})},
+                 {"p", or_null(pair.p)},
+                 {"outright", pair.is_deterministic},
+                 {"cases", list(pair.cases, [&](int index) { return eval_.cases[index].name; })}});
+        }
+        return array;
+    }
+
+    OrderedJson variant(const Variant& found) const {
+        OrderedJson counts = OrderedJson::object();
+        for (std::size_t column = 0; column < found.counts.size(); ++column) {
+            if (found.counts[column] > 0)
+                counts[suite_.routes[result_.routes[column].route].name] = found.counts[column];
+        }
+        return {{"text", found.compared}, {"counts", counts}};
+    }
+
+    static OrderedJson divergences(const std::vector<Variant>& variants) {
+        OrderedJson array = OrderedJson::array();
+        for (std::size_t second = 1; second < variants.size() && !is_redacted(variants[0]); ++second) {
+            for (std::size_t first = 0; first < (second < variants_paired_fully ? second : 1); ++first) {
+                array.push_back({{"variants", {first, second}}});
+                array.back().update(divergence_json(first_divergence(variants[first], variants[second])));
+            }
+        }
+        return array;
+    }
+
+    OrderedJson varying_cases() const {
+        OrderedJson array = OrderedJson::array();
+        for (std::size_t index = 0; index < result_.cases.size(); ++index) {
+            const std::vector<Variant>& variants = result_.cases[index].variants;
+            if (variants.size() < 2) continue;
+            array.push_back({{"case", eval_.cases[index].name},
+                             {"variants", list(variants, [&](const Variant& each) { return variant(each); })},
+                             {"partings", divergences(variants)}});
+        }
+        return array;
+    }
+
+    const Analysis& analysis_;
+    const Suite& suite_;
+    const Eval& eval_;
+    const EvalResult& result_;
+};
+
+}  // namespace
+
+OrderedJson gate_json(const std::vector<Check>& checks) {
+    const auto check_json = [](const Check& check) {
+        return OrderedJson{{"check", check.name},
+                           {"eval", check.eval},
+                           {"route", check.route},
+                           {"result", name_of(check.result)},
+                           {"reason", or_null(check.reason)}};
+    };
+    return {{"verdict", name_of(verdict_of(checks))},
+            {"reasons", reasons_of(checks)},
+            {"checks", list(checks, check_json)}};
+}
+
+std::string json_report(const Analysis& analysis) {
+    std::string lines;
+    for (const EvalResult& result : analysis.evals) lines += dump(EvalJson(analysis, result).build()) + "\n";
+    return lines;
+}
+
+}  // namespace isoprobe

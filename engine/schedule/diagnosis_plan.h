@@ -1,0 +1,40 @@
+// Everything about a diagnosis that is settled before its first request.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/store/run.h"
+
+namespace isoprobe {
+
+struct DiagnosisOptions {
+    std::vector<std::string> routes;  ///< empty takes all, fallbacks included
+    std::optional<int> cases;         ///< most to survey, in each eval
+    std::optional<int> rounds;
+    std::optional<int> background;
+    std::uint64_t seed = 1;
+};
+
+inline constexpr int fewest_rounds = 8;  ///< seven wins are the least that the sign test can accept
+inline constexpr int most_background = 63;
+
+struct RouteBudget {
+    std::int64_t requests = 0;  ///< if every experiment is needed, and all its filler
+    std::int64_t retries = 0;
+    int at_once = 0;
+};
+
+struct DiagnosisPlan {
+    Suite suite;  ///< cut down to the routes and cases to be surveyed, with no scorer or gate
+    DiagnosisDesign design;
+    std::vector<RouteBudget> budgets;  ///< by route
+    std::uint64_t seed = 1;
+    std::vector<std::string> notes;  ///< on how the cases were picked
+};
+
+/// Takes the cases that were fragile in `earlier`, if it is given. Throws InputError.
+DiagnosisPlan plan_diagnosis(Suite suite, const DiagnosisOptions& options, const Run* earlier = nullptr);
+
+}  // namespace isoprobe

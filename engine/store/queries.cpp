@@ -1,0 +1,37 @@
+#include "engine/store/queries.h"
+
+#include <algorithm>
+
+#include "engine/store/run_tables.h"
+
+namespace isoprobe {
+
+std::map<int, double> mean_request_prices(const std::string& run_path, const Suite& suite, int eval) {
+    const std::vector<Route>& routes = suite.routes;
+    std::map<int, double> prices;
+    if (std::ranges::none_of(routes, [](const Route& route) { return route.price.has_value(); }))
+        return prices;
+    const sqlite::Database database = open_run_file(run_path);
+    sqlite::Statement means = database.prepare(
+        "SELECT route, avg(prompt_tokens), avg(coalesce(cached_tokens, 0)), avg(completion_tokens) FROM "
+        "observations WHERE eval = ? AND purpose = 'measure' AND status = 'ok' AND prompt_tokens IS NOT NULL "
+        "AND completion_tokens IS NOT NULL GROUP BY route");
+    for (means.with(eval); means.next();) {
+        const auto route = static_cast<int>(means.integer(0));
+        if (const std::optional<Price>& price = routes.at(route).price)
+            prices[route] = price->of(means.real(1), means.real(2), means.real(3));
+    }
+    return prices;
+}
+
+std::optional<std::string> recorded_request(const std::string& run_path, int eval, int route,
+                                            int case_index) {
+    const sqlite::Database database = open_run_file(run_path);
+    sqlite::Statement request = database.prepare(
+        "SELECT content FROM observations JOIN bodies ON bodies.id = request WHERE eval = ? AND route = ? "
+        "AND case_index = ? AND purpose = 'measure' ORDER BY status != 'ok', observations.id LIMIT 1");
+    if (!request.with(eval, route, case_index).next()) return std::nullopt;
+    return std::string(request.text(0));
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,78 @@
+#include "engine/store/resumed_run.h"
+
+#include <fmt/format.h>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/store/run_tables.h"
+#include "engine/store/suite_change.h"
+
+namespace isoprobe {
+
+ResumedRun::ResumedRun(const std::string& path) : path_(path), database_(open_run_file(path)) {
+    const bool has_experiments =
+        database_.integer(
+            "SELECT EXISTS (SELECT 1 FROM observations WHERE purpose IN ('warm-up', 'experiment'))") != 0;
+    if (!meta("redacted").empty())
+        throw InputError({path}, "a redacted copy cannot be resumed", "Use the run that it was made from");
+    if (meta("source") == "merge")
+        throw InputError({path}, "a merged run cannot be resumed", "Resume its parts, and merge them again");
+    if (!meta("source").empty() || !parse_number(meta("seed")) || has_experiments)
+        throw InputError({path}, "only a run that `isoprobe eval` began can be resumed", "Begin a new run");
+}
+
+std::string ResumedRun::meta(std::string_view key) const {
+    return read_meta(database_, key);
+}
+
+Suite ResumedRun::suite() const {
+    return decode_suite(meta("suite"));
+}
+
+bool ResumedRun::skipped_fallbacks() const {
+    return database_.prepare("SELECT 1 FROM events WHERE kind = ?")
+        .with(name_of(Event::Kind::RouteSkipped))
+        .next();
+}
+
+std::string ResumedRun::first_changed_case(const Suite& suite) const {
+    sqlite::Statement rows = database_.prepare(
+        "SELECT name, (SELECT content FROM bodies WHERE id = messages), (SELECT content FROM bodies WHERE id "
+        "= expected) "
+        "FROM cases WHERE eval = ? ORDER BY case_index");
+    for (int index = 0; index < std::ssize(suite.evals); ++index) {
+        const Eval& eval = suite.evals[index];
+        rows.with(index);
+        for (const Case& each : eval.cases) {
+            if (!rows.next()) return printable(eval.dataset) + " has more cases";
+            if (rows.text(0) != each.name || rows.text(1) != encode_messages(each.messages) ||
+                rows.text(2) != each.expected.value_or(""))
+                return fmt::format("case {} of {} differs", in_quotes(rows.text(0)), printable(eval.dataset));
+        }
+        if (rows.next()) return printable(eval.dataset) + " has fewer cases";
+    }
+    return "";
+}
+
+void ResumedRun::require_same(const Suite& suite) const {
+    std::string change = changed_setting(this->suite(), suite);
+    if (change.empty()) change = first_changed_case(suite);
+    if (!change.empty())
+        throw InputError({path_}, "the suite has changed since this run began: " + change,
+                         "Undo that, or begin a new run");
+}
+
+std::optional<int> ResumedRun::attempts_if_unanswered(int route, const Slot& slot) {
+    attempts_.with(slot.eval, slot.rollout, route, slot.case_index, name_of(slot.purpose), slot.arm).next();
+    const auto attempts = attempts_.integer(1) == 1 ? std::nullopt : std::optional<int>(attempts_.integer(0));
+    attempts_.reset();  // an open read would keep the writer's log from being folded
+    return attempts;
+}
+
+std::int64_t ResumedRun::replies(int route) const {
+    return database_.integer(fmt::format(
+        "SELECT count(*) FROM observations WHERE route = {} AND purpose = 'measure' AND status = 'ok'",
+        route));
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "engine/store/records.h"
+#include "engine/store/shard.h"
+#include "engine/store/sqlite.h"
+
+namespace isoprobe {
+
+/// What a run file holds already, looked up slot by slot, so that resuming takes no more memory than running.
+class ResumedRun {
+public:
+    /// Throws InputError unless it is a run that `eval` began.
+    explicit ResumedRun(const std::string& path);
+
+    /// Empty if the run has no such entry.
+    std::string meta(std::string_view key) const;
+    std::uint64_t seed() const { return std::stoull(meta("seed")); }
+    std::optional<Shard> shard() const { return parse_shard(meta("shard")); }
+    /// Without its cases.
+    Suite suite() const;
+    bool skipped_fallbacks() const;
+    /// Throws InputError, naming what differs. How a route is reached, paced and paid for may change.
+    void require_same(const Suite& suite) const;
+
+    /// Nothing if the slot has an `ok` reply.
+    std::optional<int> attempts_if_unanswered(int route, const Slot& slot);
+    std::int64_t replies(int route) const;
+
+private:
+    std::string first_changed_case(const Suite& suite) const;
+
+    std::string path_;
+    sqlite::Database database_;
+    sqlite::Statement attempts_ = database_.prepare(
+        "SELECT max(attempt), max(status = 'ok') FROM observations "
+        "WHERE eval = ? AND rollout = ? AND route = ? AND case_index = ? AND purpose = ? AND arm = ?");
+};
+
+}  // namespace isoprobe

@@ -1,0 +1,125 @@
+#include "engine/workflows/baseline.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "engine/analysis/changes/comparison_sentences.h"
+#include "engine/analysis/changes/run_pair.h"
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/store/run_tables.h"
+#include "engine/store/soundness.h"
+
+namespace isoprobe {
+
+namespace {
+
+std::filesystem::path folder_of(const std::string& run_path) {
+    return std::filesystem::absolute(run_path).parent_path();
+}
+
+std::optional<NamedBaseline> baseline_declared_by(const std::string& run_path) {
+    const sqlite::Database database = open_run_file(run_path);
+    try {
+        return read_declaration(database, decode_suite(read_meta(database, "suite"))).baseline;
+    } catch (const std::exception& error) {
+        refuse_damaged_run(run_path, error.what());
+    }
+}
+
+/// Empty if it is not a run.
+std::string id_of_run(const std::string& path) try {
+    return read_meta(open_run_file(path), "run_id");
+} catch (const InputError&) {
+    return "";
+}
+
+void require_comparable(const Run& baseline, const Suite& suite) {
+    if (baseline.diagnosis)
+        throw InputError({baseline.path}, "this is a diagnosis, which asked only a few fragile cases",
+                         "Name a run of `isoprobe eval`");
+    if (!baseline.is_whole())
+        throw InputError({baseline.path}, "this is only " + baseline.shard->in_words(),
+                         "Join the shards with `isoprobe merge`, and name that run");
+    const Run planned = blank_run(suite);
+    const std::vector<Match> evals = match_evals(*baseline.suite, suite);
+    for (int index = 0; index < std::ssize(suite.evals); ++index) {
+        const auto match = std::ranges::find(evals, index, &Match::after);
+        if (match != evals.end()) {
+            const RunPair pair(baseline, planned, *match);
+            if (pair.new_eval.is_scored() && !pair.old_eval.is_scored()) {
+                throw InputError({baseline.path},
+                                 "it has no scores for the eval " + in_quotes(pair.new_eval.name),
+                                 "Score it with `isoprobe score RUN SUITE`");
+            }
+            if (!pair.cases.empty() && !pair.routes.empty()) continue;
+        }
+        throw InputError({baseline.path},
+                         "it shares no case or no route with the eval " + in_quotes(suite.evals[index].name),
+                         "Take a run of this suite as the baseline, or pick an eval with --dataset");
+    }
+}
+
+}  // namespace
+
+BaselineCheck::BaselineCheck(const std::string& path, const std::string& continued, const Suite& suite,
+                             std::string run_path)
+    : run_path_(std::move(run_path)) {
+    if (!continued.empty()) named_ = baseline_declared_by(continued);
+    if (!path.empty()) {
+        const std::string declared_id = named_ && continued == run_path_ ? named_->run_id : "";
+        open(path, suite);
+        if (!declared_id.empty() && declared_id != reader_->run().id)
+            throw InputError({run_path_}, "it was begun with another baseline",
+                             "Resume it without --baseline, or begin a new run");
+        if (reader_->run().id == id_of_run(run_path_))
+            throw InputError({path}, "a run cannot be its own baseline", "Name an earlier run");
+    } else if (named_ && !named_->path.empty()) {
+        const std::string declared = folder_of(continued) / named_->path;
+        if (id_of_run(declared) == named_->run_id) open(std::filesystem::proximate(declared), suite);
+    }
+}
+
+void BaselineCheck::open(const std::string& path, const Suite& suite) {
+    reader_ = std::make_unique<RunReader>(path);
+    const Run& baseline = reader_->run();
+    require_comparable(baseline, suite);
+    named_ = {std::filesystem::proximate(path, folder_of(run_path_)), baseline.id};
+    const std::vector<Route>& earlier = baseline.suite->routes;
+    for (int route = 0; route < std::ssize(suite.routes); ++route) {
+        const auto found = std::ranges::find(earlier, suite.routes[route].name, &Route::name);
+        if (suite.routes[route].fallback && found != earlier.end() &&
+            !baseline.route_statuses[found - earlier.begin()].skipped)
+            named_->fallbacks.push_back(route);
+    }
+}
+
+void BaselineCheck::record() const {
+    if (!reader_) return;
+    const Run& baseline = reader_->run();
+    const Run run = RunReader(run_path_).take();
+    const Comparison comparison = compare(baseline, run);
+    RunTables tables(run_path_);
+    tables.begin();
+    for (const EvalComparison& eval : comparison.evals) {
+        std::vector<Change> changes = eval.changes;
+        std::erase_if(changes,
+                      [](const Change& change) { return change.kind == "gate"; });  // it cannot move a reply
+        for (const RouteComparison& route : eval.routes) {
+            std::string reason = "against the baseline: " + comparison_sentence(route);
+            if (route.verdict() == Verdict::Fail) reason += ". " + changes_sentence(changes);
+            tables.insert(BaselineFinding{eval.eval, route.route, name_of(route.verdict()), reason});
+        }
+        for (int route = 0; route < std::ssize(run.route_statuses); ++route) {
+            if (std::ranges::count(eval.new_routes, run.suite->routes[route].name) > 0)
+                tables.insert(BaselineFinding{eval.eval, route, name_of(Verdict::Inconclusive),
+                                              "against the baseline, which lacks this route"});
+        }
+        const std::string note = "The baseline of " + eval.name + " is " + baseline.path + ", on " +
+                                 counted(eval.shared_cases, "case") + ". " + coverage_sentence(eval);
+        tables.insert(BaselineFinding{eval.eval, 0, name_of(Verdict::None), std::string(trim(note))});
+    }
+    tables.commit();
+}
+
+}  // namespace isoprobe

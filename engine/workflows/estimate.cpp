@@ -1,0 +1,88 @@
+#include "engine/workflows/estimate.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+#include "engine/probe/consent.h"
+#include "engine/providers/protocol.h"
+#include "engine/schedule/backlog.h"
+#include "engine/store/run.h"
+
+namespace isoprobe {
+namespace {
+
+Spending spending_on(const Route& route, const std::vector<Message>& messages, const Sampling& sampling,
+                     int times) {
+    const TokenGuess tokens = guess_tokens(route, messages, sampling);
+    const std::optional<Price> price = price_of(route);
+    Spending spending{times, times * tokens.prompt, std::nullopt, std::nullopt, std::nullopt};
+    if (tokens.most_reply) spending.most_reply_tokens = times * *tokens.most_reply;
+    if (!price) return spending;
+    spending.prompt_cost = price->of(spending.prompt_tokens, 0, 0);
+    if (tokens.most_reply || price->output == 0)
+        spending.most_cost = price->of(spending.prompt_tokens, 0, spending.most_reply_tokens.value_or(0));
+    return spending;
+}
+
+RouteEstimate estimate_route(const Suite& suite, int index, const ProbeOptions& options,
+                             ResumedRun* earlier) {
+    const Route& route = suite.routes[index];
+    RouteEstimate found{route.name};
+    const bool is_part = earlier != nullptr || options.shard;
+    for (const Eval& eval : suite.evals) {
+        const Sampling sampling = eval.sampling_for(route);
+        for (std::string& note : sending_notes(route, sampling)) {
+            if (std::ranges::count(found.notes, note) == 0) found.notes.push_back(std::move(note));
+        }
+        if (is_part) continue;
+        for (const Case& each : eval.cases)
+            found.spending += spending_on(route, each.messages, sampling, eval.rollouts);
+    }
+    Backlog backlog(suite, index, options, earlier);
+    for (std::optional<Request> ask; is_part && (ask = backlog.next());)
+        found.spending += spending_on(route, ask->messages, ask->sampling, 1);
+    if (!options.send_canaries) return found;
+    for (const Request& ask : backlog.canaries()) {
+        found.spending += spending_on(route, ask.messages, ask.sampling, 1);
+        ++found.canaries;
+    }
+    return found;
+}
+
+}  // namespace
+
+Spending& Spending::operator+=(const Spending& other) {
+    const auto add = [](std::optional<double>& sum, const std::optional<double>& term) {
+        sum = sum && term ? std::optional(*sum + *term) : std::nullopt;
+    };
+    requests += other.requests;
+    prompt_tokens += other.prompt_tokens;
+    add(most_reply_tokens, other.most_reply_tokens);
+    add(prompt_cost, other.prompt_cost);
+    add(most_cost, other.most_cost);
+    return *this;
+}
+
+Estimate estimate(const Suite& suite, ProbeOptions options) {
+    require_holdable(suite);
+    if (options.shard) require_divisible(suite, *options.shard);
+    const std::shared_ptr<ResumedRun> earlier = open_resumed_run(suite, options);
+    Estimate found;
+    for (int index = 0; index < std::ssize(suite.routes); ++index) {
+        if (suite.routes[index].fallback && !options.include_fallbacks) continue;
+        found.total +=
+            found.routes.emplace_back(estimate_route(suite, index, options, earlier.get())).spending;
+    }
+    found.notes = actions_needing_consent(suite, options);
+    for (const Eval& eval : suite.evals) {
+        if (!eval.scorer.judge.empty())
+            found.notes.push_back(
+                fmt::format("the judge of {} is not counted: it gets {} for each distinct output",
+                            in_quotes(eval.name), counted(eval.scorer.repeats, "request")));
+    }
+    return found;
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,144 @@
+#include "engine/workflows/redacted_copy.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "engine/analysis/replies.h"
+#include "engine/base/error.h"
+#include "engine/base/files.h"
+#include "engine/base/temporary_folder.h"
+#include "engine/base/text.h"
+#include "engine/providers/secret_names.h"
+#include "engine/receipts/run_evidence.h"
+#include "engine/store/placeholder.h"
+#include "engine/store/run_reader.h"
+#include "engine/store/run_tables.h"
+#include "engine/workflows/redacted_suite.h"
+
+namespace isoprobe {
+namespace {
+
+/// The original is attached as `run`. Observations and scores hold numbers and the ids of texts.
+constexpr const char* kept_rows = R"sql(
+INSERT INTO main.meta SELECT key, value FROM run.meta WHERE key IN (
+    'run_id', 'created_us', 'isoprobe_version', 'seed', 'git_commit', 'source', 'shard', 'diagnosis',
+    'merged_runs', 'sittings', 'shard_pause_us');
+INSERT INTO main.meta VALUES ('redacted', '1');
+INSERT INTO main.observations SELECT * FROM run.observations;
+INSERT INTO main.scores SELECT * FROM run.scores;
+INSERT INTO main.judgements SELECT * FROM run.judgements;
+
+-- What a backend said of itself, a vantage label, and a blank reply, which must still count as empty.
+INSERT INTO main.bodies SELECT id, sha256, CASE WHEN
+       id IN (SELECT served FROM run.observations)
+    OR CASE WHEN id IN (SELECT attributes FROM run.observations)
+            THEN json_remove(CAST(content AS TEXT), '$.vantage') = '{}' END
+    OR (trim(CAST(content AS TEXT), char(9, 10, 11, 12, 13, 32)) = '' AND NOT instr(content, x'00'))
+    THEN content END FROM run.bodies;
+
+INSERT INTO main.events SELECT id, time_us, route, kind, CASE
+    WHEN kind IN ('run-cancelled', 'route-note', 'route-concurrency') THEN detail
+    WHEN kind IN ('route-stopped', 'scoring-failed') THEN '[redacted]'
+    WHEN kind = 'checks' THEN json_object('checks', json_extract(detail, '$.checks'))
+    WHEN kind = 'baseline' THEN json_object(
+        'eval', json_extract(detail, '$.eval'), 'verdict', json_extract(detail, '$.verdict'),
+        'reason', 'against its baseline: ' || json_extract(detail, '$.verdict'))
+    ELSE '' END FROM run.events;
+)sql";
+
+/// Sameness as JSON and as answers cannot be told from the hashes of the bytes, so it is kept beside them.
+void keep_forms(const sqlite::Database& copy, const Suite& suite) {
+    copy.execute(
+        "CREATE TABLE main.redacted_forms (eval INTEGER NOT NULL, output INTEGER NOT NULL, tool_calls "
+        "INTEGER, "
+        "json TEXT NOT NULL, answer TEXT)");
+    sqlite::Statement add = copy.prepare("INSERT INTO main.redacted_forms VALUES (?, ?, nullif(?, 0), ?, ?)");
+    sqlite::Statement replies = copy.prepare(
+        "SELECT output, tool_calls, (SELECT content FROM run.bodies WHERE id = output), "
+        "(SELECT content FROM run.bodies WHERE id = tool_calls) "
+        "FROM run.observations WHERE eval = ? AND output IS NOT NULL GROUP BY output, tool_calls");
+    for (int eval = 0; eval < std::ssize(suite.evals); ++eval) {
+        const ReplyForms forms_of(suite.evals[eval]);
+        for (replies.with(eval); replies.next();) {
+            const ByLevel<Replies::Form> forms =
+                forms_of(repair_utf8(replies.text(2)), repair_utf8(replies.text(3)));
+            const Replies::Form& answer = forms[Level::Answer];
+            add.run(eval, replies.integer(0), replies.integer(1), short_hash(forms[Level::ParsedJson].text),
+                    answer.is_answer ? std::optional(short_hash(answer.text)) : std::nullopt);
+        }
+    }
+}
+
+/// True if any case got another name.
+bool keep_cases(const sqlite::Database& copy) {
+    bool renamed = false;
+    sqlite::Statement add = copy.prepare(
+        "INSERT INTO main.cases SELECT eval, case_index, ?, messages, expected, fields FROM run.cases "
+        "WHERE eval = ? AND case_index = ?");
+    for (auto rows = copy.prepare("SELECT name, eval, case_index FROM run.cases"); rows.next();) {
+        const std::string name = redacted_name(rows.text(0));
+        renamed = renamed || name != rows.text(0);
+        add.run(name, rows.integer(1), rows.integer(2));
+    }
+    return renamed;
+}
+
+/// A receipt cannot be edited, so one that may quote a text is left out.
+std::vector<Receipt> receipts_to_keep(const RunEvidence& run, bool cases_renamed) {
+    // An earlier release stored, and signed, a query that may hold a key.
+    if (std::ranges::any_of(run.suite().routes,
+                            [](const Route& route) { return without_secrets(route).url != route.url; }))
+        return {};
+    const bool companions_quote =
+        cases_renamed || has_text_parameters(run.suite()) || run.meta("source") == "import";
+    std::vector<Receipt> kept;
+    for (const std::string& envelope : run.envelopes()) {
+        Receipt receipt = read_receipt(envelope);
+        const bool is_test = receipt.kind == receipt_kind::test;
+        // Such a receipt vouches only for the names as they were.
+        if (is_test && cases_renamed && read_test(receipt).record.gate.settings_digest.empty()) return {};
+        if (is_test || receipt.kind == receipt_kind::scoring || !companions_quote)
+            kept.push_back(std::move(receipt));
+    }
+    return kept;
+}
+
+void fill_copy(const std::string& run_path, const std::string& draft) {
+    const RunEvidence run(run_path);
+    write_file(draft, "");
+    const sqlite::Database copy(draft);
+    copy.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
+                             run_file_application_id, run_file_version, run_file_schema));
+    copy.prepare("ATTACH ? AS run").run(std::filesystem::absolute(run_path).string());
+    copy.execute(std::string("BEGIN;") + kept_rows);
+    copy.prepare("INSERT INTO main.meta VALUES ('suite', ?)").run(encode_suite(redacted_suite(run.suite())));
+    keep_forms(copy, run.suite());
+    const std::vector<Receipt> receipts = receipts_to_keep(run, keep_cases(copy));
+    copy.execute("COMMIT; DETACH run");
+    if (!receipts.empty()) RunEvidence(draft).store(receipts);
+}
+
+}  // namespace
+
+void write_redacted_copy(const std::string& run_path, const std::string& copy_path) {
+    require_unused(copy_path);
+    if (RunReader(run_path, RedactedCopy::Accepted).run().redacted)
+        throw InputError({run_path}, "it is redacted already", "Copy it as it is");
+    const TemporaryFolder folder;
+    const std::string draft = folder.file("run");
+    try {
+        fill_copy(run_path, draft);
+        sqlite::Database(draft).prepare("VACUUM INTO ?").run(std::filesystem::absolute(copy_path).string());
+    } catch (const DamagedReceipt& error) {
+        throw InputError({run_path}, std::string("a receipt cannot be read: ") + error.what(),
+                         "Copy the run again");
+    } catch (const sqlite::Error& error) {
+        std::error_code never_made;
+        std::filesystem::remove(copy_path, never_made);
+        throw InputError({copy_path}, std::string("the copy cannot be made: ") + error.what(),
+                         "Check the folder, its permissions and the free space");
+    }
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,134 @@
+#include "engine/workflows/signed_probe.h"
+
+#include <algorithm>
+#include <iostream>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/receipts/model_files.h"
+#include "engine/receipts/sign_run.h"
+#include "engine/receipts/suite_digest.h"
+#include "engine/receipts/verify.h"
+#include "engine/schedule/canaries.h"
+#include "engine/schedule/plan.h"
+#include "engine/suite/suite_file.h"
+#include "engine/workflows/baseline.h"
+#include "engine/workflows/rescore.h"
+
+namespace isoprobe {
+namespace {
+
+RunPlan plan_of(const Suite& suite, const ProbeOptions& options) {
+    RunPlan plan{options.suite_path};
+    plan.capped = options.caps.cost ||
+                  (options.caps.requests && *options.caps.requests < complete_test_requests(suite));
+    try {
+        if (!plan.suite_path.empty()) plan.suite_digest = suite_digest(load_suite(plan.suite_path));
+    } catch (const InputError&) {
+        // The file runs only with this run's flags, so no guard can be asked of it.
+        plan.suite_path.clear();
+    }
+    if (!plan.suite_path.empty()) plan.model_files = stamp_model_files(suite, plan.suite_path);
+    plan.all_cases = plan.suite_digest.empty() || plan.suite_digest == suite_digest(suite);
+    return plan;
+}
+
+/// Signing again would put our name to whatever was done to the file in between.
+void require_untouched(const std::string& run_path) {
+    const Verification found = verify({run_path}, {}, Unsigned::Passes);
+    if (found.intact()) return;
+    throw InputError({run_path}, "it no longer matches its receipts: " + found.problems[0].text,
+                     "Start a new run");
+}
+
+bool sign_after(const SendRequests& send, const Suite& suite, const RunPlan& plan, ProbeOptions options,
+                const ProgressReport& report, const SigningFault& complain) {
+    std::optional<SigningKey> named_key;
+    if (!named_signing_key(options.signing_key).empty()) named_key = find_signing_key(options.signing_key);
+    options.sampling_signature = sampling_signature(suite);
+    std::optional<PendingRun> pending = announce_run(options.run_path, plan, suite);
+    const auto withdraw = [&] {
+        if (pending) pending->settle();
+    };
+    const auto sign = [&] {
+        try {
+            sign_run(options.run_path, plan, named_key ? *named_key : own_or_passing_key(complain),
+                     std::move(pending));
+        } catch (const std::exception& error) {
+            complain(std::string("signing failed: ") + error.what());
+        }
+    };
+    bool started = false;
+    try {
+        const bool ran = send(options, [&](const Progress& progress) {
+            started = started || progress.started;
+            report(progress);
+        });
+        ran ? sign() : withdraw();
+        return ran;
+    } catch (...) {
+        started ? sign() : withdraw();  // a divergence that came before the fault still counts
+        throw;
+    }
+}
+
+}  // namespace
+
+bool sends_canaries(const Suite& suite) {
+    return suite.determinism.required || suite.routes.size() > 1;
+}
+
+std::int64_t complete_test_requests(const Suite& suite) {
+    const std::int64_t canaries = sends_canaries(suite) ? std::ssize(canary_requests()) : 0;
+    return (Plan(suite, 1).size() + canaries) * std::ssize(suite.routes);
+}
+
+void warn_on_stderr(const std::string& fault) {
+    std::cerr << "warning: " << printable(fault, 600) << '\n';
+}
+
+SigningKey own_or_passing_key(const SigningFault& complain) {
+    try {
+        return find_signing_key("");
+    } catch (const InputError& error) {
+        complain(std::string("the run is signed with a throwaway key, which nobody trusts: ") + error.what());
+        return SigningKey::generate();
+    }
+}
+
+bool probe_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
+                    const ProgressReport& report, const SigningFault& complain) {
+    if (options.resume) require_untouched(options.run_path);
+    const BaselineCheck baseline(options.baseline_path, options.resume ? options.run_path : "", suite,
+                                 options.run_path);
+    const auto send = [&](ProbeOptions probing, const ProgressReport& watched) {
+        probing.send_canaries = sends_canaries(suite);
+        probing.baseline = baseline.named();
+        if (!probe(suite, probing, cancelled, watched)) return false;
+        baseline.record();
+        return true;
+    };
+    return sign_after(send, suite, plan_of(suite, options), options, report, complain);
+}
+
+void score_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
+                    const ProgressReport& report) {
+    std::optional<SigningKey> named_key;
+    if (!named_signing_key(options.signing_key).empty()) named_key = find_signing_key(options.signing_key);
+    const Verification before = verify({options.run_path}, {});
+    score_again(suite, options, cancelled, report);
+    if (cancelled || before.receipts.empty()) return;
+    if (!before.intact())
+        return warn_on_stderr("the new scores are not signed, since the run did not match its receipts: " +
+                              before.problems[0].text);
+    sign_scoring(options.run_path, named_key ? *named_key : own_or_passing_key(warn_on_stderr));
+}
+
+bool send_and_sign(const Suite& suite, const ProbeOptions& options, const ProgressReport& report,
+                   const SendRequests& send) {
+    RunPlan plan = plan_of(suite, options);
+    plan.all_cases = false;
+    return sign_after(send, suite, plan, options, report, warn_on_stderr);
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "engine/receipts/keys.h"
+#include "engine/workflows/evaluate.h"
+
+namespace isoprobe {
+
+/// Fingerprints are for comparing: a lone route that need not be deterministic is spared the canaries.
+bool sends_canaries(const Suite& suite);
+/// The fewest requests that a run with every route takes.
+std::int64_t complete_test_requests(const Suite& suite);
+
+/// Told why a run's receipts are missing or worth less. The run itself is never lost for that.
+using SigningFault = std::function<void(const std::string&)>;
+void warn_on_stderr(const std::string& fault);
+/// With no key to be had, the receipts are still intact, and a divergence still reaches the guard.
+SigningKey own_or_passing_key(const SigningFault& complain);
+
+/// `probe`, as the programs run it for a user's suite: whatever came is compared with the run's baseline, is
+/// signed, and enters the ledger beside `options.suite_path`. Throws InputError before anything is sent if a
+/// key or a baseline was named and cannot be used.
+bool probe_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
+                    const ProgressReport& report, const SigningFault& complain = warn_on_stderr);
+
+/// `score_again`, with a receipt for the new scores and gates if the run is signed and intact.
+void score_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
+                    const ProgressReport& report);
+
+/// Writes a run file as `probe` does. False if it was cancelled before there was one.
+using SendRequests = std::function<bool(const ProbeOptions&, const ProgressReport&)>;
+/// The same for a run that is no test, such as a diagnosis: to the guard it can only add a divergence.
+bool send_and_sign(const Suite& suite, const ProbeOptions& options, const ProgressReport& report,
+                   const SendRequests& send);
+
+}  // namespace isoprobe
