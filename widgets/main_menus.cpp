@@ -89,9 +89,8 @@ void MainWindow::write_redacted_run() {
     const QString path = ask_where_to_save(*this, "redacted", {run_files});
     if (path.isEmpty()) return;
     exporting_.add([this, path, run = session().analysis()->path] {
-        write_redacted_copy(run, path.toStdString());
-        return [this, path] {
-            messages_->show_message("Wrote " + path + ". " + to_qt(redacted_copy_caveat), false);
+        return [this, path, caveat = write_redacted_copy(run, path.toStdString())] {
+            messages_->show_message("Wrote " + path + ". " + to_qt(caveat), false);
         };
     });
 }

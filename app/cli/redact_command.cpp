@@ -12,8 +12,8 @@ void add_redact_command(CommandTable& table) {
     };
     auto& paths = table.hold<Paths>();
     const Command command = table.add("redact", "Copy a run without its prompts and replies", [&paths] {
-        write_redacted_copy(paths.run, paths.copy);
-        std::cerr << "The copy is in " << paths.copy << ". " << redacted_copy_caveat << '\n';
+        const std::string caveat = write_redacted_copy(paths.run, paths.copy);
+        std::cerr << "The copy is in " << paths.copy << ". " << caveat << '\n';
         return ExitDone;
     });
     command.text("RUN", paths.run, "A .isoprobe file").required();

@@ -79,7 +79,7 @@ Analysis probe_and_report(const RunFlags& flags, const Suite& suite) {
     std::cerr << "The run is in " << probing.run_path << '\n';
     Analysis analysis = print_report(probing.run_path, flags.format);
     if (!probing.suite_path.empty() &&
-        any_route(analysis, [](const RouteResult& route) { return route.missing() > route.replayed; }))
+        any_route(analysis, [](const RouteResult& route) { return route.missing() > 0; }))
         std::cerr << "To ask again for what is missing: isoprobe eval " << probing.suite_path << " --resume "
                   << probing.run_path << '\n';
     return analysis;

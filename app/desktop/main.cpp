@@ -49,8 +49,7 @@ int export_run(const ExportRequest& request) {
     }
     if (!request.redact)
         throw InputError({request.path}, "a run file is exported only as a redacted copy", "Add --redact");
-    write_redacted_copy(request.run, request.path);
-    std::cerr << redacted_copy_caveat << '\n';
+    std::cerr << write_redacted_copy(request.run, request.path) << '\n';
     return ExitDone;
 }
 

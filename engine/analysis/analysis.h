@@ -48,9 +48,10 @@ inline bool is_over_missing_limit(std::int64_t missing, std::int64_t planned) {
 
 /// How far a route's replies could show that it repeats itself.
 struct RepeatEvidence {
-    int fewest_usable = 0;  ///< replies to any one case
-    int warm_cases = 0;     ///< whose every reply was a hit in the server's prompt cache
-    std::string doubt;      ///< why equal replies would verify nothing; it continues the route's name
+    int fewest_usable = 0;        ///< replies to any one case
+    int warm_cases = 0;           ///< whose every reply was a hit in the server's prompt cache
+    int prefix_cached_cases = 0;  ///< others that were mostly cached, as by a shared system prompt
+    std::string doubt;            ///< why equal replies would verify nothing; it continues the route's name
 };
 
 struct RouteResult {

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "engine/base/error.h"
+#include "engine/providers/thinking.h"
 
 namespace isoprobe {
 namespace {
@@ -75,7 +76,9 @@ private:
 
 }  // namespace
 
-ByLevel<Replies::Form> ReplyForms::operator()(const std::string& text, const std::string& tool_calls) const {
+ByLevel<Replies::Form> ReplyForms::operator()(const std::string& output,
+                                              const std::string& tool_calls) const {
+    const std::string text = without_thinking(output);  // older runs store it in their outputs
     const std::string parsed_calls = tool_calls.empty() ? "" : canonical_tool_calls(tool_calls);
     const std::optional<std::string> answer = extract_(has_rule_ ? scored_text(text, tool_calls) : text);
     const Replies::Form bytes = with_tool_calls(text, tool_calls);

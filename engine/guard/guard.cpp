@@ -149,7 +149,7 @@ private:
                                        printable(check.name), printable(check.eval));
         }
         const std::vector<DivergenceFinding> findings = standing_findings(test.record);
-        Names sound;
+        Names sound, untested;
         for (const std::string& route : answer_.routes) {
             const std::string lack = shortfall(test.record, route, subject_.rules);
             const auto varies = [&](const DivergenceFinding& finding) {
@@ -160,6 +160,9 @@ private:
             } else if (std::ranges::none_of(findings, varies)) {
                 answer_.uncovered.push_back(route);
                 answer_.reasons.push_back(route + " " + lack);
+            } else if (const RouteRecord* now = test.record.find(route);
+                       now == nullptr || now->stability != Stability::Varying) {
+                untested.push_back(route);
             }
         }
         answer_.groups = group_by_findings(answer_.routes, sound, findings, test.record);
@@ -174,6 +177,13 @@ private:
         }
         answer_.finding_keys.assign(keys.begin(), keys.end());
         if (!answer_.groups.divergent.empty()) find_acceptance();
+        if (!answer_.accepted) return;
+        // An earlier variation halts a route that this test missed. Once that is accepted, nothing else
+        // would.
+        for (const std::string& route : untested) {
+            answer_.uncovered.push_back(route);
+            answer_.reasons.push_back(route + " " + shortfall(test.record, route, subject_.rules));
+        }
     }
 
     void find_acceptance() {

@@ -116,6 +116,13 @@ public:
         if (records_.empty())
             throw InputError({options.paths[0]}, "no record is left to import",
                              "Check the values given to --where");
+        for (const auto& [column, value] : options.filters) {
+            // A misspelt route would otherwise be left out of the gate.
+            if (!kept_values_.contains(std::string(trim(value))))
+                throw InputError({options.paths[0]},
+                                 "no record that is kept has " + in_quotes(column + "=" + value),
+                                 "Check its spelling, or leave out that --where");
+        }
         sources_[0].has("rollout") ? rank_rollouts() : count_rollouts();
         require_holdable(suite_);
     }
@@ -199,6 +206,8 @@ private:
                 Placed place{&source, number};
                 LoggedRecord record = place.read();
                 if (!source.passes_filters(record.row)) continue;
+                for (std::string& value : source.filtered_values(record.row))
+                    kept_values_.insert(std::move(value));
                 const std::string name = record.require("case");
                 place.route = routes(source.has("route") ? record.require("route") : "imported");
                 place.case_index = cases(name);
@@ -285,6 +294,7 @@ private:
     std::vector<ImportSource> sources_;
     Suite suite_;
     Numbering rollouts_;
+    std::set<std::string> kept_values_;
     AttributeColumns attributes_;
     std::map<std::pair<int, int>, std::size_t> prompts_;
     std::vector<Placed> records_;

@@ -34,10 +34,18 @@ ImportSource::ImportSource(DatasetIndex rows, const ImportOptions& options) : ro
 }
 
 bool ImportSource::passes_filters(const Row& row) const {
-    return std::ranges::all_of(allowed_, [&](const auto& filter) {
-        const auto cell = row.cells.find(filter.first);
-        return filter.second.contains(cell == row.cells.end() ? "" : std::string(trim(cell->second.text)));
-    });
+    return std::ranges::equal(
+        allowed_, filtered_values(row),
+        [](const auto& filter, const std::string& value) { return filter.second.contains(value); });
+}
+
+std::vector<std::string> ImportSource::filtered_values(const Row& row) const {
+    std::vector<std::string> values;
+    for (const auto& [column, allowed] : allowed_) {
+        const auto cell = row.cells.find(column);
+        values.emplace_back(cell == row.cells.end() ? "" : trim(cell->second.text));
+    }
+    return values;
 }
 
 std::optional<std::string> ImportSource::value(const Row& row, const std::string& field) const {

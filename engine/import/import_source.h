@@ -17,6 +17,8 @@ public:
     /// Parses it anew.
     Row row(std::size_t number) const { return rows_.row(number); }
     bool passes_filters(const Row& row) const;
+    /// What the row has in the columns that are filtered on.
+    std::vector<std::string> filtered_values(const Row& row) const;
     bool has(const std::string& field) const { return fields_.contains(field); }
     std::optional<std::string> value(const Row& row, const std::string& field) const;
     /// The cells that no field takes.

@@ -84,6 +84,8 @@ void add_chat_piece(Json& choice, StreamedParts& calls, const Json& piece) {
     for (const char* key : {"content", "refusal", "reasoning", "reasoning_content"})
         append(message[key], member(delta, key));
     for (const Json& call : member(delta, "tool_calls")) add_call_piece(calls, call);
+    if (const Json& call = member(delta, "function_call"); call.is_object())
+        add_call_piece(calls, {{"function", call}});
     append(choice["logprobs"]["content"], member(member(piece, "logprobs"), "content"));
 }
 
@@ -116,6 +118,9 @@ Reply read_chat(const Json& body) {
         const Json& function = member(call, "function");
         if (!call.is_null()) add_tool_call(reply, member(function, "name"), member(function, "arguments"));
     }
+    // The answer to a request with `functions`.
+    if (const Json& call = member(message, "function_call"); call.is_object() && reply.tool_calls.empty())
+        add_tool_call(reply, member(call, "name"), member(call, "arguments"));
     reply.logprobs = read_logprobs(member(member(choice, "logprobs"), "content"));
     return reply;
 }

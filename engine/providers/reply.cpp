@@ -41,7 +41,8 @@ std::string common_finish_reason(const std::string& reason) {
     for (const auto& [word, others] : synonyms) {
         if (given == word || std::ranges::count(others, given) > 0) return word;
     }
-    return reason;
+    // A redacted copy keeps the reason, so it must not be a sentence that quotes the prompt.
+    return reason.size() > 64 || reason.find(' ') != std::string::npos ? "other" : reason;
 }
 
 std::string replay_evidence(const Headers& headers) {

@@ -68,7 +68,7 @@ inline bool is_broken_off(std::string_view finish_reason) {
            finish_reason == "insufficient_system_resource" || finish_reason == "network_error";
 }
 
-/// OpenAI's word for a provider's finish reason, or "refusal" or "malformed". An unknown one stays as it is.
+/// OpenAI's word for a provider's finish reason, or "refusal" or "malformed". An unknown word stays as it is.
 std::string common_finish_reason(const std::string& reason);
 
 /// The header by which a gateway says that it replayed a stored answer; empty if there is none.

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "engine/analysis/changes/run_pair.h"
 #include "engine/analysis/variance/agreement.h"
 #include "engine/analysis/variance/similarity.h"
 #include "engine/base/error.h"
 #include "engine/receipts/findings.h"
 #include "engine/receipts/run_evidence.h"
+#include "engine/receipts/suite_digest.h"
 #include "engine/store/placeholder.h"
 #include "engine/store/run_reader.h"
 
@@ -110,6 +112,60 @@ bool has_returned(const RouteRecord& route, const TestRecord& last, const std::v
     return returned && last_change_returned != true;
 }
 
+bool asks_alike(const Suite& now, const Eval& eval, const Suite& then, const Eval& earlier) {
+    return eval.name == earlier.name && eval.sampling == earlier.sampling && eval.level == earlier.level &&
+           eval.extract == earlier.extract &&
+           suite_digest({.routes = now.routes}) == suite_digest({.routes = then.routes});
+}
+
+/// The cases that got one output from the route each time in both runs, but not the same one.
+Names changed_cases(const Replies& now, const Replies& then, int route) {
+    const auto only_output = [&](const Replies& replies, int index) -> const std::string* {
+        const std::vector<Tally> forms = tally(replies.forms(route, index));
+        return forms.size() == 1 && forms[0].count > 1 ? &replies.form_text(forms[0].form) : nullptr;
+    };
+    Names cases;
+    for (const Match each : match_cases(then.eval(), now.eval())) {
+        const Case& asked = now.eval().cases[each.after];
+        const std::string *before = only_output(then, each.before), *after = only_output(now, each.after);
+        if (before != nullptr && after != nullptr && *before != *after &&
+            asked.messages == then.eval().cases[each.before].messages)
+            cases.push_back(redacted_name(asked.name));
+    }
+    return cases;
+}
+
+/// A run of only some cases has no digest of outputs to compare, so it is set against the last test's file.
+std::vector<Drift> drift_of_some_cases(const Run& run, const TestRecord& record, const PastTest& last) try {
+    const Run earlier = RunReader(last.run_path).take();
+    std::vector<Drift> found;
+    if (earlier.id != last.test.receipt.heading.run_id) return found;
+    for (const Match evals : match_evals(*earlier.suite, *run.suite)) {
+        const Replies now(run, evals.after), then(earlier, evals.before);
+        if (!asks_alike(now.suite(), now.eval(), then.suite(), then.eval())) continue;
+        for (int route = 0; route < std::ssize(record.routes); ++route) {
+            const RouteRecord& ours = record.routes[route];
+            const RouteRecord* theirs = last.test.record.find(ours.name);
+            if (theirs == nullptr || theirs->stability != Stability::Stable ||
+                ours.stability == Stability::Varying ||
+                std::ranges::count(found, ours.name, &Drift::route) > 0)
+                continue;
+            Names cases = changed_cases(now, then, route);
+            if (cases.empty()) continue;
+            cases.resize(std::min(cases.size(), most_cases_named));
+            found.push_back({.route = ours.name,
+                             .since_epoch = last.test.record.test_epoch,
+                             .outputs_changed = true,
+                             .halts = true,
+                             .cases = cases,
+                             .attributes = reported_changes(theirs->reported, ours.reported)});
+        }
+    }
+    return found;
+} catch (const InputError&) {
+    return {};  // the file is gone
+}
+
 }  // namespace
 
 std::vector<Drift> find_drift(const Run& run, const TestRecord& record, const Ledger& ledger,
@@ -117,6 +173,14 @@ std::vector<Drift> find_drift(const Run& run, const TestRecord& record, const Le
     const double max_age = run.suite->determinism.max_age_seconds;
     const std::vector<PastTest> past =
         read_past(ledger, suite_digest, RunEvidence(run.path).meta("run_id"), record.test_epoch, max_age);
+    if (!record.all_cases) {
+        // Where the last test itself saw a drift, other outputs may be the rollback.
+        const bool has_standard = !past.empty() &&
+                                  record.test_epoch - past[0].test.record.test_epoch <= max_age &&
+                                  std::ranges::none_of(past[0].test.record.drift, &Drift::halts);
+        return has_standard && !run.diagnosis ? drift_of_some_cases(run, record, past[0])
+                                              : std::vector<Drift>();
+    }
     std::map<const PastTest*, std::optional<Run>> pairings;
     std::vector<Drift> found;
     for (int index = 0; index < std::ssize(record.routes); ++index) {

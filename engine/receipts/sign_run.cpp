@@ -54,8 +54,7 @@ public:
 
     void enter(const std::string& path) {
         Ledger ledger(path, Ledger::Access::Append);
-        if (record_.all_cases)
-            record_.drift = find_drift(reader_.run(), record_, ledger, heading_.suite_digest);
+        record_.drift = find_drift(reader_.run(), record_, ledger, heading_.suite_digest);
         std::vector<Receipt> sealed;
         ledger.append_run(reader_.run().path, [&](const ChainLink& link) { return sealed = seal(link); });
         receipts_ = std::move(sealed);
@@ -114,9 +113,10 @@ void enter_ledger(Signing& signing, const std::string& run_path, const RunPlan& 
     std::vector<std::string> settled;
     for (const PendingNote& note : abandoned_runs(plan.suite_path, signing.function())) {
         std::error_code gone;
-        const bool is_own = std::filesystem::equivalent(note.run_path, run_path, gone);
+        const bool is_own = plan.resumes && std::filesystem::equivalent(note.run_path, run_path, gone);
         if (!is_own && !signing.is_complete()) continue;
-        if (!is_own) enter_abandoned(note, plan.suite_path, key);
+        if (!std::filesystem::equivalent(note.run_path, run_path, gone))
+            enter_abandoned(note, plan.suite_path, key);
         settled.push_back(note.path);
     }
     signing.enter(ledger_path(plan.suite_path));

@@ -16,6 +16,7 @@ struct RunPlan {
     bool capped = false;    ///< a cap may have been meant to end it early
     bool signed_later = false;
     FileStamps model_files;
+    bool resumes = false;
 };
 
 /// Tells the guard that a run has begun. Nothing if the run enters no ledger, or if that cannot be written

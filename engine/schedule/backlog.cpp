@@ -57,6 +57,7 @@ std::shared_ptr<ResumedRun> open_resumed_run(const Suite& suite, ProbeOptions& o
                          "it is " + (earlier->shard() ? earlier->shard()->in_words() : "a whole run") +
                              ", not " + options.shard->in_words(),
                          "Resume it without --shard, or name that shard's file");
+    earlier->find_replays();
     options.shard = earlier->shard();
     options.include_fallbacks = !earlier->skipped_fallbacks();
     options.seed = earlier->seed();

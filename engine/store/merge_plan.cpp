@@ -35,7 +35,8 @@ RunPart read_part(const std::string& path) try {
                  .merging = run.merging,
                  .created_us = run.created_us,
                  .first_us = database.integer("SELECT min(started_us) FROM observations"),
-                 .last_us = database.integer("SELECT max(started_us) FROM observations")};
+                 .last_us = database.integer("SELECT max(started_us) FROM observations"),
+                 .has_baseline = run.declared.baseline.has_value()};
     std::string ids = read_meta(database, "merged_runs");
     if (ids.empty()) ids = read_meta(database, "run_id");
     for (const std::string_view id : split(ids, ',')) part.run_ids.emplace_back(id);

@@ -21,6 +21,7 @@ struct RunPart {
     RunState state = RunState::Unfinished;
     Merging merging;
     std::int64_t created_us = 0, first_us = 0, last_us = 0;
+    bool has_baseline = false;
     std::string name;                 ///< such as "shard 2 of 3" or "sitting 2"
     std::vector<int> first_rollouts;  ///< by eval: where its rollout 0 lies in the merged run
 };

@@ -4,6 +4,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
 #include "engine/store/suite_change.h"
 
@@ -62,17 +63,36 @@ void ResumedRun::require_same(const Suite& suite) const {
                          "Undo that, or begin a new run");
 }
 
+void ResumedRun::find_replays() {
+    if (database_.integer("SELECT count(reply_id) = count(DISTINCT reply_id) FROM observations") == 1) return;
+    const Run run = RunReader(path_).take();
+    for (int eval = 0; eval < std::ssize(run.grids); ++eval) {
+        for (int route = 0; route < std::ssize(run.grids[eval]); ++route) {
+            const Grid& grid = run.grids[eval][route];
+            for (int cell = 0; cell < std::ssize(grid.cells); ++cell) {
+                if (grid.cells[cell].replayed)
+                    replayed_.insert({route, eval, cell / grid.rollouts, cell % grid.rollouts});
+            }
+        }
+    }
+}
+
 std::optional<int> ResumedRun::attempts_if_unanswered(int route, const Slot& slot) {
     attempts_.with(slot.eval, slot.rollout, route, slot.case_index, name_of(slot.purpose), slot.arm).next();
-    const auto attempts = attempts_.integer(1) == 1 ? std::nullopt : std::optional<int>(attempts_.integer(0));
+    const bool is_replayed = slot.purpose == Purpose::Measure &&
+                             replayed_.contains({route, slot.eval, slot.case_index, slot.rollout});
+    const auto attempts =
+        attempts_.integer(1) == 1 && !is_replayed ? std::nullopt : std::optional<int>(attempts_.integer(0));
     attempts_.reset();  // an open read would keep the writer's log from being folded
     return attempts;
 }
 
 std::int64_t ResumedRun::replies(int route) const {
-    return database_.integer(fmt::format(
-        "SELECT count(*) FROM observations WHERE route = {} AND purpose = 'measure' AND status = 'ok'",
+    const std::int64_t answered = database_.integer(fmt::format(
+        "SELECT count(*) FROM (SELECT max(attempt), status FROM observations WHERE route = {} AND purpose = "
+        "'measure' GROUP BY eval, rollout, case_index) WHERE status = 'ok'",
         route));
+    return answered - std::ranges::count(replayed_, route, [](const auto& slot) { return slot[0]; });
 }
 
 }  // namespace isoprobe

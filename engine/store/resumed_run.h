@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <set>
+
 #include "engine/store/records.h"
 #include "engine/store/shard.h"
 #include "engine/store/sqlite.h"
@@ -22,8 +25,12 @@ public:
     /// Throws InputError, naming what differs. How a route is reached, paced and paid for may change.
     void require_same(const Suite& suite) const;
 
-    /// Nothing if the slot has an `ok` reply.
+    /// Reads the whole run if a reply's id recurs, so that the replies which a cache replayed are asked for
+    /// again.
+    void find_replays();
+    /// Nothing if the slot has an `ok` reply that was not replayed.
     std::optional<int> attempts_if_unanswered(int route, const Slot& slot);
+    /// How many slots need no further request.
     std::int64_t replies(int route) const;
 
 private:
@@ -31,8 +38,9 @@ private:
 
     std::string path_;
     sqlite::Database database_;
+    std::set<std::array<int, 4>> replayed_;  // by route, eval, case and rollout
     sqlite::Statement attempts_ = database_.prepare(
-        "SELECT max(attempt), max(status = 'ok') FROM observations "
+        "SELECT max(attempt), status = 'ok' FROM observations "
         "WHERE eval = ? AND rollout = ? AND route = ? AND case_index = ? AND purpose = ? AND arm = ?");
 };
 

@@ -21,7 +21,7 @@ namespace isoprobe {
 /// Each distinct value is held once and known by its index. Index 0 is the empty value.
 using ValueId = std::int32_t;
 
-/// How one (route, case, rollout) ended: its `ok` attempt if it has one, else its last.
+/// How one (route, case, rollout) ended, which is by its last attempt.
 struct Outcome {
     std::int16_t attempts = 0;  ///< 0 if it was never sent
     Status status = Status::Error;

@@ -72,7 +72,7 @@ InputError unwritable_run(const std::string& path, const std::string& reason) {
 void require_unused(const std::string& path) {
     if (is_name_taken(path))
         throw InputError({path}, "this file exists, and a run is never overwritten",
-                         "Name another, or delete it");
+                         "Name another. A run that was cut short goes on with `isoprobe eval --resume`");
     for (const char* ending : log_endings) {
         if (!path.empty() && is_name_taken(path + ending) && !is_sqlite_log(path + ending))
             throw InputError({path + ending}, "this file exists, and the run would need its name for a log",

@@ -201,7 +201,7 @@ private:
 
     void read_attempt(const sqlite::Statement& row, Outcome& outcome) {
         if (outcome.attempts < std::numeric_limits<std::int16_t>::max()) ++outcome.attempts;
-        if (outcome.status == Status::Ok) return;
+        outcome = {.attempts = outcome.attempts};  // only a replayed reply is ever asked for again
         const std::string_view status = row.text(5);
         for (const Status known : {Status::Ok, Status::Error, Status::Cached}) {
             if (status == name_of(known)) outcome.status = known;

@@ -79,9 +79,8 @@ private:
         "?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     sqlite::Statement add_score_ = database_.prepare("INSERT INTO scores VALUES (?, ?)");
     sqlite::Statement set_score_ = database_.prepare(
-        "INSERT INTO scores SELECT id, ? FROM observations WHERE eval = ? AND route = ? AND case_index = ? "
-        "AND rollout = ? "
-        "AND purpose = 'measure' AND status = 'ok'");
+        "INSERT OR REPLACE INTO scores SELECT id, ? FROM observations WHERE eval = ? AND route = ? AND "
+        "case_index = ? AND rollout = ? AND purpose = 'measure' AND status = 'ok'");
 };
 
 }  // namespace isoprobe

@@ -167,7 +167,14 @@ private:
     static bool is_list(const Cell& cell) { return cell.is_json && cell.text.starts_with('['); }
 
     std::optional<std::string> expected_of(const Row& row, const Location& where) const {
-        if (eval_.scorer.value) return TextTemplate(*eval_.scorer.value).fill(dataset_, row, source_.scorer);
+        if (eval_.scorer.value) {
+            std::string value = TextTemplate(*eval_.scorer.value).fill(dataset_, row, source_.scorer);
+            // Every reply contains nothing, starts with it and matches it.
+            if (trim(value).empty() && needs_expected(eval_.scorer) && eval_.scorer.type != "equals")
+                throw InputError(where, "the scorer's value is empty for this row",
+                                 "Give it one, or remove the row");
+            return value;
+        }
         if (expected_columns_.empty()) return std::nullopt;
         Json list = Json::array();
         if (eval_.scorer.type == "assertions") {

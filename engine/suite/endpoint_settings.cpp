@@ -31,7 +31,10 @@ std::string variable_name(const Setting& setting, const Route& route) {
     std::ranges::transform(code, code.begin(), [](unsigned char letter) { return std::toupper(letter); });
     std::string name = replace_all(setting.text(), "{region}", code);
     // The value is not echoed: it may be the key itself.
-    if (!name.empty() && !is_variable_name(name))
+    // Some keys are valid names, but a variable's name seldom has a key's shape.
+    const bool is_pasted_key = looks_like_key(name) && std::ranges::any_of(name, ::islower) &&
+                               std::ranges::any_of(name, ::isdigit) && name.size() >= 24;
+    if (!name.empty() && (!is_variable_name(name) || (is_pasted_key && environment(name).empty())))
         setting.fail(setting.key() + " is not the name of an environment variable",
                      "Export the key, and give only the variable's name here");
     return name;

@@ -27,7 +27,11 @@ std::string canonical(const OrderedJson& value) {
 }
 
 std::string read_schema(const Setting& setting) {
-    std::string schema = canonical(setting_or_file_as_json(setting));
+    OrderedJson given = setting_or_file_as_json(setting);
+    // As a schema, OpenAI's wrapper around one has no keyword that constrains, so any reply would fit it.
+    if (given.contains("json_schema")) given = OrderedJson(given["json_schema"]);
+    if (given.contains("schema") && !given.contains("properties")) given = OrderedJson(given["schema"]);
+    std::string schema = canonical(given);
     try {
         const JsonSchema checked(schema);
     } catch (const std::invalid_argument& error) {

@@ -73,8 +73,9 @@ Webhook::Webhook(std::string url, const std::string& suite_path, const GuardAnsw
 }
 
 Webhook::Told Webhook::state_of(const GuardAnswer& answer) const {
-    return {name_of(answer.verdict),
-            sha256_hex(join(answer.allowed_routes) + "\n" + join(answer.groups.divergent)),
+    // Where determinism is not required, a divergence changes nothing that a caller may do.
+    const Names divergent = answer.verdict == GuardVerdict::NotRequired ? Names() : answer.groups.divergent;
+    return {name_of(answer.verdict), sha256_hex(join(answer.allowed_routes) + "\n" + join(divergent)),
             answer.test && !news_of_drift(answer).empty() ? answer.test->receipt.digest : told_.drift,
             failing_checks(answer.budget)};
 }

@@ -60,6 +60,20 @@ void require_comparable(const Run& baseline, const Suite& suite) {
     }
 }
 
+/// What a reader should know even where no route regressed.
+std::string note_on(const EvalComparison& eval, const std::string& baseline_path) {
+    std::string note = "The baseline of " + eval.name + " is " + baseline_path + ", on " +
+                       counted(eval.shared_cases, "case") + ".";
+    if (const std::string coverage = coverage_sentence(eval); !coverage.empty()) note += " " + coverage;
+    if (std::ranges::any_of(eval.routes, &RouteComparison::single_rollout))
+        note += " Only first rollouts could be compared, which a burst can mislead.";
+    for (const RouteComparison& route : eval.routes) {
+        if (std::ranges::any_of(route.moved, &MovedCase::broke))
+            note += " On " + route.name + ": " + printable(moved_case_lines(route)[0], 600);
+    }
+    return note;
+}
+
 }  // namespace
 
 BaselineCheck::BaselineCheck(const std::string& path, const std::string& continued, const Suite& suite,
@@ -115,9 +129,7 @@ void BaselineCheck::record() const {
                 tables.insert(BaselineFinding{eval.eval, route, name_of(Verdict::Inconclusive),
                                               "against the baseline, which lacks this route"});
         }
-        const std::string note = "The baseline of " + eval.name + " is " + baseline.path + ", on " +
-                                 counted(eval.shared_cases, "case") + ". " + coverage_sentence(eval);
-        tables.insert(BaselineFinding{eval.eval, 0, name_of(Verdict::None), std::string(trim(note))});
+        tables.insert(BaselineFinding{eval.eval, 0, name_of(Verdict::None), note_on(eval, baseline.path)});
     }
     tables.commit();
 }

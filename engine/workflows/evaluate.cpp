@@ -99,7 +99,7 @@ bool probe(const Suite& suite, const ProbeOptions& options, const std::atomic<bo
     ProbeOptions metered = options;  // so that a judge spends under the same caps
     if (!metered.meter) metered.meter = std::make_shared<Meter>(options.caps);
     if (!collect(suite, metered, cancelled, report)) return false;
-    if (std::ranges::any_of(suite.evals, [](const Eval& eval) { return is_deferred(eval.scorer); }))
+    if (options.resume || std::ranges::any_of(suite.evals, is_deferred, &Eval::scorer))
         score_new_replies(suite, metered, cancelled, report);
     return true;
 }

@@ -121,7 +121,7 @@ void fill_copy(const std::string& run_path, const std::string& draft) {
 
 }  // namespace
 
-void write_redacted_copy(const std::string& run_path, const std::string& copy_path) {
+std::string write_redacted_copy(const std::string& run_path, const std::string& copy_path) {
     require_unused(copy_path);
     if (RunReader(run_path, RedactedCopy::Accepted).run().redacted)
         throw InputError({run_path}, "it is redacted already", "Copy it as it is");
@@ -139,6 +139,14 @@ void write_redacted_copy(const std::string& run_path, const std::string& copy_pa
         throw InputError({copy_path}, std::string("the copy cannot be made: ") + error.what(),
                          "Check the folder, its permissions and the free space");
     }
+    const bool lost_signature =
+        RunEvidence(draft).envelopes().empty() && !RunEvidence(run_path).envelopes().empty();
+    return std::string(
+               "It keeps each text's hash, from which a short text can be guessed, and the names of routes, "
+               "models and cases.") +
+           (lost_signature
+                ? " It is not signed, since the run's receipts cover a name or a query that had to go."
+                : "");
 }
 
 }  // namespace isoprobe

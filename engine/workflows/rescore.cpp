@@ -92,13 +92,13 @@ private:
         std::map<std::pair<int, std::string>, std::size_t> submitted;
         std::vector<std::pair<std::optional<double>*, std::size_t>> awaited;
         for (auto& [output, score] : scores_) {
-            if (score) continue;
             const std::string text = text_of(output);
             const std::optional<std::string> answer = extract_(text);
             if (!answer || fails_unseen(scorer, flaw_of(*answer, run_.texts[output.finish_reason]))) {
                 score = 0;
                 continue;
             }
+            if (score) continue;
             const auto [entry, is_new] = submitted.try_emplace({output.case_index, text}, submitted.size());
             if (is_new) job_.submissions.push_back({output.case_index, text, *answer, {}});
             awaited.emplace_back(&score, entry->second);
@@ -181,7 +181,8 @@ void adopt_eval(Eval& stored, const Eval& current, const std::string& path) {
     adopted.prompt = stored.prompt;
     adopted.sampling = stored.sampling;
     adopted.rollouts = stored.rollouts;
-    adopted.cases_left_out = stored.cases_left_out;
+    adopted.cases_left_out =
+        static_cast<int>(std::max<std::ptrdiff_t>(0, std::ssize(current.cases) - std::ssize(stored.cases)));
     adopted.cases = std::move(stored.cases);
     stored = std::move(adopted);
 }
@@ -213,6 +214,20 @@ Suite adopt_scoring(Suite stored, const Suite& current, const std::string& curre
                              "Name the suite that the run came from");
         adopt_eval(eval, *found, current_path);
     }
+    stored.evals_left_out.clear();
+    for (const Eval& eval : current.evals) {
+        if (current.evals.size() > 1 && std::ranges::count(stored.evals, eval.name, &Eval::name) == 0)
+            stored.evals_left_out.push_back(eval.name);
+    }
+    for (const DeclaredCheck& check : declare_checks(current).checks) {
+        const Route& route = current.routes[check.route];
+        const bool is_imported = stored.routes[0].api.empty();  // then its routes are the log's own
+        if (!is_imported && !route.fallback &&
+            std::ranges::count(stored.routes, route.name, &Route::name) == 0)
+            throw InputError({current_path},
+                             "it gates the route " + in_quotes(route.name) + ", which the run did not ask",
+                             "Run `isoprobe eval` for a new route");
+    }
     stored.determinism.required = stored.determinism.required || current.determinism.required;
     return stored;
 }
@@ -222,7 +237,8 @@ void score_new_replies(const Suite& suite, const ProbeOptions& options, const st
     const Run run = RunReader(options.run_path).take();
     std::list<EvalScores> evals;
     for (int index = 0; index < std::ssize(suite.evals); ++index) {
-        if (is_deferred(suite.evals[index].scorer))
+        // A resumed run may hold scores that an earlier release gave by other rules.
+        if (is_deferred(suite.evals[index].scorer) || options.resume)
             evals.emplace_back(run, ScoringJob{suite.evals[index], index, options, cancelled, report},
                                OldScores::Kept);
     }
@@ -233,7 +249,7 @@ void score_new_replies(const Suite& suite, const ProbeOptions& options, const st
         const int eval = scores.job().eval_index;
         scores.write_judgements(tables);
         for_each_reply(run, eval, [&](ReplyPlace place, const Outcome& outcome) {
-            if (const auto score = scores.of(place, outcome); score && !outcome.has_score())
+            if (const auto score = scores.of(place, outcome); score && *score != outcome.score)
                 tables.set_score(eval, place.route, place.case_index, place.rollout, *score);
         });
     }

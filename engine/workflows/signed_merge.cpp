@@ -82,7 +82,9 @@ void merge_and_sign(MergePlan plan, const std::string& path, const std::string& 
                                            : RunPlan{.suite_digest = vouching.suite_digest};
     run_plan.signed_later = !plan.joins_shards() || vouching.signed_later || !vouching.doubt.empty();
     run_plan.model_files = vouching.model_files;
-    const BaselineCheck baseline(baseline_path, plan.parts.back().path, plan.suite, path);
+    const auto held = std::ranges::find_if(plan.parts.rbegin(), plan.parts.rend(), &RunPart::has_baseline);
+    const BaselineCheck baseline(baseline_path, held == plan.parts.rend() ? "" : held->path, plan.suite,
+                                 path);
     plan.origin.baseline = baseline.named();
     write_merged_run(plan, path);
     std::optional<PendingRun> pending = announce_run(path, run_plan, plan.suite);

@@ -19,7 +19,7 @@ namespace isoprobe {
 namespace {
 
 RunPlan plan_of(const Suite& suite, const ProbeOptions& options) {
-    RunPlan plan{options.suite_path};
+    RunPlan plan{.suite_path = options.suite_path, .resumes = options.resume};
     plan.capped = options.caps.cost ||
                   (options.caps.requests && *options.caps.requests < complete_test_requests(suite));
     try {

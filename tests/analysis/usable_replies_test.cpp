@@ -74,12 +74,15 @@ private slots:
         };
         CHECK_CONTAINS(reasons(cached([](int, int) { return 1999; })), "says nothing about cold prompts");
         CHECK_CONTAINS(
-            reasons(cached([](int index, int rollout) { return index + rollout == 0 ? 0 : 1920; })),
+            reasons(cached([](int index, int rollout) { return index + rollout == 0 ? 0 : 1992; })),
             "on 29 of 30 cases");
         CHECK_TEXT(reasons(cached([](int, int rollout) { return rollout == 0 ? 0 : 1999; })), "pass");
         // A system prompt that all cases share.
         CHECK_TEXT(reasons(cached([](int, int rollout) { return rollout == 0 ? 1952 : 1999; })), "pass");
         CHECK_TEXT(reasons(cached([](int, int) { return 1024; })), "pass");
+        CHECK_TEXT(reasons(cached([](int index, int rollout) { return index + rollout == 0 ? 0 : 1920; })),
+                   "pass");
+        CHECK_CONTAINS(reasons(cached([](int index, int) { return 1900 + index; })), "on 29 of 30 cases");
         QCOMPARE(cached([](int index, int rollout) { return index < 10 && rollout == 0 ? 0 : 1999; })
                      .routes[0]
                      .new_case_bound.value(),

@@ -54,13 +54,13 @@ private slots:
                        "its own baseline");
     }
 
-    void merging_keeps_the_baseline_of_its_last_part() {
+    void merging_keeps_the_baseline_of_a_part() {
         Program cli;
         write_echo_suite(cli, good_.route("us"), 10, "rollouts: 3");
         cli.run({"eval", "--out", "base.isoprobe"});
         write_echo_suite(cli, bad_.route("us"), 10, "rollouts: 3");
-        for (const char* name : {"1.isoprobe", "2.isoprobe"})
-            cli.run({"eval", "--baseline", "base.isoprobe", "--out", name});
+        cli.run({"eval", "--baseline", "base.isoprobe", "--out", "1.isoprobe"});
+        cli.run({"eval", "--out", "2.isoprobe"});
         CHECK_TEXT(checks_in(cli.json({"merge", "1.isoprobe", "2.isoprobe", "--out", "all/m.isoprobe"})),
                    "baseline us broken");
     }
@@ -92,10 +92,87 @@ private slots:
             [](const MockRequest& request) { return chat_reply(request.prompt + " or not"); });
         write_echo_suite(cli, good_.route("us"), 10, "rollouts: 2");
         cli.run({"eval", "--out", "base.isoprobe"});
-        write_echo_suite(cli, wordy.route("us"), 10, "rollouts: 2, scorer: contains");
-        const Result result = cli.run({"eval", "--baseline", "base.isoprobe"});
-        QCOMPARE(result.code, 3);
-        CHECK_CONTAINS(result.out, "scorers");
+        for (const std::string kinder : {"scorer: contains", "extract: 'c[0-9]+'"}) {
+            write_echo_suite(cli, wordy.route("us"), 10, "rollouts: 2, " + kinder);
+            CHECK_CONTAINS(cli.json({"eval", "--baseline", "base.isoprobe"})["gate"]["reasons"][0],
+                           "different scorers or extract rules");
+        }
+    }
+
+    void a_baseline_test_that_could_not_fail_does_not_hold() {
+        Program cli;
+        write_echo_suite(cli, good_.route("us"), 10, "rollouts: 2");
+        cli.run({"eval", "--out", "base.isoprobe"});
+        write_echo_suite(cli, bad_.route("us"), 10, "rollouts: 1");
+        QCOMPARE(cli.run({"eval", "--baseline", "base.isoprobe", "--limit", "4"}).code, 3);
+        QCOMPARE(cli.run({"eval", "--baseline", "base.isoprobe", "--limit", "5"}).code, 1);
+    }
+
+    void a_scorer_that_anything_would_pass_is_refused_or_put_right() {
+        Program cli;
+        const auto score_with = [&](const std::string& scorer) {
+            const std::string suite =
+                write_echo_suite(cli, bad_.route("us"), 1, "pass_rate: 1, scorer: " + scorer);
+            cli.write("isoprobe.yml", replace_all(read_file(suite), "expected: text,", ""));
+            cli.write("cases.csv", "text,label\na,wrong\nb,\n");
+            return cli.run({"eval"});
+        };
+        CHECK_CONTAINS(score_with("{type: contains, value: '{{label}}'}").err,
+                       "cases.csv:3: the scorer's value is empty");
+        const MockProvider number([](const MockRequest&) { return chat_reply("42"); });
+        write_echo_suite(cli, number.route("us"), 1,
+                         "pass_rate: 1, scorer: {type: json-schema, schema: {name: x, strict: true, schema: "
+                         "{type: object}}}");
+        QCOMPARE(cli.run({"eval"}).code, 1);
+        cli.write("log.csv", "case,route,output,expected\n1,us,a,a\n1,EU,b,a\n");
+        CHECK_CONTAINS(cli.run({"import", "log.csv", "--where", "route=us", "--where", "route=eu", "--out",
+                                "log.isoprobe"})
+                           .err,
+                       "route=eu");
+    }
+
+    void scoring_by_a_suite_that_has_grown_says_what_the_run_lacks() {
+        Program cli;
+        write_echo_suite(cli, good_.route("us"), 3, "pass_rate: 0.9");
+        cli.run({"eval", "--out", "a.isoprobe"});
+        write_echo_suite(cli, good_.route("us"), 6, "pass_rate: 0.9");
+        CHECK_CONTAINS(cli.run({"score", "a.isoprobe", "isoprobe.yml"}).out, "Gate passed on 3 of 6 cases");
+        write_echo_suite(cli, good_.route("us") + "," + bad_.route("eu"), 3, "pass_rate: 0.9");
+        CHECK_CONTAINS(cli.run({"score", "a.isoprobe", "isoprobe.yml"}).err, "which the run did not ask");
+    }
+
+    void resuming_asks_again_for_replayed_replies_and_scores_all_by_one_rule() {
+        Program cli;
+        std::atomic<bool> caches = true;
+        const MockProvider provider([&](const MockRequest& request) {
+            return ended_reply(request.prompt, "stop",
+                               request.prompt + "-" + std::to_string(caches ? 0 : request.repeat));
+        });
+        write_echo_suite(cli, provider.route("us"), 4, "rollouts: 3, pass_rate: 1");
+        QCOMPARE(cli.run({"eval", "--out", "a.isoprobe"}).code, 3);
+        sqlite::Database(cli.path("a.isoprobe")).execute("DROP TABLE receipts; UPDATE scores SET score = 0");
+        caches = false;
+        for (int again = 0; again < 2; ++again) QCOMPARE(cli.run({"eval", "--resume", "a.isoprobe"}).code, 0);
+        QCOMPARE(provider.requests(), 12 + 8);
+    }
+
+    void a_call_in_the_older_form_is_compared() {
+        Program cli;
+        const MockProvider provider([](const MockRequest& request) {
+            Json body = Json::parse(chat_reply("One moment.").body);
+            body["choices"][0]["message"]["function_call"] = {
+                {"name", request.repeat % 2 == 0 ? "renew" : "close"}, {"arguments", "{}"}};
+            return HttpResponse{200, {}, dump(body)};
+        });
+        write_echo_suite(cli, provider.route("us"), 1, "rollouts: 2", "determinism: {required: true}");
+        QCOMPARE(cli.run({"eval"}).code, 1);
+    }
+
+    void a_key_in_the_place_of_its_variable_is_not_printed() {
+        Program cli;
+        write_echo_suite(cli, good_.route("us", "key_env: gsk_madeUp81Lm0pXv7Tt3RrYy55Ww9Aa"), 1, "");
+        const Result result = cli.run({"eval"});
+        QVERIFY(result.code == 2 && result.err.find("madeUp") == std::string::npos);
     }
 
     void an_empty_value_is_not_a_flag_left_out() {

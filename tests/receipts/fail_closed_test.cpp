@@ -146,6 +146,26 @@ private slots:
         CHECK_CONTAINS(guard.ask(now_epoch()).directive, "\"own/model.safetensors\" has changed");
     }
 
+    void an_accepted_divergence_does_not_excuse_an_outage() {
+        Regions lab;
+        lab.eu.vary();
+        lab.test();
+        QCOMPARE(lab.run({"guard", "--accept-divergence", "harmless"}).code, 0);
+        lab.eu.refuse();
+        lab.test();
+        CHECK_TEXT(lab.verdict(), "TEST_STALE");
+    }
+
+    void a_run_of_some_cases_can_show_a_drift() {
+        Regions lab;
+        lab.test();
+        lab.test({"--limit", "2"});
+        QVERIFY(lab.ask().proceeds());
+        for (Region* region : {&lab.us, &lab.eu, &lab.ap}) region->behave(wrong);
+        lab.test({"--limit", "2"});
+        CHECK_TEXT(lab.verdict(), "DIVERGENCE_DETECTED");
+    }
+
     void it_goes_by_the_same_evidence_as_the_gate() {
         for (const MockProvider::Handler& behaviour : std::vector<MockProvider::Handler>{
                  [](const MockRequest& asked) { return ended_reply(asked.prompt, "refusal"); },

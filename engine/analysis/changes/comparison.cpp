@@ -108,6 +108,7 @@ void test_first_rollouts(const Replies& replies, RouteComparison& result) {
         fixed += int{!first_passes(old_side) && first_passes(new_side)};
     }
     result.single_rollout = true;
+    result.too_small = sign_test(replies.cases(), 0) > fall_significance;
     result.p_fell = sign_test(broken, fixed);
     result.rose = sign_test(fixed, broken) <= fall_significance;
 }
@@ -124,6 +125,9 @@ void test_pass_rate(const Replies& replies, RouteComparison& result) {
     } else {
         result.p_fell = p_of_fall(result.per_rollout.before, result.per_rollout.after, replies.cases());
         result.rose = 1 - *result.p_fell <= fall_significance;
+        const std::vector<double> all_pass(result.per_rollout.before.size(), 1),
+            all_fail(result.per_rollout.after.size(), 0);
+        result.too_small = p_of_fall(all_pass, all_fail, replies.cases()) > fall_significance;
     }
     result.fell = result.p_fell <= fall_significance;
     list_moved_cases(replies, result);
@@ -144,11 +148,15 @@ void test_flakiness(const Replies& replies, RouteComparison& result) {
 }
 
 /// Where a judge is reached does not matter, and an import does not say how its scores were made.
-bool is_same_measure(Scorer before, const Scorer& after) {
+bool is_same_measure(const Eval& old_eval, const Eval& new_eval) {
+    Scorer before = old_eval.scorer;
+    const Scorer& after = new_eval.scorer;
     before.judge = after.judge;
     before.repeats = after.repeats;
     before.any_expected = after.any_expected;
-    return before == after || before.type == "recorded" || after.type == "recorded";
+    return (before == after && old_eval.extract == new_eval.extract &&
+            old_eval.extract_expected == new_eval.extract_expected) ||
+           before.type == "recorded" || after.type == "recorded";
 }
 
 RouteComparison compare_route(const RunPair& pair, Match route) {
@@ -159,7 +167,7 @@ RouteComparison compare_route(const RunPair& pair, Match route) {
     result.incomplete = lacks_too_many(pair.before, pair.eval.before, route.before, scored) ||
                         lacks_too_many(pair.after, pair.eval.after, route.after, scored) ||
                         pair.after.state != RunState::Finished;
-    result.other_scorer = scored && !is_same_measure(pair.old_eval.scorer, pair.new_eval.scorer);
+    result.other_scorer = scored && !is_same_measure(pair.old_eval, pair.new_eval);
     result.scored_once = pair.old_eval.is_scored() != pair.new_eval.is_scored();
     result.wanted_cases = static_cast<int>(pair.new_eval.cases.size());
     if (result.cases == 0) return result;
@@ -196,7 +204,7 @@ EvalComparison compare_eval(const RunPair& pair) {
 
 CheckResult RouteComparison::result() const {
     if (fell || (flakier && !rose)) return CheckResult::Broken;
-    return incomplete || scored_once || other_scorer || lacks_cases() || (!p_fell && !p_flakier)
+    return incomplete || scored_once || other_scorer || too_small || lacks_cases() || (!p_fell && !p_flakier)
                ? CheckResult::NotMade
                : CheckResult::Held;
 }

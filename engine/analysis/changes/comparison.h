@@ -45,7 +45,8 @@ struct RouteComparison {
     bool single_rollout = false;   ///< only the first rollouts were compared, which a burst can mislead
     bool incomplete = false;       ///< a run lacks over 2% of its replies, or the new one did not finish
     bool scored_once = false;      ///< only one of the runs has scores
-    bool other_scorer = false;     ///< a kinder scorer could hide a fall
+    bool other_scorer = false;     ///< a kinder scorer or `extract` could hide a fall
+    bool too_small = false;        ///< even a fall from 100% to 0% would be within the noise
     int wanted_cases = 0;          ///< those of the new run
     std::vector<MovedCase> moved;  ///< the largest fall first
 

@@ -42,7 +42,9 @@ std::string comparison_sentence(const RouteComparison& route) {
     if (route.scored_once) parts.emplace_back("only one run has scores");
     if (route.incomplete) parts.emplace_back("a run lacks over 2% of its replies, or did not finish");
     if (route.other_scorer)
-        parts.emplace_back("the runs have different scorers (`isoprobe score OLD SUITE` makes them alike)");
+        parts.emplace_back(
+            "the runs have different scorers or extract rules (`isoprobe score OLD SUITE` makes them alike)");
+    if (route.too_small) parts.emplace_back("there are too few replies for any fall to show");
     return parts.empty() ? "there is too little to compare" : join(parts, "; ");
 }
 
@@ -62,6 +64,21 @@ std::string coverage_sentence(const EvalComparison& eval) {
     if (!eval.new_routes.empty())
         parts.push_back("routes that the old run lacks (" + join(eval.new_routes) + ")");
     return parts.empty() ? "" : "Not compared: " + list_in_words(parts) + ".";
+}
+
+std::vector<std::string> moved_case_lines(const RouteComparison& route) {
+    std::vector<std::string> broke, others, lines;
+    for (const MovedCase& moved : route.moved) {
+        if (moved.broke()) {
+            broke.push_back(printable(moved.name, 60));
+        } else {
+            others.push_back(fmt::format("{} ({}/{} → {}/{})", printable(moved.name, 60), moved.passes.before,
+                                         moved.replies.before, moved.passes.after, moved.replies.after));
+        }
+    }
+    if (!broke.empty()) lines.push_back("From always passing to always failing: " + join(broke) + ".");
+    if (!others.empty()) lines.push_back("Moved by half or more: " + printable(join(others), 600) + ".");
+    return lines;
 }
 
 }  // namespace isoprobe

@@ -11,5 +11,7 @@ std::string comparison_sentence(const RouteComparison& route);
 std::string changes_sentence(const std::vector<Change>& changes);
 /// What was left out of an eval's comparison; empty if nothing was.
 std::string coverage_sentence(const EvalComparison& eval);
+/// The cases that broke, all of them, and then the others that moved.
+std::vector<std::string> moved_case_lines(const RouteComparison& route);
 
 }  // namespace isoprobe

@@ -10,16 +10,35 @@
 namespace isoprobe {
 namespace {
 
-/// A shared system prompt is cached for a new case too, but then more is cached once the case has been asked.
-bool met_only_cache_hits(std::span<const Outcome> outcomes) {
-    std::optional<int> cached;
+/// The first of a case's replies, if all report the same cached tokens and that is most of the prompt.
+const Outcome* steadily_cached(std::span<const Outcome> outcomes) {
+    const Outcome* first = nullptr;
     for (const Outcome& outcome : outcomes) {
         if (!outcome.ok()) continue;
-        const bool is_hit = outcome.prompt_tokens > 0 && outcome.cached_tokens >= 0.9 * outcome.prompt_tokens;
-        if (!is_hit || cached.value_or(outcome.cached_tokens) != outcome.cached_tokens) return false;
-        cached = outcome.cached_tokens;
+        if (first == nullptr) first = &outcome;
+        if (outcome.prompt_tokens <= 0 || outcome.cached_tokens < 0.9 * outcome.prompt_tokens ||
+            outcome.cached_tokens != first->cached_tokens)
+            return nullptr;
     }
-    return cached.has_value();
+    return first;
+}
+
+/// A prefix that all cases share is cached for a new case too. A case is warm only if its own text was
+/// cached.
+void count_warm_cases(const Replies& replies, int route, RepeatEvidence& evidence) {
+    constexpr int cache_block = 16;  // tokens; an engine computes the last, unfinished block again
+    std::vector<const Outcome*> cached;
+    for (int index = 0; index < replies.cases(); ++index) {
+        if (const Outcome* outcome = steadily_cached(replies.outcomes(route, index)))
+            cached.push_back(outcome);
+    }
+    if (cached.empty()) return;
+    const int shared_prefix = std::ranges::min(cached, {}, &Outcome::cached_tokens)->cached_tokens;
+    evidence.warm_cases = static_cast<int>(std::ranges::count_if(cached, [&](const Outcome* each) {
+        return each->cached_tokens > shared_prefix ||
+               each->prompt_tokens - each->cached_tokens <= cache_block;
+    }));
+    evidence.prefix_cached_cases = static_cast<int>(cached.size()) - evidence.warm_cases;
 }
 
 std::string why_unusable(const std::map<Flaw, int>& flaws, int replayed) {
@@ -65,16 +84,16 @@ RepeatEvidence weigh_evidence(const Replies& replies, const RouteResult& route) 
         const int usable = std::exchange(flaws[Flaw::None], 0);
         evidence.fewest_usable = std::min(evidence.fewest_usable, usable);
         thin_cases += int{usable < 2};
-        evidence.warm_cases += int{met_only_cache_hits(outcomes)};
     }
     flaws.erase(Flaw::None);
+    count_warm_cases(replies, route.route, evidence);
     if (thin_cases > 0) {
         evidence.doubt = fmt::format("has {} with under two usable replies{}", counted(thin_cases, "case"),
                                      why_unusable(flaws, route.cached));
     } else if (evidence.warm_cases * 10.0 > replies.cases() * 9.0) {
         evidence.doubt = fmt::format(
             "met only hits in its server's prompt cache on {} of {} cases, which says nothing about cold "
-            "prompts",
+            "prompts (restart the server, or let its cache expire)",
             evidence.warm_cases, replies.cases());
     } else if (!replies.run().imported) {
         evidence.doubt =

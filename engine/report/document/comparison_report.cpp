@@ -55,21 +55,6 @@ std::string comparison_title(Verdict verdict) {
     return verdict == Verdict::Inconclusive ? "Inconclusive" : "No regression found";
 }
 
-std::vector<std::string> moved_case_lines(const RouteComparison& route) {
-    std::vector<std::string> broke, others, lines;
-    for (const MovedCase& moved : route.moved) {
-        if (moved.broke()) {
-            broke.push_back(printable(moved.name, 60));
-        } else {
-            others.push_back(fmt::format("{} ({}/{} → {}/{})", printable(moved.name, 60), moved.passes.before,
-                                         moved.replies.before, moved.passes.after, moved.replies.after));
-        }
-    }
-    if (!broke.empty()) lines.push_back("From always passing to always failing: " + join(broke) + ".");
-    if (!others.empty()) lines.push_back("Moved by half or more: " + printable(join(others), 600) + ".");
-    return lines;
-}
-
 std::string comparison_text(const Comparison& comparison) {
     std::string text =
         format_table({{"old", comparison.paths.before}, {"new", comparison.paths.after}}, 0, 2);

@@ -12,8 +12,6 @@ std::string comparison_title(Verdict verdict);
 /// An indented line for each.
 std::string change_lines(const std::vector<Change>& changes);
 OrderedJson changes_json(const std::vector<Change>& changes);
-/// The cases that broke, all of them, and then the others that moved.
-std::vector<std::string> moved_case_lines(const RouteComparison& route);
 
 std::string comparison_text(const Comparison& comparison);
 /// One object for each eval, a line each.

@@ -72,11 +72,12 @@ void note_scope(const Analysis& analysis, std::vector<std::string>& notes) {
     for (const Eval& eval : suite.evals) {
         if (eval.cases_left_out > 0 && !analysis.diagnosis)
             notes.push_back(fmt::format(
-                "--limit took {} of the {} cases of {}, and the verdict says nothing of the rest.",
+                "This run asked {} of the {} cases of {}, and the verdict says nothing of the rest.",
                 eval.cases.size(), eval.cases.size() + eval.cases_left_out, printable(eval.name)));
     }
     if (!suite.evals_left_out.empty())
-        notes.push_back("Evals that --dataset left out: " + printable(join(suite.evals_left_out), 600) + ".");
+        notes.push_back(
+            "Evals of the suite that this run left out: " + printable(join(suite.evals_left_out), 600) + ".");
     if (analysis.scored_again)
         notes.emplace_back(
             "This run was scored again after it ran, so its scores and gates may not be those it began "
@@ -226,6 +227,11 @@ std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route)
     }
     if (route.stability == Stability::Stable && !route.evidence.doubt.empty())
         notes.push_back(route.evidence.doubt + ", so its equal replies verify no determinism");
+    if (route.stability == Stability::Stable && route.evidence.prefix_cached_cases > 0)
+        notes.push_back(
+            fmt::format("had most of the prompt cached in every reply to {}, which is taken to be a prefix "
+                        "that they share",
+                        counted(route.evidence.prefix_cached_cases, "case")));
     if (route.pass_rate.unsteady)
         notes.emplace_back(
             "is unsteady: whole rollouts rose and fell together, so its rerun interval may be too narrow");
