@@ -36,7 +36,7 @@ bool any_route(const Analysis& analysis, Test test) {
 
 /// One of several shards has no verdict, so a scheduler is told only whether it did its share.
 int eval_exit_code(const Analysis& analysis) {
-    if (!analysis.shard || analysis.shard->count == 1) return exit_code(analysis.verdict());
+    if (analysis.design.is_whole()) return exit_code(analysis.verdict());
     const bool done =
         analysis.state == RunState::Finished && !any_route(analysis, &RouteResult::lacks_too_many);
     if (done) std::cerr << "This shard is done. No gate was applied: `isoprobe merge` does that\n";

@@ -58,8 +58,7 @@ RouteResult count_replies(const Replies& replies, int route) {
         bool is_asked = false;
         for (int rollout = 0; rollout < replies.rollouts(); ++rollout) {
             const Outcome& outcome = outcomes[rollout];
-            if (run.shard && outcome.attempts == 0 && !run.shard->holds(replies.eval(), index, rollout))
-                continue;
+            if (outcome.attempts == 0 && !run.design.plans(replies.eval(), index, rollout)) continue;
             is_asked = true;
             result.planned += int{replies.is_planned(outcome)};
             count_outcome(replies, outcome, replies.forms(route, index, Level::Answer)[rollout], result);
@@ -71,7 +70,7 @@ RouteResult count_replies(const Replies& replies, int route) {
         }
         result.cases_without_reply += int{is_asked && std::ranges::none_of(outcomes, &Outcome::ok)};
     }
-    result.uneven = run.imported && has_uneven_cases(replies, route);
+    result.uneven = !run.design.knows_requests() && has_uneven_cases(replies, route);
     const auto spell_out = [&](const std::map<ValueId, int>& counts, auto& by_attribute) {
         for (const auto& [id, count] : counts) {
             for (const auto& [attribute, value] : run.attributes[id]) by_attribute[attribute][value] += count;
@@ -130,7 +129,7 @@ EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
     collect_variants(replies, result);
     group_routes(replies, result);
     compare_routes(replies, depth, result);
-    if (!run.diagnosis) apply_gate(replies, result);  // its cases were picked for being fragile
+    if (run.design.is_representative()) apply_gate(replies, result);
     if (replies.eval().is_scored()) calibrate(replies, result);
     result.traffic_weighted_rate = traffic_weighted_rate(replies.suite(), result);
     result.judge = judge_variance(run.judge_verdicts[eval]);
@@ -152,8 +151,8 @@ Analysis analyse(const Run& run, Depth depth) {
     }
     for (int eval = 0; eval < std::ssize(run.grids); ++eval)
         analysis.evals.push_back(analyse_eval(run, eval, depth));
-    if (run.diagnosis) analysis.diagnosis = {*run.diagnosis, count_requests(run)};
-    analysis.shard = run.shard;
+    analysis.design = run.design;
+    if (run.design.experiments) analysis.requests = count_requests(run);
     analysis.merging = run.merging;
     analysis.redacted = run.redacted.has_value();
     if (analysis.redacted) drop_reply_texts(analysis, [](std::string&) {});

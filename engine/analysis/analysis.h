@@ -178,11 +178,6 @@ struct EvalResult {
     const RouteResult& of_route(int route) const;
 };
 
-struct DiagnosisSpending {
-    DiagnosisDesign design;
-    std::int64_t requests = 0;
-};
-
 struct Analysis {
     std::string path;
     std::int64_t created_us = 0;
@@ -194,8 +189,9 @@ struct Analysis {
     std::vector<std::string> baseline_notes;
     std::vector<int> untested_fallbacks;
     std::vector<EvalResult> evals;
-    std::optional<DiagnosisSpending> diagnosis;
-    std::optional<Shard> shard;  ///< then only its own requests count as planned
+    RunDesign design;
+    std::int64_t requests =
+        0;  ///< that were sent, retries included; counted only where there are experiments
     Merging merging;
     bool redacted = false;  ///< its file is a redacted copy
     bool scored_again = false;

@@ -44,7 +44,9 @@ public:
     bool passes(const Outcome& outcome) const {
         return outcome.has_score() && outcome.score >= eval().threshold;
     }
-    bool is_planned(const Outcome& outcome) const { return !run_.imported || outcome.attempts > 0; }
+    bool is_planned(const Outcome& outcome) const {
+        return run_.design.knows_requests() || outcome.attempts > 0;
+    }
 
     struct Form {
         std::string text;

@@ -35,6 +35,10 @@ struct Prober::State {
     ProgressReport report;
     Clock::time_point start, next_report;
 
+    void record(RunWriter::Record&& record) {
+        if (writer) writer->add(std::move(record));
+    }
+
     std::string folder() const { return options.suite_folder.value_or(""); }
     std::string ca_path(const Route& route) const {
         return route.ca_file.empty() ? "" : (std::filesystem::path(folder()) / route.ca_file).string();
@@ -92,12 +96,13 @@ struct Prober::State {
         if (lane.server) {
             target.route.url = lane.server->url;
             if (!lane.server->health.empty())
-                writer->add(Event{Event::Kind::RunnerReady, index, lane.server->health});
+                record(Event{Event::Kind::RunnerReady, index, lane.server->health});
             if (!lane.server->version.empty()) target.served["engine"] = lane.server->version;
         }
-        for (const std::string& note : lane.notes) writer->add(Event{Event::Kind::RouteNote, index, note});
+        for (const std::string& note : lane.notes) record(Event{Event::Kind::RouteNote, index, note});
         lane.client.emplace(std::move(target),
-                            RouteClient::Shared{transport, *writer, *options.meter, secrets, options.seed});
+                            RouteClient::Shared{transport, std::bind_front(&State::record, this),
+                                                *options.meter, secrets, options.seed});
     }
 
     void watch_servers() {
@@ -147,9 +152,9 @@ bool Prober::begin(const std::atomic<bool>& cancelled, const ProgressReport& rep
     state.report = report;
     if (!state.await_servers(cancelled)) return false;
     if (state.options.resume) {
-        writer().add(Event{Event::Kind::RunResumed});
-        writer().add(declare_checks(state.suite, state.origin.skipped_routes, state.origin.baseline));
-    } else {
+        record(Event{Event::Kind::RunResumed});
+        record(declare_checks(state.suite, state.origin.skipped_routes, state.origin.baseline));
+    } else if (!state.options.run_path.empty()) {
         if (const auto& folder = state.options.suite_folder) {
             const CommandResult git =
                 run_command({"git", "rev-parse", "--verify", "HEAD"}, *folder, "", cancelled);
@@ -171,8 +176,13 @@ RouteClient& Prober::client(int route) {
     return *state_->lanes.at(route).client;
 }
 
-RunWriter& Prober::writer() {
-    return *state_->writer;
+bool Prober::is_waiting() const {
+    return std::ranges::any_of(state_->lanes,
+                               [](const auto& lane) { return lane.second.client->unanswered() > 0; });
+}
+
+void Prober::record(RunWriter::Record&& record) {
+    state_->record(std::move(record));
 }
 
 void Prober::poll() {
@@ -192,9 +202,9 @@ void Prober::release(int route) {
 void Prober::end(bool completed) {
     state_->report_progress();
     const bool capped = std::ranges::any_of(routes(), [this](int route) { return client(route).capped(); });
-    writer().add(Event{completed && !capped ? Event::Kind::RunFinished : Event::Kind::RunCancelled,
-                       std::nullopt, capped ? state_->options.meter->binding_cap() : ""});
-    writer().close();
+    record(Event{completed && !capped ? Event::Kind::RunFinished : Event::Kind::RunCancelled, std::nullopt,
+                 capped ? state_->options.meter->binding_cap() : ""});
+    if (state_->writer) state_->writer->close();
 }
 
 }  // namespace isoprobe

@@ -9,7 +9,8 @@
 
 namespace isoprobe {
 
-/// A suite's routes while they are up, and the run file that their replies go to. One thread uses it.
+/// A suite's routes while they are up, and the run file that their replies go to, if the options name one.
+/// One thread uses it.
 class Prober {
 public:
     /// Reads the keys and starts the servers. Throws InputError, before anything is sent or written, for
@@ -23,7 +24,10 @@ public:
     /// The indices of the routes that are probed.
     const std::vector<int>& routes() const;
     RouteClient& client(int route);
-    RunWriter& writer();
+    /// Whether any route has a request that is not answered yet.
+    bool is_waiting() const;
+    /// Adds to the run file, if there is one.
+    void record(RunWriter::Record&& record);
 
     /// Sends what is due, waits a moment for replies and calls them back. About ten times a second it calls
     /// the `report` that `begin` was given.

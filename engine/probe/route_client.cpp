@@ -64,7 +64,7 @@ void RouteClient::stop(const std::string& reason) {
     if (stopped()) return;
     progress_.stopped = reason;
     shared_.secrets.hide_in(progress_.stopped);
-    shared_.writer.add(Event{Event::Kind::RouteStopped, target_.index, progress_.stopped});
+    shared_.record(Event{Event::Kind::RouteStopped, target_.index, progress_.stopped});
 }
 
 const Credential* RouteClient::credential_if_ready(Clock::time_point now) try {
@@ -124,7 +124,7 @@ void RouteClient::drop(const Pending& request, const std::string& reason) {
     request.done(unsent);
     if (stopped()) return;
     ++progress_.done;
-    shared_.writer.add(std::move(unsent));
+    shared_.record(std::move(unsent));
 }
 
 void RouteClient::send(Pending request, const Credential& credential) {
@@ -175,9 +175,9 @@ void RouteClient::receive(Pending request, Exchange exchange) {
         if (!seen.error.empty()) seen.status = Status::Cached;
     }
     if (shared_.secrets.hide_in(seen) && !std::exchange(said_a_key_, true)) {
-        shared_.writer.add(Event{Event::Kind::RouteNote, target_.index,
-                                 "gave replies that held a key, which was hidden before they were compared "
-                                 "and scored; a placeholder should be under eight characters"});
+        shared_.record(Event{Event::Kind::RouteNote, target_.index,
+                             "gave replies that held a key, which was hidden before they were compared "
+                             "and scored; a placeholder should be under eight characters"});
     }
     account(request, seen, status == 200 || (status == 0 && exchange.was_sent));
 
@@ -189,13 +189,13 @@ void RouteClient::receive(Pending request, Exchange exchange) {
     } else if (const auto when = retry_time(request, *failure, status)) {
         ++request.attempt;
         waiting_.emplace(*when, std::move(request));
-        return shared_.writer.add(std::move(seen));
+        return shared_.record(std::move(seen));
     } else {
         judge_route(request, *failure, status);
     }
     ++progress_.done;
     request.done(seen);
-    shared_.writer.add(std::move(seen));
+    shared_.record(std::move(seen));
 }
 
 void RouteClient::account(const Pending& request, const Observation& seen, bool may_be_billed) {

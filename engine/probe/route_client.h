@@ -40,7 +40,7 @@ public:
     /// What the routes of a sitting have in common.
     struct Shared {
         Transport& transport;
-        RunWriter& writer;
+        std::function<void(RunWriter::Record&&)> record;
         Meter& meter;
         const Secrets& secrets;
         std::uint64_t seed;

@@ -178,8 +178,8 @@ std::vector<Drift> find_drift(const Run& run, const TestRecord& record, const Le
         const bool has_standard = !past.empty() &&
                                   record.test_epoch - past[0].test.record.test_epoch <= max_age &&
                                   std::ranges::none_of(past[0].test.record.drift, &Drift::halts);
-        return has_standard && !run.diagnosis ? drift_of_some_cases(run, record, past[0])
-                                              : std::vector<Drift>();
+        return has_standard && run.design.is_representative() ? drift_of_some_cases(run, record, past[0])
+                                                              : std::vector<Drift>();
     }
     std::map<const PastTest*, std::optional<Run>> pairings;
     std::vector<Drift> found;

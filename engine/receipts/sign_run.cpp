@@ -17,8 +17,8 @@ namespace {
 /// By the plan alone, so that no outcome can keep a test out of the guard's sight.
 bool is_planned_complete(const Run& run, const TestRecord& record, const RunPlan& plan) {
     const Determinism& rules = run.suite->determinism;
-    return record.all_cases && record.cases >= rules.min_cases && !run.imported && !plan.signed_later &&
-           std::ranges::none_of(run.route_statuses, &RouteStatus::skipped) &&
+    return record.all_cases && record.cases >= rules.min_cases && run.design.can_be_complete_test() &&
+           !plan.signed_later && std::ranges::none_of(run.route_statuses, &RouteStatus::skipped) &&
            std::ranges::all_of(run.suite->evals,
                                [&](const Eval& eval) { return eval.rollouts >= rules.min_rollouts; }) &&
            (run.state == RunState::Finished || !plan.capped);
@@ -45,7 +45,7 @@ public:
         heading_ = {suite().function, suite().version, evidence_.meta("run_id"),
                     plan.suite_digest.empty() ? suite_digest(suite()) : plan.suite_digest,
                     record_.observations.digest};
-        record_.all_cases = plan.all_cases && reader_.run().is_whole();
+        record_.all_cases = plan.all_cases && reader_.run().design.is_whole();
         record_.complete = is_planned_complete(reader_.run(), record_, plan);
         record_.signed_later = plan.signed_later;
         record_.model_files = plan.model_files;

@@ -48,7 +48,7 @@ Inheritance inherit_cases(const Eval& eval, const Run& earlier, const Analysis& 
     Inheritance found;
     for (const EvalResult& result : analysis.evals) {
         const Eval& theirs = earlier.suite->evals[result.eval];
-        const bool names_hold = earlier.imported || theirs.name == eval.name;
+        const bool names_hold = !earlier.design.knows_requests() || theirs.name == eval.name;
         found.related = found.related || std::ranges::any_of(theirs.cases, [&](const Case& each) {
                             return find_case(eval, each, names_hold).has_value();
                         });

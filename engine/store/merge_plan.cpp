@@ -20,14 +20,14 @@ constexpr std::size_t most_faults_named = 20;
 RunPart read_part(const std::string& path) try {
     const RunReader reader(path);
     const Run& run = reader.run();
-    if (run.imported)
+    if (!run.design.knows_requests())
         throw InputError({path}, "an import cannot be merged", "Give all its files to one `isoprobe import`");
-    if (run.diagnosis)
+    if (!run.design.is_representative())
         throw InputError({path}, "a diagnosis cannot be merged", "Name runs of `isoprobe eval`");
     const sqlite::Database database = open_run_file(path);
     RunPart part{.path = path,
                  .suite = run.suite,
-                 .shard = run.shard,
+                 .shard = run.design.shard,
                  .skipped_routes = run.skipped_routes(),
                  .seed = read_meta(database, "seed"),
                  .git_commit = run.git_commit,

@@ -11,9 +11,8 @@
 #include <vector>
 
 #include "engine/providers/reply.h"
-#include "engine/store/diagnosis_design.h"
 #include "engine/store/records.h"
-#include "engine/store/shard.h"
+#include "engine/store/run_design.h"
 #include "engine/suite/suite.h"
 
 namespace isoprobe {
@@ -95,7 +94,7 @@ struct Run {
     std::int64_t created_us = 0;
     RunState state = RunState::Unfinished;
     std::string cancelled_by;  ///< the cap that ended it, if one did
-    bool imported = false;  ///< then a cell without a record was never planned, and the requests are unknown
+    RunDesign design;
     std::string git_commit;
     std::shared_ptr<const Suite> suite;
     Declaration declared;
@@ -104,20 +103,16 @@ struct Run {
     std::vector<std::string> scoring_faults;
     std::vector<std::vector<std::vector<double>>> judge_verdicts;  ///< by eval, then distinct output
     std::vector<RouteStatus> route_statuses;
-    std::vector<std::vector<Grid>> grids;  ///< by eval, then route
-    std::optional<DiagnosisDesign> diagnosis;
+    std::vector<std::vector<Grid>> grids;     ///< by eval, then route
     std::vector<std::vector<Trials>> trials;  ///< the same
     std::vector<std::string> texts{1};
     std::vector<Attributes> attributes{1};
     std::vector<std::vector<TokenLogprobs>> logprobs{1};
-    std::optional<Shard> shard;  ///< then the other shards' cells are empty
     Merging merging;
     /// Only in a redacted copy, where each text is a stand-in. By eval, text and tool calls.
     std::optional<std::map<std::array<int, 3>, RedactedForms>> redacted;
 
     std::vector<int> skipped_routes() const;
-    /// False for one of several shards, which alone has no verdict.
-    bool is_whole() const { return !shard || shard->count == 1; }
 };
 
 /// Throws InputError if a run of this suite would be too large to analyse.

@@ -58,13 +58,9 @@ public:
         run_.path = path;
         run_.created_us = std::stoll(read_meta(database_, "created_us"));
         run_.id = read_meta(database_, "run_id");
-        run_.imported = read_meta(database_, "source") == "import";
         run_.git_commit = read_meta(database_, "git_commit");
-        if (const std::string design = read_meta(database_, diagnosis_meta_key); !design.empty()) {
-            if (run_.diagnosis.emplace(decode_design(design)).sizes.size() != run_.route_statuses.size())
-                throw std::runtime_error("its experiments are not those of its routes");
-        }
-        read_division();
+        read_design();
+        read_merging();
         if (is_redacted_) read_redacted_forms();
         read_judgements();
         refresh();
@@ -139,11 +135,21 @@ private:
         }
     }
 
-    void read_division() {
+    void read_design() {
+        RunDesign& design = run_.design;
+        if (read_meta(database_, "source") == "import") design.kind = RunDesign::Kind::Import;
         if (const std::string shard = read_meta(database_, "shard"); !shard.empty()) {
-            run_.shard = parse_shard(shard);
-            if (!run_.shard) throw std::runtime_error("it does not say which shard it is");
+            design = {RunDesign::Kind::Shard, parse_shard(shard)};
+            if (!design.shard) throw std::runtime_error("it does not say which shard it is");
         }
+        if (const std::string sizes = read_meta(database_, diagnosis_meta_key); !sizes.empty()) {
+            design = {RunDesign::Kind::Diagnosis, {}, decode_design(sizes)};
+            if (design.experiments->sizes.size() != run_.route_statuses.size())
+                throw std::runtime_error("its experiments are not those of its routes");
+        }
+    }
+
+    void read_merging() {
         if (read_meta(database_, "source") != "merge") return;
         run_.merging = {index_below(std::stoll(read_meta(database_, "sittings")), 1 << 20),
                         std::stoll(read_meta(database_, "shard_pause_us"))};

@@ -35,11 +35,11 @@ std::string id_of_run(const std::string& path) try {
 }
 
 void require_comparable(const Run& baseline, const Suite& suite) {
-    if (baseline.diagnosis)
+    if (!baseline.design.is_representative())
         throw InputError({baseline.path}, "this is a diagnosis, which asked only a few fragile cases",
                          "Name a run of `isoprobe eval`");
-    if (!baseline.is_whole())
-        throw InputError({baseline.path}, "this is only " + baseline.shard->in_words(),
+    if (!baseline.design.is_whole())
+        throw InputError({baseline.path}, "this is only " + baseline.design.shard->in_words(),
                          "Join the shards with `isoprobe merge`, and name that run");
     const Run planned = blank_run(suite);
     const std::vector<Match> evals = match_evals(*baseline.suite, suite);

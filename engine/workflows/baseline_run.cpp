@@ -34,8 +34,8 @@ Baseline::Baseline(OpenedRun earlier, const Run& later, Texts texts, Depth depth
 
 void require_fit_baseline(const Run& earlier, const Run& later) {
     require_same_redaction(earlier, later);
-    if (!earlier.diagnosis && !later.diagnosis) return;
-    throw InputError({(earlier.diagnosis ? earlier : later).path},
+    if (earlier.design.is_representative() && later.design.is_representative()) return;
+    throw InputError({(earlier.design.is_representative() ? later : earlier).path},
                      "a diagnosis asks only a few fragile cases, so it is not compared with a run",
                      "Pick two runs");
 }

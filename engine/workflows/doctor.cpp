@@ -9,12 +9,11 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
-#include "engine/base/temporary_folder.h"
 #include "engine/base/text.h"
 #include "engine/probe/local_runner.h"
-#include "engine/probe/prober.h"
 #include "engine/providers/apis.h"
 #include "engine/providers/protocol.h"
+#include "engine/schedule/one_case_schedule.h"
 
 namespace isoprobe {
 namespace {
@@ -58,36 +57,23 @@ std::string those_that(const Names& names, Test test) {
 
 RouteCheck check_route(const Suite& suite, const Route& route, ProbeOptions options,
                        const std::atomic<bool>& cancelled, const ProgressReport& report) {
-    const Eval& eval = suite.evals[0];
-    const Suite alone{
-        .function = suite.function,
-        .routes = {route},
-        .evals = {{.name = eval.name, .sampling = eval.sampling, .rollouts = 1, .cases = {eval.cases[0]}}}};
-    const Sampling sampling = eval.sampling_for(route);
-    const TemporaryFolder folder;
-    options.run_path = folder.file("check.isoprobe");
-    options.include_fallbacks = true;
+    const Suite alone = one_case_suite(suite, 0, 0, {route});
+    const Sampling sampling = alone.evals[0].sampling_for(route);
+    options.run_path.clear();
     RouteCheck check{route.name, "it was interrupted"};
+    // A second attempt is for a token that has just expired.
+    OneCaseSchedule schedule(alone, route.key_command.empty() ? 1 : 2, [&](const Observation& seen) {
+        check.seconds = static_cast<double>(seen.duration_us) / 1e6;
+        check.problem = seen.status == Status::Error ? seen.error : "";
+        if (!check.problem.empty()) return;
+        check.reply = seen.reply;
+        warn_of_reply(route, sampling, seen, check.warnings);
+    });
     try {
         check.warnings = sending_notes(route, sampling);
-        Prober prober(alone, options);
-        if (!prober.begin(cancelled, [&](const Progress& progress) {
-                if (!progress.started) report(progress);
-            }))
-            return check;
-        // A second attempt is for a token that has just expired.
-        prober.client(0).ask({.messages = eval.cases[0].messages,
-                              .sampling = sampling,
-                              .attempts = route.key_command.empty() ? 1 : 2,
-                              .outlasts_throttling = false},
-                             [&](const Observation& seen) {
-                                 check.seconds = static_cast<double>(seen.duration_us) / 1e6;
-                                 check.problem = seen.status == Status::Error ? seen.error : "";
-                                 if (!check.problem.empty()) return;
-                                 check.reply = seen.reply;
-                                 warn_of_reply(route, sampling, seen, check.warnings);
-                             });
-        while (!cancelled && prober.client(0).unanswered() > 0) prober.poll();
+        execute(schedule, alone, options, cancelled, [&](const Progress& progress) {
+            if (!progress.started) report(progress);
+        });
     } catch (const InputError& error) {
         check.problem = error.what();
     }

@@ -54,7 +54,7 @@ std::string good_run_before(const Incident& incident) {
 void take_diagnosis(const std::optional<std::string>& named, Incident& incident) {
     const auto take = [&](const std::string& path) {
         incident.diagnosis = open_run(path, incident.texts);
-        if (!incident.diagnosis.analysis->diagnosis)
+        if (!incident.diagnosis.analysis->design.experiments)
             throw InputError({path}, "this run is no diagnosis", "Name one that `isoprobe diagnose` wrote");
         incident.diagnosis_fits =
             asks_as_the_run_did(*incident.diagnosis.run->suite, *incident.bad.run->suite);

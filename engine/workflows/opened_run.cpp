@@ -10,7 +10,7 @@ OpenedRun analysed(Run read, Texts texts, Depth depth) {
                                                                         : std::move(read));
     Analysis analysis = analyse(*run, depth);
     if (texts == Texts::Hidden) hide_replies(analysis);
-    if (depth == Depth::Live && analysis.diagnosis) {
+    if (depth == Depth::Live && analysis.design.experiments) {
         // A later experiment may take an association back, but not what was shown.
         for (EvalResult& eval : analysis.evals)
             std::erase_if(eval.causes, [](const Cause& cause) { return !cause.shown; });

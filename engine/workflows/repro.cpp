@@ -2,17 +2,16 @@
 
 #include <algorithm>
 
+#include "engine/analysis/replies.h"
 #include "engine/base/error.h"
-#include "engine/base/temporary_folder.h"
 #include "engine/base/text.h"
 #include "engine/guard/suite_guard.h"
-#include "engine/probe/prober.h"
 #include "engine/providers/curl_command.h"
 #include "engine/providers/secret_names.h"
 #include "engine/receipts/run_evidence.h"
 #include "engine/receipts/suite_digest.h"
+#include "engine/schedule/one_case_schedule.h"
 #include "engine/store/queries.h"
-#include "engine/store/run_reader.h"
 #include "engine/suite/suite_file.h"
 
 namespace isoprobe {
@@ -70,19 +69,6 @@ Route as_written(const Route& stored, const std::string& run_path) {
     return stored;
 }
 
-/// Through the analysis, so that "the same" means what it meant in the run.
-void match_variants(const std::string& run_path, CaseRepro& repro) {
-    const Analysis fresh = analyse(RunReader(run_path).run(), Depth::Live);
-    for (const Variant& variant : fresh.evals[0].cases[0].variants) {
-        const auto known = std::ranges::find(repro.variants, variant.compared, &Variant::compared);
-        for (std::size_t column = 0; column < repro.routes.size(); ++column) {
-            std::optional<Resent>& resent = repro.routes[column].resent;
-            if (resent && variant.counts[column] > 0 && known != repro.variants.end())
-                resent->variant = known - repro.variants.begin();
-        }
-    }
-}
-
 }  // namespace
 
 std::vector<CaseRepro> find_requests(const Analysis& analysis, const ReproChoice& choice) {
@@ -111,49 +97,36 @@ std::vector<CaseRepro> find_requests(const Analysis& analysis, const ReproChoice
 }
 
 Suite suite_to_resend(const Suite& suite, const CaseRepro& repro) {
-    const Eval& eval = suite.evals[repro.eval];
-    Suite alone{.function = suite.function,
-                .evals = {{.name = eval.name,
-                           .sampling = eval.sampling,
-                           .level = eval.level,
-                           .extract = eval.extract,
-                           .rollouts = 1,
-                           .cases = {eval.cases[repro.case_index]}}}};
+    std::vector<Route> routes;
+    routes.reserve(repro.routes.size());
     for (const RouteRepro& each : repro.routes)
-        alone.routes.emplace_back(as_written(suite.routes[each.route], repro.run_path)).fallback = false;
-    return alone;
+        routes.push_back(as_written(suite.routes[each.route], repro.run_path));
+    return one_case_suite(suite, repro.eval, repro.case_index, std::move(routes));
 }
 
 void resend(const Suite& suite, CaseRepro& repro, ProbeOptions options, const std::atomic<bool>& cancelled,
             const ProgressReport& report) {
     const Suite alone = suite_to_resend(suite, repro);
-    const Eval& eval = alone.evals[0];
-    const TemporaryFolder folder;
-    options.run_path = folder.file("repro.isoprobe");
+    const ReplyForms forms_of(alone.evals[0]);  // so that "the same" means what it meant in the run
+    options.run_path.clear();
     options.sampling_signature = sampling_signature(suite);
     for (RouteRepro& each : repro.routes) each.resent = Resent{"it was interrupted"};
-    {
-        Prober prober(alone, options);
-        if (!prober.begin(cancelled, report)) return;
-        for (const int route : prober.routes()) {
-            const auto keep = [&sent = repro.routes[route]](const Observation& seen) {
-                const std::string cached = seen.status == Status::Cached ? "a gateway replayed it: " : "";
-                sent.resent = Resent{seen.status == Status::Ok ? "" : cached + seen.error,
-                                     seen.reply.text + seen.reply.tool_calls,
-                                     {},
-                                     seen.request.empty() || seen.request == sent.body};
-            };
-            prober.client(route).ask({.messages = eval.cases[0].messages,
-                                      .sampling = eval.sampling_for(alone.routes[route]),
-                                      .attempts = 3,
-                                      .outlasts_throttling = false},
-                                     keep);
-        }
-        const auto is_waiting = [&](int route) { return prober.client(route).unanswered() > 0; };
-        while (!cancelled && std::ranges::any_of(prober.routes(), is_waiting)) prober.poll();
-        prober.end(!cancelled);
-    }
-    match_variants(options.run_path, repro);
+    OneCaseSchedule schedule(alone, 3, [&](const Observation& seen) {
+        RouteRepro& sent = repro.routes[seen.route];
+        const std::string cached = seen.status == Status::Cached ? "a gateway replayed it: " : "";
+        sent.resent = Resent{seen.status == Status::Ok ? "" : cached + seen.error,
+                             seen.reply.text + seen.reply.tool_calls,
+                             {},
+                             seen.request.empty() || seen.request == sent.body};
+        if (seen.status != Status::Ok) return;
+        const std::string form =
+            forms_of(repair_utf8(seen.reply.text), repair_utf8(seen.reply.tool_calls))[alone.evals[0].level]
+                .text;
+        if (const auto known = std::ranges::find(repro.variants, form, &Variant::compared);
+            known != repro.variants.end())
+            sent.resent->variant = known - repro.variants.begin();
+    });
+    execute(schedule, alone, options, cancelled, report);
 }
 
 }  // namespace isoprobe

@@ -69,7 +69,7 @@ private slots:
     void a_failing_server_cannot_make_it_exceed_its_budget() {
         const PlantedServer failing({.fails = 0.7}, 1);
         const Analysis analysis = run_diagnosis(planted_suite({failing.url()}), {.cases = 3, .rounds = 20});
-        QVERIFY(failing.requests() <= analysis.diagnosis->design.budget);
+        QVERIFY(failing.requests() <= analysis.design.experiments->budget);
         CHECK_TEXT(causes_in(analysis), "");
         QCOMPARE(experiment(analysis, CauseKind::PromptCache).result, Experiment::Result::NotTested);
     }

@@ -56,7 +56,7 @@ private slots:
     void a_diagnosis_forecasts_no_misses() {
         Analysis analysis = analyse(ScriptedRun(1, 1, 2).run([](int, int, int) { return said("right"); }));
         QVERIFY(analyse_routing(analysis, analysis.evals[0], {}).cache);
-        analysis.diagnosis.emplace();
+        analysis.design.kind = RunDesign::Kind::Diagnosis;
         QVERIFY(!analyse_routing(analysis, analysis.evals[0], {}).cache);
     }
 

@@ -85,7 +85,7 @@ StyledText attribution_text(const OpenedRun& run, int eval, std::optional<int> r
         text.write(printable(each.stopped, 700) + ". Its missing replies do not count as variance.");
     }
     write_causes(text, suite, result, route);
-    const bool under_way = analysis.diagnosis && analysis.state == RunState::Unfinished;
+    const bool under_way = analysis.design.experiments && analysis.state == RunState::Unfinished;
     if (under_way) {
         text.remark("The diagnosis has not ended. A cause appears here once an experiment shows it.");
     } else if (result.causes.empty()) {

@@ -84,8 +84,8 @@ void VerdictBanner::show_result(const Session& session, int index) {
                                             : "Another eval of this run is inconclusive.");
     }
 
-    set(analysis.diagnosis ? "Diagnosis" : to_qt(verdict_title(result.gate.verdict)),
-        analysis.diagnosis ? theme::accent : theme::verdict_colour(result.gate.verdict),
+    set(analysis.design.experiments ? "Diagnosis" : to_qt(verdict_title(result.gate.verdict)),
+        analysis.design.experiments ? theme::accent : theme::verdict_colour(result.gate.verdict),
         agreement_sentence(suite, result), join(details, " "));
 }
 

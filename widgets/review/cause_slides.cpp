@@ -130,7 +130,7 @@ Slide slide_of(const Incident& incident, const Finding& finding) {
                          "The diagnosis did not ask as the bad run did, so this may not hold for it.",
                          theme::doubt, true});
     slide.body.remark(grade_meaning(cause).toStdString() + " From the " +
-                      (finding.run->diagnosis ? "diagnosis" : "bad run") + " of " +
+                      (finding.run->design.experiments ? "diagnosis" : "bad run") + " of " +
                       format_time(finding.run->created_us) + ", in " + eval.name + ".");
     return slide;
 }

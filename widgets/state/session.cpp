@@ -110,7 +110,8 @@ Suite Session::load(const std::string& path) const {
 void Session::show(Phase phase, OpenedRun run) {
     run.baseline.reset();
     // A diagnosis asks a few fragile cases, so its rates are not those of a run.
-    if (baseline_ && !run.run->diagnosis && baseline_.analysis->redacted == run.analysis->redacted &&
+    if (baseline_ && run.run->design.is_representative() &&
+        baseline_.analysis->redacted == run.analysis->redacted &&
         !is_same_file(baseline_.run->path, run.run->path))
         run.baseline = std::make_shared<const Baseline>(baseline_, *run.run, texts_,
                                                         phase == Phase::Done ? Depth::Full : Depth::Live);
@@ -195,8 +196,8 @@ void Session::set_texts(Texts texts) {
 }
 
 bool Session::can_resume() const {
-    return phase_ == Phase::Done && opened_.run->state != RunState::Finished && !opened_.run->imported &&
-           !opened_.run->redacted && !opened_.run->diagnosis;
+    return phase_ == Phase::Done && opened_.run->state != RunState::Finished &&
+           opened_.run->design.can_resume() && !opened_.run->redacted;
 }
 
 std::string Session::known_suite() const {

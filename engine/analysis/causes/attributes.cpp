@@ -122,7 +122,7 @@ std::vector<Attribute> varying_attributes(const Replies& replies, const RepliesB
         [](int count, int /*least*/, int most) { return count > 0 && count == most ? "warm" : "cold"; },
         attributes);
     for (const std::string& column : varying_keys(run, by_case, &Outcome::attributes)) {
-        if (column == "vantage" && !run.imported) {
+        if (column == "vantage" && run.design.knows_requests()) {
             attributes.push_back({column, "the prober's vantage point", CauseKind::HiddenRouting,
                                   values(&Outcome::attributes, column)});
             continue;

@@ -110,13 +110,13 @@ void find_causes(const Replies& replies, EvalResult& result) {
         if (route.stability == Stability::Varying)
             route.splits = find_attribute_splits(replies, measured_replies(replies, route.route));
     }
-    if (replies.run().diagnosis) run_judges(replies, result);
+    if (replies.run().design.experiments) run_judges(replies, result);
     result.causes = explain_routes(replies, result);
     for (Cause& cause : explain_differences(replies, result)) add_cause(std::move(cause), result.causes);
     for (Cause& cause : result.causes) fit_remedy(replies, result, cause);
     std::ranges::stable_sort(result.causes, {},
                              [](const Cause& cause) { return std::pair(!cause.shown, cause.kind); });
-    if (replies.run().diagnosis) record_comparisons(replies, result);
+    if (replies.run().design.experiments) record_comparisons(replies, result);
 }
 
 }  // namespace isoprobe

@@ -212,7 +212,7 @@ private:
     }
 
     Cause by_backend(const std::string& difference) const {
-        const bool sampled = !replies_.run().imported &&
+        const bool sampled = replies_.run().design.knows_requests() &&
                              replies_.eval().sampling_for(spec(subject_)).number("temperature") != 0;
         const std::string attributes = other_attributes();
         return {

@@ -101,9 +101,10 @@ private:
     }
 
     std::string live_with_it() const {
-        if (replies_.run().imported)
+        if (!replies_.run().design.knows_requests())
             return "Check the sampling parameters that were sent, or give the route a variance budget.";
-        if (!replies_.run().diagnosis) return "Run `isoprobe diagnose` to test load, caching and sampling.";
+        if (!replies_.run().design.experiments)
+            return "Run `isoprobe diagnose` to test load, caching and sampling.";
         if (stack_ == Stack::Hosted) return "What varies lies with the provider.";
         return "Try more --rounds or --filler, while nothing else uses the server. Meanwhile " + budget() +
                ".";

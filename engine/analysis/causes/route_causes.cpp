@@ -84,8 +84,8 @@ private:
             tried != nullptr && tried->result == Experiment::Result::NotShown &&
             tried->detail.arms.size() > 1 &&
             2 * tried->detail.arms[0].changed >= std::max(1, tried->detail.arms[1].changed);
-        if (always_top ||
-            (!below_top && (asks_greedy(sampling_) || replies_.run().imported || no_better_greedy)))
+        if (always_top || (!below_top && (asks_greedy(sampling_) || !replies_.run().design.knows_requests() ||
+                                          no_better_greedy)))
             return;
 
         std::string evidence =
@@ -126,7 +126,7 @@ private:
 
     /// What a diagnosis saw beyond its survey: lone replies to one case that are not all equal.
     std::optional<Fork> variation_in_experiments() const {
-        if (!replies_.run().diagnosis) return std::nullopt;
+        if (!replies_.run().design.experiments) return std::nullopt;
         const RouteTrials trials(replies_, route_.route);
         std::map<int, const Outcome*> first;
         for (const char* arm : {arms::warm_up, arms::alone, arms::loaded, arms::routing}) {
@@ -149,7 +149,7 @@ private:
         return fmt::format(
             " Every chosen token was the likeliest, but logprobs moved by up to {:.2g} between repeats. {}",
             route_.logprobs->largest_spread,
-            replies_.run().diagnosis
+            replies_.run().design.experiments
                 ? "Other users' load can do that, and cannot be seen from outside."
                 : "Batching or a prompt cache can do that; a run alone cannot show which.");
     }

@@ -19,7 +19,7 @@ public:
 
     const Replies& replies() const { return replies_; }
     int route() const { return route_; }
-    const ExperimentSizes& sizes() const { return replies_.run().diagnosis->sizes[route_]; }
+    const ExperimentSizes& sizes() const { return replies_.run().design.experiments->sizes[route_]; }
     const Route& spec() const { return replies_.suite().routes[route_]; }
     Sampling sampling() const;
 

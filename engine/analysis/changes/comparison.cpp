@@ -78,7 +78,7 @@ Run side_by_side(const RunPair& pair, Match route, bool scored) {
 bool lacks_too_many(const Run& run, int eval, int route, bool scored) {
     const std::vector<Outcome>& cells = run.grids[eval][route].cells;
     const auto planned = std::ranges::count_if(
-        cells, [&](const Outcome& outcome) { return !run.imported || outcome.attempts > 0; });
+        cells, [&](const Outcome& outcome) { return run.design.knows_requests() || outcome.attempts > 0; });
     return is_over_missing_limit(
         planned - std::ranges::count_if(cells, scored ? &Outcome::has_score : &Outcome::ok), planned);
 }

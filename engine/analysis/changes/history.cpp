@@ -98,7 +98,7 @@ History read_history(const std::vector<std::string>& places, const std::string& 
             unless_unreadable([&] {
                 // A diagnosis or a shard asks only a part and has no gate, so it would pass for a run.
                 const auto reader = std::make_shared<const RunReader>(run.second, RedactedCopy::Accepted);
-                if (!reader->run().diagnosis && !reader->run().shard)
+                if (reader->run().design.is_representative() && !reader->run().design.shard)
                     history.entries.push_back(timeline.add(reader));
             });
     }

@@ -32,14 +32,15 @@ public:
 
     /// Too few replies can still break a check, but they hold none.
     Judged judge(const std::string& name) const {
-        if (!run_.is_whole()) return not_made(shortfall());
+        if (!run_.design.is_whole()) return not_made(shortfall());
         const Judged judged = by_replies(name);
         return judged.first == CheckResult::Broken || shortfall().empty() ? judged : not_made(shortfall());
     }
 
     /// Why the route's replies are not those that were planned; empty if they are.
     std::string shortfall() const {
-        if (!run_.is_whole()) return "is gated only in the merged run, and this is " + run_.shard->in_words();
+        if (!run_.design.is_whole())
+            return "is gated only in the merged run, and this is " + run_.design.shard->in_words();
         if (route_.lacks_too_many()) {
             return fmt::format("lacks {} of {} {}{}", route_.undecided(), route_.planned,
                                route_.unscored > 0 ? "scores" : "replies",
@@ -78,7 +79,7 @@ private:
         const double gate = *route_.gate;
         const CheckResult result = judge_rate(route_.passes, route_.undecided(), route_.planned, gate);
         // An import plans nothing, so what it lacks does not show as missing.
-        if (run_.imported && result == CheckResult::Held) {
+        if (!run_.design.knows_requests() && result == CheckResult::Held) {
             if (route_.cases_without_reply > 0)
                 return not_made("has no reply to " + counted(route_.cases_without_reply, "case"));
             if (route_.uneven && !route_.pass_hat.empty() && route_.pass_hat[0] < gate - 1e-9)

@@ -34,7 +34,8 @@ std::vector<CaseCount> count_cases(const Replies& replies, int route) {
 /// A missing reply takes its case's rate: hard cases fail to answer more often, and leaving them out
 /// would flatter the rollout. A rollout with under 90% of its replies is left out.
 std::vector<double> rates_by_rollout(const Replies& replies, const std::vector<CaseCount>& cases) {
-    const int expected = replies.run().imported ? static_cast<int>(cases.size()) : replies.cases();
+    const int expected =
+        !replies.run().design.knows_requests() ? static_cast<int>(cases.size()) : replies.cases();
     std::vector<double> passes(replies.rollouts());
     std::vector<int> answered(replies.rollouts());
     for (const CaseCount& count : cases) {

@@ -95,7 +95,7 @@ RepeatEvidence weigh_evidence(const Replies& replies, const RouteResult& route) 
             "met only hits in its server's prompt cache on {} of {} cases, which says nothing about cold "
             "prompts (restart the server, or let its cache expire)",
             evidence.warm_cases, replies.cases());
-    } else if (!replies.run().imported) {
+    } else if (replies.run().design.knows_requests()) {
         evidence.doubt =
             doubt_about_sampling(sampling_sent(replies.eval(), replies.suite().routes[route.route]));
     }

@@ -127,7 +127,7 @@ Routing analyse_routing(const Suite& suite, const EvalResult& result, const std:
 Routing analyse_routing(const Analysis& analysis, const EvalResult& result,
                         const std::map<int, double>& prices) {
     Routing routing = analyse_routing(*analysis.suite, result, prices);
-    if (analysis.diagnosis) routing.cache.reset();
+    if (!analysis.design.is_representative()) routing.cache.reset();
     return routing;
 }
 

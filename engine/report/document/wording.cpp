@@ -65,12 +65,12 @@ void note_vantages(const Analysis& analysis, std::vector<std::string>& notes) {
 /// What a reader could take the verdict to cover, though it does not.
 void note_scope(const Analysis& analysis, std::vector<std::string>& notes) {
     const Suite& suite = *analysis.suite;
-    if (analysis.verdict() == Verdict::None && !analysis.diagnosis)
+    if (analysis.verdict() == Verdict::None && analysis.design.is_representative())
         notes.emplace_back(
             "This run is not gated: it declares no pass_rate, case_floor, pass_hat, baseline or "
             "determinism.");
     for (const Eval& eval : suite.evals) {
-        if (eval.cases_left_out > 0 && !analysis.diagnosis)
+        if (eval.cases_left_out > 0 && analysis.design.is_representative())
             notes.push_back(fmt::format(
                 "This run asked {} of the {} cases of {}, and the verdict says nothing of the rest.",
                 eval.cases.size(), eval.cases.size() + eval.cases_left_out, printable(eval.name)));
@@ -269,20 +269,20 @@ std::vector<std::string> whole_eval_notes(const EvalResult& result) {
 std::vector<std::string> run_notes(const Analysis& analysis) {
     std::vector<std::string> notes = analysis.baseline_notes;
     note_scope(analysis, notes);
-    if (analysis.shard && analysis.shard->count > 1)
+    if (!analysis.design.is_whole())
         notes.push_back(
             fmt::format("This is only {}, and its figures cover its own requests. "
                         "`isoprobe merge` gives the report of the whole run.",
-                        analysis.shard->in_words()));
+                        analysis.design.shard->in_words()));
     std::ranges::copy(merge_notes(analysis), std::back_inserter(notes));
     note_vantages(analysis, notes);
     if (analysis.redacted)
         notes.emplace_back(
             "This is a redacted copy. It has no texts or logprobs, so findings that rest on them are "
             "missing.");
-    if (const std::optional<DiagnosisSpending>& spent = analysis.diagnosis) {
+    if (analysis.design.experiments) {
         notes.push_back(fmt::format("This is a diagnosis: it sent {} of the {} requests in its budget.",
-                                    spent->requests, spent->design.budget));
+                                    analysis.requests, analysis.design.experiments->budget));
     }
     for (const std::string& fault : analysis.scoring_faults)
         notes.push_back("Scoring failed in " + fault + ".");

@@ -60,7 +60,7 @@ OrderedJson disagreement_json(const std::optional<Disagreement>& found) {
 }
 
 OrderedJson diagnosis_json(const Analysis& analysis, const EvalResult& result) {
-    if (!analysis.diagnosis) return nullptr;
+    if (!analysis.design.experiments) return nullptr;
     const Suite& suite = *analysis.suite;
     const Eval& eval = suite.evals[result.eval];
     const auto experiment = [&](const Experiment& each) {
@@ -70,8 +70,8 @@ OrderedJson diagnosis_json(const Analysis& analysis, const EvalResult& result) {
                               {"summary", each.summary}},
                              eval, each.detail);
     };
-    return {{"budget", analysis.diagnosis->design.budget},
-            {"requests", analysis.diagnosis->requests},
+    return {{"budget", analysis.design.experiments->budget},
+            {"requests", analysis.requests},
             {"experiments", list(result.experiments, experiment)},
             {"traces",
              list(result.traces, [&](const KernelTrace& each) { return trace_json(suite, eval, each); })}};

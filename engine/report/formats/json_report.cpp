@@ -70,9 +70,9 @@ public:
             {"state",
              std::array{"unfinished", "finished", "cancelled"}.at(static_cast<std::size_t>(analysis_.state))},
             {"cancelled_by", or_null(analysis_.cancelled_by)},
-            {"shard", analysis_.shard ? OrderedJson{{"number", analysis_.shard->number},
-                                                    {"count", analysis_.shard->count}}
-                                      : OrderedJson()},
+            {"shard", analysis_.design.shard ? OrderedJson{{"number", analysis_.design.shard->number},
+                                                           {"count", analysis_.design.shard->count}}
+                                             : OrderedJson()},
             {"vantages", replies_by_vantage(result_)},
             {"merge_notes", merge_notes(analysis_)},
             {"level", name_of(eval_.level)},

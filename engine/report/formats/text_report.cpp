@@ -174,7 +174,8 @@ std::string text_report(const Analysis& analysis) {
     for (const EvalResult& result : analysis.evals) text += EvalText(suite, result).build();
     text += "\n";
     for (const std::string& note : run_notes(analysis)) text += paragraph(note, 0);
-    return analysis.diagnosis ? text : text + verdict_line(analysis.verdict(), suite) + ".\n";
+    return !analysis.design.is_representative() ? text
+                                                : text + verdict_line(analysis.verdict(), suite) + ".\n";
 }
 
 }  // namespace isoprobe

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "engine/schedule/schedule.h"
+
+namespace isoprobe {
+
+/// One case on these routes, with nothing that scores. None of them is left out as a fallback.
+inline Suite one_case_suite(const Suite& suite, int eval, int case_index, std::vector<Route> routes) {
+    const Eval& whole = suite.evals[eval];
+    for (Route& route : routes) route.fallback = false;
+    return {.function = suite.function,
+            .routes = std::move(routes),
+            .evals = {{.name = whole.name,
+                       .sampling = whole.sampling,
+                       .level = whole.level,
+                       .extract = whole.extract,
+                       .rollouts = 1,
+                       .cases = {whole.cases[case_index]}}}};
+}
+
+/// Asks each route of such a suite once, for someone who is waiting, so it does not outlast throttling.
+class OneCaseSchedule : public Schedule {
+public:
+    OneCaseSchedule(const Suite& suite, int attempts, RouteClient::Done done)
+        : suite_(suite), attempts_(attempts), done_(std::move(done)) {}
+
+    void begin(Prober& prober) override {
+        const Eval& eval = suite_.evals[0];
+        for (const int route : prober.routes()) {
+            prober.client(route).ask({.messages = eval.cases[0].messages,
+                                      .sampling = eval.sampling_for(suite_.routes[route]),
+                                      .attempts = attempts_,
+                                      .outlasts_throttling = false},
+                                     done_);
+        }
+    }
+    bool advance(Prober& prober) override { return prober.is_waiting(); }
+
+private:
+    const Suite& suite_;
+    int attempts_;
+    RouteClient::Done done_;
+};
+
+}  // namespace isoprobe

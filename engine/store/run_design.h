@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/store/diagnosis_design.h"
+#include "engine/store/shard.h"
+
+namespace isoprobe {
+
+/// What kind of run this is, and so what may be concluded from it. Ask one of the questions below, and not
+/// for the kind: a new kind then needs a line here, and no branch elsewhere.
+struct RunDesign {
+    enum class Kind {
+        Fixed,     ///< every case, on every route, for a fixed number of rollouts
+        Shard,     ///< one machine's share of such a run
+        Import,    ///< replies that were recorded elsewhere
+        Diagnosis  ///< a few fragile cases, and experiments on them
+    };
+    Kind kind = Kind::Fixed;
+    std::optional<Shard> shard;
+    std::optional<DiagnosisDesign> experiments;
+
+    /// Its cases were not picked by their results, so its rates stand for the dataset, and it can be gated.
+    bool is_representative() const { return kind != Kind::Diagnosis; }
+    /// It is not one of several shards.
+    bool is_whole() const { return !shard || shard->count == 1; }
+    /// isoprobe planned and sent its requests, so it knows what they were, and which replies are missing.
+    bool knows_requests() const { return kind != Kind::Import; }
+    /// The guard could rely on it, if it is large enough.
+    bool can_be_complete_test() const { return is_representative() && is_whole() && knows_requests(); }
+    bool can_resume() const { return is_representative() && knows_requests(); }
+    /// False for a request that is another shard's to send.
+    bool plans(const Eval& eval, int case_index, int rollout) const {
+        return !shard || shard->holds(eval, case_index, rollout);
+    }
+};
+
+}  // namespace isoprobe
