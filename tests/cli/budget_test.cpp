@@ -92,7 +92,7 @@ private slots:
         write_echo_suite(*cli_, provider.route("us"), 1, "rollouts: 1");
         const QString folder = QString::fromStdString(cli_->path());
         if (QProcess::execute("git", {"-C", folder, "init", "-q", "-b", "main"}) != 0)
-            QSKIP("git is not installed");
+            SKIP_TEST("git is not installed");
         QProcess::execute("git", {"-C", folder, "-c", "user.name=t", "-c", "user.email=t@example.com",
                                   "commit", "-q", "--allow-empty", "-m", "x"});
         CHECK_TEXT(cli_->json({"eval"})["git_commit"].get<std::string>(),

@@ -45,7 +45,7 @@ class ImportTest : public QObject {
 private slots:
     void init() {
         if (QString(QTest::currentTestFunction()).contains("published") && data("llm-stability").isEmpty())
-            QSKIP("the public data is not here");
+            SKIP_TEST("the public data is not here");
     }
 
     // Atil et al., "LLM Stability".

@@ -109,7 +109,7 @@ private slots:
         CHECK_CONTAINS(cli_->run({"eval", "--allow-launch"}).err, "did not start");
         CHECK_TEXT(read_file(cli_->path("got")), key_ + "\n");
         const std::string seen = read_file(cli_->path("seen"));
-        if (seen.empty()) QSKIP("this kernel does not list a process's children");
+        if (seen.empty()) SKIP_TEST("this kernel does not list a process's children");
         CHECK_CONTAINS(seen, "engine.sh");
         QVERIFY(seen.find(key_) == std::string::npos);
     }

@@ -39,7 +39,8 @@ private slots:
     }
 
     void gives_the_published_steps_of_four_gpus() {
-        if (public_data("tensor-core").empty()) QSKIP("no tensor-core recordings; set ISOPROBE_TEST_DATA");
+        if (public_data("tensor-core").empty())
+            SKIP_TEST("no tensor-core recordings; set ISOPROBE_TEST_DATA");
         for (const auto& [gpu, core] :
              {std::pair{"a100", ampere}, {"l40s", ampere}, {"h100", hopper}, {"b200", hopper}}) {
             const auto steps = steps_in(public_data(std::string("tensor-core/") + gpu + "-steps.txt"), core);

@@ -161,7 +161,7 @@ private slots:
         try {
             kernels::open_gpu();
         } catch (const std::runtime_error& error) {
-            QSKIP(error.what());
+            SKIP_TEST(error.what());
         }
         LoadedModel invariant({.model = smollm2, .backend = {.device = "cuda"}});
         const std::string arithmetic = invariant.model->backend_info().arithmetic;

@@ -91,7 +91,7 @@ private slots:
     }
 
     void a_clock_that_steps_back_brings_no_older_pass_back() {
-        if (faketime_library().empty()) QSKIP("libfaketime is not installed");
+        if (faketime_library().empty()) SKIP_TEST("libfaketime is not installed");
         const std::vector<std::function<void(Region&)>> troubles{
             &Region::refuse, [](Region& each) { each.serve("m1", "other"); },
             [](Region& each) { each.vary("m2"); }};

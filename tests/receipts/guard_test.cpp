@@ -33,7 +33,7 @@ private slots:
 
     void gives_the_published_verdicts_and_digests() {
         const std::string path = public_data("guard-vectors.jsonl");
-        if (path.empty()) QSKIP("the public data is absent");
+        if (path.empty()) SKIP_TEST("the public data is absent");
         const QStringList lines = qt(read_file(path)).split('\n', Qt::SkipEmptyParts);
         QVERIFY(lines.size() >= 10);
         for (const QString& line : lines) {

@@ -103,7 +103,7 @@ private slots:
     }
 
     void the_printed_command_sends_the_recorded_bytes() {
-        if (find_tool("curl").empty()) QSKIP("curl is not installed");
+        if (find_tool("curl").empty()) SKIP_TEST("curl is not installed");
         Program cli;
         Recorder server(chat_reply("line\ntouch pwned").body);
         write_echo_suite(cli, "{name: a, url: '" + server.url() + "', model: m, key_env: REPRO_KEY}", 1,

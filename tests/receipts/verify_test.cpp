@@ -99,7 +99,7 @@ private slots:
 
     void the_openssl_command_verifies_them_and_makes_keys_that_we_use() {
         const std::string openssl = find_tool("openssl");
-        if (openssl.empty()) QSKIP("openssl is not installed");
+        if (openssl.empty()) SKIP_TEST("openssl is not installed");
         export_of(run_);
         for (const char* kind : {receipt_kind::sampling, receipt_kind::fingerprint, receipt_kind::test,
                                  receipt_kind::attribution}) {
@@ -123,7 +123,7 @@ private slots:
     }
 
     void securesystemslib_verifies_them() {
-        if (readers_python().empty()) QSKIP("run tests/receipts/install-tools for securesystemslib");
+        if (readers_python().empty()) SKIP_TEST("run tests/receipts/install-tools for securesystemslib");
         const QStringList arguments{qt(source_path("tests/receipts/readers.py")), "receipts",
                                     qt(export_of(run_))};
         const Result result = run_tool(readers_python(), arguments, lab_->path());

@@ -176,7 +176,7 @@ private slots:
     }
 
     void prometheus_reads_the_metrics() {
-        if (readers_python().empty()) QSKIP("run tests/receipts/install-tools for the Prometheus client");
+        if (readers_python().empty()) SKIP_TEST("run tests/receipts/install-tools for the Prometheus client");
         lab_->write("isoprobe.yml", replace_all(read_file(lab_->suite()), "name: eu", "name: 'e\"u\\n}'"));
         lab_->eu.vary();
         start_watch({});
@@ -194,7 +194,7 @@ private slots:
     }
 
     void the_example_router_obeys_it() {
-        if (find_tool("python3").empty()) QSKIP("python3 is not installed");
+        if (find_tool("python3").empty()) SKIP_TEST("python3 is not installed");
         lab_->eu.vary();
         start_watch({});
         next_round();
@@ -206,7 +206,7 @@ private slots:
     }
 
     void systemd_accepts_the_unit() {
-        if (find_tool("systemd-analyze").empty()) QSKIP("systemd-analyze is not installed");
+        if (find_tool("systemd-analyze").empty()) SKIP_TEST("systemd-analyze is not installed");
         lab_->write("watch.service",
                     replace_all(read_file(source_path("resources/deploy/isoprobe-watch.service")),
                                 "/usr/local/bin/isoprobe", program_path("isoprobe")));

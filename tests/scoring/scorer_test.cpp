@@ -106,7 +106,7 @@ private slots:
     }
 
     void reads_other_tools_datasets_as_they_are() {
-        if (public_data("evalsets").empty()) QSKIP("the public data is not here");
+        if (public_data("evalsets").empty()) SKIP_TEST("the public data is not here");
         const Eval evals =
             eval_of(public_data("evalsets/openai-evals-pattern-identification-first100.jsonl"), "");
         QVERIFY(evals.cases.size() == 100 && evals.cases[0].messages.size() == 2 && score(evals, "bar") == 1);

@@ -68,7 +68,7 @@ private slots:
 
     void reads_banking77() {
         const std::string path = public_data("evalsets/banking77-test.csv");
-        if (path.empty()) QSKIP("the public data is not here");
+        if (path.empty()) SKIP_TEST("the public data is not here");
         const Dataset dataset = read_dataset(path);
         QCOMPARE(dataset.rows.size(), 3080U);
         CHECK_TEXT(dataset.rows[1].cells.at("text").text,

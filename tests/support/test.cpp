@@ -24,7 +24,7 @@ bool register_test(const char* file, QObject* (*make)()) {
 
 void skip_all(const std::string& reason) {
     std::cout << "SKIPPED: " << reason << std::endl;
-    std::_Exit(77);
+    std::_Exit(skipped_code);
 }
 
 std::string public_data(const std::string& relative) {
@@ -77,5 +77,6 @@ int main(int argc, char** argv) {
     for (const char* variable : {"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"})
         qputenv(variable, home.filePath(variable).toUtf8());
     const std::unique_ptr<QObject> test(found->second());
-    return QTest::qExec(test.get(), argc - 1, argv + 1) == 0 ? 0 : 1;
+    if (QTest::qExec(test.get(), argc - 1, argv + 1) != 0) return 1;
+    return isoprobe::testing::has_skipped ? isoprobe::testing::skipped_code : 0;
 }

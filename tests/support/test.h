@@ -19,8 +19,13 @@ namespace isoprobe::testing {
 
 bool register_test(const char* file, QObject* (*make)());
 
-/// Ends the test program with CTest's code for "skipped", saying why.
+inline constexpr int skipped_code = 77;  ///< for CTest
+
+/// Ends the test program as skipped, saying why.
 [[noreturn]] void skip_all(const std::string& reason);
+
+/// Set by SKIP_TEST. CTest then shows the file's tests as skipped, unless one of them failed.
+inline bool has_skipped = false;
 
 /// A path in the public data (ISOPROBE_TEST_DATA, or ../shared/data beside the project); empty if absent.
 std::string public_data(const std::string& relative);
@@ -52,6 +57,12 @@ private:
     const bool registered_##Class = \
         ::isoprobe::testing::register_test(__FILE__, []() -> QObject* { return new Class; });
 // NOLINTEND(bugprone-macro-parentheses)
+
+#define SKIP_TEST(reason)                        \
+    do {                                         \
+        ::isoprobe::testing::has_skipped = true; \
+        QSKIP(reason);                           \
+    } while (false)
 
 #define CHECK_TEXT(actual, expected) QCOMPARE(std::string(actual), std::string(expected))
 

@@ -165,7 +165,7 @@ private slots:
         QCOMPARE(exported("mine.csv", {"--force"}), 0);
         CHECK_CONTAINS(text_in("mine.csv"), "Variants");
         if (listxattr(scratch_.path("mine.csv").c_str(), nullptr, 0) <= 0)
-            QSKIP("this file system keeps no extended attributes");
+            SKIP_TEST("this file system keeps no extended attributes");
         QCOMPARE(exported("mine.csv"), 0);
         scratch_.write("mine.csv", text_in("mine.csv") + "my own row");
         QCOMPARE(exported("mine.csv"), 2);
