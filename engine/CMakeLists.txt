@@ -9,7 +9,7 @@ find_package(SQLite3 3.37 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(VALIJSON_INCLUDE_DIR valijson/validator.hpp REQUIRED)
-pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(TEXT REQUIRED IMPORTED_TARGET libpcre2-8>=10.40 libutf8proc)
 
@@ -17,6 +17,7 @@ file(GLOB base_sources CONFIGURE_DEPENDS base/*.cpp)
 file(GLOB_RECURSE runner_sources CONFIGURE_DEPENDS runner/*.cpp)
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM engine_sources ${base_sources} ${runner_sources})
+list(FILTER base_sources EXCLUDE REGEX "/http_server\\.cpp$")
 
 add_library(isoprobe_base STATIC ${base_sources})
 target_include_directories(isoprobe_base PUBLIC ${PROJECT_SOURCE_DIR})
@@ -24,13 +25,16 @@ target_compile_definitions(isoprobe_base PUBLIC ISOPROBE_VERSION="${PROJECT_VERS
 target_link_libraries(isoprobe_base PUBLIC
   CURL::libcurl fmt::fmt LibArchive::LibArchive nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::TEXT Threads::Threads)
 
+add_library(isoprobe_http_server STATIC base/http_server.cpp)
+target_link_libraries(isoprobe_http_server PUBLIC isoprobe_base PRIVATE PkgConfig::MICROHTTPD)
+
 add_library(isoprobe_engine STATIC ${engine_sources})
-target_link_libraries(isoprobe_engine PUBLIC isoprobe_base PRIVATE Boost::boost PkgConfig::HTTPLIB PkgConfig::YAML SQLite::SQLite3 ZLIB::ZLIB)
+target_link_libraries(isoprobe_engine PUBLIC isoprobe_base PRIVATE isoprobe_http_server Boost::boost PkgConfig::YAML SQLite::SQLite3 ZLIB::ZLIB)
 target_include_directories(isoprobe_engine SYSTEM PRIVATE ${VALIJSON_INCLUDE_DIR})
 set_source_files_properties(scoring/json_schema.cpp PROPERTIES COMPILE_DEFINITIONS VALIJSON_USE_EXCEPTIONS=1)
 
 add_library(isoprobe_runner STATIC ${runner_sources})
-target_link_libraries(isoprobe_runner PUBLIC isoprobe_base isoprobe_kernels PRIVATE PkgConfig::HTTPLIB)
+target_link_libraries(isoprobe_runner PUBLIC isoprobe_base isoprobe_kernels PRIVATE isoprobe_http_server)
 
 isoprobe_compile_by_folder(isoprobe_base isoprobe_engine isoprobe_runner)
 

@@ -1,4 +1,6 @@
 find_package(Qt6 6.4 REQUIRED COMPONENTS Test)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
 set(CMAKE_AUTOMOC ON)
 add_compile_options($<$<CONFIG:Release>:-O0>) # tests spend their time in the libraries
 

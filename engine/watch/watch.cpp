@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <thread>
 
 #include "engine/analysis/changes/history.h"
 #include "engine/base/error.h"

@@ -4,4 +4,4 @@ add_dependencies(isoprobe_runner_support isoprobe-serve)
 
 isoprobe_tests(runner
   TESTS api checkpoint completion families hub limits replay scheduler tokenizer
-  LIBRARIES isoprobe_runner_support)
+  LIBRARIES isoprobe_runner_support isoprobe_http_server)

@@ -1,9 +1,12 @@
 #include <arpa/inet.h>
 #include <sys/socket.h>
 
+#include <future>
+
+#include "engine/base/files.h"
+#include "engine/base/http_server.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
-#include "engine/runner/serving/connection.h"
 #include "tests/runner/served.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny_model.h"
@@ -16,11 +19,9 @@ namespace {
 /// Sends what a well-behaved HTTP library would not.
 class RawClient {
 public:
-    explicit RawClient(FileDescriptor socket) : socket_(std::move(socket)) {
+    explicit RawClient(const auto& server) : socket_(socket(AF_INET, SOCK_STREAM, 0)) {
         const timeval patience{60, 0};
         setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    }
-    explicit RawClient(const Served& server) : RawClient(FileDescriptor(socket(AF_INET, SOCK_STREAM, 0))) {
         const sockaddr_in address{AF_INET, htons(server.port()), {htonl(INADDR_LOOPBACK)}};
         if (connect(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
             throw std::runtime_error("cannot connect: " + system_error_text());
@@ -52,10 +53,16 @@ private:
     FileDescriptor socket_;
 };
 
-const std::string post_line = "POST /v1/completions HTTP/1.1\r\n";
+const std::string post_line = "POST /v1/completions HTTP/1.1\r\nHost: test\r\n";
 
-std::string posting(const std::string& body) {
-    return post_line + "Content-Length: " + std::to_string(body.size()) + "\r\n\r\n" + body;
+const std::string closing = "Connection: close\r\n";
+
+std::string plain_error(int /*status*/, const std::string& message) {
+    return message;
+}
+
+std::string posting(const std::string& body, const std::string& headers = "") {
+    return post_line + headers + "Content-Length: " + std::to_string(body.size()) + "\r\n\r\n" + body;
 }
 
 std::string repeated(const std::string& text, int times) {
@@ -78,10 +85,7 @@ private slots:
         const std::string chunk = "100000\r\n" + std::string(1U << 20U, ' ') + "\r\n";
         const std::vector<std::pair<std::string, const char*>> refusals{
             {post_line + "Content-Length: 4194305\r\n\r\n", "HTTP/1.1 413"},
-            {post_line + "Content-Length: 99999999999999999999999\r\n\r\n", "HTTP/1.1 413"},
             {post_line + "Transfer-Encoding: chunked\r\n\r\n" + repeated(chunk, 5), "HTTP/1.1 413"},
-            {post_line + repeated("A: b\r\n", 12'000), "HTTP/1.1 431"},
-            {"GET /" + std::string(70'000, 'a'), "HTTP/1.1 431"},
             {post_line + "\r\n", "HTTP/1.1 411"},
             {post_line + "Content-Length: 9\r\nContent-Encoding: gzip\r\n\r\n", "HTTP/1.1 415"}};
         for (const auto& [request, status] : refusals) {
@@ -89,6 +93,18 @@ private slots:
             CHECK_TEXT(answer.substr(0, 12), status);
             QVERIFY(Json::parse(answer.substr(answer.find("\r\n\r\n")))["error"]["message"].is_string());
         }
+        // The HTTP library refuses these itself, with a body that is not JSON.
+        const std::vector<std::pair<std::string, const char*>> unreadable{
+            {post_line + "Content-Length: 99999999999999999999999\r\n\r\n", "HTTP/1.1 413"},
+            {post_line + repeated("A: b\r\n", 12'000), "HTTP/1.1 431"},
+            {"GET /" + std::string(70'000, 'a'), "HTTP/1.1 414"}};
+        for (const auto& [request, status] : unreadable)
+            CHECK_TEXT(RawClient(server_).say(request).answer().substr(0, 12), status);
+        // An unknown framing gets 400 from libmicrohttpd 1.0, and otherwise 411 from us.
+        QVERIFY(RawClient(server_)
+                    .say(post_line + "Transfer-Encoding: gzip\r\n\r\n")
+                    .answer()
+                    .starts_with("HTTP/1.1 4"));
         CHECK_CONTAINS(server_.post("/v1/completions", std::string(200, '[')).body, "nested over 128 deep");
         CHECK_CONTAINS(server_.post("/v1/completions", dump(Json{{"prompt", repeated("b ", 40'000)}})).body,
                        "exceed the context of 1024");
@@ -122,23 +138,48 @@ private slots:
     }
 
     void bodies_share_one_budget_until_they_are_answered() {
-        std::atomic<std::int64_t> spare = 10;
-        std::array<char, 64> block{};
-        int ends[2];
-        QCOMPARE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
-        RawClient client{FileDescriptor(ends[0])};
-        {
-            runner::Connection connection(FileDescriptor(ends[1]), std::chrono::seconds(60), spare);
-            for (const std::string body : {"eight ok", "eight ok", "twelve bytes"}) {
-                client.say(body);
-                QVERIFY(connection.begin_request());
-                connection.begin_body();
-                QCOMPARE(connection.read(block), body.size() > 10 ? 0 : body.size());
-            }
-            client.leave();
-        }
-        CHECK_CONTAINS(client.answer(), "HTTP/1.1 503");
-        QCOMPARE(spare.load(), 10);
+        std::promise<void> arrived, released;
+        const HttpServer server({.max_total_body_bytes = 10, .error_body = plain_error},
+                                [&](const ServedRequest& request) {
+                                    if (request.body == "held one") {
+                                        arrived.set_value();
+                                        released.get_future().wait();
+                                    }
+                                    return ServedResponse{};
+                                });
+        const auto status_for = [&](const std::string& body) {
+            return RawClient(server).say(posting(body, closing)).answer().substr(0, 12);
+        };
+        auto held = std::async(std::launch::async, status_for, "held one");
+        QVERIFY(arrived.get_future().wait_for(std::chrono::minutes(1)) == std::future_status::ready);
+        const std::string meanwhile = status_for("eight ok");
+        released.set_value();
+        CHECK_TEXT(meanwhile, "HTTP/1.1 503");
+        CHECK_TEXT(held.get(), "HTTP/1.1 200");
+        CHECK_TEXT(status_for("twelve bytes"), "HTTP/1.1 503");
+        CHECK_TEXT(status_for("all of ten"), "HTTP/1.1 200");
+    }
+
+    void a_client_that_takes_nothing_of_a_stream_is_cut_off() {
+        const auto token = std::make_shared<int>();
+        std::atomic<bool> streamed = false;
+        const HttpServer server({.client_timeout_seconds = 1, .error_body = plain_error},
+                                [&](const ServedRequest&) {
+                                    return ServedResponse{.stream = [token, &streamed](std::string& piece) {
+                                        piece.assign(1U << 20U, 'a');
+                                        return streamed = true;
+                                    }};
+                                });
+        RawClient client(server);
+        client.say("GET / HTTP/1.1\r\nHost: test\r\n\r\n");
+        QTRY_VERIFY_WITH_TIMEOUT(streamed && token.use_count() == 1, 60'000);
+    }
+
+    void a_handler_that_throws_gives_status_500() {
+        const HttpServer server({.error_body = plain_error}, [](const ServedRequest&) -> ServedResponse {
+            throw std::runtime_error("broken");
+        });
+        CHECK_CONTAINS(RawClient(server).say(posting("a")).answer(), "HTTP/1.1 500");
     }
 
     // The abandoned reply has no stop token and would take hours, in the only slot there is.

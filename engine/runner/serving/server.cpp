@@ -1,65 +1,52 @@
 #include "engine/runner/serving/server.h"
 
-#include <fmt/format.h>
-#include <httplib.h>
+#include <unistd.h>
 
 #include "engine/base/error.h"
+#include "engine/base/http_server.h"
 #include "engine/base/text.h"
 #include "engine/runner/serving/api_response.h"
 #include "engine/runner/serving/batcher.h"
-#include "engine/runner/serving/connection.h"
-#include "engine/runner/serving/listener.h"
 
 namespace isoprobe::runner {
 namespace {
 
-constexpr const char* json_type = "application/json";
 constexpr std::chrono::milliseconds client_check_interval(200);
 
-void reply_error(httplib::Response& response, int status, const std::string& message,
-                 const std::string& parameter = "") {
-    response.status = status;
-    response.set_content(error_body(status, message, parameter), json_type);
+ServedResponse error_response(int status, const std::string& message, const std::string& parameter = "") {
+    return {status, error_body(status, message, parameter)};
 }
 
-void reply_stream(httplib::Response& response, const std::shared_ptr<Completion>& completion,
-                  ApiResponse writer) {
-    response.set_header("Cache-Control", "no-cache");
-    response.set_chunked_content_provider(
-        "text/event-stream",
-        [completion, writer = std::move(writer)](std::size_t /*offset*/, httplib::DataSink& sink) mutable {
-            const Output output = completion->next(client_check_interval);
-            if (client_has_left()) return false;
-            if (output.choices.empty() && !output.ended()) return true;
-            const std::string events = writer.events(output);
-            if (!sink.write(events.data(), events.size())) return false;
-            if (output.ended()) sink.done();
-            return true;
-        },
-        [completion](bool /*sent*/) { completion->fail("the client left"); });
+ServedResponse stream_response(const std::shared_ptr<Completion>& completion, ApiResponse writer) {
+    // The server drops the stream when its client leaves, and that must free the place in the batch.
+    const std::shared_ptr<Completion> reader(
+        completion.get(), [completion](Completion* /*same*/) { completion->fail("the client left"); });
+    return {.headers = {{"Content-Type", "text/event-stream"}, {"Cache-Control", "no-cache"}},
+            .stream = [reader, writer = std::move(writer)](std::string& piece) mutable {
+                const Output output = reader->next(client_check_interval);
+                if (!output.choices.empty() || output.ended()) piece = writer.events(output);
+                return !output.ended();
+            }};
 }
 
-void generate(ApiRequest request, const LoadedModel& model, Batcher& batcher, httplib::Response& response) {
+ServedResponse generate(ApiRequest request, const LoadedModel& model, Batcher& batcher,
+                        const std::function<bool()>& client_has_left) {
     const auto completion = std::make_shared<Completion>(model.tokenizer, request.stop);
     batcher.submit({request.prompt, request.rule, completion});
-    if (request.stream) return reply_stream(response, completion, {std::move(request), model});
+    if (request.stream) return stream_response(completion, {std::move(request), model});
     while (!completion->ends_within(client_check_interval)) {
         if (client_has_left()) completion->fail("the client left");
     }
     const Output output = completion->wait();
-    if (!output.error.empty()) return reply_error(response, 500, output.error);
-    response.set_content(ApiResponse(std::move(request), model).whole(output), json_type);
+    if (!output.error.empty()) return error_response(500, output.error);
+    return {200, ApiResponse(std::move(request), model).whole(output)};
 }
 
 }  // namespace
 
 void serve(LoadedModel& model, const SchedulerOptions& scheduling, const ServerOptions& options,
            const std::function<void(int)>& listening) {
-    using httplib::Request;
-    using httplib::Response;
     Batcher batcher(*model.model, scheduling);
-    Listener listener(options);
-    httplib::Server& routes = listener.routes();
     std::mutex large_request;
     const auto parse = [&](Endpoint endpoint, const std::string& body) {
         // Parsing and tokenizing take many times a body's size, so large ones take turns.
@@ -67,35 +54,32 @@ void serve(LoadedModel& model, const SchedulerOptions& scheduling, const ServerO
         if (body.size() > 64U << 10U) turn.lock();
         return parse_api_request(endpoint, body, model, options.dropped_parameters);
     };
-    const auto generator = [&](Endpoint endpoint) {
-        return [&, endpoint](const Request& request, Response& response) {
-            try {
-                generate(parse(endpoint, request.body), model, batcher, response);
-            } catch (const BadRequest& error) {
-                reply_error(response, 400, error.what(), error.parameter);
-            } catch (const InputError& error) {
-                reply_error(response, 400, error.what());
-            }
-        };
+    const auto complete = [&](Endpoint endpoint, const ServedRequest& request) {
+        try {
+            return generate(parse(endpoint, request.body), model, batcher, request.client_has_left);
+        } catch (const BadRequest& error) {
+            return error_response(400, error.what(), error.parameter);
+        } catch (const InputError& error) {
+            return error_response(400, error.what());
+        }
     };
-    routes.Post("/v1/chat/completions", generator(Endpoint::Chat));
-    routes.Post("/v1/completions", generator(Endpoint::Completions));
-    routes.Get("/v1/models", [&](const Request&, Response& response) {
-        response.set_content(models_body(model), json_type);
-    });
-    routes.Get("/health", [&](const Request&, Response& response) {
-        response.set_content(health_body(model), json_type);
-    });
-    routes.set_error_handler([](const Request& request, Response& response) {
-        if (!response.body.empty()) return;
-        std::string message = "the request could not be served";
-        if (response.status == 404)
-            message = fmt::format("there is no route {} {}", request.method, printable(request.path));
-        if (response.status == 413) message = body_too_large;
-        reply_error(response, response.status, message);
-    });
-    listening(listener.open());
-    listener.run();
+    const auto answer = [&](const ServedRequest& request) -> ServedResponse {
+        const std::string route = request.method + " " + request.path;
+        if (route == "POST /v1/chat/completions") return complete(Endpoint::Chat, request);
+        if (route == "POST /v1/completions") return complete(Endpoint::Completions, request);
+        if (route == "GET /v1/models") return {200, models_body(model)};
+        if (route == "GET /health") return {200, health_body(model)};
+        return error_response(404, "there is no route " + printable(route));
+    };
+    const HttpServer server(
+        {.host = options.host,
+         .port = options.port,
+         .max_connections = options.max_connections,
+         .client_timeout_seconds = options.client_timeout_seconds,
+         .error_body = [](int status, const std::string& message) { return error_body(status, message); }},
+        answer);
+    listening(server.port());
+    for (;;) pause();
 }
 
 }  // namespace isoprobe::runner
