@@ -8,7 +8,7 @@
 #include "engine/base/files.h"
 #include "engine/base/http.h"
 #include "engine/base/text.h"
-#include "engine/providers/apis.h"
+#include "engine/providers/catalog.h"
 #include "engine/providers/secret_names.h"
 
 namespace isoprobe {
@@ -19,7 +19,7 @@ std::string secrets_sent_by(const Route& route) {
     std::vector<std::string> secrets;
     if (!route.key_env.empty()) secrets.push_back("the key in " + printable(route.key_env));
     if (!route.key_command.empty()) secrets.emplace_back("the token from its key_command");
-    if (secrets.empty() && route.api == "bedrock") secrets.emplace_back("your AWS credentials");
+    if (secrets.empty() && cloud_of(route.api) == Cloud::Aws) secrets.emplace_back("your AWS credentials");
     for (const auto& [name, variable] : route.header_env)
         secrets.push_back("the value of " + printable(variable));
     for (const std::string& variable : hidden_variables(route)) secrets.push_back("the value of " + variable);

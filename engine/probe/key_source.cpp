@@ -6,6 +6,7 @@
 #include "engine/base/text.h"
 #include "engine/probe/child_process.h"
 #include "engine/probe/provided_keys.h"
+#include "engine/providers/catalog.h"
 #include "engine/providers/secret_names.h"
 
 namespace isoprobe {
@@ -77,7 +78,7 @@ FetchedCredential KeySource::fetch() const {
         }
         fetched.renewable = true;
         fetched.renew_at_us = now_microseconds() + 10 * a_minute_us;
-    } else if (route_.api == "bedrock" && route_.key_env.empty()) {
+    } else if (cloud_of(route_.api) == Cloud::Aws && route_.key_env.empty()) {
         auto headers = std::move(fetched.credential.headers);
         fetched = find_aws_credential(route_.aws_profile, cancelled_);
         const Credential& found = fetched.credential;

@@ -6,6 +6,7 @@
 #include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/probe/pacer.h"
+#include "engine/providers/catalog.h"
 
 namespace isoprobe {
 namespace {
@@ -20,18 +21,19 @@ bool is_listening(const std::string& origin) {
     return curl_easy_perform(curl.get()) == CURLE_OK;
 }
 
-/// Each list is tried in order. A plain `openai` route may be any of the engines.
+/// They are tried in order. A plain `openai` route may be any of the engines.
 std::vector<std::string> version_paths_of(const std::string& api) {
-    if (api == "vllm") return {"/version"};
-    if (api == "sglang") return {"/server_info", "/get_server_info"};
-    if (api == "llama-server") return {"/props"};
-    if (api == "ollama") return {"/api/version"};
-    return {"/version", "/props", "/api/version", "/server_info", "/get_server_info"};
+    std::vector<std::string> paths;
+    for (const Api& each : all_apis()) {
+        if (each.name == api || !api_named(api).is_engine())
+            paths.insert(paths.end(), each.engine.version_paths.begin(), each.engine.version_paths.end());
+    }
+    return paths;
 }
 
 std::vector<std::string> health_paths_of(const Route& route) {
     if (!route.launch->health.empty()) return {route.launch->health};
-    if (route.api == "ollama") return {"/"};
+    if (const std::string& usual = api_named(route.api).engine.health_path; !usual.empty()) return {usual};
     return {"/health", "/v1/models"};
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/base/text.h"
+#include "engine/providers/catalog.h"
 #include "engine/providers/protocol.h"
 #include "engine/providers/secret_names.h"
 #include "engine/providers/signing.h"
@@ -55,7 +56,7 @@ std::string curl_command(const Route& route, const std::string& body) {
     }
     if (!route.key_command.empty()) {
         lines.push_back(secret_header(key_header_start(route), "TOKEN"));
-    } else if (!route.key_env.empty() || route.api == "bedrock") {
+    } else if (!route.key_env.empty() || cloud_of(route.api) == Cloud::Aws) {
         // A Bedrock API key, since curl before 8.14 may sign a model id wrongly.
         lines.push_back(secret_header(key_header_start(route),
                                       route.key_env.empty() ? "AWS_BEARER_TOKEN_BEDROCK" : route.key_env));

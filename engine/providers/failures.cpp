@@ -85,7 +85,7 @@ std::string key_remedy(const Route& route) {
     if (!route.key_command.empty()) return "check the token that key_command prints";
     if (!route.key_env.empty()) return "check key_env and the key in " + route.key_env;
     if (!route.header_env.empty()) return "check header_env and its variables";
-    return route.api == "bedrock"
+    return cloud_of(route.api) == Cloud::Aws
                ? "check the AWS credentials, the clock, and access to the model in this region"
                : "check key_env: the route sends no key";
 }

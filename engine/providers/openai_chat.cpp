@@ -10,7 +10,8 @@ const char* token_cap_name(const Route& route) {
     const bool new_azure =
         route.api == "azure" && (route.api_version.empty() || route.api_version >= "2024-09");
     const bool openai = route.url.find("api.openai.com") != std::string::npos;
-    return new_azure || openai || route.api == "groq" ? "max_completion_tokens" : "max_tokens";
+    return new_azure || openai || api_named(route.api).wants_max_completion_tokens ? "max_completion_tokens"
+                                                                                   : "max_tokens";
 }
 
 OrderedJson write_chat(const Question& question) {
@@ -39,7 +40,8 @@ OrderedJson write_chat(const Question& question) {
     if (question.route.api == "openrouter") body["provider"] = {{"require_parameters", true}};
     if (question.route.stream) {
         body["stream"] = true;
-        if (question.route.api != "groq") body["stream_options"] = {{"include_usage", true}};
+        if (api_named(question.route.api).takes_stream_options)
+            body["stream_options"] = {{"include_usage", true}};
     }
     return body;
 }

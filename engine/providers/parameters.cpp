@@ -5,7 +5,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/providers/apis.h"
+#include "engine/providers/catalog.h"
 #include "engine/providers/protocol.h"
 
 namespace isoprobe {
@@ -16,9 +16,9 @@ std::string region_note(const Route& route) {
     const bool is_profile =
         std::ranges::count(std::vector<std::string>{"us", "us-gov", "eu", "apac", "jp", "au", "ca", "global"},
                            prefix) > 0;
-    if (route.api == "bedrock" && is_profile)
+    if (cloud_of(route.api) == Cloud::Aws && is_profile)
         return "uses a cross-region profile, so AWS picks the region that serves and does not say which";
-    if (route.api.starts_with("vertex") && route.region == "global")
+    if (cloud_of(route.api) == Cloud::Vertex && route.region == "global")
         return "uses the global endpoint, so any region may serve";
     return "";
 }

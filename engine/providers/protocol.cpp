@@ -41,7 +41,7 @@ std::string endpoint_url(const Route& route) {
     while (base.ends_with('/')) base.pop_back();
     std::string path = protocol_of(route).path(route);
     if (route.api == "gemini" && base.find("/v1") == std::string::npos) path = "/v1beta" + path;
-    if (route.api.starts_with("azure")) {
+    if (cloud_of(route.api) == Cloud::Azure) {
         const bool versioned = !route.api_version.empty();
         const std::string classic =
             route.api == "azure" ? "/openai/deployments/" + percent_encode(route.model) : "/openai";
@@ -138,7 +138,7 @@ HttpRequest address_request(const Route& route) {
     std::map<std::string, std::string> headers{{"content-type", "application/json"}};
     if (route.api == "anthropic")
         headers["anthropic-version"] = route.api_version.empty() ? "2023-06-01" : route.api_version;
-    if (route.api == "openrouter") headers["x-openrouter-metadata"] = "enabled";
+    for (const auto& [name, value] : api_named(route.api).headers) headers[name] = value;
     for (const auto& [name, value] : route.headers) headers[lower_case(name)] = value;
     HttpRequest request{endpoint_url(route)};
     for (const auto& [name, value] : headers) request.headers.push_back(fmt::format("{}: {}", name, value));

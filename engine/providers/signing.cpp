@@ -8,7 +8,7 @@
 #include "engine/base/digest.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
-#include "engine/providers/apis.h"
+#include "engine/providers/catalog.h"
 
 namespace isoprobe {
 namespace {
@@ -78,7 +78,7 @@ void sign_for_aws(HttpRequest& request, const std::string& region, const AwsKeys
 std::string key_header_start(const Route& route) {
     // Azure takes a key in its own header, and an Entra token as a bearer.
     const std::string& name = api_named(route.api).key_header;
-    const bool is_token = !route.key_command.empty() && route.api.starts_with("azure");
+    const bool is_token = !route.key_command.empty() && cloud_of(route.api) == Cloud::Azure;
     return name.empty() || is_token ? "Authorization: Bearer " : name + ": ";
 }
 

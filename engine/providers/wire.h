@@ -5,7 +5,7 @@
 #include <map>
 
 #include "engine/base/json.h"
-#include "engine/providers/apis.h"
+#include "engine/providers/catalog.h"
 #include "engine/providers/protocol.h"
 #include "engine/providers/route.h"
 

@@ -3,7 +3,7 @@
 #include "engine/base/http.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
-#include "engine/providers/apis.h"
+#include "engine/providers/catalog.h"
 #include "engine/providers/secret_names.h"
 #include "engine/suite/setting_json.h"
 
@@ -50,7 +50,7 @@ std::vector<std::string> words_of(const Setting& setting) {
 }
 
 std::string usual_url(const Api& api, const Route& route) {
-    if (!route.api.starts_with("vertex")) return api.url;
+    if (cloud_of(route.api) != Cloud::Vertex) return api.url;
     if (route.region == "global") return "https://aiplatform.googleapis.com/v1";
     return route.region == "us" || route.region == "eu" ? "https://aiplatform.{region}.rep.googleapis.com/v1"
                                                         : api.url;
@@ -63,7 +63,7 @@ UrlParts read_url(const RouteKeys& keys, const Api& api, Route& route) {
         keys.route.require("url",
                            keys["api"] ? "https://RESOURCE.openai.azure.com" : "https://api.openai.com/v1");
     route.url = with_region(url.text_or(usual_url(api, route)), url, route);
-    if (route.api.starts_with("vertex") && route.url.find("/projects/") == std::string::npos) {
+    if (cloud_of(route.api) == Cloud::Vertex && route.url.find("/projects/") == std::string::npos) {
         const std::string project =
             (keys["project"] ? keys["project"] : keys.route.require("project", "PROJECT_ID")).text();
         while (route.url.ends_with('/')) route.url.pop_back();
@@ -71,7 +71,8 @@ UrlParts read_url(const RouteKeys& keys, const Api& api, Route& route) {
         route.url +=
             with_region("/projects/" + percent_encode(project, ":") + "/locations/{region}", url, route);
     }
-    if (route.api == "bedrock") with_region("{region}", keys["api"], route);  // the signature names it
+    if (cloud_of(route.api) == Cloud::Aws)
+        with_region("{region}", keys["api"], route);  // the signature names it
     const auto parts = parse_url(route.url);
     if (!parts)
         url.fail("url is not an http:// or https:// address", "Write it like http://127.0.0.1:8000/v1");
@@ -91,7 +92,8 @@ void read_key_source(const RouteKeys& keys, const Api& api, const UrlParts& url,
         const auto usual = parse_url(api.url);
         const bool own = usual ? url.host.ends_with(usual->host) : url.host.ends_with(".azure.com");
         if (own) route.key_env = api.key_env;
-        if (route.api.starts_with("vertex")) route.key_command = {"gcloud", "auth", "print-access-token"};
+        if (cloud_of(route.api) == Cloud::Vertex)
+            route.key_command = {"gcloud", "auth", "print-access-token"};
     }
 }
 
@@ -178,7 +180,7 @@ Launch read_launch(const Setting& setting, const Api& api, const UrlParts& url, 
         return replace_all(replace_all(text, "{port}", url.port.empty() ? "80" : url.port), "{model}",
                            route.model);
     };
-    Launch launch{api.command, {api.env.begin(), api.env.end()}};
+    Launch launch{api.engine.command, {api.engine.env.begin(), api.engine.env.end()}};
     if (setting.is_map()) {
         setting.allow_only({"command", "args", "env", "health", "timeout"});
         if (setting["command"]) launch.command = words_of(setting["command"]);
@@ -217,9 +219,9 @@ void read_endpoint(const RouteKeys& keys, Route& route) {
     if (keys["api"]) route.api = keys["api"].one_of(api_names());
     const Api& api = api_named(route.api);
     for (const auto& [key, applies] :
-         {std::pair{"project", route.api.starts_with("vertex")},
-          {"aws_profile", route.api == "bedrock"},
-          {"api_version", route.api.starts_with("azure") || route.api == "anthropic"}}) {
+         {std::pair{"project", cloud_of(route.api) == Cloud::Vertex},
+          {"aws_profile", cloud_of(route.api) == Cloud::Aws},
+          {"api_version", cloud_of(route.api) == Cloud::Azure || route.api == "anthropic"}}) {
         if (keys[key] && !applies)
             keys[key].fail(route.api + " takes no " + key, "Remove it, or change `api`");
     }

@@ -5,6 +5,7 @@
 
 #include "engine/base/http.h"
 #include "engine/base/text.h"
+#include "engine/providers/catalog.h"
 #include "engine/suite/endpoint_settings.h"
 #include "engine/suite/sampling_settings.h"
 
@@ -102,7 +103,8 @@ bool is_same_endpoint(const Route& a, const Route& b) {
                         route.key_env);
     };
     // An AWS signature names its region, and a gateway can go by that.
-    return reach(a) == reach(b) && !(a.api == "bedrock" && a.key_env.empty() && a.key_command.empty());
+    return reach(a) == reach(b) &&
+           !(cloud_of(a.api) == Cloud::Aws && a.key_env.empty() && a.key_command.empty());
 }
 
 /// One route for each entry of `regions`, which is a region, or a mapping with its own values.

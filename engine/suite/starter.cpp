@@ -9,39 +9,14 @@
 #include "engine/base/files.h"
 #include "engine/base/http.h"
 #include "engine/base/text.h"
-#include "engine/providers/apis.h"
+#include "engine/providers/catalog.h"
 #include "engine/suite/suite_file.h"
 
 namespace isoprobe {
 
 const Suggestion& suggestion_for(const std::string& api) {
-    static const std::string small_model = "HuggingFaceTB/SmolLM2-135M-Instruct";
-    static const std::string gcloud = "Sign in with `gcloud auth login`.";
-    static const std::map<std::string, Suggestion> suggestions{
-        {"local", {small_model}},
-        {"openai", {"gpt-4.1-mini"}},
-        {"openai-responses", {"gpt-4.1-mini"}},
-        {"openai-completions", {"gpt-3.5-turbo-instruct"}},
-        {"azure", {}},
-        {"azure-responses", {}},
-        {"anthropic", {"claude-haiku-4-5"}},
-        {"gemini", {"gemini-2.5-flash-lite"}},
-        {"vertex", {"gemini-2.5-flash-lite", {"us-central1", "europe-west4"}, gcloud}},
-        {"vertex-anthropic", {"claude-haiku-4-5", {"us-east5", "europe-west1"}, gcloud}},
-        {"bedrock",
-         {"openai.gpt-oss-20b-1:0",
-          {"us-east-1", "us-west-2"},
-          "Have AWS credentials in the environment or a profile."}},
-        {"groq", {"llama-3.1-8b-instant"}},
-        {"openrouter", {"meta-llama/llama-3.1-8b-instruct"}},
-        {"vllm", {small_model, {}, "Install vLLM; its batch-invariant mode needs compute capability 8.0."}},
-        {"sglang", {small_model, {}, "Install SGLang."}},
-        {"llama-server", {"", {}, "Have llama-server on the PATH."}},
-        {"ollama",
-         {"smollm2:135m",
-          {},
-          "Install Ollama, and pull the model. If it is running already, remove `launch`."}}};
-    return suggestions.at(api);
+    static const Suggestion local{"HuggingFaceTB/SmolLM2-135M-Instruct"};
+    return api == "local" ? local : api_named(api).suggestion;
 }
 
 namespace {
@@ -78,15 +53,15 @@ std::string route_text(const StarterChoice& choice) {
     add("model", yaml_text(model));
     if (api.url.empty()) require_given(choice.url, api.name, "--url https://RESOURCE.openai.azure.com");
     if (!choice.url.empty()) add("url", yaml_text(choice.url));
-    if (api.name.starts_with("vertex")) require_given(choice.project, api.name, "--project PROJECT_ID");
+    if (api.cloud == Cloud::Vertex) require_given(choice.project, api.name, "--project PROJECT_ID");
     if (!choice.project.empty()) add("project", yaml_text(choice.project));
     std::vector<std::string> regions;
     for (const std::string& region : choice.regions.empty() ? usual.regions : choice.regions)
         regions.push_back(yaml_text(region));
     if (!regions.empty()) add("regions", "[" + join(regions) + "]");
-    if (!api.command.empty() && choice.url.empty())
+    if (api.is_engine() && choice.url.empty())
         add("launch", "true    # started in its most repeatable mode, and stopped afterwards");
-    if (api.command.empty())
+    if (!api.is_engine())
         text +=
             "    # price: {input: 0.4, output: 1.6}    # for a million tokens; --dry-run and --max-cost use "
             "it\n";
@@ -150,12 +125,13 @@ std::vector<std::string> write_starter(const std::string& path, const StarterCho
         if (!route.key_env.empty()) needs.push_back("Export your key as " + route.key_env + ".");
         if (choice.url.empty() && !suggestion_for(choice.api).needs.empty())
             needs.push_back(suggestion_for(choice.api).needs);
-        std::string leave = route.launch || !route.key_command.empty() ? " --allow-launch" : "";
+        std::string consent = route.launch || !route.key_command.empty() ? " --allow-launch" : "";
         const std::string host = parse_url(route.url).value_or(UrlParts{}).host;
         if (!route.key_env.empty() && !is_loopback(host) && !is_providers_host(host))
-            leave += " --allow-host " + host;
-        needs.push_back(fmt::format(
-            "Check it with `isoprobe doctor {0}{1}`, and run it with `isoprobe eval {0}{1}`.", path, leave));
+            consent += " --allow-host " + host;
+        needs.push_back(
+            fmt::format("Check it with `isoprobe doctor {0}{1}`, and run it with `isoprobe eval {0}{1}`.",
+                        path, consent));
         return needs;
     } catch (const InputError&) {
         fs::remove(path, reported_by_the_write);

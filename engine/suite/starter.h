@@ -3,13 +3,10 @@
 #include <string>
 #include <vector>
 
+#include "engine/providers/catalog.h"
+
 namespace isoprobe {
 
-struct Suggestion {
-    std::string model;  ///< one that takes a temperature; empty if only the user can know
-    std::vector<std::string> regions;
-    std::string needs;  ///< what the user must do first, as a sentence
-};
 /// For one of `starter_names`.
 const Suggestion& suggestion_for(const std::string& api);
 

@@ -11,7 +11,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/probe/local_runner.h"
-#include "engine/providers/apis.h"
+#include "engine/providers/catalog.h"
 #include "engine/providers/protocol.h"
 #include "engine/schedule/one_case_schedule.h"
 

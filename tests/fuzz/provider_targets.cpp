@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "engine/base/text.h"
-#include "engine/providers/apis.h"
 #include "engine/providers/aws_profile.h"
+#include "engine/providers/catalog.h"
 #include "engine/providers/protocol.h"
 #include "engine/providers/streams.h"
 #include "engine/store/format.h"

@@ -1,7 +1,7 @@
 #include <filesystem>
 
 #include "engine/base/text.h"
-#include "engine/providers/apis.h"
+#include "engine/providers/catalog.h"
 #include "engine/store/format.h"
 #include "engine/suite/starter.h"
 #include "engine/suite/suite_file.h"

@@ -9,7 +9,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
-#include "engine/providers/apis.h"
+#include "engine/providers/catalog.h"
 #include "engine/scoring/scorer.h"
 #include "engine/suite/starter.h"
 #include "widgets/models/plain_text.h"

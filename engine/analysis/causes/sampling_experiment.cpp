@@ -6,7 +6,7 @@
 #include "engine/analysis/causes/experiments.h"
 #include "engine/analysis/variance/divergence.h"
 #include "engine/base/text.h"
-#include "engine/providers/apis.h"
+#include "engine/providers/catalog.h"
 #include "engine/providers/protocol.h"
 
 namespace isoprobe {

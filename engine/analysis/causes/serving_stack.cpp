@@ -5,22 +5,17 @@
 #include <algorithm>
 
 #include "engine/base/text.h"
-#include "engine/providers/apis.h"
+#include "engine/providers/catalog.h"
 
 namespace isoprobe {
 namespace {
 
 bool is_hosted(const Route& route) {
     if (route.launch) return false;
-    // OpenAI's protocols are spoken by everyone; the others lead to their service, through whatever proxy.
-    for (const char* service : {"anthropic", "azure", "bedrock", "gemini", "groq", "openrouter", "vertex"}) {
-        if (route.api.starts_with(service)) return true;
-    }
-    const std::string host = parse_url(route.url).value_or(UrlParts{}).host;
-    constexpr std::array others{"api.cerebras.ai",  "api.deepinfra.com", "api.deepseek.com",
-                                "api.fireworks.ai", "api.mistral.ai",    "api.together.xyz",
-                                "api.x.ai"};
-    return is_providers_host(host) || std::ranges::count(others, host) > 0;
+    // A service's own `api` leads to that service, through whatever proxy.
+    const Api* api = find_api(route.api);
+    return (api != nullptr && !api->is_generic && !api->is_engine()) ||
+           is_hosted_service(parse_url(route.url).value_or(UrlParts{}).host);
 }
 
 /// llama-server's is "b", its build, "-" and its commit.
