@@ -38,6 +38,10 @@ std::string to_hex(std::string_view bytes) {
     return hex;
 }
 
+std::string sha256_hex(std::string_view bytes) {
+    return to_hex(Digest().add(bytes).finish());
+}
+
 std::string random_hex(int bytes) {
     std::string random(bytes, '\0');
     require(RAND_bytes(reinterpret_cast<unsigned char*>(random.data()), bytes));

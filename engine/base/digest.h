@@ -22,6 +22,7 @@ private:
 };
 
 std::string to_hex(std::string_view bytes);
+std::string sha256_hex(std::string_view bytes);
 std::string random_hex(int bytes);
 
 }  // namespace isoprobe

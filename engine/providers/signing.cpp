@@ -21,10 +21,6 @@ std::string hmac_sha256(std::string_view key, std::string_view text) {
     return mac;
 }
 
-std::string sha256_hex(std::string_view text) {
-    return to_hex(Digest().add(text).finish());
-}
-
 std::string canonical_query(std::string_view query) {
     std::vector<std::pair<std::string_view, std::string_view>> pairs;
     for (const std::string_view pair : split(query, '&')) {

@@ -69,10 +69,6 @@ Key read_pem(const std::string& path, bool needs_private) {
 
 }  // namespace
 
-std::string sha256_hex(std::string_view bytes) {
-    return to_hex(Digest().add(bytes).finish());
-}
-
 std::string PublicKey::id() const {
     return sha256_hex(R"({"keytype":"ed25519","keyval":{"public":")" + to_hex(bytes) +
                       R"("},"scheme":"ed25519"})");

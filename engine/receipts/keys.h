@@ -38,7 +38,6 @@ private:
     std::shared_ptr<evp_pkey_st> key_;
 };
 
-std::string sha256_hex(std::string_view bytes);
 /// Enough of a digest or key id for a person to tell it from another.
 inline std::string short_id(const std::string& id) {
     return id.substr(0, 12);

@@ -155,21 +155,18 @@ std::vector<SignedTest> Ledger::walk_back(std::int64_t since_us, const std::stri
     std::int64_t later = 0;
     for (auto rows = select_rows(database_, "WHERE link IS NOT NULL ORDER BY link DESC"); rows.next();) {
         const bool is_last = tests.empty();
-        std::optional<SkimmedLink> link = skim_passed_test(rows.text(0));
-        if (is_last || !link || link->digest == wanted) {
-            const auto& [receipt, record] = tests.emplace_back(read_link(rows));
-            link = {receipt.digest, record.link.previous, receipt.heading.signed_epoch};
-        }
+        SignedTest test = read_link(rows);
         // The last link's signature vouches for every digest behind it.
-        if (is_last && !tests[0].receipt.is_signed())
+        if (is_last && !test.receipt.is_signed())
             throw DamagedReceipt(fmt::format("the signature of link {} does not match", rows.integer(4)));
-        if (!is_last && link->digest != expected)
+        if (!is_last && test.receipt.digest != expected)
             throw DamagedReceipt(fmt::format("the link before link {} was dropped or changed", later));
-        expected = link->previous;
+        expected = test.record.link.previous;
         later = rows.integer(4);
-        if (to_microseconds(link->signed_epoch) < since_us &&
-            (earliest.is_null(0) || later < earliest.integer(0)))
-            return tests;
+        const bool is_too_old = to_microseconds(test.receipt.heading.signed_epoch) < since_us;
+        if (is_last || test.record.result != "pass" || test.receipt.digest == wanted)
+            tests.push_back(std::move(test));
+        if (is_too_old && (earliest.is_null(0) || later < earliest.integer(0))) return tests;
     }
     if (!expected.empty()) throw DamagedReceipt(fmt::format("the links before link {} were dropped", later));
     return tests;

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "engine/base/digest.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "engine/base/digest.h"
 #include "engine/base/json.h"
 
 namespace isoprobe {
@@ -89,15 +90,6 @@ Receipt read_receipt(std::string envelope) {
     }
     read_statement(receipt);
     return receipt;
-}
-
-std::string skim_payload(std::string_view envelope) try {
-    const std::string start = fmt::format(R"({{"payloadType":"{}","payload":")", payload_type);
-    if (!envelope.starts_with(start)) return "";
-    envelope.remove_prefix(start.size());
-    return from_base64(std::string(envelope.substr(0, envelope.find('"'))), "payload");
-} catch (const DamagedReceipt&) {
-    return "";
 }
 
 Receipt seal_receipt(const std::string& kind, const ReceiptHeading& heading, const std::string& fields,

@@ -62,9 +62,6 @@ struct DamagedReceipt : std::runtime_error {
 /// It checks no signature. Throws DamagedReceipt.
 Receipt read_receipt(std::string envelope);
 
-/// The payload of an envelope that is laid out as we write it, without parsing; empty for any other.
-std::string skim_payload(std::string_view envelope);
-
 /// `fields` is a JSON object: the part of the predicate that is the kind's own.
 Receipt seal_receipt(const std::string& kind, const ReceiptHeading& heading, const std::string& fields,
                      const SigningKey& key);

@@ -173,21 +173,6 @@ const RouteRecord* TestRecord::find(const std::string& route) const {
     return found == routes.end() ? nullptr : &*found;
 }
 
-std::optional<SkimmedLink> skim_passed_test(std::string_view envelope) {
-    const std::string payload = skim_payload(envelope);
-    // No text can imitate a key, since its quotes would be escaped.
-    const auto value_at = [&](std::size_t key) {
-        if (key == std::string::npos) return std::string_view();
-        const std::size_t start = payload.find(':', key) + 1;
-        return std::string_view(payload).substr(start, payload.find(',', start) - start);
-    };
-    if (value_at(payload.find(R"(,"passed":)")) != "true") return std::nullopt;
-    const std::string_view previous = value_at(payload.rfind(R"(,"previous_digest":")"));
-    const std::optional<double> time = parse_number(value_at(payload.rfind(R"(,"signed_epoch":)")));
-    if (previous.size() < 2 || !time) return std::nullopt;
-    return SkimmedLink{sha256_hex(payload), std::string(previous.substr(1, previous.size() - 2)), *time};
-}
-
 std::string encode_test(const TestRecord& record) {
     OrderedJson fields{{"test_time", format_time(to_microseconds(record.test_epoch), "%FT%TZ")},
                        {"passed", record.result == "pass"}};

@@ -112,14 +112,6 @@ struct Acceptance {
     double expires_epoch = 0;
 };
 
-/// All that a test which passed adds, unless the guard relies on it: its place in the chain.
-struct SkimmedLink {
-    std::string digest, previous;
-    double signed_epoch = 0;
-};
-/// Ten times as fast as reading it. Nothing for a test that did not pass, or that is not laid out as ours.
-std::optional<SkimmedLink> skim_passed_test(std::string_view envelope);
-
 std::string encode_test(const TestRecord& record);
 std::string encode_drift(const std::vector<Drift>& drift);
 std::string encode_acceptance(const Acceptance& acceptance);

@@ -14,7 +14,7 @@ inline std::string placeholder_for(std::string_view hash) {
 }
 
 inline std::string short_hash(std::string_view text) {
-    return to_hex(Digest().add(text).finish()).substr(0, redacted_hash_digits);
+    return sha256_hex(text).substr(0, redacted_hash_digits);
 }
 
 /// Whether it may stand in a redacted report: one short word of ASCII.

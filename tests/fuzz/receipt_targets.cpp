@@ -40,7 +40,7 @@ void require_genuine(const Verification& verification) {
             .receipts;
     for (const CheckedReceipt& checked : verification.receipts) {
         const auto is_this = [&](const FoundReceipt& found) {
-            return skim_payload(found.envelope) == checked.receipt->payload;
+            return read_receipt(found.envelope).payload == checked.receipt->payload;
         };
         require(!checked.trusted || std::ranges::any_of(genuine, is_this), "only what was signed is trusted");
     }
@@ -49,7 +49,6 @@ void require_genuine(const Verification& verification) {
 bool fuzz_envelope(std::string_view input) {
     const Verification verification = verified(scratch_file("r.dsse.json", input), fixture_trust());
     require_genuine(verification);
-    skim_passed_test(input);
     return verification.trusted();
 }
 

@@ -2,6 +2,7 @@
 #include <QJsonDocument>
 #include <QJsonObject>
 
+#include "engine/base/digest.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/suite/suite_file.h"
