@@ -23,7 +23,7 @@ public:
     Flag takes(const std::string& word) const;
     Flag one_of(const std::vector<std::string>& choices) const;
     Flag excludes(const std::string& other) const;
-    /// A list's values may also be parted by commas.
+    /// A list's values may also be separated by commas.
     Flag commas() const;
     /// Takes only one short line of text.
     Flag label() const;

@@ -96,7 +96,8 @@ void add_diagnose_commands(CommandTable& table) {
     command.list("--routes", options.routes, "Only these routes (default: all, fallbacks included)")
         .takes("A,B")
         .commas();
-    command.whole("--cases", options.cases, 1, 1000, "Most cases to survey (default: 30, or 12 with --from)");
+    command.whole("--cases", options.cases, 1, 1000,
+                  "Most cases in the pilot run (default: 30, or 12 with --from)");
     command.whole("--rounds", options.rounds, fewest_rounds, 2000,
                   "Rounds of each experiment (default: 100, or 12 on a local route)");
     command.whole("--filler", options.background, 0, most_background,

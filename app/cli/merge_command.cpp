@@ -25,9 +25,9 @@ int merge_command(const MergeFlags& flags) {
 
 void add_merge_command(CommandTable& table) {
     auto& flags = table.hold<MergeFlags>();
-    const Command command = table.add("merge", "Join a run's shards, or a calibration's sittings, and gate",
+    const Command command = table.add("merge", "Join a run's shards, or a calibration's sessions, and gate",
                                       [&flags] { return merge_command(flags); });
-    command.list("RUN", flags.paths, "Every shard, or every sitting, in any order").required();
+    command.list("RUN", flags.paths, "Every shard, or every session, in any order").required();
     command.text("--out", flags.run_path, "The run file to write").takes("RUN").required();
     command.text("--baseline", flags.baseline_path, "Also fail on a regression from this run").takes("RUN");
     command

@@ -1,5 +1,5 @@
 // Everything that is known about a run. Reports and the dashboard show this value and compute nothing.
-// A figure that cannot be computed is empty, never 0. Routes are known by their index in the suite.
+// A metric that cannot be computed is empty, never 0. Routes are known by their index in the suite.
 #pragma once
 
 #include <array>

@@ -129,7 +129,7 @@ struct Survival {
     };
     std::optional<int> route;  ///< empty for pairs from two routes
     std::vector<Point> points;
-    std::optional<int> median;  ///< where half of the pairs have parted, if they do
+    std::optional<int> median;  ///< where half of the pairs have diverged, if they do
 };
 
 }  // namespace isoprobe

@@ -6,7 +6,7 @@ namespace isoprobe {
 
 inline constexpr std::string_view redacted_text = "[redacted]";
 
-/// Its `compared` is a stand-in, which tells only which variants are equal.
+/// Its `compared` is a placeholder, which tells only which variants are equal.
 inline bool is_redacted(const Variant& variant) {
     return variant.text == redacted_text && variant.compared != redacted_text;
 }

@@ -13,7 +13,7 @@ struct Location {
     int line = 0;  ///< from 1; 0 where the file has no lines
 };
 
-/// A fault that the user can mend. It reads "file:line: problem. Remedy."
+/// A fault that the user can fix. It reads "file:line: problem. Remedy."
 class InputError : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;

@@ -21,7 +21,7 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::string list_in_words(const std::vector<std::string>& parts);
 /// "1 case", "2 cases".
 std::string counted(long long count, std::string_view singular, std::string_view plural = {});
-/// "96.4%", or "–" for no figure. It never rounds to 0% or 100% what is neither.
+/// "96.4%", or "–" for no metric. It never rounds to 0% or 100% what is neither.
 std::string percent(std::optional<double> share);
 
 /// The whole text as a finite number.

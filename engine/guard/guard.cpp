@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/base/digest.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"

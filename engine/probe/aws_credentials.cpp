@@ -24,7 +24,7 @@ void read_profile(const char* variable, const char* usual_file, const std::strin
     keys.merge(read_aws_profile(read_text_file(path), section));
 }
 
-/// The command is from the user's own files, not from a suite, so it needs no leave.
+/// The command is from the user's own files, not from a suite, so it needs no consent.
 FetchedCredential run_credential_process(const std::string& profile, const std::string& command,
                                          const std::atomic<bool>& cancelled) {
     const CommandResult result = run_command({"/bin/sh", "-c", command}, "", "", cancelled);

@@ -22,10 +22,11 @@ std::vector<const Route*> routes_in_use(const Suite& suite, const ProbeOptions& 
 /// `options` or ISOPROBE_ALLOW_HOSTS.
 std::vector<KeyTransfer> unapproved_transfers(const std::vector<const Route*>& routes,
                                               const ProbeOptions& options);
-/// Every command and transfer that needs leave, each as a sentence without its full stop.
+/// Every command and transfer that needs consent, each as a sentence without its full stop.
 std::vector<std::string> actions_needing_consent(const Suite& suite, const ProbeOptions& options);
 
-/// Throws InputError for a command or a transfer without leave, and for a key that would travel in the clear.
+/// Throws InputError for a command or a transfer without consent, and for a key that would travel in the
+/// clear.
 void require_consent(const std::vector<const Route*>& routes, const ProbeOptions& options);
 
 }  // namespace isoprobe

@@ -14,7 +14,7 @@ namespace isoprobe {
 
 class Meter;
 
-/// Where a sitting stops sending. Every attempt counts as a request.
+/// Where a session stops sending. Every attempt counts as a request.
 struct SpendingCaps {
     std::optional<int> requests;
     std::optional<double> cost;  ///< in the currency of the routes' prices
@@ -38,7 +38,7 @@ struct ProbeOptions {
     std::string sampling_signature;  ///< goes to every route in X-Isoprobe-Sampling-Signature
     bool send_canaries = false;
     std::map<std::string, std::string> meta;  ///< goes into the run file's table of that name
-    std::shared_ptr<Meter> meter;             ///< set to hold several sittings under one cap
+    std::shared_ptr<Meter> meter;             ///< set to hold several sessions under one cap
     std::optional<Shard> shard;
     std::string vantage;  ///< where this prober stands; it is stored with each attempt
 };

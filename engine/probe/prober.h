@@ -14,7 +14,7 @@ namespace isoprobe {
 class Prober {
 public:
     /// Reads the keys and starts the servers. Throws InputError, before anything is sent or written, for
-    /// what the user can mend. The suite must outlive it.
+    /// what the user can fix. The suite must outlive it.
     Prober(const Suite& suite, ProbeOptions options);
     ~Prober();
 
@@ -32,7 +32,7 @@ public:
     /// Sends what is due, waits a moment for replies and calls them back. About ten times a second it calls
     /// the `report` that `begin` was given.
     void poll();
-    /// Stops the route's server, if this sitting started one, once nothing more will be asked of it.
+    /// Stops the route's server, if this session started one, once nothing more will be asked of it.
     void release(int route);
     /// Closes the run file. Throws if anything could not be written.
     void end(bool completed);

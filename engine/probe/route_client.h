@@ -37,7 +37,7 @@ public:
     /// first, it gets an error that is not stored.
     using Done = std::function<void(Observation&)>;
 
-    /// What the routes of a sitting have in common.
+    /// What the routes of a session have in common.
     struct Shared {
         Transport& transport;
         std::function<void(RunWriter::Record&&)> record;

@@ -6,7 +6,7 @@
 
 namespace isoprobe {
 
-/// The process behind a route, which a sitting starts and stops.
+/// The process behind a route, which a session starts and stops.
 class RouteServer {
 public:
     RouteServer() = default;
@@ -14,7 +14,7 @@ public:
     RouteServer& operator=(const RouteServer&) = delete;
     virtual ~RouteServer() = default;
 
-    /// Catches up with the process. Throws InputError if it cannot start for a reason that the user can mend.
+    /// Catches up with the process. Throws InputError if it cannot start for a reason that the user can fix.
     virtual void poll() = 0;
 
     bool starting() const { return url.empty() && failure.empty(); }

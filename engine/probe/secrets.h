@@ -8,7 +8,7 @@
 
 namespace isoprobe {
 
-/// The secrets of a sitting, and their removal from whatever a server says.
+/// The secrets of a session, and their removal from whatever a server says.
 class Secrets {
 public:
     void add(const std::string& secret);

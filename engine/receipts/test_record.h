@@ -55,7 +55,7 @@ struct Drift {
     bool outputs_changed = false;
     bool returned = false;  ///< to what it gave before, or to what the other routes gave
     bool halts = false;
-    Metric p;     ///< of the shuffle test, for a route that varies
+    Metric p;     ///< of the permutation test, for a route that varies
     Names cases;  ///< some that changed, where the earlier run is still there
     std::vector<AttributeChange> attributes;
 };

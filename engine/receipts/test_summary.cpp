@@ -51,7 +51,7 @@ void note_reported(const Run& run, int route, RouteRecord& record) {
     record.switched = record.switched && !interleaved;
 }
 
-/// One route's figures, summed over the evals.
+/// One route's metrics, summed over the evals.
 class RouteTally {
 public:
     void add(const Replies& replies, const RouteResult& route, RouteRecord& record) {

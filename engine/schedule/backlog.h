@@ -10,7 +10,7 @@ namespace isoprobe {
 
 class ResumedRun;
 
-/// What is still to be asked of one route: its plan or its shard's part, less what an earlier sitting got a
+/// What is still to be asked of one route: its plan or its shard's part, less what an earlier session got a
 /// reply to.
 class Backlog {
 public:

@@ -16,7 +16,7 @@ namespace {
 /// A cause that touches a fifth of the cases escapes this many once in 800 times.
 constexpr int cases_drawn = 30;
 constexpr int cases_from_a_run = 12;
-/// With five, the shuffle test could not tell more than four routes apart.
+/// With five, the permutation test could not tell more than four routes apart.
 constexpr int pilot_rollouts = 6;
 
 void keep_routes(Suite& suite, const std::vector<std::string>& wanted) {

@@ -11,7 +11,7 @@ namespace isoprobe {
 
 struct DiagnosisOptions {
     std::vector<std::string> routes;  ///< empty takes all, fallbacks included
-    std::optional<int> cases;         ///< most to survey, in each eval
+    std::optional<int> cases;         ///< the most in the pilot run, in each eval
     std::optional<int> rounds;
     std::optional<int> background;
     std::uint64_t seed = 1;
@@ -21,13 +21,13 @@ inline constexpr int fewest_rounds = 8;  ///< seven wins are the least that the 
 inline constexpr int most_background = 63;
 
 struct RouteBudget {
-    std::int64_t requests = 0;  ///< if every experiment is needed, and all its filler
+    std::int64_t requests = 0;  ///< if every experiment is needed, and all its background load
     std::int64_t retries = 0;
     int at_once = 0;
 };
 
 struct DiagnosisPlan {
-    Suite suite;  ///< cut down to the routes and cases to be surveyed, with no scorer or gate
+    Suite suite;  ///< cut down to the routes and cases of the pilot run, with no scorer or gate
     DiagnosisDesign design;
     std::vector<RouteBudget> budgets;  ///< by route
     std::uint64_t seed = 1;

@@ -40,7 +40,7 @@ public:
 
     const Route& spec() const { return plan_.suite.routes[route_]; }
 
-    /// True once the survey is in.
+    /// True once the pilot run is in.
     bool pilot() {
         sender_.advance();
         return sender_.idle();

@@ -6,7 +6,7 @@
 
 namespace isoprobe {
 
-/// The outputs of a survey, kept as they arrive, so that cases can be picked without waiting for the disk.
+/// The outputs of a pilot run, kept as they arrive, so that cases can be picked without waiting for the disk.
 class PilotRecord {
 public:
     explicit PilotRecord(const Suite& suite) : run_(blank_run(suite)) {}

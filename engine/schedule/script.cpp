@@ -14,7 +14,7 @@ namespace {
 constexpr int local_tokens = 8;
 constexpr std::size_t most_compared_cases = 4;
 constexpr int compared_repeats = 3;
-/// Filler that ends early is replaced, up to this many times its width in a round.
+/// A background request that ends early is replaced, up to this many times the load's width in a round.
 constexpr int background_waves = 3;
 constexpr const char* open_ended_prompt =
     "Invent a name for a ship, and say in one short sentence what it carries.";
@@ -60,7 +60,7 @@ ScriptedRequest Script::scripted(const std::string& arm, int case_index, int rou
 }
 
 Random Script::random_for(Stage stage) const {
-    // Every route gets the same order in the survey, and the same seeds.
+    // Every route gets the same order in the pilot run, and the same seeds.
     const bool shared = stage == Stage::Pilot || stage == Stage::Seed;
     return Random(Random(plan_.seed).next() ^ Random(std::uint64_t(eval_) << 32U |
                                                      (shared ? 0U : unsigned(route_)) << 8U | unsigned(stage))
@@ -167,7 +167,8 @@ std::vector<Step> Script::load(const RouteKnowledge& known) const {
             }
             return step;
         };
-        // Filler comes before both, so that they find the same cache. Only for one is it still running.
+        // Background load comes before both, so that they find the same cache. Only for one is it still
+        // running.
         std::vector<Step> both{
             is_local_ ? background(arms::drained_background, sizes_.background,
                                    sampling.with({{{"max_tokens", "1"}}}))
@@ -276,7 +277,7 @@ std::vector<Message> messages_of(const ScriptedRequest& scripted, const Suite& s
     const Slot& slot = scripted.slot;
     std::vector<Message> messages = suite.evals[slot.eval].cases[slot.case_index].messages;
     if (scripted.prompt == ScriptedRequest::Prompt::Case) return messages;
-    // The sends of one cache trial share a nonce; each filler has its own.
+    // The sends of one cache trial share a nonce; each background request has its own.
     const std::string source = fmt::format("{} {} {} {} {}", salt, route, slot.eval, slot.rollout,
                                            scripted.is_background ? slot.arm : "");
     // A template's own opening stays cached, and engines take other kernels for a short rest (llama-server,

@@ -43,7 +43,8 @@ inline constexpr const char* loaded = "loaded";
 inline constexpr const char* drained_background = "drained-filler";
 inline constexpr const char* background = "filler";
 inline constexpr const char* routing = "routing";
-inline constexpr const char* compared = "compared";  ///< lone replies to the cases on which routes differ
+inline constexpr const char* compared =
+    "compared";  ///< replies without load to the cases on which routes differ
 inline constexpr const char* greedy = "greedy";
 inline constexpr const char* sampled = "sampled";
 inline constexpr const char* open_greedy = "open-greedy";

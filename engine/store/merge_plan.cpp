@@ -45,7 +45,7 @@ RunPart read_part(const std::string& path) try {
     throw InputError({path}, "the run file is damaged: " + printable(error.what()), "Copy it again");
 }
 
-/// A calibration may be written to the suite between its sittings.
+/// A calibration may be written to the suite between its sessions.
 Suite without_budget(const Suite& whole) {
     Suite suite = decode_suite(encode_suite(whole));
     suite.determinism = {};
@@ -114,7 +114,7 @@ void name_repeats(const std::vector<RunPart>& parts, std::vector<std::string>& f
             const auto [holder, is_first] = holders.try_emplace(key, &part);
             if (is_first) continue;
             faults.push_back(fmt::format("{} is repeated, in {} and {}. Name it once",
-                                         part.shard ? "shard " + key : "a sitting", holder->second->path,
+                                         part.shard ? "shard " + key : "a session", holder->second->path,
                                          part.path));
             break;
         }
@@ -157,7 +157,7 @@ void require_one_run(const std::vector<std::vector<RunPart>>& groups) {
             part.state == RunState::Cancelled ? "was cancelled or capped" : "is still going, or was killed"));
     }
     if (faults.empty() && parts.size() == 1 && !parts[0].shard)
-        faults.push_back(parts[0].path + " is a whole run already. Name the other sittings too");
+        faults.push_back(parts[0].path + " is a whole run already. Name the other sessions too");
     if (faults.empty()) return;
     if (faults.size() == 1) throw InputError(faults[0] + ".");
     if (const std::size_t all = faults.size(); all > most_faults_named) {
@@ -181,18 +181,18 @@ std::int64_t longest_pause(const std::vector<RunPart>& parts) {
     return longest;
 }
 
-/// Sittings follow one another, and shards already have their rollouts' numbers.
+/// Sessions follow one another, and shards already have their rollouts' numbers.
 void lay_out_rollouts(MergePlan& plan) {
     std::vector<int> taken(plan.suite.evals.size());
-    int sittings = 0;
+    int sessions = 0;
     for (RunPart& part : plan.parts) {
-        part.name = part.shard ? part.shard->in_words() : fmt::format("sitting {}", ++sittings);
+        part.name = part.shard ? part.shard->in_words() : fmt::format("session {}", ++sessions);
         part.first_rollouts = taken;
         for (std::size_t eval = 0; !part.shard && eval < taken.size(); ++eval) {
             plan.suite.evals[eval].rollouts = taken[eval] += part.suite->evals[eval].rollouts;
             if (taken[eval] > most_rollouts)
                 throw InputError(
-                    fmt::format("the sittings come to over {} rollouts. Merge fewer.", most_rollouts));
+                    fmt::format("the sessions come to over {} rollouts. Merge fewer.", most_rollouts));
         }
     }
     require_holdable(plan.suite);
@@ -203,13 +203,13 @@ RunOrigin origin_of(const std::vector<RunPart>& parts) {
     Merging merging{parts[0].shard ? 1 : 0, parts[0].shard ? longest_pause(parts) : 0};
     for (const RunPart& part : parts) {
         ids.insert(ids.end(), part.run_ids.begin(), part.run_ids.end());
-        if (!part.shard) merging.sittings += part.merging.sittings;
+        if (!part.shard) merging.sessions += part.merging.sessions;
         merging.shard_pause_us = std::max(merging.shard_pause_us, part.merging.shard_pause_us);
     }
     RunOrigin origin{
         {{"source", "merge"},
          {"merged_runs", join(ids, ",")},
-         {"sittings", std::to_string(merging.sittings)},
+         {"sittings", std::to_string(merging.sessions)},
          {"shard_pause_us", std::to_string(merging.shard_pause_us)},
          {"created_us", std::to_string(std::ranges::min(parts, {}, &RunPart::created_us).created_us)},
          {"seed", parts[0].seed}},

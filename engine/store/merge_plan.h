@@ -10,7 +10,7 @@
 
 namespace isoprobe {
 
-/// A shard or a sitting, without its replies.
+/// A shard or a session, without its replies.
 struct RunPart {
     std::string path;
     std::shared_ptr<const Suite> suite;
@@ -22,12 +22,12 @@ struct RunPart {
     Merging merging;
     std::int64_t created_us = 0, first_us = 0, last_us = 0;
     bool has_baseline = false;
-    std::string name;                 ///< such as "shard 2 of 3" or "sitting 2"
+    std::string name;                 ///< such as "shard 2 of 3" or "session 2"
     std::vector<int> first_rollouts;  ///< by eval: where its rollout 0 lies in the merged run
 };
 
 struct MergePlan {
-    std::vector<RunPart> parts;  ///< shards by number, sittings by time
+    std::vector<RunPart> parts;  ///< shards by number, sessions by time
     Suite suite;
     RunOrigin origin;
 

@@ -69,18 +69,18 @@ struct RouteStatus {
     bool skipped = false;            ///< a fallback that the run did not probe
     std::string stopped;             ///< why it was given up, if it was
     std::vector<std::string> notes;  ///< such as a parameter that its protocol lacks
-    std::set<int> concurrencies;     ///< empty unless its sittings or shards had different ones
+    std::set<int> concurrencies;     ///< empty unless its sessions or shards had different ones
 };
 
 /// What a merged run has in it that one unbroken run would not.
 struct Merging {
-    int sittings = 1;
+    int sessions = 1;
     std::int64_t shard_pause_us = 0;  ///< the longest time between shards in which none ran
 };
 
 inline constexpr std::size_t redacted_hash_digits = 12;
 
-/// What a redacted copy keeps of a reply beside the hash of its bytes: stand-ins for its other forms.
+/// What a redacted copy keeps of a reply beside the hash of its bytes: placeholders for its other forms.
 struct RedactedForms {
     std::string json;
     std::optional<std::string> answer;
@@ -109,7 +109,7 @@ struct Run {
     std::vector<Attributes> attributes{1};
     std::vector<std::vector<TokenLogprobs>> logprobs{1};
     Merging merging;
-    /// Only in a redacted copy, where each text is a stand-in. By eval, text and tool calls.
+    /// Only in a redacted copy, where each text is a placeholder. By eval, text and tool calls.
     std::optional<std::map<std::array<int, 3>, RedactedForms>> redacted;
 
     std::vector<int> skipped_routes() const;

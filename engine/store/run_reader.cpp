@@ -269,7 +269,7 @@ private:
         return !has_stored_checks_ && std::ranges::any_of(run_.suite->evals, is_deferred, &Eval::scorer);
     }
 
-    /// What ended the earlier sitting no longer holds, nor what was concluded from it.
+    /// What ended the earlier session no longer holds, nor what was concluded from it.
     void reopen() {
         run_.state = RunState::Unfinished;
         run_.cancelled_by.clear();

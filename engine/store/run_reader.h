@@ -7,7 +7,7 @@
 
 namespace isoprobe {
 
-/// Whatever would take a stand-in for a reply, as scoring would, must refuse a redacted copy.
+/// Whatever would take a placeholder for a reply, as scoring would, must refuse a redacted copy.
 enum class RedactedCopy { Refused, Accepted };
 
 /// Reads a run file, also while it is being written. Every fault is an InputError.

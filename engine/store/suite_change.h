@@ -1,4 +1,4 @@
-// Whether two sittings asked the same of the same routes, so that their replies may share a run.
+// Whether two sessions asked the same of the same routes, so that their replies may share a run.
 #pragma once
 
 #include <string>

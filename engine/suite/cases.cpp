@@ -83,7 +83,7 @@ public:
                 throw InputError(
                     eval_.scorer.value ? source_.scorer : where,
                     fmt::format("the scorer cannot use {}: {}", in_quotes(*made.expected), error.what()),
-                    "Mend the value, or set `extract_expected` or another `scorer`");
+                    "Fix the value, or set `extract_expected` or another `scorer`");
             }
             made.row = row_as_json(row);
             eval_.cases.push_back(std::move(made));
@@ -213,7 +213,7 @@ std::string extract_expected(const AnswerExtractor& rule, const std::string& val
     const std::optional<std::string> found = rule(value);
     if (!found || found->empty())
         throw InputError(where, "the rule for expected values finds nothing in " + in_quotes(value),
-                         "Mend the value or the rule");
+                         "Fix the value or the rule");
     return *found;
 }
 

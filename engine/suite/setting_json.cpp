@@ -32,7 +32,7 @@ OrderedJson setting_or_file_as_json(const Setting& setting) {
     if (setting.is_map() || setting.is_list()) return setting_as_json(setting);
     const std::string path = setting.path();
     const std::string text = read_text_file(path);
-    parse_json(text, {path, 1}, "Mend the file");
+    parse_json(text, {path, 1}, "Fix the file");
     return OrderedJson::parse(text);
 }
 

@@ -147,7 +147,7 @@ Eval finish_eval(Draft& draft, const SuiteOverrides& overrides) {
     for (const char* key : {"pass_rate", "case_floor", "pass_hat"}) {
         if (setting[key] && !eval.is_scored()) {
             setting[key].fail(std::string(key) + " needs right answers",
-                              "Add `expected: COLUMN`, or remove it to measure only sameness");
+                              "Add `expected: COLUMN`, or remove it to measure only agreement");
         }
     }
     if (eval.pass_hat_k > eval.rollouts)

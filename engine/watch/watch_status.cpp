@@ -24,7 +24,7 @@ public:
         text += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help,
                             name.ends_with("_total") ? "counter" : "gauge");
     }
-    /// A figure that is not known has no sample.
+    /// A metric that is not known has no sample.
     void sample(Metric value, const std::string& labels = "") {
         if (value)
             text +=

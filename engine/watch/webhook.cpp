@@ -43,7 +43,7 @@ Names news_of_drift(const GuardAnswer& answer) {
     return sentences;
 }
 
-/// A digest that leaves out the reasons, whose figures move from round to round.
+/// A digest that leaves out the reasons, whose metrics move from round to round.
 std::string failing_checks(const std::vector<Check>& budget) {
     Names failing;
     for (const Check& check : budget) {

@@ -8,9 +8,9 @@
 
 namespace isoprobe {
 
-/// Surveys the plan's cases, runs its experiments on the fragile ones, and writes the run file, from which
-/// `analyse` draws the findings. Throws InputError, before anything is sent or written, for what the user can
-/// mend. False if it was cancelled before there was a run file.
+/// Makes a pilot run of the plan's cases, runs its experiments on the fragile ones, and writes the run file,
+/// from which `analyse` draws the findings. Throws InputError, before anything is sent or written, for what
+/// the user can fix. False if it was cancelled before there was a run file.
 bool diagnose(const DiagnosisPlan& plan, ProbeOptions options, const std::atomic<bool>& cancelled,
               const ProgressReport& report);
 

@@ -47,7 +47,7 @@ INSERT INTO main.events SELECT id, time_us, route, kind, CASE
     ELSE '' END FROM run.events;
 )sql";
 
-/// Sameness as JSON and as answers cannot be told from the hashes of the bytes, so it is kept beside them.
+/// Agreement as JSON and as answers cannot be told from the hashes of the bytes, so it is kept beside them.
 void keep_forms(const sqlite::Database& copy, const Suite& suite) {
     copy.execute(
         "CREATE TABLE main.redacted_forms (eval INTEGER NOT NULL, output INTEGER NOT NULL, tool_calls "

@@ -76,7 +76,7 @@ void merge_and_sign(MergePlan plan, const std::string& path, const std::string& 
     if (!named_signing_key(signing.signing_key).empty()) key = find_signing_key(signing.signing_key);
     if (!plan.joins_shards() && !signing.suite_path.empty())
         throw InputError(
-            "sittings enter no ledger when merged, as each was a test of its own. Leave out --suite.");
+            "sessions enter no ledger when merged, as each was a test of its own. Leave out --suite.");
     const Vouching vouching = check_parts(plan, find_trust(signing.trust_files, signing.signing_key));
     RunPlan run_plan = plan.joins_shards() ? find_ledger(plan, signing.suite_path, vouching.suite_digest)
                                            : RunPlan{.suite_digest = vouching.suite_digest};

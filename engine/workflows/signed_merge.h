@@ -15,7 +15,7 @@ struct MergeSigning {
 };
 
 /// Writes the merged run, compares it with the named baseline or else with the last that a part has, and
-/// signs it. Shards that trusted keys signed are one test to the guard; sittings are not, since each was a
+/// signs it. Shards that trusted keys signed are one test to the guard; sessions are not, since each was a
 /// test of its own. Throws InputError before anything is written if a part does not match its receipts, or is
 /// signed by none of `trust_files`.
 void merge_and_sign(MergePlan plan, const std::string& path, const std::string& baseline_path,

@@ -47,7 +47,7 @@ private slots:
 
     void json_errors_name_the_line() {
         CHECK_CONTAINS(input_error_of([] {
-                           parse_json("{\n\"a\": ]}", {"f", 4}, "Mend it");
+                           parse_json("{\n\"a\": ]}", {"f", 4}, "Fix it");
                        }),
                        "f:5: invalid JSON");
         QVERIFY(!try_parse_json(std::string(200, '[') + std::string(200, ']')));

@@ -254,7 +254,7 @@ private slots:
         CHECK_CONTAINS(merged.err, "1.isoprobe is not signed");
     }
 
-    void sittings_follow_one_another_in_time() {
+    void sessions_follow_one_another_in_time() {
         const MockProvider provider(flaky(1));
         write_echo_suite(*cli_, provider.route("us", "concurrency: 1"), 5, "rollouts: 6, pass_rate: 0.5");
         const Json whole = json("eval --out whole.isoprobe");
@@ -268,11 +268,11 @@ private slots:
         const Json merged = json("merge a.isoprobe b.isoprobe --out m.isoprobe");
         CHECK_TEXT(dump(without(merged, {"run", "time", "merge_notes"})),
                    dump(without(whole, {"run", "time", "merge_notes"})));
-        CHECK_CONTAINS(dump(merged["merge_notes"]), "joins 2 sittings");
+        CHECK_CONTAINS(dump(merged["merge_notes"]), "joins 2 sessions");
         QCOMPARE(links(), before);
-        CHECK_CONTAINS(run("merge m.isoprobe whole.isoprobe --out n.isoprobe").out, "joins 3 sittings");
+        CHECK_CONTAINS(run("merge m.isoprobe whole.isoprobe --out n.isoprobe").out, "joins 3 sessions");
         CHECK_CONTAINS(refusal("m.isoprobe a.isoprobe"),
-                       "a sitting is repeated, in m.isoprobe and a.isoprobe");
+                       "a session is repeated, in m.isoprobe and a.isoprobe");
         CHECK_CONTAINS(refusal("a.isoprobe"), "is a whole run already");
         run("eval --out c.isoprobe --limit 3");
         CHECK_CONTAINS(refusal("a.isoprobe c.isoprobe"), "cases.csv had 5 cases and has 3");

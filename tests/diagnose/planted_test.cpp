@@ -60,7 +60,7 @@ std::vector<Scenario> confounded_scenarios() {
             {"load spills to another backend",
              {{.fingerprint = "fp_44a", .spills_over = true}},
              "hidden-routing:a:associated"},
-            {"load spills all through the survey",
+            {"load spills all through the pilot run",
              {{.fingerprint = "fp_44a", .spills_over = true, .milliseconds = 8}},
              "hidden-routing:a:associated"},
             {"load behind fingerprints that mean nothing",

@@ -20,7 +20,7 @@
 namespace isoprobe::fuzz {
 namespace {
 
-/// The shuffle tests take most of the time, so only one input in eight gets them.
+/// The permutation tests take most of the time, so only one input in eight gets them.
 void require_reportable(const Run& run, std::string_view input) {
     const bool in_full = input.size() % 8 == 0;
     const Analysis analysis = analyse(run, in_full ? Depth::Full : Depth::Live);

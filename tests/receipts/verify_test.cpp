@@ -331,4 +331,5 @@ private slots:
 };
 
 ISOPROBE_TEST(VerifyTest)
+#include "engine/base/digest.h"
 #include "verify_test.moc"

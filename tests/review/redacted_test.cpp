@@ -140,7 +140,7 @@ private slots:
         QCOMPARE(read_file(program.path("copy.isoprobe")).find("SECRET"), std::string::npos);
         const std::string report = program.run({"report", "copy.isoprobe"}).out;
         CHECK_CONTAINS(report, "2 variants");
-        QCOMPARE(report.find("parts at"), std::string::npos);
+        QCOMPARE(report.find("diverges at"), std::string::npos);
     }
 };
 

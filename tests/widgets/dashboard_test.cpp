@@ -128,7 +128,7 @@ private slots:
             run = window.session().analysis()->path;
             window.trigger("Resume");
             window.wait_for([&, before = provider.requests()] { return provider.requests() > before + 1; },
-                            "a second sitting");
+                            "a second session");
         }
         slow = false;
         Driver window;

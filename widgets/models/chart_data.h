@@ -35,7 +35,7 @@ struct Lane {
     QString name;
     QString detail;
     Colour colour;
-    QString note;  ///< the lane's figure in words, so that nothing rests on colour or length alone
+    QString note;  ///< the lane's metric in words, so that nothing rests on colour or length alone
     Colour note_colour = theme::muted;
     QString meaning;  ///< in plain sentences
     std::optional<int> route;
@@ -70,7 +70,7 @@ struct CurveData {
 using ChartData = std::variant<std::monostate, LaneData, CurveData>;
 
 QString caption_of(const ChartData& chart);
-/// The figures that it draws.
+/// The metrics that it draws.
 Table table_of(const ChartData& chart);
 
 /// From 0 to 100%.

@@ -11,7 +11,7 @@ inline QString to_qt(std::string_view text) {
     return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
 }
 
-/// Fenced in if it runs right to left, so that it cannot reorder the words and figures around it.
+/// Fenced in if it runs right to left, so that it cannot reorder the words and metrics around it.
 QString isolated(const QString& text);
 /// Controls become escapes, and what is beyond `most_characters` an ellipsis.
 QString one_line(std::string_view text, std::size_t most_characters = 200);

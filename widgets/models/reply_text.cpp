@@ -28,7 +28,7 @@ void write_reply(StyledText& text, const std::vector<Variant>& variants, std::si
     if (index == 0) return;
     // The logprobs are one reply's. Others with the same text may have come about in another way.
     const bool is_one_of_many = divergence.by_token && variants[index].total > 1;
-    text.paragraph().write((is_one_of_many ? "Its first reply parts from A " : "Parts from A ") +
+    text.paragraph().write((is_one_of_many ? "Its first reply diverges from A " : "Diverges from A ") +
                                divergence_sentence(divergence),
                            {theme::muted});
     const Table logprobs =

@@ -18,7 +18,7 @@ void write_variant_heading(StyledText& text, const Suite& suite, const EvalResul
 void write_marked(StyledText& text, const std::string& reply, std::size_t offset, const std::string& piece,
                   std::size_t most_bytes = 2000);
 
-/// One case's variants with their counts, each marked where it parts from the commonest. Its links are
+/// One case's variants with their counts, each marked where it diverges from the commonest. Its links are
 /// "diff:VARIANT" and "raw:VARIANT".
 StyledText variants_text(const OpenedRun& run, int eval, int case_index);
 

@@ -116,7 +116,7 @@ QWidget* CalibratePage::build_error_rates() {
         layout->setColumnStretch(column++, 1);
     }
     error_rates_ = plain_table("outlooks");
-    error_rates_->setAccessibleName("Outlook by rollouts");
+    error_rates_->setAccessibleName("Error rates by rollouts");
     error_rates_->setSelectionMode(QAbstractItemView::NoSelection);
 
     layout->addWidget(error_rates_, 2, 0, 1, column);

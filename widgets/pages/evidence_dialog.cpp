@@ -49,7 +49,7 @@ EvidenceDialog::EvidenceDialog(const Suite& suite, const EvalResult& result, int
     const bool by_layer = trace != nullptr && !trace_curve(*trace).curves.empty();
     if (by_layer || (cause != nullptr && !result.survival.empty())) {
         charts.emplace_back(by_layer ? chart_panel("Layer trace", trace_curve(*trace))
-                                     : chart_panel("Where replies part", survival_curves(suite, result)),
+                                     : chart_panel("Where replies diverge", survival_curves(suite, result)),
                             60);
     }
 

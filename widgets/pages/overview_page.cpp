@@ -69,7 +69,7 @@ QWidget* OverviewPage::build_charts() {
 
     pass_rate_panel_ = new Panel("Pass rate by region", pass_rates_ = new Chart);
     pass_rate_panel_->add_control(zoom_ =
-                                      toggle("Zoom", "Fit the axis to the figures. It filters nothing out",
+                                      toggle("Zoom", "Fit the axis to the metrics. It filters nothing out",
                                              [this] { show_pass_rates(); }));
     pass_rates_->lanes().on_pick([this](const Lane& lane, const Dot*) { pick(lane, nullptr, std::nullopt); });
 

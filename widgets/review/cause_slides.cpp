@@ -201,7 +201,7 @@ Slide remedy_slide(const Incident& incident) {
     if (!route_faults(incident).empty()) {
         slide.body.note({"Missing replies", "", theme::ink, true}).paragraph(2);
         slide.body.write(
-            "Mend what the route's error names, check it with Test route or `isoprobe doctor`, and resume "
+            "Fix what the route's error names, check it with Test route or `isoprobe doctor`, and resume "
             "the run.");
     }
     std::vector<std::string> said;

@@ -310,7 +310,7 @@ void SuiteForm::take_preset(const std::string& api) {
     draft_.set(full_key("$route/api"), api);
     draft_.set(full_key("$route/model"), usual.model);
     draft_.set_list(full_key("$route/regions"), join(usual.regions));
-    if (!api_named(api).command.empty()) draft_.set(full_key("$route/launch"), "true");
+    if (api_named(api).is_engine()) draft_.set(full_key("$route/launch"), "true");
 }
 
 void SuiteForm::add_route() {

@@ -45,7 +45,7 @@ public:
     void diagnose();
     /// Sends the first case once to each of these routes.
     void test_routes(const Suite& suite, const std::vector<Route>& routes, const std::string& folder);
-    /// Lets the job that asked for leave go ahead.
+    /// Lets the job that asked for consent go ahead.
     void grant_consent();
     void pause(bool paused);
     void cancel() { sender_.cancel(); }

@@ -79,9 +79,9 @@ std::optional<SplitTest> test_pairs_of_replies(const Labelling& labelling) {
 }
 
 /// The test above is blind where two backends take even shares, since neither reply is then the unusual
-/// one, and where a value changed once. This asks whether the value decides the output outright, and how
+/// one, and where a value changed once. This asks whether the value decides the output entirely, and how
 /// likely that is if outputs fell on replies by chance. One case whose output changed once could be a
-/// spell, so that alone is not enough.
+/// burst, so that alone is not enough.
 std::optional<SplitTest> test_exact_split(const Labelling& labelling) {
     double chance = 1;
     int split_cases = 0;

@@ -12,7 +12,7 @@ bool names_a_backend(const AttributeSplit& split) {
     return split.suggests == CauseKind::ModelVersion || split.suggests == CauseKind::HiddenRouting;
 }
 
-/// A backend that serves only under load may have had the whole survey, or none of it.
+/// A backend that serves only under load may have had the whole pilot run, or none of it.
 void add_spills(const RouteTrials& trials, RouteResult& route) {
     if (!trials.shortfall(arms::loaded, trials.sizes().rounds).empty()) return;
     for (AttributeSplit& split : find_attribute_splits(trials.replies(), replies_alone_and_loaded(trials))) {

@@ -235,7 +235,7 @@ private:
     const RouteResult& baseline_;
 };
 
-/// The route, with those that it agrees with outright.
+/// The route, with those that it agrees with on every reply.
 std::vector<int> group_of(const EvalResult& result, int route) {
     for (const std::vector<int>& group : result.compatible) {
         if (std::ranges::count(group, route) > 0) return group;

@@ -34,7 +34,7 @@ double steady_share(const RouteTrials& trials, ComparisonLevel level, int least)
     return cases == 0 ? 0 : double(steady) / cases;
 }
 
-/// The spans of time in which a round's filler of this arm was being answered.
+/// The spans of time in which a round's background load of this arm was being answered.
 std::vector<std::pair<std::int64_t, std::int64_t>> background_spans(const RouteTrials& trials,
                                                                     const char* arm, int round) {
     std::vector<std::pair<std::int64_t, std::int64_t>> spans;
@@ -46,8 +46,8 @@ std::vector<std::pair<std::int64_t, std::int64_t>> background_spans(const RouteT
     return spans;
 }
 
-/// Filler that was refused, held back by a rate limit or over too soon is no load. Both replies must also
-/// follow filler, or the loaded one alone would find its prompt pushed out of the cache.
+/// Background load that was refused, held back by a rate limit or over too soon is no load. Both replies must
+/// also follow background load, or the loaded one alone would find its prompt pushed out of the cache.
 bool was_controlled(const RouteTrials& trials, int round, const Outcome& loaded) {
     const auto spans = background_spans(trials, arms::background, round);
     if (spans.empty() || spans[0].first > loaded.started_us ||
@@ -111,7 +111,7 @@ Experiment judge_batch_load(const RouteTrials& trials, ComparisonLevel level, co
     Experiment experiment{CauseKind::BatchLoad, trials.route()};
     SignCount count{trials.sizes().rounds};
     experiment.summary = trials.sizes().background == 0
-                             ? "No filler was allowed."
+                             ? "No background load was allowed."
                              : std::max(trials.shortfall(arms::alone, count.planned),
                                         trials.shortfall(arms::loaded, count.planned));
     if (!experiment.summary.empty()) return experiment;
@@ -144,8 +144,9 @@ Experiment judge_batch_load(const RouteTrials& trials, ComparisonLevel level, co
     count.conclude(experiment);
     if (experiment.result == Experiment::Result::NotTested) return experiment;
     if (experiment.result == Experiment::Result::NotShown && 4 * alone.changed > 3 * count.usable) {
-        return {CauseKind::BatchLoad, trials.route(), Experiment::Result::NotTested,
-                "Lone replies hardly ever match those of the warm-up, which would hide any such effect."};
+        return {
+            CauseKind::BatchLoad, trials.route(), Experiment::Result::NotTested,
+            "Replies without load hardly ever match those of the warm-up, which would hide any such effect."};
     }
     experiment.summary += changes.sentence(level);
     if (experiment.result == Experiment::Result::Shown && alone.changed > 0)

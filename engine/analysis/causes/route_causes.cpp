@@ -124,7 +124,7 @@ private:
         return evidence;
     }
 
-    /// What a diagnosis saw beyond its survey: lone replies to one case that are not all equal.
+    /// What a diagnosis saw beyond its pilot run: replies without load to one case that are not all equal.
     std::optional<Fork> variation_in_experiments() const {
         if (!replies_.run().design.experiments) return std::nullopt;
         const RouteTrials trials(replies_, route_.route);
@@ -178,7 +178,7 @@ private:
                 .detail = own_variants();
         } else if (std::optional<Fork> fork = variation_in_experiments()) {
             add(CauseKind::NotObservable,
-                "It varied during the experiments, though not in the survey." + what_was_tried())
+                "It varied during the experiments, though not in the pilot run." + what_was_tried())
                 .detail = {.cases = {fork->case_index}, .fork = fork};
         }
     }

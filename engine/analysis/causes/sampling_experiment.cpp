@@ -16,7 +16,7 @@ using Result = Experiment::Result;
 
 /// One would do, if no server ever misreported a logprob.
 constexpr int draws_to_show = 3;
-/// Rounding forks a reply in two, so at most half of the pairs can part at any one token.
+/// Rounding forks a reply in two, so at most half of the pairs can diverge at any one token.
 constexpr double sampled_divergence = 0.6;
 
 bool parts_by_a_draw(const std::vector<TokenLogprobs>& first, const std::vector<TokenLogprobs>& second,
@@ -34,7 +34,7 @@ struct ArmPairs {
     int differing = 0;
     int with_logprobs = 0;
     int drawn = 0;
-    double early = 0;  // the chance that any two replies to a prompt part within their opening
+    double early = 0;  // the chance that any two replies to a prompt diverge near their start
     std::vector<int> cases;
     std::optional<Fork> fork;
 
@@ -100,18 +100,19 @@ public:
         const int pairs = greedy_.total() + open_greedy_.total();
         const int drawn = greedy_.drawn + open_greedy_.drawn;
         if (drawn >= draws_to_show) {
-            return finish(
-                std::move(experiment), Result::Shown,
-                fmt::format("The request asks for greedy decoding, yet {} of {} pairs of lone replies parted "
-                            "where one took a token that was not the likeliest.",
-                            drawn, pairs));
+            return finish(std::move(experiment), Result::Shown,
+                          fmt::format("The request asks for greedy decoding, yet {} of {} pairs of replies "
+                                      "without load diverged "
+                                      "where one took a token that was not the likeliest.",
+                                      drawn, pairs));
         }
         if (2 * pairs < trials_.sizes().temperature_rounds()) return untested(too_few_replies);
         if (2 * (greedy_.with_logprobs + open_greedy_.with_logprobs) > pairs) {
-            return finish(std::move(experiment), Result::NotShown,
-                          fmt::format("{} of {} pairs of lone replies parted where one took a token that was "
-                                      "not the likeliest.",
-                                      drawn, pairs));
+            return finish(
+                std::move(experiment), Result::NotShown,
+                fmt::format("{} of {} pairs of replies without load diverged where one took a token that was "
+                            "not the likeliest.",
+                            drawn, pairs));
         }
         if (const std::string refusal = trials_.refusal(arms::check_temperature, "temperature", "1");
             !refusal.empty())
@@ -122,10 +123,10 @@ public:
         return finish(
             std::move(experiment),
             cold >= sampled_divergence && cold >= hot - 0.15 ? Result::Associated : Result::NotShown,
-            fmt::format(
-                "On {}, {:.0f}% of pairs of lone replies part at once at temperature 0, and {:.0f}% at "
-                "temperature 1. The route gives no logprobs to settle it.",
-                on_open ? "an open-ended prompt" : "the fragile cases", 100 * cold, 100 * hot));
+            fmt::format("On {}, {:.0f}% of pairs of replies without load diverge at the start at temperature "
+                        "0, and {:.0f}% at "
+                        "temperature 1. The route gives no logprobs to settle it.",
+                        on_open ? "an open-ended prompt" : "the fragile cases", 100 * cold, 100 * hot));
     }
 
     /// Is the sampling that the suite allows what makes its replies differ?
@@ -137,19 +138,18 @@ public:
         }
         const std::string refusal = trials_.refusal(arms::check_temperature, "temperature", "0");
         if (sampled_.drawn >= draws_to_show) {
-            return finish(
-                std::move(experiment), Result::Shown,
-                fmt::format(
-                    "The request allows sampling, and {} of {} pairs of lone replies parted where one "
-                    "took a token that was not the likeliest. {}",
-                    sampled_.drawn, sampled_.total(),
-                    refusal.empty() ? fmt::format("At temperature 0, {} of {} parted.", greedy_.differing,
-                                                  greedy_.total())
-                                    : refusal));
+            return finish(std::move(experiment), Result::Shown,
+                          fmt::format("The request allows sampling, and {} of {} pairs of replies without "
+                                      "load diverged where one "
+                                      "took a token that was not the likeliest. {}",
+                                      sampled_.drawn, sampled_.total(),
+                                      refusal.empty() ? fmt::format("At temperature 0, {} of {} diverged.",
+                                                                    greedy_.differing, greedy_.total())
+                                                      : refusal));
         }
         if (!refusal.empty()) return untested(refusal);
         experiment.summary = fmt::format(
-            "The request allows sampling. As it is, {} of {} pairs of lone replies differed, and at "
+            "The request allows sampling. As it is, {} of {} pairs of replies without load differed, and at "
             "temperature 0, {} of {}",
             sampled_.differing, sampled_.total(), greedy_.differing, greedy_.total());
         count.conclude(experiment);
@@ -162,7 +162,7 @@ private:
     Experiment begin(const ArmPairs& own, const std::string& above_zero) const {
         Experiment experiment{CauseKind::Sampling, trials_.route()};
         experiment.detail = {
-            .counted = "pairs of lone replies that differ", .cases = own.cases, .fork = own.fork};
+            .counted = "pairs of replies without load that differ", .cases = own.cases, .fork = own.fork};
         const auto add = [&](const std::string& name, const ArmPairs& pairs) {
             if (pairs.total() > 0) experiment.detail.arms.push_back({name, pairs.total(), pairs.differing});
         };

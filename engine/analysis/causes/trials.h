@@ -8,7 +8,8 @@
 namespace isoprobe {
 
 inline constexpr double experiment_significance = 0.01;
-inline constexpr const char* too_noisy = "Lone replies hardly ever repeat, which would hide any such effect.";
+inline constexpr const char* too_noisy =
+    "Replies without load hardly ever repeat, which would hide any such effect.";
 
 /// What two replies must share to count as equal in an experiment.
 enum class ComparisonLevel { Logprobs, Output, Opening };

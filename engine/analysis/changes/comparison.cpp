@@ -33,7 +33,7 @@ Run side_by_side(const RunPair& pair, Match route, bool scored) {
     const auto new_replies = [&](Match match) {
         return replies_of(pair.after, pair.eval.after, route.after, match.after);
     };
-    // Without scores only sameness is compared, and equal nothings would pass for steady answers.
+    // Without scores only agreement is compared, and equal nothings would pass for steady answers.
     const auto any_usable = [&](const Run& run, std::span<const Outcome> outcomes) {
         return std::ranges::any_of(
             outcomes, [&](const Outcome& each) { return scored ? each.has_score() : has_answer(run, each); });

@@ -24,7 +24,7 @@ double lagged_products(const std::vector<double>& values, std::size_t lag) {
     return sum;
 }
 
-/// The chance of a false alarm as judged from whole gate-sized blocks, which sees slow spells.
+/// The chance of a false alarm as judged from whole gate-sized blocks, which sees correlated bursts.
 double block_false_alarm(const std::vector<double>& rates, double margin, int rollouts) {
     std::vector<double> means;
     for (auto block = rates.begin(); rates.end() - block >= rollouts; block += rollouts) {

@@ -72,14 +72,14 @@ Divergences count_divergences(const Replies& replies, std::span<const int> forms
 Survival curve_of(const Divergences& divergences, int length) {
     Survival curve;
     const int step = length / most_survival_points + 1;
-    double parted = 0;
+    double diverged = 0;
     auto next = divergences.at.begin();
     for (int position = 0; position < length + step; position += step) {
         for (; next != divergences.at.end() && next->first < position; ++next) {
-            parted += next->second;
-            if (!curve.median && 2 * parted >= divergences.pairs - 1e-9) curve.median = next->first + 1;
+            diverged += next->second;
+            if (!curve.median && 2 * diverged >= divergences.pairs - 1e-9) curve.median = next->first + 1;
         }
-        curve.points.push_back({position, std::clamp(1 - parted / divergences.pairs, 0.0, 1.0)});
+        curve.points.push_back({position, std::clamp(1 - diverged / divergences.pairs, 0.0, 1.0)});
     }
     return curve;
 }

@@ -32,7 +32,7 @@ struct RolloutSimilarity {
 };
 using SimilarityOf = std::function<double(int first_form, int second_form)>;
 
-/// Every two rollouts of two routes. Nothing if either has too few rollouts for a shuffle test.
+/// Every two rollouts of two routes. Nothing if either has too few rollouts for a permutation test.
 std::optional<RolloutSimilarity> compare_rollouts(const Replies& replies, int first, int second,
                                                   const SimilarityOf& similarity);
 

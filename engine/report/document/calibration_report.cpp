@@ -68,7 +68,7 @@ std::string error_rates_section(const Suite& suite, const EvalResult& result) {
                        "with this run, adds up to 5% false alarms a route.",
                        2);
     return suite.evals[result.eval].case_floor
-               ? text + paragraph("case_floor can fail a run too, and is not in these figures.", 2)
+               ? text + paragraph("case_floor can fail a run too, and is not in these metrics.", 2)
                : text;
 }
 

@@ -8,7 +8,7 @@
 namespace isoprobe {
 
 std::string describe_plan(const DiagnosisPlan& plan) {
-    Table table{{"route", "rounds", "filler", "at once", "requests", "retries"}};
+    Table table{{"route", "rounds", "background", "at once", "requests", "retries"}};
     for (std::size_t route = 0; route < plan.budgets.size(); ++route) {
         const RouteBudget& budget = plan.budgets[route];
         table.push_back({plan.suite.routes[route].name});
@@ -17,11 +17,10 @@ std::string describe_plan(const DiagnosisPlan& plan) {
                  budget.requests, budget.retries})
             table.back().push_back(std::to_string(metric));
     }
-    std::string text = paragraph(
-        fmt::format(
-            "Budget: at most {} requests, filler and retries included, all to the suite's own routes.",
-            plan.design.budget),
-        0);
+    std::string text = paragraph(fmt::format("Budget: at most {} requests, background load and retries "
+                                             "included, all to the suite's own routes.",
+                                             plan.design.budget),
+                                 0);
     for (const std::string& note : plan.notes) text += paragraph(note, 2);
     return text + format_table(table, 2);
 }

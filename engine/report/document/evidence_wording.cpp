@@ -34,7 +34,7 @@ std::string fork_place(const Eval& eval, const Fork& fork) {
 
 std::string fork_sentence(const Eval& eval, const Fork& fork) {
     return fmt::format(
-        "On {} the replies part {}.", fork_place(eval, fork),
+        "On {} the replies diverge {}.", fork_place(eval, fork),
         divergence_sentence(first_divergence(fork.variants[0], fork.variants[1]), fork.sources));
 }
 
@@ -72,7 +72,7 @@ Table survival_table(const Suite& suite, const EvalResult& result) {
         columns.insert(columns.begin(), index);
     Table table{{"characters"}};
     for (const std::size_t index : columns) table[0].push_back(std::to_string(positions[index].position));
-    table[0].emplace_back("half part by");
+    table[0].emplace_back("half diverge by");
     for (const Survival& curve : result.survival) {
         std::vector<std::string>& row = table.emplace_back(std::vector{survival_name(suite, curve)});
         for (const std::size_t index : columns) row.push_back(percent(curve.points[index].share));

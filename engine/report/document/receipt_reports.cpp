@@ -78,7 +78,7 @@ Names guard_details(const GuardAnswer& answer) {
                                   short_id(receipt.signer.id())));
     if (answer.repeat_bound) {
         details.push_back(
-            fmt::format("Sameness is never proved: on {}, up to {} of repeats and {} of new cases could "
+            fmt::format("Determinism is never proved: on {}, up to {} of repeats and {} of new cases could "
                         "still differ (95%).",
                         list_in_words(answer.allowed_routes), percent(answer.repeat_bound),
                         percent(answer.new_case_bound)));

@@ -55,7 +55,7 @@ std::string variant_summary(const std::vector<Variant>& variants, std::size_t in
     return variant_label(index) + " " +
            (index == 0 || is_redacted(variants[0])
                 ? in_quotes(variants[index].compared, 40)
-                : "parts " + divergence_sentence(first_divergence(variants[0], variants[index])));
+                : "diverges " + divergence_sentence(first_divergence(variants[0], variants[index])));
 }
 
 std::string variant_counts(const Suite& suite, const EvalResult& result, const Variant& variant) {

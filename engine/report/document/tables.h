@@ -12,7 +12,7 @@ Table agreement_table(const Suite& suite, const EvalResult& result);
 /// Cases with several variants, the largest second variant first: a real split matters more than stray
 /// replies.
 std::vector<std::size_t> most_split_cases(const EvalResult& result, std::size_t most);
-/// The commonest variant's start, or where another parts from it.
+/// The commonest variant's start, or where another diverges from it.
 std::string variant_summary(const std::vector<Variant>& variants, std::size_t index);
 std::string variant_counts(const Suite& suite, const EvalResult& result, const Variant& variant);
 std::string cause_heading(const Suite& suite, const Cause& cause);

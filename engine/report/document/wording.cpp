@@ -99,11 +99,11 @@ std::map<std::string, int> replies_by_vantage(const EvalResult& result) {
 std::vector<std::string> merge_notes(const Analysis& analysis) {
     constexpr double hour_us = 3600e6;
     std::vector<std::string> notes;
-    if (analysis.merging.sittings > 1)
+    if (analysis.merging.sessions > 1)
         notes.push_back(
-            fmt::format("This run joins {} sittings, and is dated by the first. A change between "
+            fmt::format("This run joins {} sessions, and is dated by the first. A change between "
                         "them counts as variation.",
-                        analysis.merging.sittings));
+                        analysis.merging.sessions));
     if (const double hours = static_cast<double>(analysis.merging.shard_pause_us) / hour_us; hours >= 1)
         notes.push_back(
             fmt::format("The shards did not run together: for {:.1f} h none ran. A change in that "
@@ -133,7 +133,7 @@ bool has_only_scores(const EvalResult& result) {
 }
 
 std::string agreement_sentence(const Suite& suite, const EvalResult& result) {
-    if (has_only_scores(result)) return "Only scores were recorded, so sameness cannot be judged.";
+    if (has_only_scores(result)) return "Only scores were recorded, so agreement cannot be judged.";
     std::vector<int> different, varying, silent, thin;
     for (const int route : result.divergent)
         (result.of_route(route).stability == Stability::Stable ? different : varying).push_back(route);
@@ -162,7 +162,7 @@ std::string bound_sentence(const EvalResult& result) {
     }
     if (repeat == 0) return "";
     return fmt::format(
-        "Sameness is never proved: on a stable route, up to {} of repeats and {} of new cases could still "
+        "Determinism is never proved: on a stable route, up to {} of repeats and {} of new cases could still "
         "differ (95% bounds).",
         percent(repeat), percent(new_case));
 }
@@ -271,7 +271,7 @@ std::vector<std::string> run_notes(const Analysis& analysis) {
     note_scope(analysis, notes);
     if (!analysis.design.is_whole())
         notes.push_back(
-            fmt::format("This is only {}, and its figures cover its own requests. "
+            fmt::format("This is only {}, and its metrics cover its own requests. "
                         "`isoprobe merge` gives the report of the whole run.",
                         analysis.design.shard->in_words()));
     std::ranges::copy(merge_notes(analysis), std::back_inserter(notes));

@@ -15,7 +15,7 @@ std::string variant_label(std::size_t index);
 
 /// `verdict_title` for a run, or for one eval of it, with any --limit: "Gate passed on 5 of 40 cases".
 std::string verdict_line(Verdict verdict, const Suite& suite, std::optional<int> only_eval = {});
-/// An import with no text, so sameness cannot be judged.
+/// An import with no text, so agreement cannot be judged.
 bool has_only_scores(const EvalResult& result);
 /// Which routes agree, differ, vary or are unknown, in one sentence.
 std::string agreement_sentence(const Suite& suite, const EvalResult& result);
@@ -27,7 +27,7 @@ std::string cause_title(CauseKind kind);
 /// `sources` say where each piece came from, if they differ.
 std::string divergence_sentence(const Divergence& divergence, const std::array<std::string, 2>& sources = {});
 
-/// Everything about a route's replies that a reader of its figures should know.
+/// Everything about a route's replies that a reader of its metrics should know.
 std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route);
 /// The judge's variance and the traffic-weighted rate.
 std::vector<std::string> whole_eval_notes(const EvalResult& result);

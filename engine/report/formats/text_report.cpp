@@ -29,14 +29,14 @@ public:
                              0);
         const std::string lead = result_.experiments.empty()
                                      ? verdict_line(result_.gate.verdict, suite_, result_.eval) + ". "
-                                     : "In the survey, ";
+                                     : "In the pilot run, ";
         text += paragraph(lead + agreement_sentence(suite_, result_), 2);
         for (const std::string& reason : result_.gate.reasons) text += paragraph("- " + reason, 2, 2);
-        return text + section("Pass rate", pass_rates()) + section("Sameness", sameness()) +
+        return text + section("Pass rate", pass_rates()) + section("Agreement", agreement()) +
                section("Differences", differences()) + section("Causes", causes()) +
                section("Experiments", experiments()) + section("Kernel traces", traces()) +
                section("Pairs of replies still identical", format_table(survival_table(suite_, result_), 4)) +
-               section("Where replies part", divergences()) + section("Notes", notes());
+               section("Where replies diverge", divergences()) + section("Notes", notes());
     }
 
 private:
@@ -55,7 +55,7 @@ private:
                    4);
     }
 
-    std::string sameness() const {
+    std::string agreement() const {
         if (has_only_scores(result_)) return "";
         std::string caption =
             "bytes, json and answer are the shares of cases with one variant. " + bound_sentence(result_);
@@ -82,7 +82,7 @@ private:
             for (const int index : pair.cases) cases.push_back(eval_.cases[index].name);
             table.push_back(
                 {name(pair.first) + " / " + name(pair.second),
-                 pair.is_deterministic ? "outright" : fmt::format("p = {:.2g}", pair.p.value_or(1)),
+                 pair.is_deterministic ? "deterministic" : fmt::format("p = {:.2g}", pair.p.value_or(1)),
                  (pair.is_deterministic ? "on " : "most on ") + printable(join(cases), 45)});
         }
         std::vector<std::string> sentences;
