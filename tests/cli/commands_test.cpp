@@ -138,7 +138,9 @@ private slots:
         QCOMPARE(result.code, 3);
         const Json report = Json::parse(result.out);
         CHECK_CONTAINS(report["routes"][0]["stopped"].get<std::string>(), "its runner crashed (Killed)");
-        QVERIFY(report["routes"][1]["ok"] == 2000 && report["divergent"].empty());
+        QCOMPARE(report["routes"][1]["ok"].get<int>(), 2000);
+        // The reply that the crash cut short must not count as a second variant.
+        QVERIFY(report["routes"][0].at("stability") != "varying");
     }
 
     void no_child_outlives_a_killed_parent_and_the_run_opens() {
