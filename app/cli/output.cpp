@@ -4,7 +4,6 @@
 
 #include "engine/base/error.h"
 #include "engine/report/document/calibration_report.h"
-#include "engine/report/document/route_pairs_report.h"
 #include "engine/report/formats/ci_reports.h"
 #include "engine/report/formats/json_report.h"
 #include "engine/report/formats/text_report.h"
@@ -25,8 +24,8 @@ void add_format_flag(const Command& command, std::string& format) {
 
 Analysis print_report(const std::string& run_path, const std::string& format) {
     static const std::map<std::string, std::string (*)(const Analysis&)> renderers{
-        {"text", [](const Analysis& analysis) { return with_routing_text(text_report(analysis), analysis); }},
-        {"json", [](const Analysis& analysis) { return with_routing_json(json_report(analysis), analysis); }},
+        {"text", text_report},
+        {"json", json_report},
         {"csv", csv_report},
         {"markdown", markdown_report},
         {"junit", junit_report},

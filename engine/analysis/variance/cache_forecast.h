@@ -30,6 +30,12 @@ struct Routing {
     /// the order of `EvalResult::routes`.
     std::vector<std::vector<Metric>> agreement;
     std::optional<CacheForecast> cache;
+
+    /// The agreement of two routes, given by their places in the suite.
+    Metric between(const EvalResult& result, int first, int second) const {
+        return agreement[&result.of_route(first) - result.routes.data()]
+                        [&result.of_route(second) - result.routes.data()];
+    }
 };
 
 /// The mean price of a request, by route. It reads the run file, if any route has a price.

@@ -4,25 +4,13 @@
 
 #include <algorithm>
 
-#include "engine/base/json_merge.h"
-#include "engine/base/json_values.h"
 #include "engine/base/text.h"
-#include "engine/report/document/text_layout.h"
 #include "engine/report/document/wording.h"
 
 namespace isoprobe {
 namespace {
 
 using PairFinding = RoutePair::Finding;
-
-Routing routing_of(const Analysis& analysis, const EvalResult& result) {
-    return analyse_routing(analysis, result, request_prices(analysis, result.eval));
-}
-
-Metric between(const EvalResult& result, const Routing& routing, int first, int second) {
-    return routing.agreement[&result.of_route(first) - result.routes.data()]
-                            [&result.of_route(second) - result.routes.data()];
-}
 
 std::string amount(double cost) {
     return cost >= 1 ? fmt::format("{:.2f}", cost) : fmt::format("{:.2g}", cost);
@@ -32,44 +20,6 @@ std::vector<std::string> sharing_routes(const Suite& suite, const CacheMisses& m
     std::vector<std::string> names;
     for (const auto& [route, share] : misses.shares) names.push_back(suite.routes[route].name);
     return names;
-}
-
-std::string eval_routing_text(const Analysis& analysis, const EvalResult& result) {
-    const Suite& suite = *analysis.suite;
-    const Routing routing = routing_of(analysis, result);
-    std::string text;
-    if (!result.pairs.empty() && !has_only_scores(result)) {
-        Table table{{"pair", "finding", "p", "agree across", "within each"}};
-        for (const RoutePair& pair : result.pairs) {
-            table.push_back({join(route_names(suite, {pair.first, pair.second}), " / "),
-                             pair_verdict(result, pair),
-                             pair.p && !pair.is_deterministic ? fmt::format("{:.2g}", *pair.p) : "–",
-                             percent(between(result, routing, pair.first, pair.second)),
-                             percent(between(result, routing, pair.first, pair.first)) + ", " +
-                                 percent(between(result, routing, pair.second, pair.second))});
-        }
-        text = format_table(table, 4, 2);
-    }
-    if (routing.cache && (!text.empty() || routing.cache->as_routed.rate > 0))
-        text += paragraph(join(cache_sentences(suite, *routing.cache), " "), 4);
-    return text.empty()
-               ? ""
-               : "\n" + paragraph("Routing and caching of " + suite.evals[result.eval].name, 2) + text;
-}
-
-OrderedJson misses_json(const Suite& suite, const CacheMisses& misses) {
-    OrderedJson shares = OrderedJson::object();
-    for (const auto& [route, share] : misses.shares) shares[suite.routes[route].name] = share;
-    return {{"miss_rate", misses.rate}, {"cost_per_million", or_null(misses.cost)}, {"shares", shares}};
-}
-
-OrderedJson cache_json(const Suite& suite, const CacheForecast& cache) {
-    OrderedJson json = misses_json(suite, cache.as_routed);
-    json["shares_assumed"] = cache.shares_assumed;
-    json["left_out"] = route_names(suite, cache.left_out);
-    json["restricted"] = cache.restricted ? misses_json(suite, *cache.restricted) : OrderedJson();
-    json["saving_per_million"] = or_null(cache.saving);
-    return json;
 }
 
 }  // namespace
@@ -135,31 +85,28 @@ std::vector<std::string> cache_sentences(const Suite& suite, const CacheForecast
     return sentences;
 }
 
-std::string with_routing_text(const std::string& report, const Analysis& analysis) {
-    std::string sections;
-    for (const EvalResult& result : analysis.evals) sections += eval_routing_text(analysis, result);
-    const std::size_t gap = report.rfind("\n\n");
-    return std::string(report).insert(gap == std::string::npos ? report.size() : gap + 1, sections);
-}
-
-std::string with_routing_json(const std::string& report, const Analysis& analysis) {
+ReportSection routing_section(const Analysis& analysis, const EvalResult& result) {
     const Suite& suite = *analysis.suite;
-    const std::vector<std::string_view> lines = split(report, '\n');
-    std::string merged;
-    for (const EvalResult& result : analysis.evals) {
-        const Routing routing = routing_of(analysis, result);
-        const auto pair_json = [&](const RoutePair& pair) {
-            return OrderedJson{{"routes", route_names(suite, {pair.first, pair.second})},
-                               {"finding", replace_all(pair_verdict(result, pair), " ", "-")},
-                               {"p", or_null(pair.p)},
-                               {"agreement", or_null(between(result, routing, pair.first, pair.second))}};
-        };
-        merged += merge_json_objects(
-            lines.at(result.eval),
-            dump(OrderedJson{{"pairs", list(result.pairs, pair_json)},
-                             {"cache", routing.cache ? cache_json(suite, *routing.cache) : OrderedJson()}}));
+    const Routing routing = analyse_routing(analysis, result, request_prices(analysis, result.eval));
+    const auto agreement = [&](int first, int second) {
+        return percent(routing.between(result, first, second));
+    };
+    ReportSection section{"Routing and caching of " + suite.evals[result.eval].name,
+                          ReportSection::Detail::Full};
+    if (!result.pairs.empty() && !has_only_scores(result)) {
+        Table table{{"pair", "finding", "p", "agree across", "within each"}};
+        for (const RoutePair& pair : result.pairs) {
+            table.push_back({join(route_names(suite, {pair.first, pair.second}), " / "),
+                             pair_verdict(result, pair),
+                             pair.p && !pair.is_deterministic ? fmt::format("{:.2g}", *pair.p) : "–",
+                             agreement(pair.first, pair.second),
+                             agreement(pair.first, pair.first) + ", " + agreement(pair.second, pair.second)});
+        }
+        section.add_table({.rows = std::move(table), .left_columns = 2});
     }
-    return merged;
+    if (routing.cache && (!section.blocks.empty() || routing.cache->as_routed.rate > 0))
+        section.add_paragraph(join(cache_sentences(suite, *routing.cache), " "));
+    return section;
 }
 
 }  // namespace isoprobe

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/analysis/variance/cache_forecast.h"
+#include "engine/report/document/document.h"
 
 namespace isoprobe {
 
@@ -13,9 +14,7 @@ std::string pair_verdict(const EvalResult& result, const RoutePair& pair);
 std::string pair_sentence(const Suite& suite, const EvalResult& result, const RoutePair& pair);
 std::vector<std::string> cache_sentences(const Suite& suite, const CacheForecast& cache);
 
-/// The text report, with each pair of routes and the cache's misses before its last paragraph.
-std::string with_routing_text(const std::string& report, const Analysis& analysis);
-/// The JSON report, with `pairs` and `cache` on each line.
-std::string with_routing_json(const std::string& report, const Analysis& analysis);
+/// Each pair of routes, and the misses of a cache.
+ReportSection routing_section(const Analysis& analysis, const EvalResult& result);
 
 }  // namespace isoprobe

@@ -6,6 +6,7 @@
 #include "engine/base/time.h"
 #include "engine/report/document/wording.h"
 #include "engine/report/formats/findings_json.h"
+#include "engine/report/formats/routing_json.h"
 
 namespace isoprobe {
 namespace {
@@ -97,6 +98,7 @@ public:
             {"outliers", names(result_.outliers)}};
         add_findings_json(analysis_, result_, report);
         report["varying_cases"] = varying_cases();
+        add_routing_json(analysis_, result_, report);
         return report;
     }
 

@@ -1,9 +1,5 @@
-#include <fmt/format.h>
-
 #include "engine/base/text.h"
-#include "engine/report/document/evidence_wording.h"
-#include "engine/report/document/tables.h"
-#include "engine/report/document/wording.h"
+#include "engine/report/document/run_document.h"
 #include "engine/report/formats/ci_reports.h"
 
 namespace isoprobe {
@@ -40,68 +36,65 @@ std::string markdown_table(const Table& table) {
         for (std::size_t column = 0; column < row.size(); ++column) text += "|---";
         text += "|\n";
     }
-    return text + "\n";
+    return text;
 }
 
-std::string bullets(const std::vector<std::string>& lines) {
-    std::string text;
-    for (const std::string& line : lines) text += "- " + markdown_text(line) + "\n";
-    return text.empty() ? text : text + "\n";
-}
-
-std::string markdown_variants(const Suite& suite, const EvalResult& result) {
-    Table table{{"case", "variant", "routes"}};
-    for (const std::size_t index : most_split_cases(result, 5)) {
-        const std::vector<Variant>& variants = result.cases[index].variants;
-        for (std::size_t variant = 0; variant < std::min<std::size_t>(4, variants.size()); ++variant) {
-            table.push_back({suite.evals[result.eval].cases[index].name, variant_summary(variants, variant),
-                             variant_counts(suite, result, variants[variant])});
-        }
+class MarkdownWriter {
+public:
+    void heading(const std::string& marks, const std::string& title, const std::string& verdict = "") {
+        block(marks + " " + markdown_text(verdict.empty() ? title : title + ": " + verdict) + "\n");
     }
-    return table.size() == 1 ? "" : markdown_table(table);
-}
 
-std::string markdown_findings(const Suite& suite, const EvalResult& result) {
-    const Eval& eval = suite.evals[result.eval];
-    std::vector<std::string> lines;
-    for (const Cause& cause : result.causes) {
-        lines.push_back(fmt::format("{}. {} {}{}", cause_heading(suite, cause), cause.evidence,
-                                    cause.detail.fork ? fork_sentence(eval, *cause.detail.fork) + " " : "",
-                                    cause.remedy));
+    void items(const std::vector<std::string>& lines) {
+        for (const std::string& line : lines) write(ListItem{line});
     }
-    for (const KernelTrace& trace : result.traces)
-        lines.push_back(suite.routes[trace.route].name + ". " + trace_sentence(eval, trace));
-    lines.insert(lines.end(),
-                 {cleared_sentence(suite, result), disagreement_sentence(result), audit_sentence(result)});
-    std::erase(lines, "");
-    if (result.experiments.empty()) return bullets(lines);
-    return bullets(lines) + markdown_table(experiment_table(suite, result)) +
-           bullets(untested_sentences(suite, result));
-}
 
-std::string markdown_eval(const Suite& suite, const EvalResult& result) {
-    const Eval& eval = suite.evals[result.eval];
-    std::string text = fmt::format("## {}: {}\n\n{}\n\n", markdown_text(eval.name),
-                                   verdict_line(result.gate.verdict, suite, result.eval),
-                                   markdown_text(agreement_sentence(suite, result)));
-    text += bullets(result.gate.reasons);
-    if (eval.is_scored()) text += markdown_table(pass_rate_table(suite, result));
-    text += markdown_table(agreement_table(suite, result));
-    text += markdown_findings(suite, result) + markdown_variants(suite, result);
-    std::vector<std::string> lines = eval_notes(suite, result);
-    if (const std::string bound = bound_sentence(result); !bound.empty()) lines.push_back(bound);
-    return text + bullets(lines);
-}
+    void write(const ListItem& item) {
+        text_ += "- " + markdown_text(item.text) + "\n";
+        is_in_list_ = true;
+    }
+
+    void write(const Paragraph& paragraph) {
+        if (paragraph.depth > 0) return write(ListItem{paragraph.text});
+        block(markdown_text(trim(paragraph.text)) + "\n");
+    }
+
+    void write(const TableBlock& table) {
+        if (table.has_header) return block(markdown_table(table.rows));
+        for (const std::vector<std::string>& row : table.rows) write(ListItem{join(row)});
+    }
+
+    const std::string& text() const { return text_; }
+
+private:
+    void block(const std::string& lines) {
+        text_ += (is_in_list_ ? "\n" : "") + lines + "\n";
+        is_in_list_ = false;
+    }
+
+    std::string text_;
+    bool is_in_list_ = false;  ///< a list must end with an empty line
+};
 
 }  // namespace
 
 std::string markdown_report(const Analysis& analysis) {
-    const Suite& suite = *analysis.suite;
-    std::string text = fmt::format("# {}: {}\n\n", markdown_text(trim(suite.function + " " + suite.version)),
-                                   verdict_line(analysis.verdict(), suite)) +
-                       bullets(run_notes(analysis));
-    for (const EvalResult& result : analysis.evals) text += markdown_eval(suite, result);
-    return text;
+    const Document document = run_document(analysis);
+    MarkdownWriter writer;
+    writer.heading("#", document.title, document.verdict);
+    writer.items(document.notes);
+    for (const Chapter& chapter : document.chapters) {
+        writer.heading("##", chapter.name, chapter.verdict);
+        writer.write(Paragraph{chapter.summary});
+        writer.items(chapter.reasons);
+        for (const ReportSection& section : chapter.sections) {
+            if (section.detail == ReportSection::Detail::Full) continue;
+            writer.heading("###", section.title);
+            for (const DocumentBlock& block : section.blocks)
+                std::visit([&](const auto& each) { writer.write(each); }, block);
+        }
+    }
+    return writer.text();
 }
 
 }  // namespace isoprobe
