@@ -1,1 +1,1 @@
-isoprobe_tests(model TESTS smollm2 LIBRARIES isoprobe_runner_support LABELS model)
+isoprobe_tests(model TESTS smollm2 smollm2_gpu LIBRARIES isoprobe_runner_support LABELS model)

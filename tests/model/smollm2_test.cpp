@@ -4,7 +4,7 @@
 #include "engine/base/error.h"
 #include "engine/runner/models/loaded_model.h"
 #include "kernels/check/workload.h"
-#include "kernels/cuda/gpu.h"
+#include "tests/model/census.h"
 #include "tests/runner/traffic.h"
 #include "tests/support/test.h"
 
@@ -13,13 +13,6 @@ using namespace isoprobe::runner;
 using namespace isoprobe::testing;
 
 namespace {
-
-constexpr const char* smollm2 = "HuggingFaceTB/SmolLM2-135M-Instruct";
-
-/// Longer than a page, so that the prefix cache has something to keep.
-constexpr const char* story =
-    "Nobody in the village could say why the old lighthouse keeper had left, but on "
-    "the morning after the storm";
 
 ModelOptions on_cpu(const char* kernels, int threads, const char* instructions = "auto") {
     ModelOptions options{.model = smollm2, .context = 512, .cache_tokens = 2048};
@@ -30,54 +23,6 @@ ModelOptions on_cpu(const char* kernels, int threads, const char* instructions =
     return options;
 }
 
-/// The distinct replies to copies of one prompt.
-struct Census {
-    /// Sends `count` more copies, with a random other request after about every `neighbour_every`.
-    void send(LoadedModel& loaded, const SchedulerOptions& options, int count, int neighbour_every) {
-        const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
-        const std::vector<Token> prompt = loaded.tokenizer.encode(story);
-        std::vector<Job> jobs;
-        for (int copy = 0; copy < count; ++copy) {
-            jobs.push_back({prompt, 12, {.logprobs = true, .alternatives = 5}, below(4)});
-            if (neighbour_every == 0 || below(neighbour_every) != 0) continue;
-            jobs.push_back({kernels::seeded_tokens(random(), 1 + below(24), loaded.config.shape.vocabulary),
-                            1 + below(8),
-                            {.temperature = 1, .seed = random()},
-                            below(2)});
-        }
-        Scheduler scheduler(*loaded.model, options);
-        const std::vector<Recorder> replies = run_jobs(scheduler, jobs);
-        for (std::size_t job = 0; job < jobs.size(); ++job) {
-            if (jobs[job].prompt == prompt) count_in(replies[job]);
-        }
-    }
-
-    void count_in(const Recorder& reply) {
-        QCOMPARE(reply.choices.size(), 12U);
-        std::vector<Token> tokens;
-        std::vector<float> scores;
-        for (const kernels::Choice& choice : reply.choices) {
-            tokens.push_back(choice.chosen.token);
-            for (const kernels::ScoredToken& each : choice.alternatives) scores.push_back(each.logprob);
-        }
-        outputs.insert(tokens);
-        logprobs.insert(scores);
-        ++copies;
-        from_cache += reply.cached_tokens > 0 ? 1 : 0;
-    }
-
-    void print(const char* what) const {
-        qInfo("%s: %d copies, %zu outputs, %zu logprob vectors", what, copies, outputs.size(),
-              logprobs.size());
-    }
-
-    std::mt19937_64 random{1};
-    int copies = 0;
-    int from_cache = 0;
-    std::set<std::vector<Token>> outputs;
-    std::set<std::vector<float>> logprobs;
-};
-
 }  // namespace
 
 class Smollm2Test : public QObject {
@@ -87,11 +32,7 @@ class Smollm2Test : public QObject {
 
 private slots:
     void initTestCase() {
-        try {
-            ModelFiles(smollm2, "main").require("model.safetensors");
-        } catch (const std::runtime_error& error) {
-            skip_all(std::string("the real model is not available: ") + error.what());
-        }
+        require_smollm2();
         loaded_ = std::make_unique<LoadedModel>(on_cpu("invariant", 2));
     }
 
@@ -155,31 +96,6 @@ private slots:
         loaded.send(standard, {64, 256, false}, 40, 2);
         loaded.print("standard, under load");
         QVERIFY(loaded.logprobs.size() > 1);
-    }
-
-    void a_gpu_gives_one_reply_and_a_cpu_replays_it() {
-        try {
-            kernels::open_gpu();
-        } catch (const std::runtime_error& error) {
-            SKIP_TEST(error.what());
-        }
-        LoadedModel invariant({.model = smollm2, .backend = {.device = "cuda"}});
-        const std::string arithmetic = invariant.model->backend_info().arithmetic;
-        LoadedModel replay({.model = smollm2, .backend = {.kernels = "replay", .arithmetic = arithmetic}});
-        LoadedModel standard({.model = smollm2, .backend = {.kernels = "standard", .device = "cuda"}});
-        Census fixed;
-        Census varying;
-        for (const SchedulerOptions& options :
-             {SchedulerOptions{1, 7, true}, {8, 33, false}, {64, 256, false}, {}}) {
-            fixed.send(invariant, options, 250, 2);
-            varying.send(standard, options, 250, 2);
-        }
-        fixed.print("invariant on the GPU");
-        varying.print("standard on the GPU");
-        QCOMPARE(fixed.logprobs.size(), 1U);
-        fixed.send(replay, {}, 1, 0);
-        QCOMPARE(fixed.logprobs.size(), 1U);
-        QCOMPARE(fixed.outputs.size(), 1U);
     }
 };
 
