@@ -67,7 +67,7 @@ class ReplyForms {
 public:
     /// Throws std::invalid_argument for a rule that is not valid.
     explicit ReplyForms(const Eval& eval) : has_rule_(!eval.extract.empty()), extract_(eval.extract) {}
-    ByLevel<Replies::Form> operator()(const std::string& text, const std::string& tool_calls) const;
+    ByLevel<Replies::Form> operator()(const std::string& output, const std::string& tool_calls) const;
 
 private:
     bool has_rule_;

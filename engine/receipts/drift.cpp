@@ -166,6 +166,12 @@ std::vector<Drift> drift_of_some_cases(const Run& run, const TestRecord& record,
     return {};  // the file is gone
 }
 
+/// Where the last test itself saw a drift, other outputs may be the rollback.
+bool has_recent_standard(const std::vector<PastTest>& past, const TestRecord& record, double max_age) {
+    return !past.empty() && record.test_epoch - past[0].test.record.test_epoch <= max_age &&
+           std::ranges::none_of(past[0].test.record.drift, &Drift::halts);
+}
+
 }  // namespace
 
 std::vector<Drift> find_drift(const Run& run, const TestRecord& record, const Ledger& ledger,
@@ -174,12 +180,9 @@ std::vector<Drift> find_drift(const Run& run, const TestRecord& record, const Le
     const std::vector<PastTest> past =
         read_past(ledger, suite_digest, RunEvidence(run.path).meta("run_id"), record.test_epoch, max_age);
     if (!record.all_cases) {
-        // Where the last test itself saw a drift, other outputs may be the rollback.
-        const bool has_standard = !past.empty() &&
-                                  record.test_epoch - past[0].test.record.test_epoch <= max_age &&
-                                  std::ranges::none_of(past[0].test.record.drift, &Drift::halts);
-        return has_standard && run.design.is_representative() ? drift_of_some_cases(run, record, past[0])
-                                                              : std::vector<Drift>();
+        return has_recent_standard(past, record, max_age) && run.design.is_representative()
+                   ? drift_of_some_cases(run, record, past[0])
+                   : std::vector<Drift>();
     }
     std::map<const PastTest*, std::optional<Run>> pairings;
     std::vector<Drift> found;

@@ -163,6 +163,18 @@ std::string attribution_fields(const TestRecord& record, const Analysis& analysi
                             {"attributes", attributes}});
 }
 
+namespace {
+
+Names sampling_summary(const Json& fields) {
+    Names parts{"signature " + short_id(string_member(fields, "signature"))};
+    for (const char* name : {"seed", "temperature", "top_p", "top_k"}) {
+        if (!member(fields, name).is_null()) parts.push_back(name + (" " + dump(fields[name])));
+    }
+    return parts;
+}
+
+}  // namespace
+
 std::string receipt_summary(const Receipt& receipt) {
     const Json& fields = *receipt.predicate;
     Names parts;
@@ -175,12 +187,7 @@ std::string receipt_summary(const Receipt& receipt) {
                            format_time(to_microseconds(acceptance.expires_epoch)),
                            in_quotes(acceptance.reason, 200));
     }
-    if (receipt.kind == receipt_kind::sampling) {
-        parts.push_back("signature " + short_id(string_member(fields, "signature")));
-        for (const char* name : {"seed", "temperature", "top_p", "top_k"}) {
-            if (!member(fields, name).is_null()) parts.push_back(name + (" " + dump(fields[name])));
-        }
-    }
+    if (receipt.kind == receipt_kind::sampling) parts = sampling_summary(fields);
     if (receipt.kind == receipt_kind::fingerprint) {
         for (const Json& group : member(fields, "sample_alike"))
             parts.push_back(names_in(group) + (group.size() > 1 ? " sample alike" : " repeats under a seed"));

@@ -69,7 +69,7 @@ private:
         int case_index;
         ValueId text, tool_calls, finish_reason;
 
-        auto operator<=>(const Output&) const = default;
+        auto operator<=>(const Output&) const = default;  // NOLINT(modernize-use-nullptr): a false find
     };
 
     static Output output_of(ReplyPlace place, const Outcome& outcome) {

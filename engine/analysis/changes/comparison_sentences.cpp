@@ -14,6 +14,15 @@ std::string from_to(const OldAndNew<Metric>& metrics) {
     return percent(metrics.before) + " → " + percent(metrics.after);
 }
 
+std::string pass_rate_change(const RouteComparison& route, double p_fell) {
+    const std::string beyond =
+        fmt::format("{} beyond the noise, p = {:.2g}", route.fell ? "a fall" : "a rise",
+                    route.fell ? p_fell : 1 - p_fell);
+    const std::string rise = route.single_rollout ? "a rise beyond the noise" : beyond;
+    return fmt::format("pass rate {} ({})", from_to(route.pass_rate),
+                       route.fell ? beyond : (route.rose ? rise : "within the noise"));
+}
+
 }  // namespace
 
 std::string comparison_sentence(const RouteComparison& route) {
@@ -22,14 +31,7 @@ std::string comparison_sentence(const RouteComparison& route) {
     if (route.lacks_cases())
         parts.push_back(
             fmt::format("only {} of {} cases were answered in both runs", route.cases, route.wanted_cases));
-    if (route.p_fell) {
-        const std::string beyond =
-            fmt::format("{} beyond the noise, p = {:.2g}", route.fell ? "a fall" : "a rise",
-                        route.fell ? *route.p_fell : 1 - *route.p_fell);
-        const std::string rise = route.single_rollout ? "a rise beyond the noise" : beyond;
-        parts.push_back(fmt::format("pass rate {} ({})", from_to(route.pass_rate),
-                                    route.fell ? beyond : (route.rose ? rise : "within the noise")));
-    }
+    if (route.p_fell) parts.push_back(pass_rate_change(route, *route.p_fell));
     if (route.agreement.before || route.agreement.after) {
         const std::string tested = route.flakier
                                        ? fmt::format("flakier beyond the noise, p = {:.2g}", *route.p_flakier)
