@@ -22,7 +22,10 @@ endif()
 
 # CLI11 is most of these files, and runs once: optimising it only slows the build.
 set_source_files_properties(cli/command_table.cpp desktop/main.cpp serve/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-isoprobe_compile_by_folder(isoprobe isoprobe-serve isoprobe_manual)
+foreach(target isoprobe isoprobe-serve isoprobe_manual)
+  target_compile_options(${target} PRIVATE ${ISOPROBE_QUICK_BUILD})
+  isoprobe_compile_by_folder(${target})
+endforeach()
 
 install(TARGETS isoprobe COMPONENT cli)
 isoprobe_install_runner()

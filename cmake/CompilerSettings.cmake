@@ -13,7 +13,8 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR}
+      CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
 option(ISOPROBE_WERROR "Treat compiler warnings as errors" OFF)
@@ -50,3 +51,12 @@ function(isoprobe_compile_by_folder)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ${ISOPROBE_UNITY} UNITY_BUILD_MODE GROUP)
   endforeach()
 endfunction()
+
+# Parsing these takes a quarter of the time of a unit. It pays for a target of three units or more.
+function(isoprobe_precompile_headers target)
+  target_precompile_headers(${target} PRIVATE
+    <algorithm> <filesystem> <fmt/format.h> <functional> <map> <mutex> <nlohmann/json.hpp> <set> <thread> ${ARGN})
+endfunction()
+
+# For code that runs once a command, or that waits on Qt: -Og compiles in half the time of -O2.
+set(ISOPROBE_QUICK_BUILD $<$<CONFIG:Release>:-Og>)

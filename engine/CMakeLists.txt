@@ -7,6 +7,7 @@ find_package(OpenSSL 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(SQLite3 3.37 REQUIRED)
 find_package(Threads REQUIRED)
+find_package(SQLiteCpp 3.2 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(VALIJSON_INCLUDE_DIR valijson/validator.hpp REQUIRED)
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
@@ -17,6 +18,10 @@ file(GLOB base_sources CONFIGURE_DEPENDS base/*.cpp)
 file(GLOB_RECURSE runner_sources CONFIGURE_DEPENDS runner/*.cpp)
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM engine_sources ${base_sources} ${runner_sources})
+# Every reply passes through these folders.
+set(hot_sources ${engine_sources})
+list(FILTER hot_sources INCLUDE REGEX "/engine/(analysis|probe|providers|store)/")
+list(REMOVE_ITEM engine_sources ${hot_sources})
 list(FILTER base_sources EXCLUDE REGEX "/http_server\\.cpp$")
 
 add_library(isoprobe_base STATIC ${base_sources})
@@ -28,18 +33,26 @@ target_link_libraries(isoprobe_base PUBLIC
 add_library(isoprobe_http_server STATIC base/http_server.cpp)
 target_link_libraries(isoprobe_http_server PUBLIC isoprobe_base PRIVATE PkgConfig::MICROHTTPD)
 
-add_library(isoprobe_engine STATIC ${engine_sources})
-target_link_libraries(isoprobe_engine PUBLIC isoprobe_base PRIVATE isoprobe_http_server Boost::boost PkgConfig::YAML SQLite::SQLite3 ZLIB::ZLIB)
+add_library(isoprobe_engine_hot OBJECT ${hot_sources})
+add_library(isoprobe_engine STATIC $<TARGET_OBJECTS:isoprobe_engine_hot> ${engine_sources})
+target_compile_options(isoprobe_engine PRIVATE ${ISOPROBE_QUICK_BUILD})
+foreach(library isoprobe_engine_hot isoprobe_engine)
+  target_link_libraries(${library} PUBLIC isoprobe_base SQLiteCpp
+                        PRIVATE isoprobe_http_server Boost::boost PkgConfig::YAML SQLite::SQLite3 ZLIB::ZLIB)
+  isoprobe_precompile_headers(${library})
+endforeach()
 target_include_directories(isoprobe_engine SYSTEM PRIVATE ${VALIJSON_INCLUDE_DIR})
 set_source_files_properties(scoring/json_schema.cpp PROPERTIES COMPILE_DEFINITIONS VALIJSON_USE_EXCEPTIONS=1)
 
 add_library(isoprobe_runner STATIC ${runner_sources})
 target_link_libraries(isoprobe_runner PUBLIC isoprobe_base isoprobe_kernels PRIVATE isoprobe_http_server)
 
-isoprobe_compile_by_folder(isoprobe_base isoprobe_engine isoprobe_runner)
+target_compile_options(isoprobe_runner PRIVATE $<$<CONFIG:Release>:-O1>) # the time goes to the kernels
+
+isoprobe_compile_by_folder(isoprobe_base isoprobe_engine_hot isoprobe_engine isoprobe_runner)
 
 if(ISOPROBE_FUZZ)
-  foreach(library isoprobe_base isoprobe_engine isoprobe_runner)
+  foreach(library isoprobe_base isoprobe_engine_hot isoprobe_engine isoprobe_runner)
     target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
 endif()

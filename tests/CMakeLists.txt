@@ -13,6 +13,12 @@ target_link_libraries(isoprobe_test_runs PUBLIC isoprobe_engine isoprobe_test_su
 
 isoprobe_compile_by_folder(isoprobe_test_support isoprobe_test_runs)
 
+# Every test program but that of the widgets reuses these headers.
+file(CONFIGURE OUTPUT headers.cpp CONTENT "")
+add_library(isoprobe_test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/headers.cpp)
+target_link_libraries(isoprobe_test_headers PRIVATE isoprobe_base Qt6::Core)
+isoprobe_precompile_headers(isoprobe_test_headers <QAbstractItemModel> <QCborValue> <QProcess> <QRegularExpression>)
+
 # One program for a folder, and one CTest test for each NAME_test.cpp in it.
 # LABELS: "model" needs the real model, "qt" needs widgets.
 function(isoprobe_tests folder)
@@ -22,6 +28,9 @@ function(isoprobe_tests folder)
   target_link_libraries(${folder}_tests PRIVATE isoprobe_test_support ${arg_LIBRARIES})
   set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/test-bin)
   isoprobe_compile_by_folder(${folder}_tests)
+  if(NOT qt IN_LIST arg_LABELS)
+    target_precompile_headers(${folder}_tests REUSE_FROM isoprobe_test_headers)
+  endif()
   # GCC takes the files of a unit for headers.
   target_compile_options(${folder}_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   if(arg_PROGRAMS)

@@ -9,6 +9,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/store/run_tables.h"
+#include "widgets/models/theme.h"
 #include "widgets/parts/image_export.h"
 #include "widgets/parts/panel.h"
 #include "widgets/review/review_export.h"

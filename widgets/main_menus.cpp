@@ -6,6 +6,7 @@
 
 #include "engine/workflows/redacted_copy.h"
 #include "widgets/main_window.h"
+#include "widgets/models/theme.h"
 #include "widgets/pages/overview_page.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/file_dialogs.h"

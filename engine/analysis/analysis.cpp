@@ -159,8 +159,8 @@ Analysis analyse(const Run& run, Depth depth) {
     return analysis;
 }
 
-const RouteResult& EvalResult::of_route(int route) const {
-    return *std::ranges::find(routes, route, &RouteResult::route);
+std::size_t EvalResult::column_of(int route) const {
+    return std::ranges::find(routes, route, &RouteResult::route) - routes.begin();
 }
 
 std::vector<Check> Analysis::checks() const {

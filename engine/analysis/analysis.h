@@ -113,7 +113,7 @@ struct CaseResult {
 };
 
 struct RoutePair {
-    enum class Finding { Differs, NoDifferenceFound, TooFewRollouts, NotTestedYet };
+    enum class Finding { Differs, NoDifferenceFound, TooFewRollouts, NotTestedYet, NotCompared };
     int first = 0;
     int second = 0;
     Finding finding = Finding::NotTestedYet;
@@ -166,6 +166,9 @@ struct EvalResult {
         false;  ///< every reply of the allowed group has its case's one logprob vector
     std::vector<int> divergent, unknown, outliers;
     std::vector<RoutePair> pairs;
+    /// Only where there are many routes: each, as `first`, against the typical ones. `pairs` follows from
+    /// these.
+    std::vector<RoutePair> against_group;
     std::optional<Disagreement> disagreement;
     std::vector<Survival> survival;  ///< only where long replies differ
     std::vector<Cause> causes;       ///< strongest first
@@ -175,7 +178,9 @@ struct EvalResult {
     Metric traffic_weighted_rate;
     std::optional<JudgeVariance> judge;
 
-    const RouteResult& of_route(int route) const;
+    /// A route's place in `routes`; their number if it was not probed.
+    std::size_t column_of(int route) const;
+    const RouteResult& of_route(int route) const { return routes[column_of(route)]; }
 };
 
 struct Analysis {

@@ -122,8 +122,7 @@ Variant Replies::variant_on(int route, int case_index, int form) const {
 }
 
 std::span<const Outcome> Replies::outcomes(int route, int case_index) const {
-    const Grid& grid = run_.grids[eval_][route];
-    return std::span(grid.cells).subspan(grid.index(case_index, 0), grid.rollouts);
+    return run_.grids[eval_][route].of_case(case_index);
 }
 
 std::span<const int> Replies::forms(int route, int case_index, Level level) const {

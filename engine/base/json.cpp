@@ -71,6 +71,10 @@ bool is_index(const Json& value, std::uint64_t limit) {
     return value.is_number_unsigned() && value.get<std::uint64_t>() < limit;
 }
 
+std::string pointer_step(std::string_view key) {
+    return "/" + replace_all(replace_all(key, "~", "~0"), "/", "~1");
+}
+
 std::string as_text(const Json& value) {
     return value.is_string() ? value.get<std::string>() : dump(value);
 }

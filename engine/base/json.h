@@ -29,6 +29,8 @@ const Json& member(const Json& object, std::string_view key);
 std::string string_member(const Json& object, std::string_view key);
 /// Whether it is a whole number from 0 to `limit` - 1. The library's own `<` takes 2^63 and up as negative.
 bool is_index(const Json& value, std::uint64_t limit);
+/// A key as one step of a JSON Pointer, with its slash.
+std::string pointer_step(std::string_view key);
 /// A string as itself, anything else as JSON.
 std::string as_text(const Json& value);
 

@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <memory>
@@ -189,6 +190,33 @@ std::string printable(std::string_view text, std::size_t most_characters) {
 
 std::string in_quotes(std::string_view text, std::size_t most_characters) {
     return '"' + printable(text, most_characters) + '"';
+}
+
+std::string with_visible_space(std::string_view text) {
+    std::string shown;
+    const std::string valid = repair_utf8(text);
+    for (std::size_t at = 0, length = 0; at < valid.size(); at += length) {
+        utf8proc_int32_t code = 0;
+        length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(&valid[at]), -1, &code);
+        const utf8proc_category_t kind = utf8proc_category(code);
+        const bool is_unseen = kind == UTF8PROC_CATEGORY_CF || (code >= 0xfe00 && code <= 0xfe0f) ||
+                               (kind >= UTF8PROC_CATEGORY_ZS && kind <= UTF8PROC_CATEGORY_ZP);
+        const std::size_t sign = std::string_view(" \n\t\r").find(valid[at]);
+        shown += sign != std::string_view::npos ? std::array{"·", "↵\n", "⇥", "␍"}.at(sign)
+                 : is_unseen                    ? fmt::format("\\u{:04x}", code)
+                                                : valid.substr(at, length);
+    }
+    return shown;
+}
+
+std::string start_of(std::string_view text, std::size_t bytes) {
+    return text.size() <= bytes ? std::string(text)
+                                : std::string(text.substr(0, character_start(text, bytes))) + "…";
+}
+
+std::string end_of(std::string_view text, std::size_t bytes) {
+    return text.size() <= bytes ? std::string(text)
+                                : "…" + std::string(text.substr(character_start(text, text.size() - bytes)));
 }
 
 std::string suggest(std::string_view unknown, const std::vector<std::string>& known) {

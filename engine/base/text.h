@@ -46,6 +46,12 @@ std::size_t character_start(std::string_view text, std::size_t offset);
 std::string printable(std::string_view text, std::size_t most_characters = 200);
 std::string in_quotes(std::string_view text, std::size_t most_characters = 60);
 
+/// With a sign or an escape for each character that would not be seen.
+std::string with_visible_space(std::string_view text);
+/// At most so many bytes, and an ellipsis if that is not all.
+std::string start_of(std::string_view text, std::size_t bytes);
+std::string end_of(std::string_view text, std::size_t bytes);
+
 /// A remedy for an unknown name: the nearest known one, or else all of them.
 std::string suggest(std::string_view unknown, const std::vector<std::string>& known);
 

@@ -7,7 +7,6 @@
 #include "engine/analysis/variance/similarity.h"
 #include "engine/base/error.h"
 #include "engine/receipts/findings.h"
-#include "engine/receipts/run_evidence.h"
 #include "engine/receipts/suite_digest.h"
 #include "engine/store/placeholder.h"
 #include "engine/store/run_reader.h"
@@ -42,42 +41,21 @@ std::vector<PastTest> read_past(const Ledger& ledger, const std::string& suite_d
     return past;
 }
 
-/// `now`'s routes, and after them the same routes in the earlier run. Nothing if that run is gone.
-std::optional<Run> side_by_side(const Run& now, const PastTest& past) try {
-    if (RunEvidence(past.run_path).meta("run_id") != past.test.receipt.heading.run_id) return std::nullopt;
-    const RunReader reader(past.run_path);
-    const Run& then = reader.run();
-    if (then.grids.size() != now.grids.size() || then.route_statuses.size() != now.route_statuses.size())
-        return std::nullopt;
-    Run both = blank_run(*now.suite);
-    both.grids = now.grids;
-    both.texts = now.texts;
-    const auto offset = static_cast<ValueId>(both.texts.size());
-    both.texts.insert(both.texts.end(), then.texts.begin(), then.texts.end());
-    for (std::size_t eval = 0; eval < both.grids.size(); ++eval) {
-        for (const Grid& old : then.grids[eval]) {
-            const Grid& shape = now.grids[eval][0];
-            Grid grid{shape.cases, shape.rollouts, std::vector<Outcome>(shape.cells.size())};
-            for (int index = 0; index < std::min(grid.cases, old.cases); ++index) {
-                for (int rollout = 0; rollout < std::min(grid.rollouts, old.rollouts); ++rollout) {
-                    Outcome& cell = grid.cells[grid.index(index, rollout)] = old.at(index, rollout);
-                    for (ValueId* text : {&cell.text, &cell.tool_calls}) *text += *text == 0 ? 0 : offset;
-                }
-            }
-            both.grids[eval].push_back(std::move(grid));
-        }
-    }
-    return both;
+/// Nothing if its file is gone.
+std::optional<Run> run_of(const PastTest& past) try {
+    Run run = RunReader(past.run_path).take();
+    return run.id == past.test.receipt.heading.run_id ? std::optional(std::move(run)) : std::nullopt;
 } catch (const InputError&) {
     return std::nullopt;
 }
 
-void compare_replies(const Run& both, int route, bool stable, Drift& drift) {
-    const int earlier = route + static_cast<int>(both.suite->routes.size());
-    for (int eval = 0; eval < std::ssize(both.grids); ++eval) {
-        const Replies replies(both, eval);
+void compare_replies(const Run& then, const Run& now, int route, bool stable, Drift& drift) {
+    if (then.route_statuses.size() != now.route_statuses.size()) return;
+    for (const Match evals : match_evals(*then.suite, *now.suite)) {
+        const Run both = RunPair(then, now, evals).side_by_side({route, route}, false);
+        const Replies replies(both, 0);
         if (stable) {
-            for (const int index : unequal_cases(replies, route, earlier)) {
+            for (const int index : unequal_cases(replies, new_side, old_side)) {
                 if (drift.cases.size() < most_cases_named)
                     drift.cases.push_back(redacted_name(
                         replies.eval().cases[index].name));  // a redacted copy keeps its receipts
@@ -85,9 +63,9 @@ void compare_replies(const Run& both, int route, bool stable, Drift& drift) {
             continue;
         }
         Similarity similarity(replies);
-        const auto compared = compare_rollouts(replies, route, earlier, std::ref(similarity));
+        const auto compared = compare_rollouts(replies, new_side, {old_side}, std::ref(similarity));
         if (!compared) continue;
-        const double p = permutation_p(compared->total, Statistic::Separation) * double(both.grids.size());
+        const double p = permutation_p(compared->total, Statistic::Separation) * double(now.grids.size());
         if (p <= drift.p.value_or(drift_significance)) drift.p = p;
     }
     drift.outputs_changed |= drift.p.has_value();
@@ -136,12 +114,12 @@ Names changed_cases(const Replies& now, const Replies& then, int route) {
 }
 
 /// A run of only some cases has no digest of outputs to compare, so it is set against the last test's file.
-std::vector<Drift> drift_of_some_cases(const Run& run, const TestRecord& record, const PastTest& last) try {
-    const Run earlier = RunReader(last.run_path).take();
+std::vector<Drift> drift_of_some_cases(const Run& run, const TestRecord& record, const PastTest& last) {
+    const std::optional<Run> earlier = run_of(last);
     std::vector<Drift> found;
-    if (earlier.id != last.test.receipt.heading.run_id) return found;
-    for (const Match evals : match_evals(*earlier.suite, *run.suite)) {
-        const Replies now(run, evals.after), then(earlier, evals.before);
+    if (!earlier) return found;
+    for (const Match evals : match_evals(*earlier->suite, *run.suite)) {
+        const Replies now(run, evals.after), then(*earlier, evals.before);
         if (!asks_alike(now.suite(), now.eval(), then.suite(), then.eval())) continue;
         for (int route = 0; route < std::ssize(record.routes); ++route) {
             const RouteRecord& ours = record.routes[route];
@@ -162,8 +140,6 @@ std::vector<Drift> drift_of_some_cases(const Run& run, const TestRecord& record,
         }
     }
     return found;
-} catch (const InputError&) {
-    return {};  // the file is gone
 }
 
 /// Where the last test itself saw a drift, other outputs may be the rollback.
@@ -177,8 +153,7 @@ bool has_recent_standard(const std::vector<PastTest>& past, const TestRecord& re
 std::vector<Drift> find_drift(const Run& run, const TestRecord& record, const Ledger& ledger,
                               const std::string& suite_digest) {
     const double max_age = run.suite->determinism.max_age_seconds;
-    const std::vector<PastTest> past =
-        read_past(ledger, suite_digest, RunEvidence(run.path).meta("run_id"), record.test_epoch, max_age);
+    const std::vector<PastTest> past = read_past(ledger, suite_digest, run.id, record.test_epoch, max_age);
     if (!record.all_cases) {
         return has_recent_standard(past, record, max_age) && run.design.is_representative()
                    ? drift_of_some_cases(run, record, past[0])
@@ -205,9 +180,9 @@ std::vector<Drift> find_drift(const Run& run, const TestRecord& record, const Le
             drift.outputs_changed && !drift.returned && record.test_epoch - earlier.test_epoch <= max_age;
         if (drift.outputs_changed || !stable) {
             const auto [pairing, is_new] = pairings.try_emplace(&*last);
-            if (is_new) pairing->second = side_by_side(run, *last);
-            if (const std::optional<Run>& both = pairing->second)
-                compare_replies(*both, index, stable, drift);
+            if (is_new) pairing->second = run_of(*last);
+            if (const std::optional<Run>& past_run = pairing->second)
+                compare_replies(*past_run, run, index, stable, drift);
         }
         if (drift.outputs_changed || !drift.attributes.empty()) found.push_back(std::move(drift));
     }

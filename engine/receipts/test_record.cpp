@@ -2,22 +2,31 @@
 
 #include <algorithm>
 
-#include "engine/base/json_numbers.h"
+#include "engine/base/json_fields.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
 
 namespace isoprobe {
-namespace {
 
-// Each list pairs the signed keys with their members once, for both directions. A key that a receipt lacks
-// keeps its default, which must be the one that halts.
+// A key that a receipt lacks, or a name that is not known, leaves the default, which must be the one that
+// halts.
 
-void each_field(RowsDigest& rows, auto visit) {
+static void from_json(const Json& json, Stability& value) {
+    for (const Stability known : {Stability::Stable, Stability::Varying})
+        value = json == name_of(known) ? known : value;
+}
+
+static void from_json(const Json& json, CheckResult& value) {
+    for (const CheckResult known : {CheckResult::Held, CheckResult::Broken})
+        value = json == name_of(known) ? known : value;
+}
+
+static void each_field(RowsDigest& rows, auto visit) {
     visit("count", rows.count);
     visit("sha256", rows.digest);
 }
 
-void each_field(RouteRecord& route, auto visit) {
+static void each_field(RouteRecord& route, auto visit) {
     visit("name", route.name);
     visit("region", route.region);
     visit("probed", route.probed);
@@ -35,13 +44,13 @@ void each_field(RouteRecord& route, auto visit) {
     visit("observations", route.observations);
 }
 
-void each_field(AttributeChange& change, auto visit) {
+static void each_field(AttributeChange& change, auto visit) {
     visit("attribute", change.attribute);
     visit("before", change.before);
     visit("after", change.after);
 }
 
-void each_field(Drift& drift, auto visit) {
+static void each_field(Drift& drift, auto visit) {
     visit("route", drift.route);
     visit("since_epoch", drift.since_epoch);
     visit("outputs_changed", drift.outputs_changed);
@@ -52,14 +61,14 @@ void each_field(Drift& drift, auto visit) {
     visit("attributes", drift.attributes);
 }
 
-void each_field(Check& check, auto visit) {
+static void each_field(Check& check, auto visit) {
     visit("check", check.name);
     visit("eval", check.eval);
     visit("route", check.route);
     visit("result", check.result);
 }
 
-void each_field(GateRecord& gate, auto visit) {
+static void each_field(GateRecord& gate, auto visit) {
     visit("checks", gate.checks);
     visit("scores", gate.scores);
     visit("events", gate.events);
@@ -67,7 +76,7 @@ void each_field(GateRecord& gate, auto visit) {
     visit("stored_suite_digest", gate.suite_digest);
 }
 
-void each_field(TestRecord& test, auto visit) {
+static void each_field(TestRecord& test, auto visit) {
     visit("result", test.result);
     visit("complete", test.complete);
     visit("test_epoch", test.test_epoch);
@@ -93,7 +102,7 @@ void each_field(TestRecord& test, auto visit) {
     visit("previous_digest", test.link.previous);
 }
 
-void each_field(Acceptance& acceptance, auto visit) {
+static void each_field(Acceptance& acceptance, auto visit) {
     visit("reason", acceptance.reason);
     visit("user", acceptance.user);
     visit("routes", acceptance.routes);
@@ -103,64 +112,17 @@ void each_field(Acceptance& acceptance, auto visit) {
     visit("expires_epoch", acceptance.expires_epoch);
 }
 
-template <class T>
-concept Signed = requires(T& value) {
-    each_field(value, [](const char*, auto&) {});
-};
-template <class T>
-concept SignedList = Signed<typename T::value_type>;
+namespace {
 
-template <class T>
-OrderedJson written(const T& value) {
-    if constexpr (Signed<T>) {
-        OrderedJson object;
-        each_field(const_cast<T&>(value),
-                   [&](const char* key, const auto& field) { object[key] = written(field); });
-        return object;
-    } else if constexpr (SignedList<T>) {
-        OrderedJson list = OrderedJson::array();
-        for (const auto& item : value) list.push_back(written(item));
-        return list;
-    } else if constexpr (std::is_enum_v<T>) {
-        return name_of(value);
-    } else if constexpr (std::same_as<T, Metric>) {
-        return value ? OrderedJson(*value) : OrderedJson();
-    } else if constexpr (std::same_as<T, std::string>) {
-        return value.empty() ? OrderedJson() : OrderedJson(value);
-    } else {
-        return value;
-    }
-}
-
-template <class T>
-void read_into(const Json& json, T& value) {
-    if (json.is_null()) return;
-    if constexpr (Signed<T>) {
-        each_field(value, [&](const char* key, auto& field) { read_into(member(json, key), field); });
-    } else if constexpr (SignedList<T>) {
-        for (const Json& item : json) read_into(item, value.emplace_back());
-    } else if constexpr (std::same_as<T, Stability>) {
-        for (const Stability known : {Stability::Stable, Stability::Varying}) {
-            if (json == name_of(known)) value = known;
-        }
-    } else if constexpr (std::same_as<T, CheckResult>) {
-        for (const CheckResult known : {CheckResult::Held, CheckResult::Broken}) {
-            if (json == name_of(known)) value = known;
-        }
-    } else if constexpr (std::same_as<T, Metric>) {
-        value = json.get<double>();
-    } else if constexpr (std::signed_integral<T>) {
-        value = whole_number_of<T>(json);
-    } else {
-        json.get_to(value);
-    }
+OrderedJson written(const auto& value) {
+    return fields_to_json<OrderedJson, EmptyText::AsNull>(value);
 }
 
 template <class T>
 T read_predicate(const Receipt& receipt, const std::string& kind) try {
     if (receipt.kind != kind) throw DamagedReceipt("it is not a " + kind);
     T value;
-    read_into(*receipt.predicate, value);
+    fields_from_json(*receipt.predicate, value);
     return value;
 } catch (const Json::exception&) {
     throw DamagedReceipt("its payload is damaged: a field has the wrong type");

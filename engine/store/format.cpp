@@ -1,6 +1,6 @@
 #include "engine/store/format.h"
 
-#include "engine/base/json_numbers.h"
+#include "engine/base/json_fields.h"
 #include "engine/providers/secret_names.h"
 
 namespace isoprobe {
@@ -88,11 +88,6 @@ CREATE TABLE events (
 
 namespace {
 
-template <class T>
-constexpr bool is_optional = false;
-template <class T>
-constexpr bool is_optional<std::optional<T>> = true;
-
 /// What the suite's reader enforces, and the statistics rely on.
 bool has_settings_in_range(const Suite& suite) {
     const auto is_share = [](const std::optional<double>& value) {
@@ -122,10 +117,6 @@ static void from_json(const Json& json, Message& message) {
     message = {json.at("role"), json.at("content")};
 }
 
-static void to_json(Json& json, const Level& level) {
-    json = name_of(level);
-}
-
 static void from_json(const Json& json, Level& level) {
     level = level_named(json.get<std::string>()).value();
 }
@@ -139,33 +130,20 @@ static void from_json(const Json& json, Sampling& sampling) {
     for (const auto& [name, value] : json.items()) sampling.values[name] = dump(value);
 }
 
-// Each list pairs the stored keys with their members once, for both directions. A key that a file lacks
-// keeps its default, which is how keys are added without a new version.
-namespace {
-
-template <class Visit>
-void visit_fields(Price& price, Visit visit) {
+static void each_field(Price& price, auto visit) {
     visit("input", price.input);
     visit("output", price.output);
     visit("cached_input", price.cached_input);
 }
 
-template <class Visit>
-void visit_fields(Launch& launch, Visit visit) {
+static void each_field(Launch& launch, auto visit) {
     visit("command", launch.command);
     visit("env", launch.env);
     visit("health", launch.health);
     visit("timeout_seconds", launch.timeout_seconds);
 }
 
-/// Marks a key that is written only where it is set, so that adding one leaves every suite's digest alone.
-struct IfSet {
-    const char* key;
-    operator const char*() const { return key; }  // NOLINT(google-explicit-constructor)
-};
-
-template <class Visit>
-void visit_fields(Route& route, Visit visit) {
+static void each_field(Route& route, auto visit) {
     visit("name", route.name);
     visit("region", route.region);
     visit("api", route.api);
@@ -194,8 +172,7 @@ void visit_fields(Route& route, Visit visit) {
     visit(IfSet{"launch"}, route.launch);
 }
 
-template <class Visit>
-void visit_fields(Scorer& scorer, Visit visit) {
+static void each_field(Scorer& scorer, auto visit) {
     visit("type", scorer.type);
     visit("negated", scorer.negated);
     visit("ignore_case", scorer.ignore_case);
@@ -211,8 +188,7 @@ void visit_fields(Scorer& scorer, Visit visit) {
     visit("repeats", scorer.repeats);
 }
 
-template <class Visit>
-void visit_fields(Eval& eval, Visit visit) {
+static void each_field(Eval& eval, auto visit) {
     visit("name", eval.name);
     visit("dataset", eval.dataset);
     visit("prompt", eval.prompt);
@@ -231,8 +207,7 @@ void visit_fields(Eval& eval, Visit visit) {
     visit(IfSet{"cases_left_out"}, eval.cases_left_out);
 }
 
-template <class Visit>
-void visit_fields(Determinism& rules, Visit visit) {
+static void each_field(Determinism& rules, auto visit) {
     visit("required", rules.required);
     visit("level", rules.level);
     visit("max_age_seconds", rules.max_age_seconds);
@@ -240,8 +215,7 @@ void visit_fields(Determinism& rules, Visit visit) {
     visit("min_rollouts", rules.min_rollouts);
 }
 
-template <class Visit>
-void visit_fields(Suite& suite, Visit visit) {
+static void each_field(Suite& suite, auto visit) {
     visit("function", suite.function);
     visit("version", suite.version);
     visit("description", suite.description);
@@ -251,37 +225,8 @@ void visit_fields(Suite& suite, Visit visit) {
     visit(IfSet{"evals_left_out"}, suite.evals_left_out);
 }
 
-template <class T>
-concept HasFields = std::same_as<T, Route> || std::same_as<T, Scorer> || std::same_as<T, Eval> ||
-    std::same_as<T, Determinism> || std::same_as<T, Suite> || std::same_as<T, Price> ||
-    std::same_as<T, Launch>;
-
-}  // namespace
-
-template <HasFields T>
-static void to_json(Json& json, const T& object) {
-    visit_fields(const_cast<T&>(object), [&]<class Key, class Value>(Key name, const Value& value) {
-        if (std::same_as<Key, IfSet> && value == Value()) return;
-        const char* const key = name;
-        if constexpr (is_optional<Value>) {
-            json[key] = value ? Json(*value) : Json();
-        } else {
-            json[key] = value;
-        }
-    });
-}
-
-template <HasFields T>
-static void from_json(const Json& json, T& object) {
-    visit_fields(object, [&]<class Value>(const char* key, Value& value) {
-        if constexpr (is_optional<Value>) {
-            if (!member(json, key).is_null()) json[key].get_to(value.emplace());
-        } else if constexpr (std::same_as<Value, int>) {
-            if (json.contains(key)) value = whole_number_of<int>(json[key]);
-        } else if (json.contains(key)) {
-            json[key].get_to(value);
-        }
-    });
+static Json stored_json(const auto& value) {
+    return fields_to_json<Json, EmptyText::Kept>(value);
 }
 
 std::string_view name_of(Status status) {
@@ -294,9 +239,9 @@ std::string_view name_of(Purpose purpose) {
 }
 
 std::string encode_suite(const Suite& suite) {
-    Json encoded = suite;
+    Json encoded = stored_json(suite);
     const auto hide_secrets = [](const std::vector<Route>& routes, Json& list) {
-        for (std::size_t i = 0; i < routes.size(); ++i) list[i] = without_secrets(routes[i]);
+        for (std::size_t i = 0; i < routes.size(); ++i) list[i] = stored_json(without_secrets(routes[i]));
     };
     hide_secrets(suite.routes, encoded["routes"]);
     for (std::size_t i = 0; i < suite.evals.size(); ++i)
@@ -305,7 +250,8 @@ std::string encode_suite(const Suite& suite) {
 }
 
 Suite decode_suite(std::string_view encoded) {
-    Suite suite = parse_stored(encoded);
+    Suite suite;
+    fields_from_json(parse_stored(encoded), suite);
     if (!has_settings_in_range(suite)) throw std::runtime_error("a setting of its suite is out of range");
     return suite;
 }

@@ -9,7 +9,7 @@ namespace isoprobe {
 namespace {
 
 template <class... Values>
-void change_notes(const std::string& run_path, std::string_view sql, const Values&... values) try {
+void change_notes(const std::string& run_path, const std::string& sql, const Values&... values) try {
     const sqlite::Database database = open_run_file(run_path);
     database.execute(
         "CREATE TABLE IF NOT EXISTS notes (id INTEGER PRIMARY KEY, time_us INTEGER NOT NULL, text TEXT NOT "

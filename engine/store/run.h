@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include <span>
 #include "engine/providers/reply.h"
 #include "engine/store/records.h"
 #include "engine/store/run_design.h"
@@ -53,6 +54,9 @@ struct Grid {
 
     std::size_t index(int case_index, int rollout) const {
         return static_cast<std::size_t>(case_index) * rollouts + rollout;
+    }
+    std::span<const Outcome> of_case(int case_index) const {
+        return std::span(cells).subspan(index(case_index, 0), rollouts);
     }
     const Outcome& at(int case_index, int rollout) const { return cells[index(case_index, rollout)]; }
 };

@@ -1,85 +1,77 @@
+// SQLiteCpp, with the settings that a file from elsewhere needs, and with parameters bound in one call.
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <optional>
-#include <stdexcept>
-#include <string>
-#include <string_view>
+#include <SQLiteCpp/Database.h>
+#include <SQLiteCpp/Statement.h>
 
-struct sqlite3;
-struct sqlite3_stmt;
+#include <optional>
+#include <string_view>
 
 namespace isoprobe::sqlite {
 
-struct Error : std::runtime_error {
-    /// The connection's last error.
-    explicit Error(sqlite3* database);
-    int code;
-};
+using Error = SQLite::Exception;
 
 struct Blob {
     std::string_view bytes;
 };
 
-class Statement {
+class Statement : SQLite::Statement {
 public:
-    Statement(sqlite3* database, std::string_view sql);
+    using SQLite::Statement::Statement;
 
     /// Starts the statement again with these parameters.
-    template <class... Values>
-    Statement& with(const Values&... values) {
+    Statement& with(const auto&... values) {
         reset();
         int index = 0;
-        (bind(++index, values), ...);
+        (set(++index, values), ...);
         return *this;
     }
     /// Moves to the next row; false when there is none.
-    bool next();
-    template <class... Values>
-    void run(const Values&... values) {
-        with(values...).next();
-    }
-    void reset();
+    bool next() { return executeStep(); }
+    void run(const auto&... values) { with(values...).next(); }
+    void reset() { tryReset(); }
 
-    bool is_null(int column) const;
-    std::int64_t integer(int column) const;
-    double real(int column) const;
+    bool is_null(int column) const { return isColumnNull(column); }
+    std::int64_t integer(int column) const { return getColumn(column).getInt64(); }
+    double real(int column) const { return getColumn(column).getDouble(); }
     /// Valid until the next row.
-    std::string_view text(int column) const;
+    std::string_view text(int column) const {
+        const SQLite::Column cell = getColumn(column);
+        return {static_cast<const char*>(cell.getBlob()), static_cast<std::size_t>(cell.getBytes())};
+    }
 
 private:
-    void bind(int index, std::nullopt_t);
-    void bind(int index, int value) { bind(index, std::int64_t{value}); }
-    void bind(int index, std::int64_t value);
-    void bind(int index, double value);
-    void bind(int index, std::string_view value);
-    void bind(int index, Blob value);
-    template <class T>
-    void bind(int index, const std::optional<T>& value) {
-        value ? bind(index, *value) : bind(index, std::nullopt);
+    void set(int index, std::nullopt_t) { bind(index); }
+    void set(int index, int value) { bind(index, value); }
+    void set(int index, std::int64_t value) { bind(index, value); }
+    void set(int index, double value) { bind(index, value); }
+    void set(int index, std::string_view value) { bind(index, std::string(value)); }
+    /// A null pointer would bind NULL.
+    void set(int index, Blob blob) {
+        bind(index, blob.bytes.empty() ? "" : blob.bytes.data(), static_cast<int>(blob.bytes.size()));
     }
-    void check(int status) const;
-
-    std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+    template <class T>
+    void set(int index, const std::optional<T>& value) {
+        value ? set(index, *value) : bind(index);
+    }
 };
 
 bool is_database(const std::string& path);
 
-/// A connection to a file that exists, for one thread at a time.
+/// A connection to a file that exists, for one thread at a time. It must outlive its statements.
 class Database {
 public:
     explicit Database(const std::string& path);
 
-    Statement prepare(std::string_view sql) const { return {connection_.get(), sql}; }
-    void execute(const std::string& sql) const;
-    std::int64_t integer(std::string_view sql) const;
-    std::int64_t last_row_id() const;
+    Statement prepare(const std::string& sql) const { return {connection_, sql}; }
+    void execute(const std::string& sql) const { connection_.exec(sql); }
+    std::int64_t integer(const std::string& sql) const;
+    std::int64_t last_row_id() const { return connection_.getLastInsertRowid(); }
     /// Folds the write-ahead log into the file. False, and harmless, while another connection is open.
     bool become_plain_file() const;
 
 private:
-    std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+    mutable SQLite::Database connection_;
 };
 
 }  // namespace isoprobe::sqlite

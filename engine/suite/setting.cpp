@@ -55,10 +55,6 @@ bool Setting::is_list() const {
     return exists_ && node_->IsSequence();
 }
 
-bool Setting::is_flow() const {
-    return exists_ && node_->Style() == YAML::EmitterStyle::Flow;
-}
-
 bool Setting::is_quoted() const {
     return exists_ && node_->Tag() == "!";
 }
@@ -68,10 +64,8 @@ void Setting::fail(const std::string& problem, const std::string& remedy) const 
 }
 
 Setting Setting::child(const YAML::Node& node, const std::string& key, const YAML::Node& marker) const {
-    Setting found(std::make_shared<YAML::Node>(node), key, {where_.file, marker.Mark().line + 1}, true,
-                  named_files_);
-    found.offset_ = marker.Mark().pos;
-    return found;
+    return Setting(std::make_shared<YAML::Node>(node), key, {where_.file, marker.Mark().line + 1}, true,
+                   named_files_);
 }
 
 void Setting::collect(std::vector<Setting>& found, int merge_depth) const {

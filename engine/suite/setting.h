@@ -23,12 +23,8 @@ public:
     explicit operator bool() const;
     bool is_map() const;
     bool is_list() const;
-    /// Written in braces or brackets.
-    bool is_flow() const;
     /// Not a plain scalar, so text whatever it looks like.
     bool is_quoted() const;
-    /// Where its key begins in the text; for a list's entry, where the entry does.
-    std::size_t offset() const { return offset_; }
     const std::string& key() const { return key_; }
     const Location& location() const { return where_; }
 
@@ -75,7 +71,6 @@ private:
     Location where_;
     bool exists_;
     Paths named_files_;
-    std::size_t offset_ = 0;
 };
 
 }  // namespace isoprobe

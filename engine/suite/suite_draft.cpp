@@ -17,7 +17,7 @@ struct SuiteDraft::Node {
     std::string name;  ///< in its mapping
     std::vector<Node> children;
     bool is_inline = false;
-    int line = 0;  ///< of its name
+    std::size_t offset = 0;  ///< in the text: of its name, or in a list of itself
 
     bool is_scalar() const { return kind == Kind::Plain || kind == Kind::Quoted; }
     bool operator==(const Node& other) const {
@@ -29,7 +29,7 @@ struct SuiteDraft::Node {
 namespace {
 
 using DraftNode = SuiteDraft::Node;
-using DraftPath = std::span<const std::string_view>;
+using DraftPath = std::span<const std::string>;
 
 DraftNode copy_tree(const YAML::Node& source, int depth, int& nodes_left) {
     // An alias can hold itself, or double the size at each step.
@@ -42,9 +42,8 @@ DraftNode copy_tree(const YAML::Node& source, int depth, int& nodes_left) {
     for (const auto& entry : source) {
         DraftNode& child = node.children.emplace_back(copy_tree(
             source.IsMap() ? entry.second : static_cast<const YAML::Node&>(entry), depth + 1, nodes_left));
-        if (!source.IsMap()) continue;
-        child.name = entry.first.Scalar();
-        child.line = entry.first.Mark().line;
+        child.offset = (source.IsMap() ? entry.first.Mark() : entry.Mark()).pos;
+        if (source.IsMap()) child.name = entry.first.Scalar();
     }
     return node;
 }
@@ -72,10 +71,19 @@ void emit_tree(const DraftNode& node, YAML::Emitter& out) {
     out << (is_mapping ? YAML::EndMap : YAML::EndSeq);
 }
 
-std::string section_text(const DraftNode& section) {
+/// A value as YAML whose later lines begin with `line_break`. With none it is on one line.
+std::string spell(DraftNode node, const std::string& line_break = "") {
+    node.is_inline = node.is_inline || line_break.empty();
     YAML::Emitter out;
-    emit_tree({.kind = DraftNode::Kind::Mapping, .children = {section}}, out);
-    return std::string(out.c_str()) + "\n";
+    emit_tree(node, out);
+    return replace_all(out.c_str(), "\n", line_break);
+}
+
+std::vector<std::string> steps_of(const std::string& key) {
+    std::vector<std::string> steps;
+    for (const std::string_view step : split(key, '/'))
+        steps.push_back(replace_all(replace_all(step, "~1", "/"), "~0", "~"));
+    return steps;
 }
 
 template <class Node>
@@ -93,7 +101,7 @@ void put_at(DraftNode& node, DraftPath path, const std::optional<DraftNode>& val
     DraftNode* child = child_named(node, path[0]);
     if (child == nullptr && !value) return;
     if (child == nullptr) {
-        const bool is_list = parse_number(path[0]).has_value();
+        const bool is_list = node.kind != DraftNode::Kind::Mapping && parse_number(path[0]).has_value();
         if (node.children.empty()) node.is_inline = false;
         node.kind = is_list ? DraftNode::Kind::List : DraftNode::Kind::Mapping;
         node.text.clear();
@@ -110,50 +118,103 @@ void put_at(DraftNode& node, DraftPath path, const std::optional<DraftNode>& val
     if (!value && is_spent) node.children.erase(node.children.begin() + (child - node.children.data()));
 }
 
-/// The old text, from which the sections that did not change are taken as they are.
-class DraftText {
+/// yaml-cpp drops comments when it writes, and tells only where a value begins. So edits of the text are
+/// tried from the shortest up, and the first that reads back as the wanted values is taken.
+class TextEdit {
 public:
-    DraftText(const std::string& text, const DraftNode& root) : text_(text), root_(root) {}
+    TextEdit(const std::string& text, const DraftNode& old_root, const DraftNode& wanted)
+        : text_(text), old_root_(old_root), wanted_(wanted) {}
 
-    std::string rewritten(const DraftNode& wanted, bool keep_sections) const {
-        std::string result = text_.substr(0, start_of(0));
-        if (!result.empty() && result.back() != '\n') result += '\n';
-        for (std::size_t index = 0; index < root_.children.size(); ++index) {
-            const DraftNode* now = child_named(wanted, root_.children[index].name);
-            const std::size_t begin = start_of(index);
-            const std::size_t end = start_of(index + 1);
-            if (keep_sections && now != nullptr && *now == root_.children[index]) {
-                result +=
-                    text_.substr(begin, end - begin) + (end > begin && text_[end - 1] == '\n' ? "" : "\n");
-                continue;
-            }
-            const std::size_t body_end = before_closing_comments(begin, end);
-            result += comments_in(begin, body_end) + (now == nullptr ? "" : section_text(*now)) +
-                      text_.substr(body_end, end - body_end);
-        }
-        for (const DraftNode& section : wanted.children) {
-            if (child_named(root_, section.name) == nullptr) result += section_text(section);
-        }
-        return result;
+    /// Changes the one child in which `was` and `now` differ. The text of `was` ends before `limit`.
+    std::optional<std::string> within(const DraftNode& was, const DraftNode& now, std::size_t limit) {
+        if (was.kind != now.kind || was.children.empty() || now.children.empty()) return std::nullopt;
+        const auto [old, changed] = std::ranges::mismatch(was.children, now.children);
+        if (old == was.children.end()) return add(was, *changed, limit);
+        if (old + 1 != was.children.end()) limit = old[1].offset;
+        if (now.children.size() < was.children.size()) return remove(*old, limit);
+        if (auto edited = within(*old, *changed, limit)) return edited;
+        is_rewrite = is_rewrite || (!old->children.empty() && !changed->children.empty());
+        return replace(was, *old, *changed, limit);
     }
+
+    std::string whole() const { return comments_in(0, text_.size()) + spell(wanted_, "\n") + "\n"; }
+
+    bool is_rewrite = false;
 
 private:
-    std::size_t start_of(std::size_t section) const {
-        if (section >= root_.children.size()) return text_.size();
-        if (root_.is_inline) return section == 0 ? 0 : text_.size();
-        std::size_t offset = 0;
-        for (int line = 0; line < root_.children[section].line; ++line) offset = text_.find('\n', offset) + 1;
-        return offset;
+    std::size_t line_start(std::size_t offset) const { return text_.rfind('\n', offset) + 1; }
+
+    /// Goes on in the column of `offset`.
+    std::string line_break(const DraftNode& parent, std::size_t offset) const {
+        const std::size_t column =
+            (parent.kind == DraftNode::Kind::List ? text_.rfind('-', offset - 1) : offset) -
+            line_start(offset);
+        return (text_.find("\r\n") == std::string::npos ? "\n" : "\r\n") +
+               std::string(std::min<std::size_t>(column, 200), ' ');
     }
 
-    /// Blank lines and comments at the margin that end a section belong to the next.
-    std::size_t before_closing_comments(std::size_t begin, std::size_t end) const {
-        while (end > begin + 1) {
-            const std::size_t line = text_.rfind('\n', end - 2) + 1;
-            if (line <= begin || (text_[line] != '#' && text_[line] != '\n' && text_[line] != '\r')) break;
-            end = line;
+    std::string spell_entry(const DraftNode& parent, const DraftNode& entry, std::size_t offset) const {
+        const DraftNode alone{.kind = parent.kind, .children = {entry}};
+        if (!parent.is_inline) return spell(alone, line_break(parent, offset));
+        const std::string braced = spell(alone);
+        return braced.substr(1, braced.size() - 2);
+    }
+
+    std::optional<std::string> add(const DraftNode& parent, const DraftNode& entry, std::size_t limit) const {
+        const std::size_t last = parent.children.back().offset;
+        const std::string added =
+            (parent.is_inline ? ", " : line_break(parent, last)) + spell_entry(parent, entry, last);
+        for (const std::size_t end : ends(last, limit)) {
+            const bool cuts_off_comment =
+                text_.substr(end, text_.find('\n', end) - end).find('#') != std::string::npos;
+            if (!parent.is_inline && cuts_off_comment) continue;
+            if (auto edited = attempt(end, end, added)) return edited;
         }
-        return end;
+        return std::nullopt;
+    }
+
+    std::optional<std::string> remove(const DraftNode& entry, std::size_t limit) const {
+        const std::size_t line_end = text_.find_last_not_of("\r\n", line_start(entry.offset) - 1) + 1;
+        for (const std::size_t begin :
+             {std::max(line_end, text_.rfind(',', entry.offset) + 1) - 1, line_end}) {
+            for (const std::size_t end : ends(entry.offset, limit)) {
+                if (auto edited = attempt(begin, end, "")) return edited;
+            }
+        }
+        return attempt(entry.offset, limit, "");
+    }
+
+    std::optional<std::string> replace(const DraftNode& parent, const DraftNode& old, const DraftNode& entry,
+                                       std::size_t limit) const {
+        const bool has_dash = parent.kind == DraftNode::Kind::List && !parent.is_inline;
+        const std::string spelt = spell_entry(parent, entry, old.offset);
+        for (const std::size_t end : ends(old.offset, limit)) {
+            if (auto edited = attempt(has_dash ? text_.rfind('-', old.offset - 1) : old.offset, end, spelt))
+                return edited;
+        }
+        return std::nullopt;
+    }
+
+    /// Where a value that begins at `begin` could end.
+    std::vector<std::size_t> ends(std::size_t begin, std::size_t limit) const {
+        std::vector<std::size_t> found;
+        for (std::size_t at = begin + 1; at <= limit; ++at) {
+            const std::size_t next = text_.find_first_not_of(" \t", at);
+            if (white_space.find(text_[at - 1]) == std::string::npos &&
+                (next == std::string::npos ||
+                 std::string_view(",]}#\r\n").find(text_[next]) != std::string::npos))
+                found.push_back(at);
+        }
+        return found;
+    }
+
+    /// Comments in the text that is replaced move above it.
+    std::optional<std::string> attempt(std::size_t begin, std::size_t end, const std::string& added) const {
+        if (begin > end) return std::nullopt;
+        std::string edited = std::string(text_).replace(begin, end - begin, added);
+        if (parse_draft(edited) != wanted_) return std::nullopt;
+        const std::string commented = std::string(edited).insert(line_start(begin), comments_in(begin, end));
+        return added.empty() || parse_draft(commented) != wanted_ ? edited : commented;
     }
 
     /// A # starts a comment if the suite means the same without the rest of that line.
@@ -161,7 +222,7 @@ private:
         std::string comments;
         for (std::size_t at = text_.find('#', begin); at < end; at = text_.find('#', at + 1)) {
             const std::size_t length = std::min(text_.find('\n', at), text_.size()) - at;
-            if (parse_draft(std::string(text_).erase(at, length)) != root_) continue;
+            if (parse_draft(std::string(text_).erase(at, length)) != old_root_) continue;
             comments += text_.substr(at, length) + "\n";
             at += length;
         }
@@ -169,7 +230,8 @@ private:
     }
 
     const std::string& text_;
-    const DraftNode& root_;
+    const DraftNode& old_root_;
+    const DraftNode& wanted_;
 };
 
 }  // namespace
@@ -180,8 +242,7 @@ SuiteDraft::SuiteDraft(std::string text) : text_(std::move(text)) {
 
 const SuiteDraft::Node* SuiteDraft::find(const std::string& key) const {
     const Node* node = root_.get();
-    for (const std::string_view step : split(key, '/'))
-        node = node == nullptr ? nullptr : child_named(*node, step);
+    for (const std::string& step : steps_of(key)) node = node == nullptr ? nullptr : child_named(*node, step);
     return node;
 }
 
@@ -221,12 +282,13 @@ void SuiteDraft::set_list(const std::string& key, const std::string& values) {
 void SuiteDraft::put(const std::string& key, const std::optional<Node>& value) {
     if (!root_) return;
     Node wanted = *root_;
-    put_at(wanted, split(key, '/'), value);
-    const DraftText old(text_, *root_);
-    std::string text = old.rewritten(wanted, true);
-    // A section that was kept may have used an anchor of the one that changed.
-    if (parse_draft(text) != wanted) text = old.rewritten(wanted, false);
-    *this = SuiteDraft(std::move(text));
+    put_at(wanted, steps_of(key), value);
+    if (wanted == *root_) return;
+    TextEdit edit(text_, *root_, wanted);
+    const std::optional<std::string> edited = edit.within(*root_, wanted, text_.size());
+    const bool rewritten = was_rewritten_ || edit.is_rewrite || !edited;
+    *this = SuiteDraft(edited ? *edited : edit.whole());
+    was_rewritten_ = rewritten;
 }
 
 }  // namespace isoprobe

@@ -6,10 +6,10 @@
 
 namespace isoprobe {
 
-/// A suite's text, changed one value at a time. Only the top-level section that holds the value is written
-/// anew, and its comments move above it.
+/// A suite's text, changed one value at a time. Each change is the smallest edit that gives the wanted
+/// values, so comments and layout stay.
 ///
-/// A key is a path such as "routes/0/model".
+/// A key is a JSON Pointer without its first slash, such as "routes/0/model".
 class SuiteDraft {
 public:
     explicit SuiteDraft(std::string text = "");
@@ -30,6 +30,9 @@ public:
     /// From values with commas between them.
     void set_list(const std::string& key, const std::string& values);
 
+    /// Whether a change had to write more than its own value anew, as when other parts share it by an anchor.
+    bool was_rewritten() const { return was_rewritten_; }
+
     struct Node;
 
 private:
@@ -38,6 +41,7 @@ private:
 
     std::string text_;
     std::shared_ptr<const Node> root_;
+    bool was_rewritten_ = false;
 };
 
 }  // namespace isoprobe

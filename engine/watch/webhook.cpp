@@ -11,7 +11,7 @@
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/http.h"
-#include "engine/base/json_merge.h"
+#include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/report/document/receipt_reports.h"
 #include "engine/store/format.h"
@@ -102,11 +102,11 @@ std::string Webhook::tell(const GuardAnswer& answer) {
     // Chat services read these three as markup, and a model's name is the provider's to choose.
     const std::string plain =
         replace_all(replace_all(replace_all(join(text, " "), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
-    const std::string event =
-        encode_attributes({{"event", changed ? "verdict" : (budget_changed ? "gate" : "drift")},
-                           {"previous_verdict", told_.verdict},
-                           {"text", plain}});
-    std::string failure = post_json(url_, merge_json_objects(event, guard_json(answer)));
+    OrderedJson event{{"event", changed ? "verdict" : (budget_changed ? "gate" : "drift")},
+                      {"previous_verdict", told_.verdict},
+                      {"text", plain}};
+    event.update(OrderedJson::parse(guard_json(answer)));
+    std::string failure = post_json(url_, dump(event) + "\n");
     if (!failure.empty()) return failure;
     told_ = now;
     remember();

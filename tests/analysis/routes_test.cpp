@@ -56,6 +56,27 @@ private slots:
         }
     }
 
+    void many_routes_are_each_compared_with_the_others_as_a_group() {
+        const auto among_forty = [](std::uint64_t seed, int odd_routes) {
+            Random random(seed);
+            return ScriptedRun(40, 30, 10).result([&](int route, int index, int) {
+                if (route < odd_routes && index < 3) return said("switched");
+                return said(random.uniform() < 0.1 ? "wrong" : "right");
+            });
+        };
+        QCOMPARE(among_forty(1, 1).outliers, std::vector{0});
+        const EvalResult third_broken = among_forty(2, 13);
+        QCOMPARE(third_broken.outliers.size(), 13U);
+        QCOMPARE(third_broken.outliers.back(), 12);
+        QCOMPARE(third_broken.pairs[0].finding, Finding::NotCompared);
+        QVERIFY(among_forty(3, 20).outliers.empty());
+        int alarms = 0;
+        for (int seed = 0; seed < 20; ++seed)
+            alarms += int{
+                std::ranges::count(among_forty(seed, 0).pairs, Finding::Differs, &RoutePair::finding) > 0};
+        QVERIFY2(alarms <= 3, qPrintable(QString::number(alarms)));
+    }
+
     void finds_the_route_and_cases_that_stand_out_of_the_noise() {
         const EvalResult result = noisy(1, false, 2);
         QCOMPARE(result.divergent, (std::vector{0, 1, 2}));

@@ -1,6 +1,6 @@
-add_executable(report_bench report_bench.cpp)
+add_executable(report_bench EXCLUDE_FROM_ALL report_bench.cpp)
 add_dependencies(report_bench isoprobe)
-add_executable(probe_bench probe_bench.cpp ../support/raw_server.cpp)
+add_executable(probe_bench EXCLUDE_FROM_ALL probe_bench.cpp ../support/raw_server.cpp)
 foreach(bench report_bench probe_bench)
   target_link_libraries(${bench} PRIVATE isoprobe_engine)
   target_compile_options(${bench} PRIVATE -O2)

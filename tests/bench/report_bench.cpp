@@ -15,11 +15,10 @@ using namespace isoprobe;
 
 namespace {
 
-constexpr int routes = 4;
 constexpr int rollouts = 50;
 
 /// Every case has a short reply of its own, and one in eight is flaky.
-void write_run(const std::string& path, int cases) {
+void write_run(const std::string& path, int routes, int cases) {
     Suite suite{.function = "bench", .evals = {{.name = "e", .scorer = {"equals"}, .rollouts = rollouts}}};
     for (int route = 0; route < routes; ++route) suite.routes.push_back({"r" + std::to_string(route)});
     for (int index = 0; index < cases; ++index)
@@ -60,7 +59,8 @@ double median_of_three(Job job) {
 
 }  // namespace
 
-/// The arguments are the sizes, in observations and in rising order.
+/// The arguments are the sizes in rising order: a number of observations on four routes, or
+/// OBSERVATIONS/ROUTES.
 int main(int argc, char** argv) {
     const std::atomic<bool> never = false;
     fmt::print("observations  report, s  SQLite scan, s  ratio  peak MB\n");
@@ -68,7 +68,9 @@ int main(int argc, char** argv) {
                                             : std::vector<std::string>{"100000", "1000000"}) {
         const std::string path =
             std::filesystem::temp_directory_path() / ("bench-" + random_hex(6) + ".isoprobe");
-        write_run(path, std::stoi(size) / routes / rollouts);
+        const int routes =
+            size.find('/') == std::string::npos ? 4 : std::stoi(size.substr(size.find('/') + 1));
+        write_run(path, routes, std::stoi(size) / routes / rollouts);
         const double report = median_of_three([&] {
             const CommandResult result =
                 run_command({beside_program("../bin/isoprobe"), "report", path}, "", "", never);

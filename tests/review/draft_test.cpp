@@ -10,14 +10,15 @@ class DraftTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void a_change_keeps_the_other_sections_and_every_comment() {
+    void a_change_touches_only_its_own_value() {
         SuiteDraft draft(
             "# top\nfunction:   f\nroutes:\n  # own line\n  - {name: 'a # b', stop: ['1']}  # after\n\n# "
             "next\nevals: []\n");
         draft.set("routes/0/model", "m: 1");
         CHECK_TEXT(draft.text(),
-                   "# top\nfunction:   f\n# own line\n# after\nroutes:\n  - {name: \"a # b\", stop: [\"1\"], "
-                   "model: \"m: 1\"}\n\n# next\nevals: []\n");
+                   "# top\nfunction:   f\nroutes:\n  # own line\n  - {name: 'a # b', stop: ['1'], model: "
+                   "\"m: 1\"}  # after\n\n# next\nevals: []\n");
+        QVERIFY(!draft.was_rewritten());
     }
 
     void any_text_comes_back_as_it_was_set() {

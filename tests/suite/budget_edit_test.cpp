@@ -31,7 +31,7 @@ private slots:
                                   << "  - pass_rate: 0.90  # why\n    rollouts: 10\n    dataset: e.csv";
         QTest::newRow("adds")
             << "- dataset: e.csv # c\n  prompt: |\n    {{input}}\n# end\n"
-            << "- dataset: e.csv # c\n  pass_rate: 0.90\n  rollouts: 10\n  prompt: |\n    {{input}}\n# end\n";
+            << "- dataset: e.csv # c\n  prompt: |\n    {{input}}\n  pass_rate: 0.90\n  rollouts: 10\n# end\n";
         QTest::newRow("flow") << "- {dataset: 'e.csv', extract: 'a,}'}\n"
                               << "- {dataset: 'e.csv', extract: 'a,}', pass_rate: 0.90, rollouts: 10}\n";
         QTest::newRow("windows") << "- dataset: e.csv\r\n  pass_rate:\r\n"

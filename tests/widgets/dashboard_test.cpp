@@ -33,7 +33,7 @@ private slots:
                  "us and ap gave the same bytes every time; eu repeats itself but differs.");
         const Lane lane = window.lanes("Pass rate by region").lanes().lanes.at(2);
         QVERIFY(lane.bar == 0.75 && lane.gate == 0.9 && lane.p10 == 0.75);
-        QVERIFY(lane.meaning.startsWith("15 of 20 scored replies passed."));
+        QVERIFY(lane.meaning.starts_with("15 of 20 scored replies passed."));
         QCOMPARE(window.lanes("Variance distribution").lanes().lanes.at(2).dots.at(0).meaning,
                  "5 rollouts passed 75.0% of the cases.");
         QVERIFY(window.text_of("Divergence attribution").contains("eu: Another model version"));
@@ -54,7 +54,7 @@ private slots:
 
         window.click("Zoom");
         const LaneData zoomed = window.lanes("Pass rate by region").lanes();
-        QVERIFY(zoomed.caption.startsWith("Zoomed") && zoomed.axis.range.low > 0.3 &&
+        QVERIFY(zoomed.caption.starts_with("Zoomed") && zoomed.axis.range.low > 0.3 &&
                 zoomed.axis.range.low < lane.whisker->low);
         window.click("Zoom");
         window.press(Qt::Key_Escape);
@@ -177,10 +177,10 @@ private slots:
         CHECK_CONTAINS(window.rows_of("Runs"), "fail, first breach|75.0%");
         QVERIFY(window.text_of("Comparison").contains("From always passing to always failing: 2."));
         QCOMPARE(std::get<CurveData>(window.find<Chart>("Trend").shown()).curves.at(0).points,
-                 (QList<QPointF>{{1, 1}, {2, 0.75}}));
+                 (std::vector<Point>{{1, 1}, {2, 0.75}}));
     }
 
-    void draws_where_long_replies_part() {
+    void draws_where_long_replies_diverge() {
         const Scratch scratch;
         const MockProvider provider([](const MockRequest& request) {
             return chat_reply(std::string(200, 'x') + std::to_string(request.repeat));
@@ -188,11 +188,11 @@ private slots:
         Driver window;
         window.open_file(
             run_suite_at(write_echo_suite(scratch, provider.route("us"), 1, "rollouts: 2"), "r.isoprobe"));
-        window.choose("Distribution of", "Where they part");
-        const QList<QPointF> points =
+        window.choose("Distribution of", "Where replies diverge");
+        const std::vector<Point> points =
             std::get<CurveData>(window.find<Chart>("Variance distribution").shown()).curves.at(0).points;
-        QCOMPARE(points.last(), QPointF(204, 0));
-        QCOMPARE(points[points.size() - 2], QPointF(200, 1));
+        QCOMPARE(points.back(), (Point{204, 0}));
+        QCOMPARE(points[points.size() - 2], (Point{200, 1}));
         window.choose("Distribution of", "Pass rates");
     }
 

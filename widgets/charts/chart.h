@@ -4,6 +4,7 @@
 
 #include "widgets/charts/curve_chart.h"
 #include "widgets/charts/lane_chart.h"
+#include "widgets/models/theme.h"
 
 namespace isoprobe {
 
@@ -27,5 +28,9 @@ private:
 int chart_height(const ChartData& chart, int width, const QFont& font);
 /// As vectors, with its axis titles.
 void paint_chart(QPainter& painter, const QRect& place, const ChartData& chart, const QFont& font);
+
+inline QString chart_caption(const ChartData& chart) {
+    return to_qt(caption_of(chart));
+}
 
 }  // namespace isoprobe

@@ -7,7 +7,8 @@
 #include <QHelpEvent>
 #include <QToolTip>
 
-#include "widgets/models/chart_data.h"
+#include "engine/report/document/chart_data.h"
+#include "widgets/models/theme.h"
 
 namespace isoprobe {
 
@@ -49,7 +50,7 @@ protected:
 inline void set_axis(QCategoryAxis& axis, const Axis& scale, const QFont& font, bool titled) {
     for (const QString& label : axis.categoriesLabels()) axis.remove(label);
     axis.setStartValue(scale.range.low - 1);
-    for (const Tick& tick : scale.ticks) axis.append(tick.label.toHtmlEscaped(), tick.at);
+    for (const Tick& tick : scale.ticks) axis.append(to_qt(tick.label).toHtmlEscaped(), tick.at);
     axis.setRange(scale.range.low, scale.range.high);
     axis.setTruncateLabels(false);
     axis.setLabelsPosition(QCategoryAxis::AxisLabelsPositionOnValue);
@@ -59,7 +60,7 @@ inline void set_axis(QCategoryAxis& axis, const Axis& scale, const QFont& font, 
     axis.setLabelsColor(theme::muted);
     axis.setTitleFont(scaled(font, 0.88));
     axis.setTitleBrush(theme::muted.shown());
-    axis.setTitleText(titled ? scale.title.toHtmlEscaped() : "");
+    axis.setTitleText(titled ? to_qt(scale.title).toHtmlEscaped() : "");
 }
 
 }  // namespace isoprobe

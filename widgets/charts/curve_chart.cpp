@@ -4,6 +4,7 @@
 
 #include <QLineSeries>
 
+#include <fmt/format.h>
 #include "widgets/charts/chart_view.h"
 
 namespace isoprobe {
@@ -14,8 +15,9 @@ constexpr std::size_t most_in_legend = 9;
 QPen pen_of(const Curve& curve) {
     constexpr std::array patterns{Qt::SolidLine, Qt::DashLine, Qt::DotLine, Qt::DashDotLine,
                                   Qt::DashDotDotLine};
-    return curve.pattern < 0 ? QPen(curve.colour.shown(), 3)
-                             : QPen(curve.colour.shown(), 2, patterns.at(curve.pattern % patterns.size()));
+    return curve.pattern < 0
+               ? QPen(Colour(curve.colour).shown(), 3)
+               : QPen(Colour(curve.colour).shown(), 2, patterns.at(curve.pattern % patterns.size()));
 }
 
 }  // namespace
@@ -39,12 +41,12 @@ public:
                                       (titled || data.curves.size() <= most_in_legend));
         for (const Curve& curve : data.curves) {
             auto* line = new QLineSeries;
-            line->setName(curve.name.toHtmlEscaped());  // a legend parses its labels as HTML
-            line->replace(curve.points);
+            line->setName(one_line(curve.name).toHtmlEscaped());  // a legend parses its labels as HTML
+            for (const Point& point : curve.points) line->append(point.x, point.y);
             chart()->addSeries(line);
             line->setPen(pen_of(curve));
             line->setMarkerSize(3.5);
-            line->setPointsVisible(!curve.meanings.isEmpty());
+            line->setPointsVisible(!curve.meanings.empty());
             line->attachAxis(across_);
             line->attachAxis(up_);
         }
@@ -57,20 +59,21 @@ public:
 
 private:
     QString words_at(QPointF place) const override {
-        QString words = data.caption;
+        std::string words = data.caption;
         double least = 40;
         for (const Curve& curve : data.curves) {
-            for (qsizetype index = 0; index < curve.points.size(); ++index) {
-                const QPointF point = curve.points[index];
+            for (std::size_t index = 0; index < curve.points.size(); ++index) {
+                const QPointF point(curve.points[index].x, curve.points[index].y);
                 const double distance = QLineF(place, chart()->mapToPosition(point)).length();
                 if (distance >= least) continue;
                 least = distance;
-                words = curve.meanings.value(
-                    index, curve.name + ". " + data.across.title + ": " + QString::number(point.x(), 'g', 4) +
-                               ". " + data.up.title + ": " + QString::number(point.y(), 'g', 3) + ".");
+                words = index < curve.meanings.size()
+                            ? curve.meanings[index]
+                            : fmt::format("{}. {}: {:.4g}. {}: {:.3g}.", curve.name, data.across.title,
+                                          point.x(), data.up.title, point.y());
             }
         }
-        return words;
+        return to_qt(words);
     }
 
     QCategoryAxis* across_ = new QCategoryAxis;
@@ -87,7 +90,7 @@ CurveChart::CurveChart(QWidget* parent) : QWidget(parent), view_(new View) {
 void CurveChart::set_curves(CurveData curves) {
     view_->data = std::move(curves);
     view_->redraw();
-    setAccessibleDescription(view_->data.caption);
+    setAccessibleDescription(to_qt(view_->data.caption));
 }
 
 const CurveData& CurveChart::curves() const {

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "widgets/models/chart_data.h"
+#include "engine/report/document/chart_data.h"
 
 namespace isoprobe {
 

@@ -38,7 +38,7 @@ public:
         ticks_->setVisible(count() > 0);
         ticks_->setGridLineVisible(false);
         QStringList description;
-        for (const Lane& lane : data.lanes) description.append(lane.name + ": " + lane.note);
+        for (const Lane& lane : data.lanes) description.append(to_qt(lane.name + ": " + lane.note));
         setAccessibleDescription(description.join("; "));
         place_lanes();
     }
@@ -60,7 +60,8 @@ protected:
         const int row = row_at(place);
         if (row < 0) return {};
         const Dot* dot = painter_of(row).dot_at(place);
-        return data.lanes[row].name + ": " + (dot != nullptr ? dot->meaning : data.lanes[row].meaning);
+        return one_line(data.lanes[row].name) + ": " +
+               to_qt(dot != nullptr ? dot->meaning : data.lanes[row].meaning);
     }
 
     void wheelEvent(QWheelEvent* event) override { QCoreApplication::sendEvent(&scroll_, event); }
@@ -185,8 +186,8 @@ private:
         bar->attachAxis(rows_);
         ticks_->setRange(across.low, across.high);
         rows_->setRange(up.low, up.high);
-        bar->setBrush(lane.colour.shown());
-        bar->setPen(QPen(lane.colour.shown()));
+        bar->setBrush(Colour(lane.colour).shown());
+        bar->setPen(QPen(Colour(lane.colour).shown()));
     }
 
     QScrollBar& scroll_;

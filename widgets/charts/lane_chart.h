@@ -3,7 +3,7 @@
 #include <QWidget>
 #include <functional>
 
-#include "widgets/models/chart_data.h"
+#include "engine/report/document/chart_data.h"
 
 class QScrollBar;
 

@@ -50,10 +50,10 @@ double LanePainter::marks_top() const {
 void LanePainter::paint_labels(QPainter& painter) const {
     const double bottom = std::max(marks_top() - 1, area_.top() + line_);
     QRectF line(3, bottom - line_, width_ - 6, line_);
-    const auto write = [&](const QString& text, const QFont& face, Colour colour, Qt::Alignment side,
+    const auto write = [&](const std::string& text, const QFont& face, Colour colour, Qt::Alignment side,
                            double room) {
         const QFontMetricsF metrics(face);
-        const QString fitted = metrics.elidedText(text, Qt::ElideRight, room);
+        const QString fitted = metrics.elidedText(one_line(text), Qt::ElideRight, room);
         const double used = metrics.horizontalAdvance(fitted);
         painter.setFont(face);
         painter.setPen(colour);
@@ -63,8 +63,8 @@ void LanePainter::paint_labels(QPainter& painter) const {
         side == Qt::AlignLeft ? line.adjust(used + 8, 0, 0, 0) : line.adjust(0, 0, -used - 8, 0);
     };
     const double name_width =
-        std::min(QFontMetricsF(font_).horizontalAdvance(lane_.name) + 10, line.width() / 2);
-    write(lane_.note, lane_.note_colour == theme::muted ? scaled(font_, 0.88) : scaled(font_, 1, true),
+        std::min(QFontMetricsF(font_).horizontalAdvance(to_qt(lane_.name)) + 10, line.width() / 2);
+    write(lane_.note, lane_.note_colour == tone::muted ? scaled(font_, 0.88) : scaled(font_, 1, true),
           lane_.note_colour, Qt::AlignRight, line.width() - name_width);
     write(lane_.name, font_, theme::ink, Qt::AlignLeft, line.width());
     write(lane_.detail, scaled(font_, 0.88), theme::muted, Qt::AlignLeft, line.width());
@@ -83,12 +83,12 @@ void LanePainter::paint_dots(QPainter& painter, const Dot* picked) const {
     painter.setFont(scaled(font_, 0.82, true));
     for (const Dot& dot : lane_.dots) {
         const double size = diameter(dot);
-        painter.setBrush(lane_.colour.shown());
+        painter.setBrush(Colour(lane_.colour).shown());
         painter.setPen(&dot == picked ? QPen(theme::ink.shown(), 2.5) : QPen(theme::paper.shown(), 1));
         painter.drawEllipse(place(dot.at), size / 2, size / 2);
         const QString number = QString::number(dot.count);
         if (dot.count == 1 || painter.fontMetrics().horizontalAdvance(number) > size - 3) continue;
-        painter.setPen(qGray(lane_.colour.shown().rgb()) < 120 ? Qt::white : Qt::black);
+        painter.setPen(qGray(Colour(lane_.colour).shown().rgb()) < 120 ? Qt::white : Qt::black);
         painter.drawText(QRectF(place(dot.at) - QPointF(size, size), QSizeF(2 * size, 2 * size)),
                          Qt::AlignCenter, number);
     }
@@ -106,7 +106,7 @@ void LanePainter::paint_metrics(QPainter& painter) const {
         paint_diamond(painter, *lane_.baseline, line_ * 0.36);
     }
     painter.setPen(Qt::NoPen);
-    painter.setBrush(lane_.colour.shown());
+    painter.setBrush(Colour(lane_.colour).shown());
     if (lane_.bar && data_.zoomed) painter.drawEllipse(place(*lane_.bar), line_ * 0.4, line_ * 0.4);
     if (lane_.p10) {
         const QPointF tip = place(*lane_.p10) + QPointF(0, half);

@@ -2,7 +2,8 @@
 
 #include <QRectF>
 
-#include "widgets/models/chart_data.h"
+#include "engine/report/document/chart_data.h"
+#include "widgets/models/theme.h"
 
 class QPainter;
 

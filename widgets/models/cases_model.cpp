@@ -6,9 +6,10 @@
 #include <cmath>
 
 #include "engine/base/text.h"
+#include "engine/report/document/reply_text.h"
 #include "engine/report/document/wording.h"
 #include "engine/workflows/baseline_run.h"
-#include "widgets/models/reply_text.h"
+#include "widgets/models/theme.h"
 
 namespace isoprobe {
 namespace {

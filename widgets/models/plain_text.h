@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "engine/base/text.h"
+
 namespace isoprobe {
 
 inline QString to_qt(std::string_view text) {
@@ -21,11 +23,5 @@ QString menu_text(std::string_view text, std::size_t most_characters);
 QString several_lines(std::string_view text);
 /// Qt guesses whether a tooltip is markup. This keeps any text as text.
 QString plain_tooltip(const QString& text);
-
-/// With a sign or an escape for each character that would not be seen.
-std::string with_visible_space(std::string_view text);
-/// At most so many bytes, and an ellipsis if that is not all.
-std::string start_of(std::string_view text, std::size_t bytes);
-std::string end_of(std::string_view text, std::size_t bytes);
 
 }  // namespace isoprobe

@@ -75,6 +75,23 @@ constexpr const char* style_sheet = R"(
 
 }  // namespace
 
+Colour::Colour(Tone tone) {
+    using namespace theme;
+    *this = std::array{Colour(),
+                       ink,
+                       muted,
+                       accent,
+                       good,
+                       doubt,
+                       bad,
+                       mark,
+                       removed,
+                       added,
+                       route_colour(tone.index),
+                       variant_colour(tone.index)}
+                .at(static_cast<std::size_t>(tone.kind));
+}
+
 QColor Colour::shown() const {
     return dark_theme ? dark : light;
 }
@@ -119,10 +136,6 @@ Colour theme::variant_colour(std::size_t variant) {
                                              {0xb5e3d8, 0x1f554a},
                                              {0xe9e3a3, 0x524e1c}}};
     return variant == 0 ? Colour{0xe6eaef, 0x353d49} : colours[(variant - 1) % colours.size()];
-}
-
-Colour theme::verdict_colour(Verdict verdict) {
-    return std::array{muted, good, doubt, bad}.at(static_cast<std::size_t>(verdict));
 }
 
 void theme::apply(Mode mode) {

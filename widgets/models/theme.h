@@ -5,6 +5,7 @@
 #include <QPixmap>
 
 #include "engine/analysis/analysis.h"
+#include "engine/report/document/tone.h"
 #include "widgets/models/plain_text.h"
 
 namespace isoprobe {
@@ -14,6 +15,8 @@ struct Colour {
     QRgb light = 0;
     QRgb dark = 0;
 
+    constexpr Colour(QRgb on_light = 0, QRgb on_dark = 0) : light(on_light), dark(on_dark) {}
+    Colour(Tone tone);  // NOLINT(google-explicit-constructor)
     QColor shown() const;
     operator QColor() const { return shown(); }  // NOLINT(google-explicit-constructor)
     bool is_set() const { return light != 0; }
@@ -45,7 +48,6 @@ Colour route_colour(int route);
 QPixmap route_dot(int route);
 /// Faint, and grey for the commonest variant, so that only the others catch the eye.
 Colour variant_colour(std::size_t variant);
-Colour verdict_colour(Verdict verdict);
 
 enum class Mode { System, Light, Dark };
 void apply(Mode mode = Mode::Light);

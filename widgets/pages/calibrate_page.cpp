@@ -13,11 +13,11 @@
 #include "engine/analysis/statistics/rollout_rates.h"
 #include "engine/base/text.h"
 #include "engine/report/document/calibration_report.h"
+#include "engine/report/document/lane_data.h"
+#include "engine/report/document/reply_text.h"
 #include "engine/report/document/wording.h"
 #include "engine/workflows/evaluate.h"
 #include "widgets/charts/chart.h"
-#include "widgets/models/lane_data.h"
-#include "widgets/models/reply_text.h"
 #include "widgets/parts/eval_tabs.h"
 #include "widgets/parts/file_dialogs.h"
 #include "widgets/parts/message_bar.h"
@@ -197,7 +197,7 @@ void CalibratePage::show_budget() {
             notes.push_back({"case " + printable(spec.name, 24),
                              " gives " + percent(each.share) + " of the variance, and passes " +
                                  percent(each.pass_rate) + ": " + printable(case_input(spec), 70),
-                             theme::accent, false, QString("case:%1").arg(each.index)});
+                             tone::accent, false, "case:" + std::to_string(each.index)});
         }
         if (notes.empty()) notes.push_back({"", "No case both passed and failed on this route."});
     } else {
@@ -211,7 +211,7 @@ void CalibratePage::show_budget() {
     }
     for (const std::string& warning :
          result() != nullptr ? result()->calibration.warnings : std::vector<std::string>())
-        notes.push_back({"Warning: ", warning, theme::doubt, true});
+        notes.push_back({"Warning: ", warning, tone::doubt, true});
     notes_->show_notes(notes);
 }
 
@@ -225,7 +225,7 @@ void CalibratePage::show_chart() {
     const double lowest = std::ranges::min(result()->calibration.routes, {}, &RouteCalibration::gate).gate;
     chart_->set_chart(rate_lanes(lanes, {std::max(0.0, lowest - 0.04), 0}));
     chart_->lanes().mark_route(lanes.size() > 1 ? std::optional(selected()->route) : std::nullopt);
-    chart_panel_->set_caption("Drag the gate. " + caption_of(chart_->shown()));
+    chart_panel_->set_caption("Drag the gate. " + chart_caption(chart_->shown()));
 }
 
 void CalibratePage::show_error_rates(const RouteCalibration& route) {

@@ -6,12 +6,12 @@
 
 #include "engine/analysis/causes/causes.h"
 #include "engine/base/text.h"
+#include "engine/report/document/cause_text.h"
+#include "engine/report/document/curve_data.h"
 #include "engine/report/document/evidence_wording.h"
+#include "engine/report/document/lane_data.h"
 #include "engine/report/document/wording.h"
 #include "widgets/charts/chart.h"
-#include "widgets/models/cause_text.h"
-#include "widgets/models/curve_data.h"
-#include "widgets/models/lane_data.h"
 #include "widgets/parts/message_bar.h"
 #include "widgets/parts/panel.h"
 #include "widgets/parts/plain_document.h"
@@ -36,7 +36,7 @@ EvidenceDialog::EvidenceDialog(const Suite& suite, const EvalResult& result, int
         auto* chart = new Chart;
         chart->set_chart(metrics);
         auto* panel = new Panel(title, chart);
-        panel->set_caption(caption_of(metrics));
+        panel->set_caption(chart_caption(metrics));
         return panel;
     };
     std::vector<std::pair<QWidget*, int>> charts;

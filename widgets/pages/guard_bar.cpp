@@ -11,9 +11,9 @@
 
 namespace isoprobe {
 
-Colour guard_colour(const GuardAnswer& answer) {
-    if (answer.accepted) return theme::doubt;
-    return std::array{theme::muted, theme::doubt, theme::bad, theme::good}.at(
+Tone guard_colour(const GuardAnswer& answer) {
+    if (answer.accepted) return tone::doubt;
+    return std::array{tone::muted, tone::doubt, tone::bad, tone::good}.at(
         static_cast<std::size_t>(answer.verdict));
 }
 
@@ -49,7 +49,7 @@ void GuardBar::show_reading(const GuardReading& reading) {
             scope.push_back("only " + printable(join(answer->routes), 40));
         if (reading.suite_path.empty()) scope.emplace_back("by this run alone");
     }
-    badge_->set(to_qt(verdict), reading.answer ? guard_colour(*reading.answer) : theme::muted);
+    badge_->set(to_qt(verdict), reading.answer ? guard_colour(*reading.answer) : tone::muted);
     age_->setText(to_qt(join(scope, " · ")));
     directive_->show_text(to_qt(printable(directive, 1000)));
 }

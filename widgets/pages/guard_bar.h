@@ -12,7 +12,7 @@ namespace isoprobe {
 class Badge;
 class ElidedLabel;
 
-Colour guard_colour(const GuardAnswer& answer);
+Tone guard_colour(const GuardAnswer& answer);
 
 /// One line under every page: the guard's verdict, the test's age, and the directive.
 class GuardBar : public QFrame {

@@ -27,19 +27,19 @@ std::vector<Note> reading_notes(const GuardReading& reading) {
     if (!reading.answer) return {{"", reading.error}};
     const GuardAnswer& answer = *reading.answer;
     std::vector<Note> notes{{name_of(answer.verdict), "", guard_colour(answer)}, {"", answer.directive}};
-    for (const std::string& detail : guard_details(answer)) notes.push_back({"", detail, theme::ink, true});
+    for (const std::string& detail : guard_details(answer)) notes.push_back({"", detail, tone::ink, true});
     if (answer.routes != reading.all_routes) {
         const std::string routes = join(answer.routes, ",");
         notes.push_back({"Restricted here only. ",
                          "A router gets this answer with `isoprobe guard --routes " + routes +
                              "` or /guard?routes=" + routes,
-                         theme::accent, true});
+                         tone::accent, true});
     }
     if (reading.suite_path.empty()) {
         notes.push_back(
             {"By this run alone. ",
              "It has no ledger here, which may hold later tests, and nothing can be acknowledged.",
-             theme::accent, true});
+             tone::accent, true});
     }
     return notes;
 }

@@ -6,11 +6,11 @@
 #include "engine/base/text.h"
 #include "engine/base/time.h"
 #include "engine/report/document/comparison_report.h"
+#include "engine/report/document/curve_data.h"
+#include "engine/report/document/lane_data.h"
 #include "engine/report/document/wording.h"
 #include "engine/workflows/baseline_run.h"
 #include "widgets/charts/chart.h"
-#include "widgets/models/curve_data.h"
-#include "widgets/models/lane_data.h"
 #include "widgets/parts/message_bar.h"
 #include "widgets/parts/panel.h"
 #include "widgets/parts/plain_document.h"
@@ -36,14 +36,13 @@ std::vector<std::string> history_row(const HistoryEntry& entry, std::size_t numb
 
 void describe_eval(const EvalComparison& eval, std::vector<Note>& notes) {
     notes.push_back({eval.name + " ",
-                     counted(eval.shared_cases, "shared case") + ". " + coverage_sentence(eval), theme::ink,
+                     counted(eval.shared_cases, "shared case") + ". " + coverage_sentence(eval), tone::ink,
                      true});
-    for (const Change& change : eval.changes)
-        notes.push_back({"Changed ", change.description, theme::accent});
+    for (const Change& change : eval.changes) notes.push_back({"Changed ", change.description, tone::accent});
     if (eval.changes.empty()) notes.push_back({"", changes_sentence({}) + "."});
     for (const RouteComparison& route : eval.routes) {
         notes.push_back({route.name + ": " + lower_case(comparison_title(route.verdict())) + ". ",
-                         comparison_sentence(route) + ".", theme::verdict_colour(route.verdict()), true});
+                         comparison_sentence(route) + ".", tone::of_verdict(route.verdict()), true});
         for (const std::string& line : moved_case_lines(route)) notes.push_back({"", start_of(line, 1000)});
     }
 }
@@ -106,7 +105,7 @@ void HistoryPage::refresh() {
 
 void HistoryPage::show_trend() {
     trend_->set_chart(trend_curves(history_, *session_.analysis()->suite, selection_.eval()));
-    trend_panel_->set_caption(caption_of(trend_->shown()));
+    trend_panel_->set_caption(chart_caption(trend_->shown()));
 }
 
 void HistoryPage::show_history(History history) {
@@ -123,7 +122,7 @@ void HistoryPage::show_history(History history) {
                     "The lowest pass rate of any route in any eval.",
                     "The lowest chance, on any route, that two repeats match."});
         for (int row = 0; row < runs_->rowCount(); ++row)
-            cell_at(*runs_, row, gate_column).colour = theme::verdict_colour(history_.entries[row].verdict);
+            cell_at(*runs_, row, gate_column).colour = tone::of_verdict(history_.entries[row].verdict);
         const auto breach = std::ranges::find(history_.entries, true, &HistoryEntry::first_breach);
         runs_->selectRow(breach == history_.entries.end()
                              ? runs_->rowCount() - 1
@@ -181,10 +180,10 @@ void HistoryPage::show_comparison(const Comparison& comparison) {
     for (const EvalComparison& eval : comparison.evals) describe_eval(eval, notes);
     if (!comparison.unmatched_evals.empty())
         notes.push_back(
-            {"", "Evals in only one run: " + join(comparison.unmatched_evals) + ".", theme::ink, true});
+            {"", "Evals in only one run: " + join(comparison.unmatched_evals) + ".", tone::ink, true});
     findings_->show_notes(notes);
     chart_->set_chart(comparison_lanes(comparison.evals, *session_.analysis()->suite));
-    chart_panel_->set_caption(caption_of(chart_->shown()));
+    chart_panel_->set_caption(chart_caption(chart_->shown()));
 }
 
 }  // namespace isoprobe

@@ -5,9 +5,9 @@
 #include <QToolButton>
 
 #include "engine/base/text.h"
+#include "engine/report/document/cause_text.h"
+#include "engine/report/document/curve_data.h"
 #include "widgets/charts/chart.h"
-#include "widgets/models/cause_text.h"
-#include "widgets/models/curve_data.h"
 #include "widgets/pages/cases_panel.h"
 #include "widgets/pages/evidence_dialog.h"
 #include "widgets/pages/progress_strip.h"
@@ -56,8 +56,8 @@ OverviewPage::OverviewPage(const Session& session, Selection& selection)
 
 QWidget* OverviewPage::build_charts() {
     distribution_panel_ = new Panel("Variance distribution", distribution_ = new Chart);
-    distribution_kind_ = choice_box("Distribution of",
-                                    {"Pass rates", "Distinct outputs", "Logprob spread", "Where they part"});
+    distribution_kind_ = choice_box(
+        "Distribution of", {"Pass rates", "Distinct outputs", "Logprob spread", "Where replies diverge"});
     distribution_panel_->add_control(distribution_kind_);
     connect(distribution_kind_, &QComboBox::currentIndexChanged, this, [this](int item) {
         remember(distribution_key, item);
@@ -126,18 +126,18 @@ void OverviewPage::show_distribution() {
             ? ChartData(survival_curves(*session_.analysis()->suite, result()))
             : distribution_lanes(session_.opened(), selection_.eval(), static_cast<Distribution>(item)));
     distribution_->lanes().mark_route(selection_.route());
-    distribution_panel_->set_caption(caption_of(distribution_->shown()));
+    distribution_panel_->set_caption(chart_caption(distribution_->shown()));
 }
 
 void OverviewPage::show_pass_rates() {
     pass_rates_->set_chart(pass_rate_lanes(session_.opened(), selection_.eval(), zoom_->isChecked()));
     pass_rates_->lanes().mark_route(selection_.route());
     pass_rate_panel_->set_title(is_scored() ? "Pass rate by region" : "Agreement by region");
-    pass_rate_panel_->set_caption(caption_of(pass_rates_->shown()));
+    pass_rate_panel_->set_caption(chart_caption(pass_rates_->shown()));
 }
 
 void OverviewPage::pick(const Lane& lane, const Dot* dot, std::optional<Distribution> kind) {
-    const auto column = &result().of_route(lane.route.value()) - result().routes.data();
+    const auto column = result().column_of(lane.route.value());
     const auto select = [&](const QString& description, auto keeps) {
         selection_.select_route(lane.route, {description, [column, keeps](const EvalResult& now, int index) {
                                                  return keeps(now.cases[index].routes[column]);
@@ -145,15 +145,16 @@ void OverviewPage::pick(const Lane& lane, const Dot* dot, std::optional<Distribu
     };
     const bool counts_cases = kind && kind != Distribution::RolloutPassRates;
     if (counts_cases && dot != nullptr) {
-        select("those of this dot on " + lane.name, [kind, span = dot->span](const CaseOnRoute& cell) {
-            const Metric place = place_of(cell, *kind);
-            return place && *place >= span.low && *place <= span.high;
-        });
+        select("those of this dot on " + one_line(lane.name),
+               [kind, span = dot->span](const CaseOnRoute& cell) {
+                   const Metric place = place_of(cell, *kind);
+                   return place && *place >= span.low && *place <= span.high;
+               });
     } else if (is_scored() && !counts_cases) {
-        select("those that " + lane.name + " failed at least once",
+        select("those that " + one_line(lane.name) + " failed at least once",
                [](const CaseOnRoute& cell) { return cell.passes < cell.scored; });
     } else {
-        select("those on which " + lane.name + " varies",
+        select("those on which " + one_line(lane.name) + " varies",
                [](const CaseOnRoute& cell) { return cell.variants > 1; });
     }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/models/lane_data.h"
+#include "engine/report/document/lane_data.h"
 #include "widgets/parts/page.h"
 #include "widgets/state/selection.h"
 #include "widgets/state/session.h"

@@ -45,15 +45,15 @@ Names receipt_row(const CheckedReceipt& each) {
 std::vector<Note> verification_notes(const Verification& found) {
     if (found.receipts.empty() && found.intact())
         return {{"", "There are no receipts yet. Each run makes its own."}};
-    std::vector<Note> notes{{intact_sentence(found), "", found.intact() ? theme::good : theme::bad},
-                            {trust_sentence(found), "", found.trusted() ? theme::good : theme::doubt}};
+    std::vector<Note> notes{{intact_sentence(found), "", found.intact() ? tone::good : tone::bad},
+                            {trust_sentence(found), "", found.trusted() ? tone::good : tone::doubt}};
     if (!found.other_signers.empty()) {
         notes.push_back({"",
                          "To trust a colleague, get their public key from them by another way than the run, "
                          "and press Trust a key."});
     }
     for (const Problem& problem : found.problems)
-        notes.push_back({"✕ ", problem.place + ": " + problem.text + ".", theme::bad});
+        notes.push_back({"✕ ", problem.place + ": " + problem.text + ".", tone::bad});
     for (const std::string& note : found.notes) notes.push_back({"", note});
     notes.push_back({"", "A receipt is the prober's word, not the provider's."});
     return notes;
@@ -158,8 +158,8 @@ void ReceiptsPage::show_verification(const Verification& verification) {
                {"What the receipt is of.", "When it was signed, by the signer's clock.",
                 "Whether it is unchanged, and whether you trust the key."});
     for (int row = 0; row < table_->rowCount(); ++row) {
-        const Colour signed_colour = shown_[row].trusted ? theme::good : theme::doubt;
-        cell_at(*table_, row, check_column).colour = shown_[row].intact ? signed_colour : theme::bad;
+        const Tone signed_colour = shown_[row].trusted ? tone::good : tone::doubt;
+        cell_at(*table_, row, check_column).colour = shown_[row].intact ? signed_colour : tone::bad;
     }
 
     table_->selectRow(0);

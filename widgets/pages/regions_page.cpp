@@ -16,10 +16,10 @@
 namespace isoprobe {
 namespace {
 
-Colour pair_colour(const RoutePair& pair) {
-    if (pair.finding == RoutePair::Finding::Differs) return theme::bad;
-    if (pair.finding != RoutePair::Finding::NoDifferenceFound) return theme::muted;
-    return pair.is_deterministic ? theme::good : theme::doubt;
+Tone pair_colour(const RoutePair& pair) {
+    if (pair.finding == RoutePair::Finding::Differs) return tone::bad;
+    if (pair.finding != RoutePair::Finding::NoDifferenceFound) return tone::muted;
+    return pair.is_deterministic ? tone::good : tone::doubt;
 }
 
 TableCell* matrix_cell(const std::string& finding, Metric agreement, Metric was, Colour colour,
@@ -46,11 +46,11 @@ public:
 
     Metric of(int first, int second) const {
         if (!routing_) return std::nullopt;
-        const RouteResult* start = baseline_->eval(eval_)->routes.data();
         const RouteResult* one = baseline_->route(eval_, first);
         const RouteResult* other = baseline_->route(eval_, second);
-        return one == nullptr || other == nullptr ? Metric()
-                                                  : routing_->agreement[one - start][other - start];
+        return one == nullptr || other == nullptr
+                   ? Metric()
+                   : routing_->between(*baseline_->eval(eval_), one->route, other->route);
     }
 
 private:
@@ -75,7 +75,7 @@ void fill_matrix(QTableWidget& matrix, const Suite& suite, const EvalResult& res
         matrix.setItem(place, place,
                        matrix_cell(std::array{"repeats itself", "varies", "unknown"}.at(state),
                                    routing.agreement[place][place], was.of(route.route, route.route),
-                                   std::array{theme::good, theme::bad, theme::muted}.at(state),
+                                   std::array{tone::good, tone::bad, tone::muted}.at(state),
                                    spec.name + " against itself: " + route_state(result, route)));
     }
     matrix.setHorizontalHeaderLabels(names);
@@ -181,18 +181,18 @@ void RegionsPage::show_sentences(const Suite& suite, const EvalResult& result, c
         notes.push_back({differs ? "≠ " : "○ ", pair_sentence(suite, result, pair), pair_colour(pair), true});
     }
     std::stable_partition(notes.begin(), notes.end(),
-                          [](const Note& note) { return note.lead_colour == theme::bad; });
+                          [](const Note& note) { return note.lead_colour == tone::bad; });
     if (notes.empty()) notes.push_back({"", "There is one route, so there is no pair to compare."});
     if (notes.size() < result.pairs.size())
         notes.insert(notes.begin(),
                      {"Only the pairs of the selected route, " + suite.routes[*selection_.route()].name + ".",
-                      "", theme::accent});
+                      "", tone::accent});
     pairs_->show_notes(notes);
     notes.clear();
     for (const std::string& sentence :
          routing.cache ? cache_sentences(suite, *routing.cache)
                        : Names{"This needs two replies to a case, from a run that is not a diagnosis."})
-        notes.push_back({"", sentence, theme::ink, true});
+        notes.push_back({"", sentence, tone::ink, true});
     cache_->show_notes(notes);
 }
 

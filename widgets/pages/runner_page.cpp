@@ -18,9 +18,9 @@ namespace {
 std::vector<Note> self_test_notes(const std::vector<SelfCheck>& checks) {
     std::vector<Note> notes;
     // What failed or was skipped goes first.
-    for (const auto& [result, lead, colour] : {std::tuple{"fail", "Failed: ", theme::bad},
-                                               {"skipped", "Skipped: ", theme::doubt},
-                                               {"pass", "Passed: ", theme::good}}) {
+    for (const auto& [result, lead, colour] : {std::tuple{"fail", "Failed: ", tone::bad},
+                                               {"skipped", "Skipped: ", tone::doubt},
+                                               {"pass", "Passed: ", tone::good}}) {
         for (const SelfCheck& check : checks) {
             if (check.result == result)
                 notes.push_back({lead, check.name + " (" + check.detail + ").", colour});
@@ -43,9 +43,9 @@ std::vector<Note> cost_notes(const DeterminismCost& cost) {
 }
 
 std::vector<Note> replay_notes(const RunReplay& replay) {
-    std::vector<Note> notes{{replay_sentence(replay), "", theme::verdict_colour(replay.verdict())}};
+    std::vector<Note> notes{{replay_sentence(replay), "", tone::of_verdict(replay.verdict())}};
     for (const RouteReplay& route : replay.routes) {
-        notes.push_back({route.name + ": ", replay_counts(route) + ".", theme::ink, true});
+        notes.push_back({route.name + ": ", replay_counts(route) + ".", tone::ink, true});
         for (const std::string& detail : replay_details(route)) notes.push_back({"", detail});
     }
     return notes;
@@ -97,7 +97,7 @@ RunnerPage::RunnerPage(Session& session)
                                       };
                                       std::vector<Note> notes =
                                           replay_notes(replay_run(path, {}, cancelled_, report));
-                                      notes.push_back({"", path, theme::ink, true});
+                                      notes.push_back({"", path, tone::ink, true});
                                       return notes;
                                   };
                               });
@@ -128,7 +128,7 @@ void RunnerPage::start(PlainDocument* view, Job job) {
         try {
             notes = job();
         } catch (const std::exception& error) {
-            notes = {{"It could not be done: ", error.what(), theme::bad}};
+            notes = {{"It could not be done: ", error.what(), tone::bad}};
         }
         return [this, view, notes] {
             view->show_notes(notes);

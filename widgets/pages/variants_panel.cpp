@@ -6,9 +6,9 @@
 #include <QTabBar>
 #include <QToolButton>
 
+#include "engine/report/document/reply_text.h"
 #include "engine/report/document/wording.h"
 #include "engine/workflows/baseline_run.h"
-#include "widgets/models/reply_text.h"
 #include "widgets/pages/requests_dialog.h"
 #include "widgets/parts/plain_document.h"
 

@@ -6,9 +6,9 @@
 
 #include "engine/base/text.h"
 #include "engine/report/document/comparison_report.h"
+#include "engine/report/document/cost_text.h"
 #include "engine/report/document/wording.h"
 #include "engine/workflows/baseline_run.h"
-#include "widgets/models/cost_text.h"
 #include "widgets/models/theme.h"
 #include "widgets/parts/badge.h"
 #include "widgets/parts/controls.h"
@@ -85,7 +85,7 @@ void VerdictBanner::show_result(const Session& session, int index) {
     }
 
     set(analysis.design.experiments ? "Diagnosis" : to_qt(verdict_title(result.gate.verdict)),
-        analysis.design.experiments ? theme::accent : theme::verdict_colour(result.gate.verdict),
+        analysis.design.experiments ? theme::accent : tone::of_verdict(result.gate.verdict),
         agreement_sentence(suite, result), join(details, " "));
 }
 

@@ -113,7 +113,7 @@ void export_chart(const QString& title, const ChartData& chart, const QString& p
         painter.fillRect(QRect({}, size), theme::paper.shown());
         for (const auto& [text, face, colour, line] :
              {std::tuple{title, scaled(font, 1.3, true), theme::ink, 40},
-              {caption_of(chart), scaled(font, 0.9), theme::muted, 68}}) {
+              {chart_caption(chart), scaled(font, 0.9), theme::muted, 68}}) {
             painter.setFont(face);
             painter.setPen(colour);
             painter.drawText(place.left(), line,

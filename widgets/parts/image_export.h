@@ -1,7 +1,7 @@
 // Charts and pages as images. Each function throws InputError.
 #pragma once
 
-#include "widgets/models/chart_data.h"
+#include "engine/report/document/chart_data.h"
 
 class QWidget;
 

@@ -36,7 +36,7 @@ void PlainDocument::lay_out() {
     cursor.beginEditBlock();
     cursor.select(QTextCursor::Document);
     cursor.removeSelectedText();
-    text_.insert_at(cursor, true);
+    insert_text(cursor, text_, true);
     cursor.endEditBlock();
     setTextCursor(QTextCursor(document()));  // else the view follows its cursor to the end
     verticalScrollBar()->setValue(scrolled);

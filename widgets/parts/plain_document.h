@@ -3,7 +3,7 @@
 #include <QTextBrowser>
 #include <functional>
 
-#include "widgets/models/styled_text.h"
+#include "widgets/models/text_painter.h"
 
 namespace isoprobe {
 

@@ -19,7 +19,7 @@ Presentation::Presentation(Review review, int first, QWidget* parent)
       footer_(plain_label("caption")),
       view_(new SlideView(8)) {
     setAttribute(Qt::WA_DeleteOnClose);
-    setWindowTitle(review_.title);
+    setWindowTitle(one_line(review_.title));
     setAccessibleName("Presentation");
     setBackgroundRole(QPalette::Base);
     setAutoFillBackground(true);
@@ -33,9 +33,9 @@ Presentation::Presentation(Review review, int first, QWidget* parent)
 
 void Presentation::turn_to(int slide) {
     shown_ = std::clamp(slide, 0, static_cast<int>(review_.slides.size()) - 1);
-    title_->setText(review_.slides[shown_].title);
-    footer_->setText(QString("%1 of %2  ·  ").arg(shown_ + 1).arg(review_.slides.size()) + review_.title +
-                     "  ·  ← → to step, Esc to leave");
+    title_->setText(one_line(review_.slides[shown_].title));
+    footer_->setText(QString("%1 of %2  ·  ").arg(shown_ + 1).arg(review_.slides.size()) +
+                     one_line(review_.title) + "  ·  ← → to step, Esc to leave");
     view_->show_slide(review_.slides[shown_]);
 }
 

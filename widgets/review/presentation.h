@@ -2,7 +2,7 @@
 
 #include <QDialog>
 
-#include "widgets/review/slides.h"
+#include "engine/report/document/slides.h"
 
 class QLabel;
 

@@ -11,6 +11,7 @@
 #include "engine/base/error.h"
 #include "engine/base/export_file.h"
 #include "widgets/charts/chart.h"
+#include "widgets/models/text_painter.h"
 #include "widgets/parts/image_export.h"
 
 namespace isoprobe {
@@ -28,14 +29,14 @@ p { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere } figure { margin:
 )";
 
 QString review_html(const Review& review) {
-    QString html = html_head + ("<title>" + review.title.toHtmlEscaped()) + "</title></head><body>\n<h1>" +
-                   review.title.toHtmlEscaped() + "</h1>\n";
-    for (const Slide& slide : review.slides) {
-        html += "<section><h2>" + slide.title.toHtmlEscaped() +
-                "</h2>\n<h3 style=\"color:" + slide.tone.shown().name() + "\">" +
-                slide.headline.toHtmlEscaped() + "</h3>\n" + slide.body.html();
+    QString html = html_head + ("<title>" + one_line(review.title, 600).toHtmlEscaped()) +
+                   "</title></head><body>\n<h1>" + one_line(review.title, 600).toHtmlEscaped() + "</h1>\n";
+    for (const ReportSection& slide : review.slides) {
+        html += "<section><h2>" + one_line(slide.title, 600).toHtmlEscaped() +
+                "</h2>\n<h3 style=\"color:" + Colour(slide.tone).shown().name() + "\">" +
+                one_line(slide.headline, 600).toHtmlEscaped() + "</h3>\n" + html_of(slide.body);
         if (slide.chart.index() != 0)
-            html += "<figure><figcaption>" + caption_of(slide.chart).toHtmlEscaped() + "</figcaption>\n" +
+            html += "<figure><figcaption>" + chart_caption(slide.chart).toHtmlEscaped() + "</figcaption>\n" +
                     chart_svg(slide.chart, 800) + "</figure>\n";
         html += "</section>\n";
     }
@@ -57,13 +58,11 @@ public:
         write(*laid_out(StyledText().write(title.toStdString(), {.bold = true}), 1.7));
     }
 
-    void add(const Slide& slide) {
-        const auto title = laid_out(StyledText().write(slide.title.toStdString(), {theme::muted}), 1);
-        const auto headline =
-            laid_out(StyledText().write(slide.headline.toStdString(), {slide.tone, true}), 1.2);
+    void add(const ReportSection& slide) {
+        const auto title = laid_out(StyledText().write(slide.title, {tone::muted}), 1);
+        const auto headline = laid_out(StyledText().write(slide.headline, {slide.tone, true}), 1.2);
         const auto body = laid_out(slide.body, 1);
-        const auto caption =
-            laid_out(StyledText().write(caption_of(slide.chart).toStdString(), {theme::muted}), 0.9);
+        const auto caption = laid_out(StyledText().write(caption_of(slide.chart), {tone::muted}), 0.9);
         const int chart = std::min(chart_height(slide.chart, width(), font_), height() - 60);
         const double heading = title->size().height() + headline->size().height() + 40;
         const double whole = heading + body->size().height() + (chart > 0 ? chart + 40 : 0);
@@ -92,7 +91,7 @@ private:
         document->setUseDesignMetrics(true);
         document->setTextWidth(width());
         QTextCursor cursor(document.get());
-        text.insert_at(cursor, false);
+        insert_text(cursor, text, false);
         return document;
     }
 
@@ -139,8 +138,8 @@ QByteArray review_pdf(const Review& review) {
     QBuffer file;
     file.open(QIODevice::WriteOnly);
     {
-        PdfPages pages(file, review.title);
-        for (const Slide& slide : review.slides) pages.add(slide);
+        PdfPages pages(file, one_line(review.title));
+        for (const ReportSection& slide : review.slides) pages.add(slide);
     }
     return file.data();
 }

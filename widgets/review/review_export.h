@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/review/slides.h"
+#include "engine/report/document/slides.h"
 
 namespace isoprobe {
 

@@ -42,7 +42,7 @@ ReviewPage::ReviewPage(Session& session, Selection& selection)
     view_->text().on_link([this](const QString&, int number) { show_example(number); });
     connect(&jobs_, &Jobs::failed, this, [this](const QString& message) {
         view_->show_slide(
-            {"", "This review cannot be made.", theme::bad, StyledText().write(message.toStdString())});
+            {"", "This review cannot be made.", tone::bad, StyledText().write(message.toStdString())});
         announce(*this, message, true);
     });
 }
@@ -108,7 +108,7 @@ void ReviewPage::refresh() {
         loaded_for_.reset();
         show_incident(nullptr);
         return view_->show_slide(
-            {"", "A review needs a finished run.", theme::muted,
+            {"", "A review needs a finished run.", tone::muted,
              StyledText().write("Run the suite, or pick a run under History and press Review.")});
     }
     if (loaded_for_.lock() == run.analysis) return;
@@ -128,7 +128,7 @@ void ReviewPage::review(IncidentFiles files) {
 void ReviewPage::load() {
     add_typed_note();
     show_incident(nullptr);
-    view_->show_slide({"", "Reading the runs…", theme::muted});
+    view_->show_slide({"", "Reading the runs…", tone::muted});
     jobs_.replace([this, files = files_, texts = session_.texts()] {
         return [this, incident = freed_in_background(std::make_shared<const Incident>(
                           read_incident(files, texts)))] { show_incident(incident); };
@@ -181,15 +181,15 @@ void ReviewPage::show_incident(std::shared_ptr<const Incident> incident) {
     offer_runs(*diagnosis_, true, &incident_->diagnosis);
     for (const RunNote& note : incident_->notes)
         notes_->addItem(incident_->texts == Texts::Hidden ? "(hidden)" : one_line(note.text, 300));
-    for (const Slide& slide : review_.slides)
-        steps_->addItem(QString::number(steps_->count() + 1) + ". " + slide.title);
+    for (const ReportSection& slide : review_.slides)
+        steps_->addItem(QString::number(steps_->count() + 1) + ". " + one_line(slide.title));
     steps_->setCurrentRow(std::clamp(step, 0, steps_->count() - 1));
 }
 
 void ReviewPage::show_slide() {
     const int step = steps_->currentRow();
     if (step < 0 || step >= std::ssize(review_.slides)) return;
-    slide_panel_->set_title(review_.slides[step].title);
+    slide_panel_->set_title(one_line(review_.slides[step].title));
     view_->show_slide(review_.slides[step]);
 }
 

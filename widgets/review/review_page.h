@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/report/document/slides.h"
 #include "widgets/parts/page.h"
-#include "widgets/review/slides.h"
 #include "widgets/state/selection.h"
 #include "widgets/state/session.h"
 

@@ -41,9 +41,9 @@ void SlideView::hide_controls() {
     for (QWidget* each : findChildren<QWidget*>()) each->setFocusPolicy(Qt::NoFocus);
 }
 
-void SlideView::show_slide(const Slide& slide) {
+void SlideView::show_slide(const ReportSection& slide) {
     slide_ = slide;
-    headline_->setText(slide.headline);
+    headline_->setText(one_line(slide.headline, 600));
     colour_headline();
     text_->show_text(slide.body);
     text_->verticalScrollBar()->setValue(0);
@@ -52,13 +52,13 @@ void SlideView::show_slide(const Slide& slide) {
     const auto* lanes = std::get_if<LaneData>(&slide.chart);
     const bool caption_is_title = lanes != nullptr && lanes->caption == lanes->axis.title + ".";
     chart_panel_->set_title(lanes == nullptr ? "Run by run"
-                                             : (caption_is_title ? "The counts" : lanes->axis.title));
-    chart_panel_->set_caption(caption_is_title ? "" : caption_of(slide.chart));
+                                             : (caption_is_title ? "The counts" : to_qt(lanes->axis.title)));
+    chart_panel_->set_caption(caption_is_title ? "" : chart_caption(slide.chart));
     fit_type();
 }
 
 void SlideView::colour_headline() {
-    headline_->setStyleSheet("color: " + slide_.tone.shown().name());
+    headline_->setStyleSheet("color: " + Colour(slide_.tone).shown().name());
 }
 
 void SlideView::changeEvent(QEvent* event) {
@@ -87,7 +87,7 @@ void SlideView::fit_type() {
         trial.clear();
         trial.setDefaultFont(scaled(usual, factor));
         QTextCursor cursor(&trial);
-        slide_.body.insert_at(cursor, false);
+        insert_text(cursor, slide_.body, false);
         if (trial.size().height() <= text_->height() - 4) break;
     }
     text_->setFont(scaled(usual, factor));

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "widgets/review/slides.h"
+#include "engine/report/document/slides.h"
 
 class QLabel;
 
@@ -18,7 +18,7 @@ public:
     /// Its type grows with it, up to `largest` times the usual size, but never so far that text is cut off.
     explicit SlideView(double largest);
 
-    void show_slide(const Slide& slide);
+    void show_slide(const ReportSection& slide);
     PlainDocument& text() const { return *text_; }
     /// For a presentation.
     void hide_controls();
@@ -30,7 +30,7 @@ private:
     void fit_type();
 
     double largest_;
-    Slide slide_;
+    ReportSection slide_;
     QLabel* headline_;
     PlainDocument* text_;
     Chart* chart_;

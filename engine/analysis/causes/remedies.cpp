@@ -68,7 +68,7 @@ private:
     }
 
     std::string pin_backend() const {
-        if (spec_.api == "openrouter" || measured_.served.contains("upstream"))
+        if (measured_.served.contains("upstream"))
             return "Pin one upstream provider and turn the gateway's fallbacks off, or give the route a "
                    "variance budget.";
         if (stack_ == Stack::Hosted) return "Use a regional deployment, not a global or cross-region one.";

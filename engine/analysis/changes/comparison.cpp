@@ -1,11 +1,9 @@
 #include "engine/analysis/changes/comparison.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "engine/analysis/changes/run_pair.h"
 #include "engine/analysis/gate/pass_rate.h"
-#include "engine/analysis/gate/usable_replies.h"
 #include "engine/analysis/statistics/distributions.h"
 #include "engine/analysis/statistics/rollout_rates.h"
 #include "engine/analysis/variance/agreement.h"
@@ -15,65 +13,7 @@
 namespace isoprobe {
 namespace {
 
-constexpr int old_side = 0;
-constexpr int new_side = 1;
 constexpr double flakier_significance = 0.01;  // with the 0.04 for a fall, 5% in all
-
-std::span<const Outcome> replies_of(const Run& run, int eval, int route, int case_index) {
-    const Grid& grid = run.grids[eval][route];
-    return std::span(grid.cells).subspan(grid.index(case_index, 0), grid.rollouts);
-}
-
-/// A route's old and new replies as two routes of one run, so that the usual measures apply. Cases that
-/// either side never answered are left out, or their difficulty would not cancel.
-Run side_by_side(const RunPair& pair, Match route, bool scored) {
-    const auto old_replies = [&](Match match) {
-        return replies_of(pair.before, pair.eval.before, route.before, match.before);
-    };
-    const auto new_replies = [&](Match match) {
-        return replies_of(pair.after, pair.eval.after, route.after, match.after);
-    };
-    // Without scores only agreement is compared, and equal nothings would pass for steady answers.
-    const auto any_usable = [&](const Run& run, std::span<const Outcome> outcomes) {
-        return std::ranges::any_of(
-            outcomes, [&](const Outcome& each) { return scored ? each.has_score() : has_answer(run, each); });
-    };
-    std::vector<Match> cases = pair.cases;
-    std::erase_if(cases, [&](Match match) {
-        return !any_usable(pair.before, old_replies(match)) || !any_usable(pair.after, new_replies(match));
-    });
-
-    Eval eval{.level = pair.new_eval.level,
-              .extract = pair.new_eval.extract,
-              .scorer = {scored ? "recorded" : ""},
-              .rollouts = std::max(pair.old_eval.rollouts, pair.new_eval.rollouts)};
-    for (const Match match : cases) eval.cases.push_back({pair.new_eval.cases[match.after].name});
-    Run joined = blank_run({.routes = std::vector<Route>(2), .evals = {std::move(eval)}});
-    const double threshold = pair.new_eval.threshold;  // for both, or lowering it would hide a fall
-    const auto copy_side = [&](int side, const Run& source, auto replies_to) {
-        std::unordered_map<ValueId, ValueId> copies{{0, 0}};
-        const auto copy_text = [&](ValueId text) {
-            const auto [entry, is_new] = copies.try_emplace(text, static_cast<ValueId>(joined.texts.size()));
-            if (is_new) joined.texts.push_back(source.texts[text]);
-            return entry->second;
-        };
-        Grid& grid = joined.grids[0][side];
-        for (int index = 0; index < grid.cases; ++index) {
-            std::size_t cell = grid.index(index, 0);
-            for (const Outcome& outcome : replies_to(cases[index])) {
-                grid.cells[cell++] = {.attempts = outcome.attempts,
-                                      .status = outcome.status,
-                                      .replayed = outcome.replayed,
-                                      .text = copy_text(outcome.text),
-                                      .tool_calls = copy_text(outcome.tool_calls),
-                                      .score = outcome.has_score() ? double(outcome.score >= threshold) : -1};
-            }
-        }
-    };
-    copy_side(old_side, pair.before, old_replies);
-    copy_side(new_side, pair.after, new_replies);
-    return joined;
-}
 
 bool lacks_too_many(const Run& run, int eval, int route, bool scored) {
     const std::vector<Outcome>& cells = run.grids[eval][route].cells;
@@ -141,7 +81,7 @@ void test_flakiness(const Replies& replies, RouteComparison& result) {
     result.agreement = {before.pairwise_agreement[replies.eval().level],
                         after.pairwise_agreement[replies.eval().level]};
     const auto matrix =
-        compare_rollouts(replies, old_side, new_side, [](int a, int b) { return double(a == b); });
+        compare_rollouts(replies, old_side, {new_side}, [](int a, int b) { return double(a == b); });
     if (!matrix) return;
     result.p_flakier = permutation_p(matrix->total, Statistic::FirstIsSteadier);
     result.flakier = result.p_flakier <= flakier_significance;
@@ -161,7 +101,7 @@ bool is_same_measure(const Eval& old_eval, const Eval& new_eval) {
 
 RouteComparison compare_route(const RunPair& pair, Match route) {
     const bool scored = pair.old_eval.is_scored() && pair.new_eval.is_scored();
-    const Run joined = side_by_side(pair, route, scored);
+    const Run joined = pair.side_by_side(route, scored);
     const Replies replies(joined, 0);
     RouteComparison result{pair.after.suite->routes[route.after].name, route.after, replies.cases()};
     result.incomplete = lacks_too_many(pair.before, pair.eval.before, route.before, scored) ||

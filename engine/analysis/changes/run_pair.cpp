@@ -6,6 +6,8 @@
 #include <deque>
 #include <set>
 
+#include <unordered_map>
+#include "engine/analysis/gate/usable_replies.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -182,6 +184,55 @@ RunPair::RunPair(const Run& old_run, const Run& new_run, Match evals)
     std::erase_if(routes, [&](Match route) {
         return before.route_statuses[route.before].skipped || after.route_statuses[route.after].skipped;
     });
+}
+
+Run RunPair::side_by_side(Match route, bool scored) const {
+    const auto old_replies = [&](Match match) {
+        return before.grids[eval.before][route.before].of_case(match.before);
+    };
+    const auto new_replies = [&](Match match) {
+        return after.grids[eval.after][route.after].of_case(match.after);
+    };
+    // Without scores only agreement is compared, and equal nothings would pass for steady answers.
+    const auto any_usable = [&](const Run& run, std::span<const Outcome> outcomes) {
+        return std::ranges::any_of(
+            outcomes, [&](const Outcome& each) { return scored ? each.has_score() : has_answer(run, each); });
+    };
+    std::vector<Match> answered = cases;
+    std::erase_if(answered, [&](Match match) {
+        return !any_usable(before, old_replies(match)) || !any_usable(after, new_replies(match));
+    });
+
+    Eval both{.level = new_eval.level,
+              .extract = new_eval.extract,
+              .scorer = {scored ? "recorded" : ""},
+              .rollouts = std::max(old_eval.rollouts, new_eval.rollouts)};
+    for (const Match match : answered) both.cases.push_back({new_eval.cases[match.after].name});
+    Run joined = blank_run({.routes = std::vector<Route>(2), .evals = {std::move(both)}});
+    const double threshold = new_eval.threshold;  // for both, or lowering it would hide a fall
+    const auto copy_side = [&](int side, const Run& source, auto replies_to) {
+        std::unordered_map<ValueId, ValueId> copies{{0, 0}};
+        const auto copy_text = [&](ValueId text) {
+            const auto [entry, is_new] = copies.try_emplace(text, static_cast<ValueId>(joined.texts.size()));
+            if (is_new) joined.texts.push_back(source.texts[text]);
+            return entry->second;
+        };
+        Grid& grid = joined.grids[0][side];
+        for (int index = 0; index < grid.cases; ++index) {
+            std::size_t cell = grid.index(index, 0);
+            for (const Outcome& outcome : replies_to(answered[index])) {
+                grid.cells[cell++] = {.attempts = outcome.attempts,
+                                      .status = outcome.status,
+                                      .replayed = outcome.replayed,
+                                      .text = copy_text(outcome.text),
+                                      .tool_calls = copy_text(outcome.tool_calls),
+                                      .score = outcome.has_score() ? double(outcome.score >= threshold) : -1};
+            }
+        }
+    };
+    copy_side(old_side, before, old_replies);
+    copy_side(new_side, after, new_replies);
+    return joined;
 }
 
 std::vector<Change> RunPair::changes() const {

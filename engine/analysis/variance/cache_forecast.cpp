@@ -7,22 +7,35 @@
 namespace isoprobe {
 namespace {
 
-Metric agreement_of(const EvalResult& result, std::size_t first, std::size_t second) {
-    const int itself = int{first == second};  // a reply is not compared with itself
-    double sum = 0;
-    int cases = 0;
+/// For every two routes, the chance that their replies to a case are equal. A reply is not compared with
+/// itself.
+std::vector<std::vector<Metric>> agreement_matrix(const EvalResult& result) {
+    const std::size_t count = result.routes.size();
+    std::vector<double> sums(count * count), cases(count * count);
     for (const CaseResult& each : result.cases) {
-        double equal = 0, ours = 0, theirs = 0;
+        std::vector<double> equal(count * count), totals(count);
         for (const Variant& variant : each.variants) {
-            equal += double(variant.counts[first]) * (variant.counts[second] - itself);
-            ours += variant.counts[first];
-            theirs += variant.counts[second];
+            for (std::size_t first = 0; first < count; ++first) {
+                totals[first] += variant.counts[first];
+                for (std::size_t second = first; second < count && variant.counts[first] > 0; ++second)
+                    equal[first * count + second] +=
+                        double(variant.counts[first]) * (variant.counts[second] - int{first == second});
+            }
         }
-        if (ours == 0 || theirs <= itself) continue;
-        sum += equal / (ours * (theirs - itself));
-        ++cases;
+        for (std::size_t cell = 0; cell < equal.size(); ++cell) {
+            const double pairs =
+                totals[cell / count] * (totals[cell % count] - int{cell / count == cell % count});
+            sums[cell] += pairs > 0 ? equal[cell] / pairs : 0;
+            cases[cell] += int{pairs > 0};
+        }
     }
-    return cases == 0 ? Metric() : sum / cases;
+    std::vector matrix(count, std::vector<Metric>(count));
+    for (std::size_t first = 0; first < count; ++first) {
+        for (std::size_t second = first, cell = first * count + first; second < count; ++second, ++cell)
+            matrix[first][second] = matrix[second][first] =
+                cases[cell] > 0 ? Metric(sums[cell] / cases[cell]) : Metric();
+    }
+    return matrix;
 }
 
 class Forecaster {
@@ -30,13 +43,7 @@ public:
     Forecaster(const EvalResult& result, const Routing& routing, const std::map<int, double>& prices)
         : result_(result), routing_(routing), prices_(prices) {}
 
-    Metric agreement(int first, int second) const {
-        const auto column = [&](int route) {
-            return std::ranges::find(result_.routes, route, &RouteResult::route) - result_.routes.begin();
-        };
-        if (std::max(column(first), column(second)) == std::ssize(result_.routes)) return std::nullopt;
-        return routing_.agreement[column(first)][column(second)];
-    }
+    Metric agreement(int first, int second) const { return routing_.between(result_, first, second); }
 
     /// The entry came from one route and the lookup from another, each drawn by its share.
     std::optional<CacheMisses> misses(const std::map<int, double>& weights) const {
@@ -113,13 +120,7 @@ std::map<int, double> request_prices(const Analysis& analysis, int eval) {
 }
 
 Routing analyse_routing(const Suite& suite, const EvalResult& result, const std::map<int, double>& prices) {
-    const std::size_t count = result.routes.size();
-    Routing routing{std::vector(count, std::vector<Metric>(count))};
-    for (std::size_t first = 0; first < count; ++first) {
-        for (std::size_t second = first; second < count; ++second)
-            routing.agreement[first][second] = routing.agreement[second][first] =
-                agreement_of(result, first, second);
-    }
+    Routing routing{agreement_matrix(result)};
     routing.cache = forecast(suite, Forecaster(result, routing, prices));
     return routing;
 }

@@ -33,8 +33,8 @@ struct Routing {
 
     /// The agreement of two routes, given by their places in the suite.
     Metric between(const EvalResult& result, int first, int second) const {
-        return agreement[&result.of_route(first) - result.routes.data()]
-                        [&result.of_route(second) - result.routes.data()];
+        const std::size_t row = result.column_of(first), column = result.column_of(second);
+        return std::max(row, column) < agreement.size() ? agreement[row][column] : Metric();
     }
 };
 

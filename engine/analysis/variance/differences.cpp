@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "engine/analysis/statistics/permutation_test.h"
 #include "engine/analysis/variance/agreement.h"
 #include "engine/analysis/variance/similarity.h"
@@ -11,6 +12,7 @@ namespace {
 
 using Finding = RoutePair::Finding;
 constexpr double significance = 0.05;
+constexpr std::size_t most_routes_in_pairs = 10;
 
 /// Sets the pair's p and its weightiest cases.
 void test_pair(const RolloutSimilarity& compared, RoutePair& pair) {
@@ -24,13 +26,15 @@ void test_pair(const RolloutSimilarity& compared, RoutePair& pair) {
     std::ranges::stable_sort(pair.cases, std::greater{}, [&](int index) { return weights[index]; });
 }
 
-void test_pairs(const Replies& replies, EvalResult& result) {
+/// `others` gives the routes that a test's first route is set against.
+void run_tests(const Replies& replies, std::vector<RoutePair>& tests,
+               const std::function<std::vector<int>(const RoutePair&)>& others) {
     Similarity similarity(replies);
     std::vector<RoutePair*> tested;
     std::map<const RoutePair*, double> smallest_p;
-    for (RoutePair& pair : result.pairs) {
+    for (RoutePair& pair : tests) {
         if (!pair.is_deterministic) pair.finding = Finding::TooFewRollouts;
-        const auto compared = compare_rollouts(replies, pair.first, pair.second, std::ref(similarity));
+        const auto compared = compare_rollouts(replies, pair.first, others(pair), std::ref(similarity));
         if (!compared) continue;
         test_pair(*compared, pair);
         smallest_p[&pair] = smallest_permutation_p(compared->total.first_count,
@@ -53,6 +57,47 @@ void test_pairs(const Replies& replies, EvalResult& result) {
         if (smallest_p[&pair] <= significance / static_cast<double>(tested.size())) {
             pair.finding = Finding::NoDifferenceFound;
         }
+    }
+}
+
+std::vector<int> all_but(std::vector<int> routes, int route) {
+    std::erase(routes, route);
+    return routes;
+}
+
+/// The majority that is most like the rest. A broken route among them would make every other route seem odd.
+std::vector<int> typical_routes(const Replies& replies, std::vector<int> routes) {
+    Similarity similarity(replies);
+    std::map<int, double> distance;
+    for (const int route : routes) {
+        const auto compared = compare_rollouts(replies, route, all_but(routes, route), std::ref(similarity));
+        distance[route] = compared ? separation(compared->total) : HUGE_VAL;
+    }
+    std::ranges::stable_sort(routes, {}, [&](int route) { return distance[route]; });
+    routes.resize(std::min(routes.size(), routes.size() / 2 + 1));
+    return routes;
+}
+
+/// One test a route, in place of one a pair. A route that differs from the group differs from each route that
+/// is clearly like the group, and nothing is said of two that are both unlike it.
+void test_against_group(const Replies& replies, const std::vector<int>& answering, EvalResult& result) {
+    const std::vector<int> typical = typical_routes(replies, answering);
+    for (const RouteResult& route : result.routes) result.against_group.push_back({route.route, route.route});
+    run_tests(replies, result.against_group,
+              [&](const RoutePair& test) { return all_but(typical, test.first); });
+    const auto is_like_group = [&](const RoutePair& test) {
+        return test.finding == Finding::NoDifferenceFound &&
+               (test.p > significance || std::ranges::count(typical, test.first) > 0);
+    };
+    for (RoutePair& pair : result.pairs) {
+        if (pair.is_deterministic) continue;
+        const RoutePair* odd = &result.against_group[result.column_of(pair.first)];
+        const RoutePair* usual = &result.against_group[result.column_of(pair.second)];
+        if (!is_like_group(*usual) || (is_like_group(*odd) && usual->p < odd->p)) std::swap(odd, usual);
+        pair = is_like_group(*usual)
+                   ? RoutePair{pair.first, pair.second, odd->finding, false, odd->p, odd->cases}
+                   : RoutePair{pair.first, pair.second,
+                               odd->p && usual->p ? Finding::NotCompared : Finding::TooFewRollouts};
     }
 }
 
@@ -101,10 +146,14 @@ void compare_routes(const Replies& replies, Depth depth, EvalResult& result) {
             pair.finding = pair.cases.empty() ? Finding::NoDifferenceFound : Finding::Differs;
         }
     }
-    if (depth == Depth::Full) test_pairs(replies, result);
     std::vector<int> answering;
     for (const RouteResult& route : result.routes) {
         if (route.ok > 0) answering.push_back(route.route);
+    }
+    if (depth == Depth::Full && result.routes.size() > most_routes_in_pairs) {
+        test_against_group(replies, answering, result);
+    } else if (depth == Depth::Full) {
+        run_tests(replies, result.pairs, [](const RoutePair& pair) { return std::vector{pair.second}; });
     }
     result.outliers = find_outliers(result.pairs, answering);
 }

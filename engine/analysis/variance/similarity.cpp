@@ -9,6 +9,7 @@ namespace {
 
 /// The test's cost grows with the square of this, and its power has long stopped growing.
 constexpr std::size_t most_rollouts_compared = 200;
+constexpr std::size_t fewest_group_rollouts = 30;
 
 /// The rollouts in which the route gave any reply, thinned evenly if there are very many.
 std::vector<int> usable_rollouts(const Replies& replies, int route) {
@@ -21,6 +22,20 @@ std::vector<int> usable_rollouts(const Replies& replies, int route) {
     std::vector<int> kept(std::min(answered.size(), most_rollouts_compared));
     for (std::size_t i = 0; i < kept.size(); ++i) kept[i] = answered[i * answered.size() / kept.size()];
     return kept;
+}
+
+/// Routes with their rollouts, spread evenly over both.
+std::vector<std::pair<int, int>> draw_rollouts(const Replies& replies, const std::vector<int>& routes,
+                                               std::size_t wanted) {
+    std::vector<std::pair<int, int>> drawn;
+    for (std::size_t place = 0; place < routes.size(); ++place) {
+        const std::size_t share = (place + 1) * wanted / routes.size() - place * wanted / routes.size();
+        const std::vector<int> usable =
+            share == 0 ? std::vector<int>() : usable_rollouts(replies, routes[place]);
+        for (std::size_t taken = 0; taken < std::min(share, usable.size()); ++taken)
+            drawn.emplace_back(routes[place], usable[drawn.size() % usable.size()]);
+    }
+    return drawn;
 }
 
 /// One case's similarities. A pair with a missing reply takes the case's mean, so it favours neither side.
@@ -91,10 +106,13 @@ double Similarity::operator()(int first, int second) {
     return static_cast<double>(shared) / static_cast<double>(a.size() + b.size() - shared);
 }
 
-std::optional<RolloutSimilarity> compare_rollouts(const Replies& replies, int first, int second,
+std::optional<RolloutSimilarity> compare_rollouts(const Replies& replies, int route,
+                                                  const std::vector<int>& others,
                                                   const SimilarityOf& similarity) {
-    const std::vector<int> first_rollouts = usable_rollouts(replies, first);
-    const std::vector<int> second_rollouts = usable_rollouts(replies, second);
+    const std::vector<int> first_rollouts = usable_rollouts(replies, route);
+    const std::size_t wanted =
+        others.size() == 1 ? most_rollouts_compared : std::max(fewest_group_rollouts, first_rollouts.size());
+    const std::vector<std::pair<int, int>> second_rollouts = draw_rollouts(replies, others, wanted);
     if (std::min(first_rollouts.size(), second_rollouts.size()) < fewest_rollouts_to_permute)
         return std::nullopt;
     SimilarityMatrix one_case(static_cast<int>(first_rollouts.size()),
@@ -103,8 +121,9 @@ std::optional<RolloutSimilarity> compare_rollouts(const Replies& replies, int fi
     std::vector<int> forms;
     for (int index = 0; index < replies.cases(); ++index) {
         forms.clear();
-        for (const int rollout : first_rollouts) forms.push_back(replies.forms(first, index)[rollout]);
-        for (const int rollout : second_rollouts) forms.push_back(replies.forms(second, index)[rollout]);
+        for (const int rollout : first_rollouts) forms.push_back(replies.forms(route, index)[rollout]);
+        for (const auto& [other, rollout] : second_rollouts)
+            forms.push_back(replies.forms(other, index)[rollout]);
         const std::vector<Tally> variants = tally(forms);
         if (variants.size() < 2) continue;  // it would add the same to every shuffle
         fill_case_matrix(forms, variants, similarity, one_case);

@@ -32,8 +32,10 @@ struct RolloutSimilarity {
 };
 using SimilarityOf = std::function<double(int first_form, int second_form)>;
 
-/// Every two rollouts of two routes. Nothing if either has too few rollouts for a permutation test.
-std::optional<RolloutSimilarity> compare_rollouts(const Replies& replies, int first, int second,
+/// Every two rollouts of a route and of others, which count as one: a few rollouts of each stand for them.
+/// Nothing if either side has too few rollouts for a permutation test.
+std::optional<RolloutSimilarity> compare_rollouts(const Replies& replies, int route,
+                                                  const std::vector<int>& others,
                                                   const SimilarityOf& similarity);
 
 }  // namespace isoprobe

@@ -1,51 +1,18 @@
-// What a report says, apart from how it is laid out. All its text is plain: each format escapes it.
+// What a report says, apart from how it is laid out. It is painted as text, Markdown, a page or slides.
 #pragma once
 
-#include <string>
-#include <variant>
-#include <vector>
-
-#include "engine/report/document/text_layout.h"
+#include "engine/report/document/chart_data.h"
+#include "engine/report/document/styled_text.h"
 
 namespace isoprobe {
 
-/// A block of depth 1 belongs to the last block of depth 0, and so on.
-struct Paragraph {
-    std::string text;
-    int depth = 0;
-};
-
-struct ListItem {
-    std::string text;
-    int depth = 0;
-};
-
-struct TableBlock {
-    Table rows;
-    std::size_t left_columns = 1;  ///< the rest hold numbers, and are aligned to the right
-    int depth = 0;
-    bool has_header = true;
-};
-
-using DocumentBlock = std::variant<Paragraph, ListItem, TableBlock>;
-
+/// A part of a report, or one slide.
 struct ReportSection {
-    enum class Detail { Summary, Full };
-
     std::string title;
-    Detail detail = Detail::Summary;  ///< a CI summary leaves out the full sections
-    std::vector<DocumentBlock> blocks;
-
-    /// Each of these ignores an empty block.
-    void add_paragraph(std::string text, int depth = 0) {
-        if (!text.empty()) blocks.emplace_back(Paragraph{std::move(text), depth});
-    }
-    void add_item(std::string text, int depth = 0) {
-        if (!text.empty()) blocks.emplace_back(ListItem{std::move(text), depth});
-    }
-    void add_table(TableBlock table) {
-        if (!table.rows.empty()) blocks.emplace_back(std::move(table));
-    }
+    std::string headline;  ///< its finding, in a sentence
+    Tone tone = tone::ink;
+    StyledText body;
+    ChartData chart;  ///< text and Markdown leave it out
 };
 
 /// The part of a report that is about one eval.

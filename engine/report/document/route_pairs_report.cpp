@@ -26,6 +26,7 @@ std::vector<std::string> sharing_routes(const Suite& suite, const CacheMisses& m
 
 std::string pair_verdict(const EvalResult& result, const RoutePair& pair) {
     if (pair.finding == PairFinding::Differs) return "real difference";
+    if (pair.finding == PairFinding::NotCompared) return "not compared";
     if (pair.finding == PairFinding::NotTestedYet) return "not tested yet";
     if (pair.finding == PairFinding::NoDifferenceFound)
         return pair.is_deterministic ? "equal outputs" : "no difference found";
@@ -91,9 +92,8 @@ ReportSection routing_section(const Analysis& analysis, const EvalResult& result
     const auto agreement = [&](int first, int second) {
         return percent(routing.between(result, first, second));
     };
-    ReportSection section{"Routing and caching of " + suite.evals[result.eval].name,
-                          ReportSection::Detail::Full};
-    if (!result.pairs.empty() && !has_only_scores(result)) {
+    ReportSection section{"Routing and caching of " + suite.evals[result.eval].name};
+    if (!result.pairs.empty() && result.against_group.empty() && !has_only_scores(result)) {
         Table table{{"pair", "finding", "p", "agree across", "within each"}};
         for (const RoutePair& pair : result.pairs) {
             table.push_back({join(route_names(suite, {pair.first, pair.second}), " / "),
@@ -102,10 +102,10 @@ ReportSection routing_section(const Analysis& analysis, const EvalResult& result
                              agreement(pair.first, pair.second),
                              agreement(pair.first, pair.first) + ", " + agreement(pair.second, pair.second)});
         }
-        section.add_table({.rows = std::move(table), .left_columns = 2});
+        section.body.add_table({.rows = std::move(table), .left_columns = 2});
     }
-    if (routing.cache && (!section.blocks.empty() || routing.cache->as_routed.rate > 0))
-        section.add_paragraph(join(cache_sentences(suite, *routing.cache), " "));
+    if (routing.cache && (!section.body.empty() || routing.cache->as_routed.rate > 0))
+        section.body.add_paragraph(join(cache_sentences(suite, *routing.cache), " "));
     return section;
 }
 

@@ -22,7 +22,8 @@ public:
     ChapterWriter(const Analysis& analysis, const EvalResult& result)
         : analysis_(analysis), suite_(*analysis.suite), eval_(suite_.evals[result.eval]), result_(result) {}
 
-    Chapter write() const {
+    Chapter write(Detail detail) const {
+        const bool is_full = detail == Detail::Full;
         const bool is_pilot = !result_.experiments.empty();
         Chapter chapter{
             .name = eval_.name,
@@ -32,8 +33,9 @@ public:
             .summary = (is_pilot ? "In the pilot run, " : "") + agreement_sentence(suite_, result_),
             .reasons = result_.gate.reasons,
             .sections = {pass_rates(), agreement(), differences(), causes(), experiments(), traces(),
-                         survival(), divergences(), notes(), routing_section(analysis_, result_)}};
-        std::erase_if(chapter.sections, [](const ReportSection& section) { return section.blocks.empty(); });
+                         is_full ? survival() : ReportSection(), divergences(), notes(),
+                         is_full ? routing_section(analysis_, result_) : ReportSection()}};
+        std::erase_if(chapter.sections, [](const ReportSection& section) { return section.body.empty(); });
         return chapter;
     }
 
@@ -43,8 +45,8 @@ private:
     ReportSection pass_rates() const {
         ReportSection section{"Pass rate"};
         if (!eval_.is_scored()) return section;
-        section.add_table({pass_rate_table(suite_, result_)});
-        section.add_paragraph(
+        section.body.add_table({pass_rate_table(suite_, result_)});
+        section.body.add_paragraph(
             "95% intervals: for a rerun of this dataset, and for new cases like these. p10, p5 and worst are "
             "over rollouts; all pass is the share of cases that never failed.");
         return section;
@@ -63,15 +65,16 @@ private:
             caption +=
                 " The largest groups of agreeing routes tie, so which one counts as divergent is a "
                 "convention.";
-        section.add_table({.rows = agreement_table(suite_, result_), .left_columns = 2});
-        section.add_paragraph(std::string(trim(caption)));
+        section.body.add_table({.rows = agreement_table(suite_, result_), .left_columns = 2});
+        section.body.add_paragraph(std::string(trim(caption)));
         return section;
     }
 
     ReportSection differences() const {
         Table table;
         std::map<RoutePair::Finding, int> others;
-        for (const RoutePair& pair : result_.pairs) {
+        const bool as_group = !result_.against_group.empty();
+        for (const RoutePair& pair : as_group ? result_.against_group : result_.pairs) {
             if (pair.finding != RoutePair::Finding::Differs) {
                 ++others[pair.finding];
                 continue;
@@ -79,7 +82,7 @@ private:
             std::vector<std::string> cases;
             for (const int index : pair.cases) cases.push_back(eval_.cases[index].name);
             table.push_back(
-                {name(pair.first) + " / " + name(pair.second),
+                {name(pair.first) + " / " + (as_group ? "the others" : name(pair.second)),
                  pair.is_deterministic ? "deterministic" : fmt::format("p = {:.2g}", pair.p.value_or(1)),
                  (pair.is_deterministic ? "on " : "most on ") + printable(join(cases), 45)});
         }
@@ -87,54 +90,56 @@ private:
         if (!result_.outliers.empty())
             sentences.push_back(fmt::format("Outlying: {}.", join(route_names(suite_, result_.outliers))));
         for (const auto& [finding, count] : others) {
-            sentences.push_back(fmt::format("{} for {} of routes.",
-                                            finding == RoutePair::Finding::NoDifferenceFound
-                                                ? "No difference found"
-                                                : "Too few rollouts to tell",
-                                            counted(count, "pair")));
+            sentences.push_back(
+                fmt::format("{} for {}.",
+                            finding == RoutePair::Finding::NoDifferenceFound ? "No difference found"
+                                                                             : "Too few rollouts to tell",
+                            as_group ? counted(count, "route") + " against the others as a group"
+                                     : counted(count, "pair") + " of routes"));
         }
         if (std::string shares = disagreement_sentence(result_); !shares.empty())
             sentences.push_back(std::move(shares));
         ReportSection section{"Differences"};
-        section.add_table({.rows = std::move(table), .left_columns = 3, .has_header = false});
-        section.add_paragraph(join(sentences, " "));
+        section.body.add_table({.rows = std::move(table), .left_columns = 3, .has_header = false});
+        section.body.add_paragraph(join(sentences, " "));
         return section;
     }
 
     ReportSection causes() const {
         ReportSection section{"Causes"};
         for (const Cause& cause : result_.causes) {
-            section.add_paragraph(cause_heading(suite_, cause));
-            section.add_paragraph(cause.evidence, 1);
+            section.body.add_paragraph(cause_heading(suite_, cause));
+            section.body.add_paragraph(cause.evidence, 1);
             if (const std::optional<Fork>& fork = cause.detail.fork) {
-                section.add_paragraph(fork_sentence(eval_, *fork), 1);
-                section.add_table({.rows = fork_table(*fork), .depth = 2});
+                section.body.add_paragraph(fork_sentence(eval_, *fork), 1);
+                section.body.add_table({.rows = fork_table(*fork), .depth = 2});
             }
-            section.add_paragraph("Remedy: " + cause.remedy, 1);
+            section.body.add_paragraph("Remedy: " + cause.remedy, 1);
         }
-        section.add_paragraph(cleared_sentence(suite_, result_));
-        section.add_paragraph(audit_sentence(result_));
+        section.body.add_paragraph(cleared_sentence(suite_, result_));
+        section.body.add_paragraph(audit_sentence(result_));
         return section;
     }
 
     ReportSection experiments() const {
         ReportSection section{"Experiments"};
-        section.add_table(
+        section.body.add_table(
             {.rows = experiment_table(suite_, result_), .left_columns = result_.routes.size() + 1});
-        for (const std::string& sentence : untested_sentences(suite_, result_)) section.add_item(sentence);
+        for (const std::string& sentence : untested_sentences(suite_, result_))
+            section.body.add_item(sentence);
         return section;
     }
 
     ReportSection traces() const {
         ReportSection section{"Kernel traces"};
         for (const KernelTrace& trace : result_.traces)
-            section.add_item(name(trace.route) + ". " + trace_sentence(eval_, trace));
+            section.body.add_item(name(trace.route) + ". " + trace_sentence(eval_, trace));
         return section;
     }
 
     ReportSection survival() const {
-        ReportSection section{"Pairs of replies still identical", ReportSection::Detail::Full};
-        section.add_table({survival_table(suite_, result_)});
+        ReportSection section{"Pairs of replies still identical"};
+        section.body.add_table({survival_table(suite_, result_)});
         return section;
     }
 
@@ -143,16 +148,17 @@ private:
         const std::vector<std::size_t> varying = most_split_cases(result_, result_.cases.size());
         for (std::size_t shown = 0; shown < std::min(cases_shown, varying.size()); ++shown) {
             const std::vector<Variant>& variants = result_.cases[varying[shown]].variants;
-            section.add_paragraph(fmt::format("case {}: {}", printable(eval_.cases[varying[shown]].name, 60),
-                                              counted(std::ssize(variants), "variant")));
+            section.body.add_paragraph(fmt::format("case {}: {}",
+                                                   printable(eval_.cases[varying[shown]].name, 60),
+                                                   counted(std::ssize(variants), "variant")));
             for (std::size_t index = 0; index < std::min(variants_shown, variants.size()); ++index) {
-                section.add_item(variant_summary(variants, index) + " (" +
-                                     variant_counts(suite_, result_, variants[index]) + ")",
-                                 1);
+                section.body.add_item(variant_summary(variants, index) + " (" +
+                                          variant_counts(suite_, result_, variants[index]) + ")",
+                                      1);
             }
         }
         if (varying.size() > cases_shown) {
-            section.add_paragraph(
+            section.body.add_paragraph(
                 fmt::format("{} in all have several variants; --json and the dashboard list them.",
                             counted(std::ssize(varying), "case")));
         }
@@ -161,7 +167,7 @@ private:
 
     ReportSection notes() const {
         ReportSection section{"Notes"};
-        for (const std::string& note : eval_notes(suite_, result_)) section.add_item(note);
+        for (const std::string& note : eval_notes(suite_, result_)) section.body.add_item(note);
         return section;
     }
 
@@ -173,7 +179,7 @@ private:
 
 }  // namespace
 
-Document run_document(const Analysis& analysis) {
+Document run_document(const Analysis& analysis, Detail detail) {
     const Suite& suite = *analysis.suite;
     Document document{
         .title = suite.function + (suite.version.empty() ? "" : " " + suite.version),
@@ -182,7 +188,7 @@ Document run_document(const Analysis& analysis) {
         .verdict = analysis.design.is_representative() ? verdict_line(analysis.verdict(), suite) : "",
         .notes = run_notes(analysis)};
     for (const EvalResult& result : analysis.evals)
-        document.chapters.push_back(ChapterWriter(analysis, result).write());
+        document.chapters.push_back(ChapterWriter(analysis, result).write(detail));
     return document;
 }
 

@@ -5,7 +5,9 @@
 
 namespace isoprobe {
 
-/// A run's report, from which the text and Markdown formats are written.
-Document run_document(const Analysis& analysis);
+/// A CI summary leaves out the long tables.
+enum class Detail { Summary, Full };
+
+Document run_document(const Analysis& analysis, Detail detail);
 
 }  // namespace isoprobe

@@ -46,22 +46,18 @@ public:
     }
 
     void items(const std::vector<std::string>& lines) {
-        for (const std::string& line : lines) write(ListItem{line});
-    }
-
-    void write(const ListItem& item) {
-        text_ += "- " + markdown_text(item.text) + "\n";
-        is_in_list_ = true;
+        for (const std::string& line : lines) text_ += "- " + markdown_text(line) + "\n";
+        is_in_list_ = is_in_list_ || !lines.empty();
     }
 
     void write(const Paragraph& paragraph) {
-        if (paragraph.depth > 0) return write(ListItem{paragraph.text});
-        block(markdown_text(trim(paragraph.text)) + "\n");
+        if (paragraph.is_list_item || paragraph.depth > 0) return items({paragraph.text()});
+        block(markdown_text(trim(paragraph.text())) + "\n");
     }
 
     void write(const TableBlock& table) {
         if (table.has_header) return block(markdown_table(table.rows));
-        for (const std::vector<std::string>& row : table.rows) write(ListItem{join(row)});
+        for (const std::vector<std::string>& row : table.rows) items({join(row)});
     }
 
     const std::string& text() const { return text_; }
@@ -79,18 +75,17 @@ private:
 }  // namespace
 
 std::string markdown_report(const Analysis& analysis) {
-    const Document document = run_document(analysis);
+    const Document document = run_document(analysis, Detail::Summary);
     MarkdownWriter writer;
     writer.heading("#", document.title, document.verdict);
     writer.items(document.notes);
     for (const Chapter& chapter : document.chapters) {
         writer.heading("##", chapter.name, chapter.verdict);
-        writer.write(Paragraph{chapter.summary});
+        writer.write(Paragraph{{{chapter.summary, {}}}});
         writer.items(chapter.reasons);
         for (const ReportSection& section : chapter.sections) {
-            if (section.detail == ReportSection::Detail::Full) continue;
             writer.heading("###", section.title);
-            for (const DocumentBlock& block : section.blocks)
+            for (const auto& block : section.body.blocks)
                 std::visit([&](const auto& each) { writer.write(each); }, block);
         }
     }

@@ -10,10 +10,7 @@ int indent_at(int depth) {
 }
 
 std::string text_of(const Paragraph& block) {
-    return paragraph(block.text, indent_at(block.depth));
-}
-std::string text_of(const ListItem& block) {
-    return paragraph(block.text, indent_at(block.depth), 2);
+    return paragraph(block.text(), indent_at(block.depth), block.is_list_item ? 2 : 0);
 }
 std::string text_of(const TableBlock& block) {
     return format_table(block.rows, indent_at(block.depth), block.left_columns);
@@ -25,7 +22,7 @@ std::string text_of(const Chapter& chapter) {
     for (const std::string& reason : chapter.reasons) text += paragraph("- " + reason, 2, 2);
     for (const ReportSection& section : chapter.sections) {
         text += "\n" + paragraph(section.title, 2);
-        for (const DocumentBlock& block : section.blocks)
+        for (const auto& block : section.body.blocks)
             text += std::visit([](const auto& each) { return text_of(each); }, block);
     }
     return text;
@@ -34,7 +31,7 @@ std::string text_of(const Chapter& chapter) {
 }  // namespace
 
 std::string text_report(const Analysis& analysis) {
-    const Document document = run_document(analysis);
+    const Document document = run_document(analysis, Detail::Full);
     std::string text = paragraph(document.title + ", " + document.time, 0);
     if (!document.description.empty()) text += paragraph(document.description, 0);
     for (const Chapter& chapter : document.chapters) text += text_of(chapter);

@@ -1,8 +1,8 @@
 // Replies as styled text.
 #pragma once
 
+#include "engine/report/document/styled_text.h"
 #include "engine/workflows/opened_run.h"
-#include "widgets/models/styled_text.h"
 
 namespace isoprobe {
 

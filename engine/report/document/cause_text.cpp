@@ -1,4 +1,4 @@
-#include "widgets/models/cause_text.h"
+#include "engine/report/document/cause_text.h"
 
 #include <algorithm>
 #include <numeric>
@@ -6,9 +6,9 @@
 #include "engine/base/text.h"
 #include "engine/report/document/comparison_report.h"
 #include "engine/report/document/evidence_wording.h"
+#include "engine/report/document/reply_text.h"
 #include "engine/report/document/wording.h"
 #include "engine/workflows/baseline_run.h"
-#include "widgets/models/reply_text.h"
 
 namespace isoprobe {
 namespace {
@@ -24,17 +24,17 @@ void write_routes(StyledText& text, const Suite& suite, const std::vector<int>& 
 void write_cause(StyledText& text, const Suite& suite, const Cause& cause, std::size_t index,
                  bool is_dimmed) {
     write_routes(text, suite, cause.routes);
-    text.write(cause_title(cause.kind), {.colour = theme::accent,
+    text.write(cause_title(cause.kind), {.colour = tone::accent,
                                          .bold = true,
-                                         .link = QString("cause:%1").arg(index),
+                                         .link = "cause:" + std::to_string(index),
                                          .tip = "Open the evidence."});
-    text.write("  " + name_of(cause.kind) + ",\u00a0", {theme::muted});
-    text.write(grade_of(cause), {.colour = cause.shown ? theme::bad : theme::muted,
-                                 .bold = cause.shown,
-                                 .tip = grade_meaning(cause)});
+    text.write("  " + name_of(cause.kind) + ",\u00a0", {tone::muted});
+    text.write(
+        grade_of(cause),
+        {.colour = cause.shown ? tone::bad : tone::muted, .bold = cause.shown, .tip = grade_meaning(cause)});
     if (is_dimmed) return;
     text.paragraph().write(cause.evidence);
-    text.paragraph().write("→ " + cause.remedy, {theme::muted});
+    text.paragraph().write("→ " + cause.remedy, {tone::muted});
 }
 
 void write_causes(StyledText& text, const Suite& suite, const EvalResult& result, std::optional<int> route) {
@@ -54,19 +54,19 @@ void write_causes(StyledText& text, const Suite& suite, const EvalResult& result
 void write_diagnosis(StyledText& text, const Suite& suite, const EvalResult& result) {
     text.remark(cleared_sentence(suite, result)).remark("What was tried on");
     for (const RouteResult& route : result.routes) {
-        text.write(&route == result.routes.data() ? ": " : ", ", {theme::muted});
+        text.write(&route == result.routes.data() ? ": " : ", ", {tone::muted});
         text.write(suite.routes[route.route].name,
-                   {.colour = theme::accent, .link = QString("route:%1").arg(route.route)});
+                   {.colour = tone::accent, .link = "route:" + std::to_string(route.route)});
     }
 }
 
 StyledText& section(StyledText& text, const std::string& title) {
-    return text.paragraph(14).write(title, {theme::accent, true}).paragraph(2);
+    return text.paragraph(14).write(title, {tone::accent, true}).paragraph(2);
 }
 
 }  // namespace
 
-QString grade_meaning(const Cause& cause) {
+std::string grade_meaning(const Cause& cause) {
     if (cause.shown) return "Shown: an experiment changed this one thing, and the replies changed with it.";
     return cause.kind == CauseKind::NotObservable
                ? "Unexplained: nothing that was recorded or tried accounts for it."
@@ -81,7 +81,7 @@ StyledText attribution_text(const OpenedRun& run, int eval, std::optional<int> r
     for (const RouteResult& each : result.routes) {
         if (each.stopped.empty()) continue;
         write_routes(text, suite, {each.route});
-        text.write("Stopped", {theme::bad, true}).paragraph();
+        text.write("Stopped", {tone::bad, true}).paragraph();
         text.write(printable(each.stopped, 700) + ". Its missing replies do not count as variance.");
     }
     write_causes(text, suite, result, route);
@@ -95,14 +95,14 @@ StyledText attribution_text(const OpenedRun& run, int eval, std::optional<int> r
     }
     if (!result.experiments.empty() && !under_way) write_diagnosis(text, suite, result);
     if (const EvalComparison* compared = run.baseline ? run.baseline->compared(eval) : nullptr)
-        text.note({"Since the baseline. ", changes_sentence(compared->changes) + ".", theme::accent, true});
+        text.note({"Since the baseline. ", changes_sentence(compared->changes) + ".", tone::accent, true});
     text.remark(disagreement_sentence(result)).remark(audit_sentence(result));
     for (const RouteResult& each : result.routes) {
         const std::vector<std::string> notes = route_notes(suite.evals[eval], each);
         if (notes.empty() || !each.stopped.empty()) continue;
         text.paragraph(8)
-            .route(suite, each.route, {theme::muted})
-            .write(" " + join(notes, "; ") + ".", {theme::muted});
+            .route(suite, each.route, {tone::muted})
+            .write(" " + join(notes, "; ") + ".", {tone::muted});
     }
     for (const std::string& note : whole_eval_notes(result)) text.remark(note);
     return text;
@@ -113,12 +113,11 @@ void write_fork(StyledText& text, const Eval& eval, const Fork& fork, std::size_
     const Divergence divergence = first_divergence(fork.variants[0], fork.variants[1]);
     for (std::size_t which = 0; which < 2; ++which) {
         text.paragraph(6).write(" " + printable(fork.sources[which], 80) + " ",
-                                {theme::ink, true, theme::variant_colour(which)});
+                                {tone::ink, true, tone::of_variant(which)});
         write_marked(text.write("  "), fork.variants[which].compared, divergence.offset,
                      divergence.pieces[which], most_bytes);
     }
-    if (const Table table = fork_table(fork); !table.empty())
-        text.paragraph(8).write(trim(format_table(table, 0)), {.monospace = true});
+    text.add_table({fork_table(fork)});
 }
 
 const KernelTrace* trace_for(const EvalResult& result, int route, const Cause* cause) {
@@ -132,13 +131,14 @@ StyledText evidence_text(const Suite& suite, const EvalResult& result, int route
     const Eval& eval = suite.evals[result.eval];
     StyledText text;
     if (cause != nullptr) {
-        text.write(cause->evidence).remark(grade_meaning(*cause).toStdString());
+        text.write(cause->evidence).remark(grade_meaning(*cause));
         std::vector<std::string> names;
         for (const int index : cause->detail.cases) names.push_back(eval.cases[index].name);
         if (!names.empty())
             text.remark(counted(std::ssize(names), "case") + ": " + printable(join(names), 300));
         section(text, "Remedy").write(cause->remedy);
-        if (cause->detail.fork) write_fork(section(text, "The fork"), eval, *cause->detail.fork, 2000);
+        if (cause->detail.fork)
+            write_fork(section(text, "The first divergence"), eval, *cause->detail.fork, 2000);
     }
     if (const KernelTrace* trace = trace_for(result, route, cause))
         section(text, "Down to the kernel").write(trace_sentence(eval, *trace));
@@ -147,8 +147,8 @@ StyledText evidence_text(const Suite& suite, const EvalResult& result, int route
         if (experiment.route != route || (cause != nullptr && experiment.cause == cause->kind)) continue;
         text.paragraph(4).write(
             name_of(experiment.cause) + ": " + result_words(experiment.result) + ". ",
-            {experiment.result == Experiment::Result::Shown ? theme::bad : theme::ink, true});
-        text.write(experiment.summary, {theme::muted});
+            {experiment.result == Experiment::Result::Shown ? tone::bad : tone::ink, true});
+        text.write(experiment.summary, {tone::muted});
     }
     return text;
 }

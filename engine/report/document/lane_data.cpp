@@ -1,4 +1,4 @@
-#include "widgets/models/lane_data.h"
+#include "engine/report/document/lane_data.h"
 
 #include <fmt/format.h>
 
@@ -20,8 +20,7 @@ constexpr double smallest_place = -4;
 using DotWords = std::function<std::string(const Dot&)>;
 
 Lane route_lane(const Suite& suite, int route) {
-    return {
-        .name = one_line(suite.routes[route].name, 60), .colour = theme::route_colour(route), .route = route};
+    return {.name = printable(suite.routes[route].name, 60), .colour = tone::of_route(route), .route = route};
 }
 
 /// Where there are too many to see at once, those in trouble come first.
@@ -38,18 +37,19 @@ std::vector<const RouteResult*> in_lane_order(const EvalResult& result) {
     return routes;
 }
 
-Axis even_axis(const QString& title, Interval range, double step, double factor, const QString& unit) {
+Axis even_axis(const std::string& title, Interval range, double step, double factor,
+               const std::string& unit) {
     const double margin = (range.high - range.low) * 0.06;  // room for a dot at either end
     Axis axis{title, {}, {range.low - margin, range.high + margin}};
     for (int i = 0; range.low + i * step <= range.high + step / 100; ++i) {
         const double at = range.low + i * step;
-        axis.ticks.push_back({at, QString::number(std::round(at * factor)) + unit});
+        axis.ticks.push_back({at, fmt::format("{:.0f}{}", at * factor, unit)});
     }
     return axis;
 }
 
 /// Round percentages, with a step to spare at each end.
-Axis fitted_share_axis(const QString& title, double low, double high) {
+Axis fitted_share_axis(const std::string& title, double low, double high) {
     if (low > high) std::swap(low, high);
     const double step =
         high - low > 0.4 ? 0.2 : (high - low > 0.15 ? 0.1 : (high - low > 0.05 ? 0.05 : 0.02));
@@ -69,7 +69,7 @@ std::vector<Dot> bin(std::vector<double> values, const Axis& axis, const DotWord
         dot.at += (value - dot.at) / ++dot.count;
         dot.span.high = value;
     }
-    for (Dot& dot : dots) dot.meaning = to_qt(words(dot));
+    for (Dot& dot : dots) dot.meaning = words(dot);
     return dots;
 }
 
@@ -99,7 +99,7 @@ std::string spread_words(const Dot& dot) {
 }
 
 std::vector<Dot> as_baseline(std::vector<Dot> dots) {
-    for (Dot& dot : dots) dot.meaning.prepend("In the baseline: ");
+    for (Dot& dot : dots) dot.meaning.insert(0, "In the baseline: ");
     return dots;
 }
 
@@ -108,9 +108,9 @@ std::string gate_and_p10_words(Metric gate, Metric p10) {
            (gate ? " The gate asks for " + percent(gate) + "." : "");
 }
 
-QString key_of(const LaneData& data) {
+std::string key_of(const LaneData& data) {
     const auto any = [&](auto has) { return std::ranges::any_of(data.lanes, has); };
-    QString key;
+    std::string key;
     if (any([](const Lane& lane) { return lane.whisker.has_value(); }))
         key += "  ⊢⊣\u00a095%\u00a0for\u00a0a\u00a0rerun";
     if (any([](const Lane& lane) { return lane.p10.has_value(); })) key += "  ▲\u00a0p10";
@@ -129,11 +129,10 @@ std::vector<double> places_on(const EvalResult& result, const RouteResult& route
     return places;
 }
 
-QString spread_note(const RouteResult& route) {
+std::string spread_note(const RouteResult& route) {
     if (!route.logprobs || route.logprobs->cases_compared == 0) return "no logprobs to compare";
-    return route.logprobs->cases_moved == 0
-               ? "all equal"
-               : "up to " + QString::number(route.logprobs->largest_spread, 'g', 2);
+    return route.logprobs->cases_moved == 0 ? "all equal"
+                                            : fmt::format("up to {:.2g}", route.logprobs->largest_spread);
 }
 
 Axis output_axis(const OpenedRun& run, int eval) {
@@ -161,7 +160,7 @@ LaneData case_lanes(const OpenedRun& run, int eval, Distribution kind) {
         const RouteResult& route = *each;
         Lane& lane = data.lanes.emplace_back(route_lane(*run.analysis->suite, route.route));
         lane.dots = bin(places_on(result, route, kind), data.axis, words);
-        lane.note = by_output ? to_qt(route_state(result, route)) : spread_note(route);
+        lane.note = by_output ? route_state(result, route) : spread_note(route);
         lane.meaning = by_output
                            ? "Each dot counts the cases that got so many different outputs on this route."
                            : "Each dot counts the cases on which the same token, after the same text, got "
@@ -189,10 +188,10 @@ void describe_pass_rate(const RouteResult& route, Lane& lane) {
             words += fmt::format(" For {}, the 95% interval is {} to {}.", what, percent(interval->low),
                                  percent(interval->high));
     }
-    lane.meaning = to_qt(words + gate_and_p10_words(route.gate, rate.p10));
+    lane.meaning = words + gate_and_p10_words(route.gate, rate.p10);
     if (route.verdict != Verdict::Pass && route.verdict != Verdict::Fail) return;
     lane.note = route.verdict == Verdict::Pass ? " ✓" : " ✗";
-    lane.note_colour = theme::verdict_colour(route.verdict);
+    lane.note_colour = tone::of_verdict(route.verdict);
 }
 
 void add_baseline(const OpenedRun& run, int eval, int route, Lane& lane) {
@@ -200,10 +199,10 @@ void add_baseline(const OpenedRun& run, int eval, int route, Lane& lane) {
     if (was == nullptr) return;
     const Eval& spec = run.analysis->suite->evals[eval];
     lane.baseline = spec.is_scored() ? was->pass_rate.mean : was->pairwise_agreement[spec.level];
-    if (lane.baseline) lane.detail = "was " + to_qt(percent(lane.baseline));
+    if (lane.baseline) lane.detail = "was " + percent(lane.baseline);
     if (const RouteComparison* compared = run.baseline->compared(eval, route))
-        lane.meaning += to_qt(
-            " Against the baseline, on the cases that both have: " + comparison_sentence(*compared) + ".");
+        lane.meaning +=
+            " Against the baseline, on the cases that both have: " + comparison_sentence(*compared) + ".";
 }
 
 void zoom(LaneData& data) {
@@ -238,12 +237,11 @@ LaneData rate_lanes(const std::vector<RateLane>& lanes, Interval reach) {
     LaneData data{"Rollouts by their pass rate.", fitted_share_axis("Pass rate of a rollout", low, high)};
     for (const RateLane& lane : lanes) {
         data.lanes.push_back(
-            {.name = one_line(lane.name, 60),
-             .colour = theme::route_colour(lane.route),
-             .note = to_qt(lane.note),
-             .meaning =
-                 to_qt("A rollout is one pass over all cases. Each dot counts those with that pass rate." +
-                       gate_and_p10_words(lane.gate, lane.p10)),
+            {.name = printable(lane.name, 60),
+             .colour = tone::of_route(lane.route),
+             .note = lane.note,
+             .meaning = "A rollout is one pass over all cases. Each dot counts those with that pass rate." +
+                        gate_and_p10_words(lane.gate, lane.p10),
              .route = lane.route,
              .dots = bin(lane.rates, data.axis, rollout_words),
              .baseline_dots = as_baseline(bin(lane.baseline_rates, data.axis, rollout_words)),
@@ -311,38 +309,38 @@ LaneData pass_rate_lanes(const OpenedRun& run, int eval, bool zoomed) {
     for (const RouteResult* each : in_lane_order(run.analysis->evals[eval])) {
         const RouteResult& route = *each;
         Lane& lane = data.lanes.emplace_back(route_lane(suite, route.route));
-        lane.detail = one_line(suite.routes[route.route].region, 60);
-        lane.note_colour = theme::ink;
+        lane.detail = printable(suite.routes[route.route].region, 60);
+        lane.note_colour = tone::ink;
         if (spec.is_scored()) {
             describe_pass_rate(route, lane);
         } else {
             lane.bar = route.pairwise_agreement[spec.level];
-            lane.meaning = to_qt(lane.bar ? "Two replies of this route to one case match " +
-                                                percent(lane.bar) + " of the time."
-                                          : "No case has been answered twice.");
+            lane.meaning = lane.bar ? "Two replies of this route to one case match " + percent(lane.bar) +
+                                          " of the time."
+                                    : "No case has been answered twice.";
         }
         add_baseline(run, eval, route.route, lane);
-        lane.note.prepend(to_qt(percent(lane.bar)));
+        lane.note.insert(0, percent(lane.bar));
         if (!route.stopped.empty()) {
             lane.note = lane.bar ? "stopped at " + lane.note : "stopped";
-            lane.note_colour = theme::bad;
+            lane.note_colour = tone::bad;
         }
     }
     if (zoomed) zoom(data);
-    data.caption = (data.caption + key_of(data)).trimmed();
+    data.caption = std::string(trim(data.caption + key_of(data)));
     return data;
 }
 
 LaneData arm_lanes(const Evidence& evidence, int route) {
-    const QString title = to_qt("Share of " + evidence.counted);
+    const std::string title = "Share of " + evidence.counted;
     LaneData data{title + ".", share_axis(title)};
     for (const Arm& arm : evidence.arms) {
         data.lanes.push_back(
-            {.name = one_line(arm.name, 70),
-             .colour = theme::route_colour(route),
-             .note = QString("%1 of %2").arg(arm.changed).arg(arm.total),
-             .note_colour = theme::ink,
-             .meaning = to_qt(fmt::format("{} of {} were {}.", arm.changed, arm.total, evidence.counted)),
+            {.name = printable(arm.name, 70),
+             .colour = tone::of_route(route),
+             .note = fmt::format("{} of {}", arm.changed, arm.total),
+             .note_colour = tone::ink,
+             .meaning = fmt::format("{} of {} were {}.", arm.changed, arm.total, evidence.counted),
              .bar = arm.total > 0 ? Metric(double(arm.changed) / arm.total) : std::nullopt});
     }
     return data;

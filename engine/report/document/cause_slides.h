@@ -1,7 +1,7 @@
 // The part of a review that names causes. It never says more than their grades do.
 #pragma once
 
-#include "widgets/review/slides.h"
+#include "engine/report/document/slides.h"
 
 namespace isoprobe {
 
@@ -9,7 +9,7 @@ namespace isoprobe {
 std::vector<Change> changes_between(const Incident& incident);
 
 std::string cause_summary(const Incident& incident);
-std::vector<Slide> cause_slides(const Incident& incident);
-Slide remedy_slide(const Incident& incident);
+std::vector<ReportSection> cause_slides(const Incident& incident);
+ReportSection remedy_slide(const Incident& incident);
 
 }  // namespace isoprobe

@@ -1,8 +1,8 @@
 // The charts that have a lane for each route.
 #pragma once
 
+#include "engine/report/document/chart_data.h"
 #include "engine/workflows/opened_run.h"
-#include "widgets/models/chart_data.h"
 
 namespace isoprobe {
 

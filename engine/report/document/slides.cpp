@@ -1,4 +1,4 @@
-#include "widgets/review/slides.h"
+#include "engine/report/document/slides.h"
 
 #include <fmt/format.h>
 
@@ -8,13 +8,13 @@
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
+#include "engine/report/document/cause_slides.h"
 #include "engine/report/document/comparison_report.h"
+#include "engine/report/document/curve_data.h"
+#include "engine/report/document/lane_data.h"
 #include "engine/report/document/receipt_reports.h"
+#include "engine/report/document/reply_text.h"
 #include "engine/report/document/wording.h"
-#include "widgets/models/curve_data.h"
-#include "widgets/models/lane_data.h"
-#include "widgets/models/reply_text.h"
-#include "widgets/review/cause_slides.h"
 
 namespace isoprobe {
 namespace {
@@ -36,22 +36,23 @@ std::string file_and_time(const Analysis& run) {
            std::filesystem::path(run.path).filename().string() + ")";
 }
 
-Slide summary_slide(const Incident& incident) {
+ReportSection summary_slide(const Incident& incident) {
     const Analysis& bad = *incident.bad.analysis;
     const Suite& suite = *bad.suite;
     const EvalResult& worst = worst_eval(incident);
-    Slide slide{"Summary",
-                one_line(verdict_title(bad.verdict()) + ". " + agreement_sentence(suite, worst), 300),
-                theme::verdict_colour(bad.verdict()),
-                {},
-                pass_rate_lanes(incident.bad, worst.eval, false)};
+    ReportSection slide{
+        "Summary",
+        printable(verdict_title(bad.verdict()) + ". " + agreement_sentence(suite, worst), 300),
+        tone::of_verdict(bad.verdict()),
+        {},
+        pass_rate_lanes(incident.bad, worst.eval, false)};
     for (const EvalResult& result : bad.evals) {
         const std::string reasons = result.gate.reasons.empty()
                                         ? agreement_sentence(suite, result) + " " + bound_sentence(result)
                                         : printable(join(result.gate.reasons, "; "), 500) + ".";
         slide.body.note(
             {suite.evals[result.eval].name + ": " + lower_case(verdict_title(result.gate.verdict)) + ". ",
-             reasons, theme::verdict_colour(result.gate.verdict), true});
+             reasons, tone::of_verdict(result.gate.verdict), true});
     }
     if (const Baseline* good = incident.bad.baseline.get()) {
         const Verdict verdict = good->comparison().verdict();
@@ -59,17 +60,17 @@ Slide summary_slide(const Incident& incident) {
             {"Against the good run: ",
              lower_case(comparison_title(verdict)) +
                  (good->comparison().unmatched_evals.empty() ? "." : ", in the evals that both have."),
-             theme::verdict_colour(verdict), true});
+             tone::of_verdict(verdict), true});
         if (const Verdict own = good->analysis().verdict(); own > Verdict::Pass)
             slide.body.note(
-                {"The good run is not good: ", lower_case(verdict_title(own)) + ".", theme::doubt});
+                {"The good run is not good: ", lower_case(verdict_title(own)) + ".", tone::doubt});
     }
-    slide.body.note({"Cause: ", cause_summary(incident), theme::ink, true});
+    slide.body.note({"Cause: ", cause_summary(incident), tone::ink, true});
     for (const std::string& note : run_notes(bad)) slide.body.remark(note);
     slide.body.remark("Bad run: " + file_and_time(bad));
     if (incident.bad.baseline)
         slide.body.paragraph().write("Good run: " + file_and_time(incident.bad.baseline->analysis()),
-                                     {theme::muted});
+                                     {tone::muted});
     if (incident.texts == Texts::Hidden) slide.body.remark("Prompts and replies are left out.");
     return slide;
 }
@@ -85,9 +86,9 @@ std::string when_it_came(const Incident& incident, const Change& change) {
     return "";
 }
 
-Slide changes_slide(const Incident& incident) {
+ReportSection changes_slide(const Incident& incident) {
     const Analysis& bad = *incident.bad.analysis;
-    Slide slide{"What changed, and when", "There is no good run to compare with."};
+    ReportSection slide{"What changed, and when", "There is no good run to compare with."};
     if (incident.history.entries.size() > 1)
         slide.chart = trend_curves(incident.history, *bad.suite, worst_eval(incident).eval);
     const Baseline* good = incident.bad.baseline.get();
@@ -100,13 +101,13 @@ Slide changes_slide(const Incident& incident) {
     const std::vector<Change> changes = changes_between(incident);
     const std::string span =
         " between " + format_time(good->analysis().created_us) + " and " + format_time(bad.created_us) + ".";
-    slide.headline = to_qt((changes.empty() ? "Nothing that the runs record changed"
-                                            : counted(std::ssize(changes), "recorded thing") + " changed") +
-                           span);
+    slide.headline = (changes.empty() ? "Nothing that the runs record changed"
+                                      : counted(std::ssize(changes), "recorded thing") + " changed") +
+                     span;
     if (good->analysis().created_us > bad.created_us)
-        slide.body.note({"The good run is the later one.", "", theme::doubt});
+        slide.body.note({"The good run is the later one.", "", tone::doubt});
     for (const Change& change : changes)
-        slide.body.note({"• ", change.description + when_it_came(incident, change), theme::accent});
+        slide.body.note({"• ", change.description + when_it_came(incident, change), tone::accent});
     const auto breach = std::ranges::find_if(incident.history.entries, [&](const HistoryEntry& entry) {
         return entry.breach && entry.created_us > good->analysis().created_us &&
                entry.created_us <= bad.created_us;
@@ -115,7 +116,7 @@ Slide changes_slide(const Incident& incident) {
         slide.body.note({"The gate first failed ",
                          fmt::format("in run #{}, at {}.", breach - incident.history.entries.begin() + 1,
                                      format_time(breach->created_us)),
-                         theme::bad, true});
+                         tone::bad, true});
     }
     slide.body.remark(changes.empty()
                           ? "A provider can change what it does not report."
@@ -123,17 +124,17 @@ Slide changes_slide(const Incident& incident) {
     return slide;
 }
 
-Slide noise_slide(const Incident& incident, const EvalComparison& eval) {
+ReportSection noise_slide(const Incident& incident, const EvalComparison& eval) {
     const Suite& suite = *incident.bad.analysis->suite;
     std::vector<std::string> worse;
     for (const RouteComparison& route : eval.routes) {
         if (route.verdict() == Verdict::Fail) worse.push_back(route.name);
     }
-    Slide slide{
-        "How large, against the noise" + (suite.evals.size() > 1 ? ": " + one_line(eval.name, 30) : ""),
-        worse.empty() ? to_qt(comparison_title(eval.verdict()) + ".")
-                      : one_line(list_in_words(worse) + " got worse by more than the noise explains.", 300),
-        theme::verdict_colour(eval.verdict()),
+    ReportSection slide{
+        "How large, against the noise" + (suite.evals.size() > 1 ? ": " + printable(eval.name, 30) : ""),
+        worse.empty() ? comparison_title(eval.verdict()) + "."
+                      : printable(list_in_words(worse) + " got worse by more than the noise explains.", 300),
+        tone::of_verdict(eval.verdict()),
         {},
         suite.evals[eval.eval].is_scored() ? comparison_lanes({eval}, suite)
                                            : pass_rate_lanes(incident.bad, eval.eval, false)};
@@ -142,7 +143,7 @@ Slide noise_slide(const Incident& incident, const EvalComparison& eval) {
     for (const RouteComparison& route : routes) {
         slide.body.paragraph(10).route(suite, route.route, {.bold = true});
         slide.body.write(": " + lower_case(comparison_title(route.verdict())) + ". ",
-                         {theme::verdict_colour(route.verdict()), true});
+                         {tone::of_verdict(route.verdict()), true});
         slide.body.write(comparison_sentence(route) + ".");
     }
     slide.body.remark("Over " + counted(eval.shared_cases, "case") + " that both runs have. " +
@@ -157,12 +158,12 @@ void write_example(StyledText& text, const Incident& incident, const Example& ex
     const Variant& odd = result.cases[example.case_index].variants[example.odd];
     text.paragraph(16).write(
         "Case " + printable(spec.name, 30),
-        {.colour = theme::accent, .bold = true, .link = QString("example:%1").arg(number)});
+        {.colour = tone::accent, .bold = true, .link = "example:" + std::to_string(number)});
     write_question(text.write("  "), spec, 160);
     const std::string count = counted(example.usual.total, "reply", "replies") + ": ";
     const std::array<std::string, 3> sources{"Good run, " + count, "Also in this run, " + count,
                                              "Expected: "};
-    text.paragraph(4).write(sources.at(static_cast<std::size_t>(example.source)), {theme::muted});
+    text.paragraph(4).write(sources.at(static_cast<std::size_t>(example.source)), {tone::muted});
     text.write(start_of(example.usual.compared, 120), {.monospace = true});
     write_variant_heading(text.paragraph(4), suite, result, odd, example.odd);
     write_diff(text.write(":  "), example.usual, odd, true, 400);
@@ -194,26 +195,26 @@ Standing standing_of(const Verification& found) {
     return found.trusted() ? Standing::Trusted : Standing::Intact;
 }
 
-Slide receipts_slide(const Incident& incident) {
-    Slide slide{"Receipts"};
+ReportSection receipts_slide(const Incident& incident) {
+    ReportSection slide{"Receipts"};
     Standing worst = Standing::Trusted;
     for (const auto& [role, found] : incident.receipts) {
         worst = std::min(worst, standing_of(found));
         if (standing_of(found) == Standing::Unsigned) {
             slide.body.note(
-                {"? The " + role + ": ", "It is not signed, so nothing vouches for it.", theme::doubt, true});
+                {"? The " + role + ": ", "It is not signed, so nothing vouches for it.", tone::doubt, true});
             continue;
         }
         slide.body.note({(found.intact() ? "✓ The " : "✗ The ") + role + ": ",
                          intact_sentence(found) + " " + trust_sentence(found),
-                         found.intact() ? theme::good : theme::bad, true});
+                         found.intact() ? tone::good : tone::bad, true});
         for (const Problem& problem : found.problems)
             slide.body.note({"", incident.texts == Texts::Hidden ? "A fault in its " + problem.kind + "."
                                                                  : problem.text + "."});
     }
     slide.body.remark("A receipt is the prober's word, not the provider's. Notes are not signed.");
     slide.tone =
-        std::array{theme::bad, theme::doubt, theme::doubt, theme::good}.at(static_cast<std::size_t>(worst));
+        std::array{tone::bad, tone::doubt, tone::doubt, tone::good}.at(static_cast<std::size_t>(worst));
     slide.headline = std::array{"The evidence is NOT intact.", "Not all of the evidence is signed.",
                                 "The evidence is intact, but not signed by a key you trust.",
                                 "The evidence is intact, and signed by a key you trust."}
@@ -221,13 +222,13 @@ Slide receipts_slide(const Incident& incident) {
     return slide;
 }
 
-Slide notes_slide(const Incident& incident) {
-    Slide slide{"Notes", to_qt(counted(std::ssize(incident.notes), "note") + ".")};
+ReportSection notes_slide(const Incident& incident) {
+    ReportSection slide{"Notes", counted(std::ssize(incident.notes), "note") + "."};
     // A note may quote a prompt or a reply.
     if (incident.texts == Texts::Hidden && !incident.notes.empty())
         slide.body.remark("They are left out with the prompts and replies.");
     for (std::size_t index = 0; index < incident.notes.size() && incident.texts == Texts::Shown; ++index) {
-        slide.body.paragraph(12).write(format_time(incident.notes[index].time_us), {theme::muted});
+        slide.body.paragraph(12).write(format_time(incident.notes[index].time_us), {tone::muted});
         slide.body.paragraph(2).write(start_of(incident.notes[index].text, 20'000));
     }
     return slide;
@@ -236,7 +237,7 @@ Slide notes_slide(const Incident& incident) {
 }  // namespace
 
 Review review_of(const Incident& incident) {
-    Review review{"Incident review: " + one_line(incident.bad.analysis->suite->function, 60),
+    Review review{"Incident review: " + printable(incident.bad.analysis->suite->function, 60),
                   {summary_slide(incident), changes_slide(incident)},
                   worst_examples(incident.bad, most_examples)};
     if (const Baseline* good = incident.bad.baseline.get()) {

@@ -1,24 +1,23 @@
 // What the charts draw, as plain values.
 #pragma once
 
-#include <QList>
-#include <QPointF>
 #include <optional>
 #include <variant>
 #include <vector>
 
+#include "engine/analysis/statistics/estimates.h"
 #include "engine/report/document/text_layout.h"
-#include "widgets/models/theme.h"
+#include "engine/report/document/tone.h"
 
 namespace isoprobe {
 
 struct Tick {
     double at;
-    QString label;
+    std::string label;
 };
 
 struct Axis {
-    QString title;
+    std::string title;
     std::vector<Tick> ticks;
     Interval range{0, 1};
 };
@@ -28,16 +27,16 @@ struct Dot {
     double at = 0;
     int count = 0;
     Interval span;  ///< of those values
-    QString meaning;
+    std::string meaning;
 };
 
 struct Lane {
-    QString name;
-    QString detail;
-    Colour colour;
-    QString note;  ///< the lane's metric in words, so that nothing rests on colour or length alone
-    Colour note_colour = theme::muted;
-    QString meaning;  ///< in plain sentences
+    std::string name;
+    std::string detail;
+    Tone colour;
+    std::string note;  ///< the lane's metric in words, so that nothing rests on colour or length alone
+    Tone note_colour = tone::muted;
+    std::string meaning;  ///< in plain sentences
     std::optional<int> route;
     std::vector<Dot> dots, baseline_dots;
     Metric bar, baseline;
@@ -47,33 +46,40 @@ struct Lane {
 
 /// A lane for each route, over one shared axis.
 struct LaneData {
-    QString caption;
+    std::string caption;
     Axis axis;
     std::vector<Lane> lanes;
     bool zoomed = false;  ///< the axis leaves out 0, so a point stands for each bar
 };
 
+struct Point {
+    double x = 0;
+    double y = 0;
+
+    bool operator==(const Point&) const = default;
+};
+
 struct Curve {
-    QString name;
-    Colour colour;
-    QList<QPointF> points;
-    int pattern = 0;       ///< of dashes, which tells it from the others without its colour
-    QStringList meanings;  ///< of each point, if they are few enough to mark
+    std::string name;
+    Tone colour;
+    std::vector<Point> points;
+    int pattern = 0;                    ///< of dashes, which tells it from the others without its colour
+    std::vector<std::string> meanings;  ///< of each point, if they are few enough to mark
 };
 
 struct CurveData {
-    QString caption;
+    std::string caption;
     std::vector<Curve> curves;
     Axis across, up;
 };
 
 using ChartData = std::variant<std::monostate, LaneData, CurveData>;
 
-QString caption_of(const ChartData& chart);
+std::string caption_of(const ChartData& chart);
 /// The metrics that it draws.
 Table table_of(const ChartData& chart);
 
 /// From 0 to 100%.
-Axis share_axis(const QString& title);
+Axis share_axis(const std::string& title);
 
 }  // namespace isoprobe

@@ -1,4 +1,4 @@
-#include "widgets/models/reply_text.h"
+#include "engine/report/document/reply_text.h"
 
 #include <algorithm>
 
@@ -30,11 +30,8 @@ void write_reply(StyledText& text, const std::vector<Variant>& variants, std::si
     const bool is_one_of_many = divergence.by_token && variants[index].total > 1;
     text.paragraph().write((is_one_of_many ? "Its first reply diverges from A " : "Diverges from A ") +
                                divergence_sentence(divergence),
-                           {theme::muted});
-    const Table logprobs =
-        fork_table({0, {"in A", "in " + variant_label(index)}, {variants[0], variants[index]}});
-    if (!logprobs.empty())
-        text.paragraph(2).write(trim(format_table(logprobs, 0)), {.colour = theme::muted, .monospace = true});
+                           {tone::muted});
+    text.add_table({fork_table({0, {"in A", "in " + variant_label(index)}, {variants[0], variants[index]}})});
 }
 
 void write_vanished(StyledText& text, const Baseline& baseline, const EvalResult& result, int case_index) {
@@ -45,8 +42,7 @@ void write_vanished(StyledText& text, const Baseline& baseline, const EvalResult
     for (const Variant& variant : earlier->variants) {
         if (std::ranges::count(now, variant.compared, &Variant::compared) > 0) continue;
         if (++listed > 3) return;
-        text.note(
-            {"Only in the baseline: ", counted(variant.total, "reply", "replies"), theme::accent, true});
+        text.note({"Only in the baseline: ", counted(variant.total, "reply", "replies"), tone::accent, true});
         text.paragraph(3).write(start_of(variant.compared, 400), {.monospace = true});
     }
 }
@@ -67,34 +63,34 @@ const std::string& case_input(const Case& each) {
 void write_question(StyledText& text, const Case& each, std::size_t most_bytes) {
     text.write(start_of(case_input(each), most_bytes));
     if (each.expected)
-        text.write("   expected:\u00a0", {theme::muted})
-            .write(start_of(*each.expected, most_bytes), {theme::muted});
+        text.write("   expected:\u00a0", {tone::muted})
+            .write(start_of(*each.expected, most_bytes), {tone::muted});
 }
 
 void write_variant_heading(StyledText& text, const Suite& suite, const EvalResult& result,
                            const Variant& variant, std::size_t index) {
-    text.write(" " + variant_label(index) + " ", {theme::ink, true, theme::variant_colour(index)});
+    text.write(" " + variant_label(index) + " ", {tone::ink, true, tone::of_variant(index)});
     text.write(" " + counted(variant.total, "reply", "replies"),
                {.bold = true, .tip = "How many replies to this case had this output, over all routes."});
     if (variant.scored > 0) {
         const bool mixed = variant.passes > 0 && variant.passes < variant.scored;
         const std::string outcome = variant.passes > 0 ? " ✓\u00a0right" : " ✗\u00a0wrong";
         text.write(mixed ? " " + std::to_string(variant.passes) + " right" : outcome,
-                   {variant.passes == variant.scored ? theme::good : theme::bad});
+                   {variant.passes == variant.scored ? tone::good : tone::bad});
     }
     for (std::size_t column = 0; column < result.routes.size(); ++column) {
         if (variant.counts[column] == 0) continue;
-        text.write("  ").route(suite, result.routes[column].route, {theme::muted});
-        text.write("\u00a0×" + std::to_string(variant.counts[column]), {theme::muted});
+        text.write("  ").route(suite, result.routes[column].route, {tone::muted});
+        text.write("\u00a0×" + std::to_string(variant.counts[column]), {tone::muted});
     }
 }
 
 void write_marked(StyledText& text, const std::string& reply, std::size_t offset, const std::string& piece,
                   std::size_t most_bytes) {
     const std::string_view whole = reply;
-    text.write(end_of(whole.substr(0, offset), most_bytes / 5), {.colour = theme::muted, .monospace = true});
+    text.write(end_of(whole.substr(0, offset), most_bytes / 5), {.colour = tone::muted, .monospace = true});
     text.write(piece.empty() ? "∎" : with_visible_space(start_of(piece, most_bytes)),
-               {theme::ink, true, theme::mark, true});
+               {tone::ink, true, tone::mark, true});
     text.write(start_of(whole.substr(offset + piece.size()), most_bytes), {.monospace = true});
 }
 
@@ -109,11 +105,11 @@ StyledText variants_text(const OpenedRun& run, int eval, int case_index) {
         if (const auto seen =
                 run.baseline ? run.baseline->times_seen(eval, case_index, variants[index]) : std::nullopt)
             text.write(seen == 0 ? "  new" : "  baseline\u00a0×" + std::to_string(*seen),
-                       {theme::accent, seen == 0});
+                       {tone::accent, seen == 0});
         for (const char* link : {"diff", "raw"}) {
             if (is_redacted(variants[index]) || (index == 0 && std::string_view(link) == "diff")) continue;
             text.write("  ").write(link,
-                                   {.colour = theme::accent, .link = QString("%1:%2").arg(link).arg(index)});
+                                   {.colour = tone::accent, .link = link + (":" + std::to_string(index))});
         }
         write_reply(text, variants, index);
     }
@@ -130,7 +126,7 @@ void write_diff(StyledText& text, const Variant& before, const Variant& after, b
     if (is_redacted(before) || is_redacted(after)) {
         text.write(
             before.compared == after.compared ? "The same, and redacted." : "They differ, and are redacted.",
-            {theme::muted});
+            {tone::muted});
         return;
     }
     const std::vector<DiffPiece> pieces = diff_words(before.compared, after.compared);
@@ -145,8 +141,8 @@ void write_diff(StyledText& text, const Variant& before, const Variant& after, b
                 : with_visible_space(start_of(piece.text, most_bytes / 4));
         written += shown.size() + 8;
         text.write(shown, piece.kind == DiffPiece::Kind::Same
-                              ? TextStyle{.colour = theme::muted, .monospace = true}
-                              : TextStyle{.background = is_added ? theme::added : theme::removed,
+                              ? TextStyle{.colour = tone::muted, .monospace = true}
+                              : TextStyle{.background = is_added ? tone::added : tone::removed,
                                           .monospace = true,
                                           .struck = !is_added,
                                           .underlined = is_added});

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/analysis/changes/history.h"
-#include "widgets/models/chart_data.h"
+#include "engine/report/document/chart_data.h"
 
 namespace isoprobe {
 

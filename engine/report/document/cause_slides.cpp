@@ -1,14 +1,14 @@
-#include "widgets/review/cause_slides.h"
+#include "engine/report/document/cause_slides.h"
 
 #include <algorithm>
 #include <map>
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
+#include "engine/report/document/cause_text.h"
 #include "engine/report/document/evidence_wording.h"
+#include "engine/report/document/lane_data.h"
 #include "engine/report/document/wording.h"
-#include "widgets/models/cause_text.h"
-#include "widgets/models/lane_data.h"
 
 namespace isoprobe {
 namespace {
@@ -99,7 +99,7 @@ std::vector<Note> route_faults(const Incident& incident) {
             faults.try_emplace(route.route,
                                Note{bad.suite->routes[route.route].name +
                                         (route.stopped.empty() ? " failed to answer: " : " was stopped: "),
-                                    printable(reason, 400) + ".", theme::bad, true});
+                                    printable(reason, 400) + ".", tone::bad, true});
         }
     }
     std::vector<Note> notes;
@@ -108,13 +108,13 @@ std::vector<Note> route_faults(const Incident& incident) {
     return notes;
 }
 
-Slide slide_of(const Incident& incident, const Finding& finding) {
+ReportSection slide_of(const Incident& incident, const Finding& finding) {
     const Cause& cause = *finding.cause;
     const Eval& eval = finding.run->suite->evals[finding.result->eval];
-    Slide slide{"Cause: " + one_line(name_of(cause.kind) + " on " + join(finding.routes()), 40) +
-                    (incident.bad.analysis->evals.size() > 1 ? ", in " + one_line(eval.name, 20) : ""),
-                one_line(finding.title() + " (" + grade_of(cause) + ")."),
-                cause.shown ? theme::bad : theme::doubt};
+    ReportSection slide{
+        "Cause: " + printable(name_of(cause.kind) + " on " + join(finding.routes()), 40) +
+            (incident.bad.analysis->evals.size() > 1 ? ", in " + printable(eval.name, 20) : ""),
+        printable(finding.title() + " (" + grade_of(cause) + ")."), cause.shown ? tone::bad : tone::doubt};
     if (!cause.detail.arms.empty())
         slide.chart = arm_lanes(cause.detail, place_in_bad_run(incident, finding));
     slide.body.write(cause.evidence);
@@ -123,13 +123,13 @@ Slide slide_of(const Incident& incident, const Finding& finding) {
         slide.body.paragraph(12).write(trace_sentence(eval, *trace));
     if (was_in_the_good_run(incident, finding))
         slide.body.note({"Perhaps not new. ",
-                         "The good run diverged there too, so this may not be what changed.", theme::doubt,
+                         "The good run diverged there too, so this may not be what changed.", tone::doubt,
                          true});
     if (is_of_other_settings(incident, finding))
         slide.body.note({"Under other settings. ",
                          "The diagnosis did not ask as the bad run did, so this may not hold for it.",
-                         theme::doubt, true});
-    slide.body.remark(grade_meaning(cause).toStdString() + " From the " +
+                         tone::doubt, true});
+    slide.body.remark(grade_meaning(cause) + " From the " +
                       (finding.run->design.experiments ? "diagnosis" : "bad run") + " of " +
                       format_time(finding.run->created_us) + ", in " + eval.name + ".");
     return slide;
@@ -166,22 +166,21 @@ std::string cause_summary(const Incident& incident) {
     return parts.empty() ? "none is known." : printable(join(parts, "; "), 500) + ".";
 }
 
-std::vector<Slide> cause_slides(const Incident& incident) {
+std::vector<ReportSection> cause_slides(const Incident& incident) {
     const std::vector<Finding> findings = findings_of(incident);
-    std::vector<Slide> slides;
+    std::vector<ReportSection> slides;
     for (std::size_t index = 0; index < findings.size(); ++index) {
         if (index < most_cause_slides) slides.push_back(slide_of(incident, findings[index]));
         if (index == most_cause_slides)
-            slides.push_back(
-                {"Further findings",
-                 to_qt(counted(std::ssize(findings) - most_cause_slides, "more finding") + ".")});
+            slides.push_back({"Further findings",
+                              counted(std::ssize(findings) - most_cause_slides, "more finding") + "."});
         if (index >= most_cause_slides)
             slides.back().body.note({"• ", with_grade(incident, findings[index])});
     }
     if (const std::vector<Note> faults = route_faults(incident); !faults.empty()) {
         slides.insert(slides.begin(),
                       {"Cause: missing replies", "Replies are missing. That is no fault of the model's.",
-                       theme::bad, StyledText(faults)});
+                       tone::bad, StyledText(faults)});
     }
     if (!slides.empty()) return slides;
     const bool all_judged = std::ranges::all_of(incident.bad.analysis->evals,
@@ -196,10 +195,10 @@ std::vector<Slide> cause_slides(const Incident& incident) {
     return slides;
 }
 
-Slide remedy_slide(const Incident& incident) {
-    Slide slide{"The remedy", "Nothing that was found calls for one."};
+ReportSection remedy_slide(const Incident& incident) {
+    ReportSection slide{"The remedy", "Nothing that was found calls for one."};
     if (!route_faults(incident).empty()) {
-        slide.body.note({"Missing replies", "", theme::ink, true}).paragraph(2);
+        slide.body.note({"Missing replies", "", tone::ink, true}).paragraph(2);
         slide.body.write(
             "Fix what the route's error names, check it with Test route or `isoprobe doctor`, and resume "
             "the run.");
@@ -208,14 +207,14 @@ Slide remedy_slide(const Incident& incident) {
     for (const Finding& finding : findings_of(incident)) {
         if (std::ranges::count(said, finding.title()) > 0) continue;
         said.push_back(finding.title());
-        slide.body.note({with_grade(incident, finding), "", theme::ink, true})
+        slide.body.note({with_grade(incident, finding), "", tone::ink, true})
             .paragraph(2)
             .write(finding.cause->remedy);
     }
     const bool regressed =
         incident.bad.baseline && incident.bad.baseline->comparison().verdict() == Verdict::Fail;
     if (regressed && !changes_between(incident).empty()) {
-        slide.body.note({"Since the good run", "", theme::ink, true}).paragraph(2);
+        slide.body.note({"Since the good run", "", tone::ink, true}).paragraph(2);
         slide.body.write("Undo the listed changes one at a time, and run again after each.");
     }
     if (!slide.body.empty()) {

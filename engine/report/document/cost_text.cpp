@@ -1,4 +1,4 @@
-#include "widgets/models/cost_text.h"
+#include "engine/report/document/cost_text.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "widgets/models/curve_data.h"
+#include "engine/report/document/curve_data.h"
 
 #include <fmt/format.h>
 
@@ -16,11 +16,11 @@ namespace {
 constexpr std::size_t most_runs_drawn = 60;
 
 /// About five round numbers from 0.
-Axis counting_axis(const QString& title, int last) {
+Axis counting_axis(const std::string& title, int last) {
     int step = 1;
     for (int turn = 0; last / step > 5; ++turn) step = turn % 3 == 1 ? step / 2 * 5 : step * 2;
     Axis axis{title, {}, {0, 1.04 * last}};
-    for (int at = 0; at <= last; at += step) axis.ticks.push_back({double(at), QString::number(at)});
+    for (int at = 0; at <= last; at += step) axis.ticks.push_back({double(at), std::to_string(at)});
     return axis;
 }
 
@@ -34,33 +34,32 @@ CurveData survival_curves(const Suite& suite, const EvalResult& result) {
                    share_axis("Pairs still identical")};
     for (const Survival& survival : result.survival) {
         Curve& curve =
-            data.curves.emplace_back(Curve{one_line(survival_name(suite, survival), 30),
-                                           survival.route ? theme::route_colour(*survival.route) : theme::ink,
+            data.curves.emplace_back(Curve{printable(survival_name(suite, survival), 30),
+                                           survival.route ? tone::of_route(*survival.route) : tone::ink,
                                            {},
                                            survival.route.value_or(-1)});
         for (const Survival::Point& point : survival.points)
-            curve.points.append({double(point.position), point.share});
+            curve.points.push_back({double(point.position), point.share});
     }
     return data;
 }
 
 CurveData trace_curve(const KernelTrace& trace) {
-    Curve curve{"relative error", theme::route_colour(trace.route)};
+    Curve curve{"relative error", tone::of_route(trace.route)};
     const auto steps = static_cast<double>(trace.growth.size());
     for (std::size_t step = 0; step < trace.growth.size(); ++step) {
         // Before the first difference the error is 0, which has no place on this scale.
         if (const double error = trace.growth[step].relative; error > 0)
-            curve.points.append({double(step) / (steps - 1) * trace.layers, std::log10(error)});
+            curve.points.push_back({double(step) / (steps - 1) * trace.layers, std::log10(error)});
     }
     if (curve.points.size() < 2) return {};
-    const auto [lowest, highest] = std::ranges::minmax(curve.points, {}, &QPointF::y);
-    CurveData data{
-        "Relative error after each operation, by layer, up to the logits.",
-        {curve},
-        counting_axis("Layer", trace.layers),
-        {"Relative error (log10)", {}, {std::floor(lowest.y()) - 0.1, std::ceil(highest.y()) + 0.1}}};
-    for (auto power = static_cast<int>(std::floor(lowest.y())); power <= data.up.range.high; ++power)
-        data.up.ticks.push_back({double(power), QString("1e%1").arg(power)});
+    const auto [lowest, highest] = std::ranges::minmax(curve.points, {}, &Point::y);
+    CurveData data{"Relative error after each operation, by layer, up to the logits.",
+                   {curve},
+                   counting_axis("Layer", trace.layers),
+                   {"Relative error (log10)", {}, {std::floor(lowest.y) - 0.1, std::ceil(highest.y) + 0.1}}};
+    for (auto power = static_cast<int>(std::floor(lowest.y)); power <= data.up.range.high; ++power)
+        data.up.ticks.push_back({double(power), "1e" + std::to_string(power)});
     return data;
 }
 
@@ -68,36 +67,33 @@ CurveData trend_curves(const History& history, const Suite& suite, int eval) {
     const bool scored = suite.evals[eval].is_scored();
     const std::size_t first = history.entries.size() - std::min(history.entries.size(), most_runs_drawn);
     const std::size_t count = history.entries.size() - first;
-    CurveData data{
-        to_qt(fmt::format("{} in {}, run by run.", scored ? "Pass rate" : "Agreement between repeats",
-                          printable(suite.evals[eval].name, 40))),
-        {},
-        {"Run, by its time (UTC)", {}, {double(first) + 0.6, double(first + count) + 0.4}},
-        share_axis(scored ? "Pass rate" : "Agreement")};
+    CurveData data{fmt::format("{} in {}, run by run.", scored ? "Pass rate" : "Agreement between repeats",
+                               printable(suite.evals[eval].name, 40)),
+                   {},
+                   {"Run, by its time (UTC)", {}, {double(first) + 0.6, double(first + count) + 0.4}},
+                   share_axis(scored ? "Pass rate" : "Agreement")};
     const bool one_day = count > 0 && format_time(history.entries[first].created_us, "%F") ==
                                           format_time(history.entries.back().created_us, "%F");
     for (int route = 0; route < std::ssize(suite.routes); ++route)
-        data.curves.push_back(
-            {one_line(suite.routes[route].name, 30), theme::route_colour(route), {}, route});
+        data.curves.push_back({printable(suite.routes[route].name, 30), tone::of_route(route), {}, route});
     for (std::size_t run = first; run < first + count; ++run) {
         const HistoryEntry& entry = history.entries[run];
         if ((first + count - 1 - run) % (count / 5 + 1) == 0) {
             data.across.ticks.push_back(
                 {double(run + 1),
-                 to_qt(fmt::format("#{} {}", run + 1,
-                                   format_time(entry.created_us, one_day ? "%H:%M" : "%b %d")))});
+                 fmt::format("#{} {}", run + 1, format_time(entry.created_us, one_day ? "%H:%M" : "%b %d"))});
         }
         for (const HistoryEntry::Rate& rate : entry.rates) {
             const auto route = std::ranges::find(suite.routes, rate.route, &Route::name);
             const Metric metric = scored ? rate.pass_rate : rate.agreement;
             if (rate.eval != suite.evals[eval].name || route == suite.routes.end() || !metric) continue;
             Curve& curve = data.curves[route - suite.routes.begin()];
-            curve.points.append({double(run + 1), *metric});
-            curve.meanings.append(curve.name + to_qt(": " + percent(metric) + " in the run of " +
-                                                     format_time(entry.created_us) + "."));
+            curve.points.push_back({double(run + 1), *metric});
+            curve.meanings.push_back(curve.name + ": " + percent(metric) + " in the run of " +
+                                     format_time(entry.created_us) + ".");
         }
     }
-    std::erase_if(data.curves, [](const Curve& curve) { return curve.points.isEmpty(); });
+    std::erase_if(data.curves, [](const Curve& curve) { return curve.points.empty(); });
     return data;
 }
 

@@ -1,13 +1,13 @@
 // Causes and their evidence as styled text.
 #pragma once
 
+#include "engine/report/document/styled_text.h"
 #include "engine/workflows/opened_run.h"
-#include "widgets/models/styled_text.h"
 
 namespace isoprobe {
 
 /// What "shown", "associated" or "unexplained" means, as a sentence.
-QString grade_meaning(const Cause& cause);
+std::string grade_meaning(const Cause& cause);
 
 /// Stopped routes, then the causes, strongest first, then the notes on each route. What concerns `route`
 /// comes first. Its links are "cause:INDEX" and "route:INDEX".

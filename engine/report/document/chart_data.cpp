@@ -1,4 +1,4 @@
-#include "widgets/models/chart_data.h"
+#include "engine/report/document/chart_data.h"
 
 #include <fmt/format.h>
 
@@ -10,9 +10,9 @@ std::string cell_of(Metric metric) {
 }
 
 Table lane_table(const LaneData& data) {
-    Table table{{"name", "mark", data.axis.title.toStdString(), "low", "high", "count"}};
+    Table table{{"name", "mark", data.axis.title, "low", "high", "count"}};
     for (const Lane& lane : data.lanes) {
-        const std::string name = lane.name.toStdString();
+        const std::string name = lane.name;
         const auto add = [&](const char* mark, Metric value, std::optional<Interval> span,
                              const std::string& count) {
             if (value)
@@ -31,17 +31,17 @@ Table lane_table(const LaneData& data) {
 }
 
 Table curve_table(const CurveData& data) {
-    Table table{{"name", data.across.title.toStdString(), data.up.title.toStdString()}};
+    Table table{{"name", data.across.title, data.up.title}};
     for (const Curve& curve : data.curves) {
-        for (const QPointF& point : curve.points)
-            table.push_back({curve.name.toStdString(), cell_of(point.x()), cell_of(point.y())});
+        for (const Point& point : curve.points)
+            table.push_back({curve.name, cell_of(point.x), cell_of(point.y)});
     }
     return table;
 }
 
 }  // namespace
 
-QString caption_of(const ChartData& chart) {
+std::string caption_of(const ChartData& chart) {
     if (const auto* lanes = std::get_if<LaneData>(&chart)) return lanes->caption;
     return chart.index() == 0 ? "" : std::get<CurveData>(chart).caption;
 }
@@ -51,7 +51,7 @@ Table table_of(const ChartData& chart) {
     return chart.index() == 0 ? Table() : curve_table(std::get<CurveData>(chart));
 }
 
-Axis share_axis(const QString& title) {
+Axis share_axis(const std::string& title) {
     return {title, {{0, "0%"}, {0.25, "25%"}, {0.5, "50%"}, {0.75, "75%"}, {1, "100%"}}, {-0.05, 1.06}};
 }
 
