@@ -41,6 +41,7 @@ void write_run(const std::string& path, int routes, int cases) {
                                   .reply = reply,
                                   .score = flips ? 0 : 1});
     }
+    tables.insert(Event{Event::Kind::RunFinished});
     tables.commit();
     tables.fold_log();
 }
