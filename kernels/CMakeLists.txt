@@ -14,6 +14,7 @@ add_library(isoprobe_kernels STATIC
   check/timing.cpp
   check/trace.cpp
   check/workload.cpp
+  cpu/encoder.cpp
   cpu/instruction_set.cpp
   cpu/invariant_backend.cpp
   cpu/openblas.cpp

@@ -29,7 +29,9 @@ void add_merge_command(CommandTable& table) {
                                       [&flags] { return merge_command(flags); });
     command.list("RUN", flags.paths, "Every shard, or every session, in any order").required();
     command.text("--out", flags.run_path, "The run file to write").takes("RUN").required();
-    command.text("--baseline", flags.baseline_path, "Also fail on a regression from this run").takes("RUN");
+    command
+        .text("--baseline", flags.baseline_path, "Also fail on a regression from this run or baseline file")
+        .takes("RUN|FILE");
     command
         .text("--suite", flags.signing.suite_path,
               "The shards' suite, whose guard is told (default: isoprobe.yml, if it is theirs)")

@@ -22,7 +22,7 @@ void add_format_flag(const Command& command, std::string& format) {
         .excludes("--json");
 }
 
-Analysis print_report(const std::string& run_path, const std::string& format) {
+void print_report(const Analysis& analysis, const std::string& format) {
     static const std::map<std::string, std::string (*)(const Analysis&)> renderers{
         {"text", text_report},
         {"json", json_report},
@@ -31,8 +31,12 @@ Analysis print_report(const std::string& run_path, const std::string& format) {
         {"junit", junit_report},
         {"variance", variance_report},
         {"calibration", calibration_report}};
-    Analysis analysis = analyse(RunReader(run_path, RedactedCopy::Accepted).run());
     print(renderers.at(format)(analysis));
+}
+
+Analysis print_report(const std::string& run_path, const std::string& format) {
+    Analysis analysis = analyse(RunReader(run_path, RedactedCopy::Accepted).run());
+    print_report(analysis, format);
     return analysis;
 }
 

@@ -11,6 +11,7 @@ namespace isoprobe::cli {
 void print(const std::string& text);
 /// --format, for `print_report`. The command must have --json already.
 void add_format_flag(const Command& command, std::string& format);
+void print_report(const Analysis& analysis, const std::string& format);
 Analysis print_report(const std::string& run_path, const std::string& format);
 int exit_code(Verdict verdict);
 

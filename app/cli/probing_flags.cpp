@@ -43,8 +43,10 @@ void settle_hosts(const std::vector<const Route*>& routes, ProbeOptions& options
 }
 
 void add_gate_flags(const Command& command, std::optional<double>& pass_rate,
-                    std::optional<double>& threshold) {
+                    std::optional<double>& agreement, std::optional<double>& threshold) {
     command.number("--pass-rate", pass_rate, 0, 1, "The gate for every route").takes("0..1");
+    command.number("--agreement", agreement, 0, 1, "The same for agreement with each case's usual reply")
+        .takes("0..1");
     command.number("--threshold", threshold, 0, 1, "The score at which a reply passes").takes("0..1");
 }
 

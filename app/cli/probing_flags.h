@@ -20,7 +20,7 @@ void settle_hosts(const std::vector<const Route*>& routes, ProbeOptions& options
 
 /// --pass-rate and --threshold.
 void add_gate_flags(const Command& command, std::optional<double>& pass_rate,
-                    std::optional<double>& threshold);
+                    std::optional<double>& agreement, std::optional<double>& threshold);
 
 /// The first SIGINT or SIGTERM sets the result; a second has its usual effect.
 const std::atomic<bool>& stop_cleanly_on_signals();

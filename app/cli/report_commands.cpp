@@ -5,6 +5,7 @@
 
 #include "app/cli/command_table.h"
 #include "app/cli/output.h"
+#include "app/cli/progress_bar.h"
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
@@ -15,7 +16,9 @@
 #include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
 #include "engine/suite/setting.h"
+#include "engine/workflows/calibrate.h"
 #include "engine/workflows/evaluate.h"
+#include "engine/workflows/judge_meanings.h"
 
 namespace isoprobe::cli {
 namespace {
@@ -46,20 +49,23 @@ int report_command(const ReportFlags& options) {
 }
 
 int calibrate_command(const ReportFlags& options) {
-    const Analysis analysis =
-        print_report(options.run_path, options.format == "json" ? "json" : "calibration");
-    if (std::ranges::none_of(analysis.suite->evals, &Eval::is_scored)) {
+    Run run = RunReader(options.run_path, RedactedCopy::Accepted).take();
+    if (ProgressBar bar; !options.suite_path.empty())
+        run = compared_as_in(options.suite_path, std::move(run), std::atomic(false),
+                             std::bind_front(&ProgressBar::show, &bar));
+    if (!run.design.is_representative() || !run.design.is_whole())
         throw InputError({options.run_path},
-                         "no eval has right answers, so there is no pass rate to calibrate",
-                         "Add `expected: COLUMN`, and use `isoprobe score RUN SUITE`");
-    }
+                         "this is a diagnosis or a shard, which asked only a part of the cases",
+                         "Name a run of `isoprobe eval`, or of `isoprobe merge`");
+    const Analysis analysis = analyse(run);
+    print_report(analysis, options.format == "json" ? "json" : "calibration");
     std::vector<BudgetEdit> budgets;
     for (const EvalResult& result : analysis.evals) {
-        if (result.calibration.gate) budgets.push_back(recommended_budget(*analysis.suite, result));
+        if (result.calibration.has_budget) budgets.push_back(recommended_budget(*analysis.suite, result));
     }
     if (budgets.empty()) return ExitInconclusive;
     if (options.suite_path.empty()) return ExitDone;
-    for (const std::string& change : write_budgets(options.suite_path, *analysis.suite, budgets))
+    for (const std::string& change : write_contract(options.suite_path, run, budgets))
         std::cerr << change << '\n';
     if (analysis.verdict() == Verdict::Fail)
         std::cerr
@@ -69,8 +75,11 @@ int calibrate_command(const ReportFlags& options) {
 }
 
 int compare_command(const ReportFlags& options) {
-    const Comparison comparison = compare(RunReader(options.baseline_path, RedactedCopy::Accepted).run(),
-                                          RunReader(options.run_path, RedactedCopy::Accepted).run());
+    Run before = RunReader(options.baseline_path, RedactedCopy::Accepted).take(),
+        after = RunReader(options.run_path, RedactedCopy::Accepted).take();
+    if (ProgressBar bar; !before.redacted && !after.redacted)
+        judge_for_comparison(before, after, std::atomic(false), std::bind_front(&ProgressBar::show, &bar));
+    const Comparison comparison = compare(before, after);
     if (std::ranges::none_of(comparison.evals, [](const EvalComparison& eval) {
             return eval.shared_cases > 0 && !eval.routes.empty();
         })) {
@@ -124,7 +133,9 @@ void add_report_commands(CommandTable& table) {
     const Command calibrate =
         add("calibrate", "Recommend a budget, and say what it would catch", calibrate_command);
     calibrate.text("RUN", flags.run_path, "A .isoprobe file").required();
-    calibrate.text("--write", flags.suite_path, "Put the budget in this suite, keeping its comments")
+    calibrate
+        .text("--write", flags.suite_path,
+              "Put the budget in this suite, keeping its comments, and write its baseline file")
         .takes("SUITE");
 
     const Command comparing = add(

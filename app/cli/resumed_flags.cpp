@@ -17,6 +17,7 @@ std::map<std::string, std::string> kept_flags(const SuiteOverrides& overrides) {
     keep("--dataset", overrides.dataset);
     keep("--rollouts", overrides.rollouts);
     keep("--pass-rate", overrides.pass_rate);
+    keep("--agreement", overrides.agreement);
     keep("--threshold", overrides.threshold);
     keep("--limit", overrides.limit);
     return flags;
@@ -33,6 +34,7 @@ void recall_flags(const std::string& run_path, SuiteOverrides& overrides) {
         overrides.dataset = earlier.meta("--dataset");
     recall("--rollouts", overrides.rollouts, 1, most_rollouts);
     recall("--pass-rate", overrides.pass_rate, 0, 1);
+    recall("--agreement", overrides.agreement, 0, 1);
     recall("--threshold", overrides.threshold, 0, 1);
     recall("--limit", overrides.limit, 1, 1 << 30);
     overrides.seed = earlier.seed();

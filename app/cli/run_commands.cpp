@@ -100,6 +100,11 @@ int eval_command(RunFlags& flags) {
         throw InputError("a shard cannot be set against a baseline. Pass --baseline to `isoprobe merge`.");
     const Suite suite = load_suite(probing.suite_path, flags.overrides);
     if (!probing.include_fallbacks && !probing.resume) warn_of_unasked_fallbacks(suite);
+    for (const Eval& eval : suite.evals) {
+        if (!eval.baseline_file.empty() && eval.baseline.empty() && probing.baseline_path.empty())
+            std::cerr << "warning: there is no baseline file " << in_quotes(eval.baseline_file, 200)
+                      << ", so this run cannot pass. It can be calibrated\n";
+    }
     if (!flags.dry_run) return eval_exit_code(probe_and_report(flags, suite));
     probing.send_canaries = sends_canaries(suite);
     const Estimate planned = estimate(suite, probing);
@@ -134,11 +139,13 @@ void add_run_commands(CommandTable& table) {
     eval.text("--dataset", flags.overrides.dataset,
               "Run only the eval with this dataset; a lone eval takes it instead of its own")
         .takes("FILE");
-    eval.whole("--limit", flags.overrides.limit, 1, 1 << 30, "Take this many cases, drawn by --seed");
+    eval.whole("--limit", flags.overrides.limit, 1, 1 << 30,
+               "Take this many cases, chosen by their content and --seed");
     eval.seed("--seed", flags.overrides.seed, "Of --limit and the order of requests; it is not sent");
     eval.flag("--eval-fallbacks", flags.probing.include_fallbacks, "Probe and gate the fallback routes too");
-    eval.text("--baseline", flags.probing.baseline_path, "Also fail on a regression from this run")
-        .takes("RUN");
+    eval.text("--baseline", flags.probing.baseline_path,
+              "Also fail on a regression from this run or baseline file")
+        .takes("RUN|FILE");
     eval.text("--key", flags.probing.signing_key,
               "Sign the receipts with this Ed25519 key, not the user's own")
         .takes("KEY.pem");
@@ -150,7 +157,7 @@ void add_run_commands(CommandTable& table) {
         .takes("I/N");
     eval.flag("--dry-run", flags.dry_run, "Show the requests, tokens and cost, and send nothing");
     add_probing_flags(eval, flags.probing);
-    add_gate_flags(eval, flags.overrides.pass_rate, flags.overrides.threshold);
+    add_gate_flags(eval, flags.overrides.pass_rate, flags.overrides.agreement, flags.overrides.threshold);
     add_format_flag(eval, flags.format);
 
     add_run_flags(table.add("demo", "Run the local lab: real servers of one small model that do not agree",

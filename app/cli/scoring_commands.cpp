@@ -11,6 +11,7 @@
 #include "engine/scoring/scorer.h"
 #include "engine/store/run_reader.h"
 #include "engine/suite/suite_file.h"
+#include "engine/workflows/judge_meanings.h"
 #include "engine/workflows/rescore.h"
 #include "engine/workflows/signed_probe.h"
 
@@ -22,7 +23,7 @@ struct ScoringFlags {
     std::string format = "text";
     std::vector<std::string> paths, map, where;
     std::optional<std::string> scorer, extract, extract_expected, level;
-    std::optional<double> pass_rate, threshold;
+    std::optional<double> pass_rate, agreement, threshold;
     ProbeOptions probing;
 };
 
@@ -54,6 +55,8 @@ void apply_scoring_flags(const ScoringFlags& flags, Eval& eval) {
         }
     }
     if (flags.level) eval.level = level_named(*flags.level).value();
+    if (eval.level != Level::ParsedJson) eval.fields.clear();
+    if (flags.agreement) eval.agreement_gates = {{"default", *flags.agreement}};
     eval.threshold = flags.threshold.value_or(eval.threshold);
     if (flags.pass_rate) eval.pass_rates = {{"default", *flags.pass_rate}};
 }
@@ -88,11 +91,21 @@ int import_command(const ScoringFlags& flags) {
     }
     for (const std::string& text : flags.where) importing.filters.push_back(split_pair("--where", text));
     apply_scoring_flags(flags, importing.eval);
-    import_run(importing, flags.run_path);
+    const Suite compared{.evals = {importing.eval}};
+    const ProbeOptions judging{.run_path = flags.run_path};
+    {
+        ProgressBar bar;
+        const ProgressReport report = std::bind_front(&ProgressBar::show, &bar);
+        prepare_local_judges(compared, judging, std::atomic(false), report);
+        import_run(importing, flags.run_path);
+        if (importing.eval.uses_meaning())
+            judge_stored_meanings(compared, Judges::OfTheSuite, judging, stop_cleanly_on_signals(), report);
+    }
     return exit_code(print_report(flags.run_path, flags.format).verdict());
 }
 
 int score_command(const ScoringFlags& flags) {
+    constexpr int most_cases = 1 << 30;  // the run may have asked cases beyond the suite's `limit`
     Suite suite = *RunReader(flags.run_path).run().suite;
     ProbeOptions scoring{.run_path = flags.run_path,
                          .suite_folder = std::filesystem::path(flags.suite_path).parent_path(),
@@ -100,7 +113,7 @@ int score_command(const ScoringFlags& flags) {
                          .allowed_hosts = flags.probing.allowed_hosts,
                          .signing_key = flags.probing.signing_key};
     if (!flags.suite_path.empty())
-        suite = adopt_scoring(suite, load_suite(flags.suite_path), flags.suite_path);
+        suite = adopt_scoring(suite, load_suite(flags.suite_path, {.limit = most_cases}), flags.suite_path);
     for (Eval& eval : suite.evals) {
         apply_scoring_flags(flags, eval);
         require_scorable(eval, flags.run_path);
@@ -110,6 +123,12 @@ int score_command(const ScoringFlags& flags) {
             throw InputError({flags.run_path}, "it is scored by a " + eval.scorer.type,
                              "Name the suite to run that again, or pass another --scorer");
         }
+        if (eval.uses_meaning() && eval.meaning != MeaningJudge() && flags.suite_path.empty())
+            throw InputError({flags.run_path}, "it has a judge of meaning of its own",
+                             "Name the suite to run that again");
+        if (eval.groups_replies() && suite.determinism.required)
+            throw InputError({flags.run_path}, "it requires determinism, and that takes equal outputs",
+                             "Keep its level");
     }
     settle_hosts(judges_of(suite), scoring);
     require_scorers_can_run(suite, scoring);
@@ -127,8 +146,9 @@ void add_scoring_flags(const Command& command, ScoringFlags& flags) {
     command.text("--scorer", flags.scorer, "Such as equals, icontains or number").takes("TYPE");
     command.text("--extract", flags.extract, "A regular expression or JSON Pointer that finds the answer")
         .takes("RULE");
-    command.text("--level", flags.level, "What \"the same\" means").one_of({"bytes", "json", "answer"});
-    add_gate_flags(command, flags.pass_rate, flags.threshold);
+    command.text("--level", flags.level, "What \"the same\" means")
+        .one_of({"bytes", "json", "answer", "meaning"});
+    add_gate_flags(command, flags.pass_rate, flags.agreement, flags.threshold);
     command.json(flags.format);
     add_format_flag(command, flags.format);
 }

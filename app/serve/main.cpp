@@ -1,5 +1,6 @@
 #include "app/command_line.h"
 #include "app/serve/checks.h"
+#include "app/serve/meaning_command.h"
 #include "app/serve/replay_command.h"
 #include "app/serve/status.h"
 #include "app/serve/trace_command.h"
@@ -107,6 +108,12 @@ int run(int argc, char** argv) {
     TraceFlags tracing;
     add_model_options(*trace, model);
     add_trace_options(*trace, tracing);
+    CLI::App* meaning =
+        app.add_subcommand("meaning", "Say which pairs of texts on stdin contradict each other");
+    bool with_logits = false;
+    meaning->add_option("--model", model.model, "Another RoBERTa entailment model")->type_name("ID|DIR");
+    meaning->add_option("--threads", model.backend.threads, "CPU threads")->check(CLI::Range(1, 1024));
+    meaning->add_flag("--logits", with_logits, "Also print the model's logits for the whole texts");
     CLI::App* devices =
         app.add_subcommand("devices", "Say which device each kind of kernels would take, and why");
     for (CLI::App* command : {devices, selftest, replay, bench, trace})
@@ -115,6 +122,7 @@ int run(int argc, char** argv) {
     return run_program(app, argc, argv, [&] {
         if (supervised) exit_with_parent();
         if (*trace) return trace_command(model, tracing, json);
+        if (*meaning) return meaning_command(model, with_logits);
         if (*devices) return devices_command(json);
         if (*selftest) return selftest_command(vectors, model.backend.arithmetic, json);
         if (*replay) return replay_command(model, json);

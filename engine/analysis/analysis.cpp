@@ -4,9 +4,11 @@
 #include <set>
 
 #include "engine/analysis/causes/causes.h"
+#include "engine/analysis/gate/agreement_rate.h"
 #include "engine/analysis/gate/calibration.h"
 #include "engine/analysis/gate/gate.h"
-#include "engine/analysis/gate/pass_rate.h"
+#include "engine/analysis/gate/proposal.h"
+#include "engine/analysis/gate/rate.h"
 #include "engine/analysis/gate/usable_replies.h"
 #include "engine/analysis/redacted.h"
 #include "engine/analysis/statistics/rollout_rates.h"
@@ -64,6 +66,8 @@ RouteResult count_replies(const Replies& replies, int route) {
             count_outcome(replies, outcome, replies.forms(route, index, Level::Answer)[rollout], result);
             if (outcome.status == Status::Error && outcome.attempts > 0) ++errors[outcome.error];
             if (!outcome.ok()) continue;
+            result.unjudged +=
+                int{outcome.has_output() && replies.forms(route, index)[rollout] == Replies::missing};
             ++served[outcome.served];
             ++attributes[outcome.attributes];
             ++finish_reasons[outcome.finish_reason];
@@ -129,8 +133,13 @@ EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
     collect_variants(replies, result);
     group_routes(replies, result);
     compare_routes(replies, depth, result);
-    if (run.design.is_representative()) apply_gate(replies, result);
-    if (replies.eval().is_scored()) calibrate(replies, result);
+    const UsualReplies usual(replies);
+    measure_agreement_rates(usual, result);
+    if (run.design.is_representative()) {
+        apply_gate(replies, result);
+        result.proposal = propose_settings(usual, result);
+    }
+    calibrate(replies, result);
     result.traffic_weighted_rate = traffic_weighted_rate(replies.suite(), result);
     result.judge = judge_variance(run.judge_verdicts[eval]);
     result.disagreement = divide_disagreement(result);
@@ -161,6 +170,12 @@ Analysis analyse(const Run& run, Depth depth) {
 
 std::size_t EvalResult::column_of(int route) const {
     return std::ranges::find(routes, route, &RouteResult::route) - routes.begin();
+}
+
+void Proposal::apply_to(Eval& eval) const {
+    eval.level = level.value_or(eval.level);
+    eval.fields.insert(eval.fields.end(), fields.begin(), fields.end());
+    std::ranges::sort(eval.fields, {}, &FieldRule::path);
 }
 
 std::vector<Check> Analysis::checks() const {

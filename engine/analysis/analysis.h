@@ -17,17 +17,58 @@ namespace isoprobe {
 
 template <class T>
 struct ByLevel {
-    std::array<T, std::size(all_levels)> values{};
+    std::array<T, std::size(exact_levels) + 1> values{};
     T& operator[](Level level) { return values[static_cast<std::size_t>(level)]; }
     const T& operator[](Level level) const { return values[static_cast<std::size_t>(level)]; }
 };
 
-struct PassRate {
+/// The share of a route's replies that pass, or that agree.
+struct Rate {
     Metric mean, p10, p5, worst;
     std::vector<double> per_rollout;
     std::optional<Interval> rerun;      ///< 95%, for running this dataset again
     std::optional<Interval> new_cases;  ///< 95%, for new cases like these
     bool unsteady = false;              ///< rollouts moved together, so `rerun` may be too narrow
+    int hits = 0;
+    int replies = 0;  ///< of which it is known whether they hit
+    int cases = 0;    ///< with such a reply
+    std::optional<Budget> budget;
+    Metric gate;
+};
+
+struct FieldResult {
+    std::string path;
+    Metric agreement, baseline;
+};
+
+/// The cases with one label, or with one value of the `group` column, on one route.
+struct Slice {
+    std::string name;
+    int cases = 0;
+    int replies = 0;
+    int hits = 0;  ///< by the eval's main rate
+    Metric baseline;
+    std::vector<std::pair<std::string, int>> became;  ///< the commonest answers that missed
+
+    Metric rate() const { return replies == 0 ? Metric() : double(hits) / replies; }
+};
+
+struct ChangedCase {
+    int index = 0;
+    std::string aspect;
+    std::string before, after;  ///< the usual value then, and the commonest other one now
+    std::optional<TwoTexts> conflict;
+    int old_hits = 0, old_replies = 0, hits = 0, replies = 0;
+
+    double fall() const { return double(old_hits) / old_replies - double(hits) / replies; }
+};
+
+/// A route against the usual replies, or the passes, that the baseline has for it.
+struct BaselineResult {
+    CheckResult result = CheckResult::NotMade;
+    std::string sentence;            ///< without a full stop. It quotes no reply
+    Rate before, after;              ///< on the cases that both have
+    std::vector<ChangedCase> cases;  ///< the largest fall first
 };
 
 enum class Stability { Stable, Varying, Unknown };
@@ -60,7 +101,7 @@ struct RouteResult {
     int ok = 0;
     int unscored = 0;  ///< `ok` replies that the scorer failed on: neither passes nor failures
     int passes = 0;
-    int scored_cases = 0;
+    int unjudged = 0;  ///< replies whose meaning was not judged: they neither agree nor disagree
     int errors = 0;
     int cached = 0;
     int replayed = 0;  ///< those of `cached` that no header marked, but that repeat an earlier reply's id
@@ -77,11 +118,14 @@ struct RouteResult {
     std::string stopped;
     std::vector<std::string> notes;  ///< of what could not be sent as the suite has it
 
-    PassRate pass_rate;
+    Rate pass_rate;
     std::vector<double> pass_hat;
-    std::optional<Budget> budget;
-    Metric gate;
-    Verdict verdict = Verdict::None;  ///< on everything but determinism
+    Rate agreement;      ///< with the baseline's usual replies, where it has them
+    Rate own_agreement;  ///< with this run's own, which a calibration would make the baseline
+    std::optional<BaselineResult> against_baseline;
+    std::vector<FieldResult> fields;    ///< the largest fall first, then the least steady
+    std::vector<Slice> labels, groups;  ///< the same
+    Verdict verdict = Verdict::None;    ///< on everything but determinism
 
     ByLevel<Metric> identical, pairwise_agreement;
     Stability stability = Stability::Unknown;
@@ -93,6 +137,10 @@ struct RouteResult {
     std::optional<LogprobEvidence> logprobs;
     std::vector<AttributeSplit> splits;
 
+    const Rate& rate(RateKind kind) const { return kind == RateKind::PassRate ? pass_rate : agreement; }
+    const Rate& rate_to_calibrate(RateKind kind) const {
+        return kind == RateKind::PassRate ? pass_rate : own_agreement;
+    }
     int missing() const { return planned - ok; }
     int undecided() const { return missing() + unscored; }
     bool lacks_too_many() const { return is_over_missing_limit(undecided(), planned); }
@@ -105,6 +153,8 @@ struct CaseOnRoute {
     int passes = 0;
     int variants = 0;
     Metric logprob_spread;
+    int disagreeing = 0;
+    std::vector<int> variant_by_rollout;  ///< only where replies are grouped; -1 for none
 };
 
 struct CaseResult {
@@ -124,7 +174,7 @@ struct RoutePair {
 
 struct NoisyCase {
     int index = 0;
-    double pass_rate = 0;
+    double rate = 0;
     double share = 0;  ///< of the variance between rollouts
 };
 
@@ -136,10 +186,23 @@ struct RouteCalibration {
 };
 
 struct Calibration {
+    RateKind kind = RateKind::PassRate;
     Metric gate;  ///< for every route but the fallbacks
     std::map<int, double> fallback_gates;
     std::vector<RouteCalibration> routes;
     std::vector<std::string> warnings;
+    /// There is a gate, or a steady field for a baseline to hold.
+    bool has_budget = false;
+    Metric false_alarm;  ///< at most, for the gates of all main routes and the baseline together
+};
+
+/// Settings under which harmless differences would no longer count.
+struct Proposal {
+    std::optional<Level> level;
+    std::vector<FieldRule> fields;
+
+    bool empty() const { return !level && fields.empty(); }
+    void apply_to(Eval& eval) const;
 };
 
 /// How well a judge model agrees with itself on one output.
@@ -174,7 +237,9 @@ struct EvalResult {
     std::vector<Cause> causes;       ///< strongest first
     std::vector<Experiment> experiments;
     std::vector<KernelTrace> traces;
-    Calibration calibration;
+    Calibration calibration;  ///< of the main rate
+    Calibration agreement_calibration;
+    Proposal proposal;
     Metric traffic_weighted_rate;
     std::optional<JudgeVariance> judge;
 

@@ -21,6 +21,8 @@ struct Variant {
     int total = 0;
     int scored = 0;
     int passes = 0;
+    std::optional<std::array<std::string, 2>>
+        conflict;  ///< a sentence of the commonest variant, and one of this
 };
 
 /// Two replies to one case that a finding sets against each other.

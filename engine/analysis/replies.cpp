@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "engine/analysis/changes/run_pair.h"
 #include "engine/base/error.h"
 #include "engine/providers/thinking.h"
 
@@ -39,7 +40,8 @@ public:
         ByLevel<Replies::Form> forms = run_.redacted
                                            ? kept_forms(outcome)
                                            : rules_(run_.texts[outcome.text], run_.texts[outcome.tool_calls]);
-        for (const Level level : all_levels) entry->second[level] = number(std::move(forms[level]));
+        for (const Level level : exact_levels) entry->second[level] = number(std::move(forms[level]));
+        entry->second[Level::Meaning] = entry->second[run_.suite->evals[eval_].exact_level()];
         return entry->second;
     }
 
@@ -86,14 +88,15 @@ ByLevel<Replies::Form> ReplyForms::operator()(const std::string& output,
              answer ? with_tool_calls(*answer, has_rule_ ? "" : parsed_calls, true) : bytes}};
 }
 
-Replies::Replies(const Run& run, int eval) : run_(run), eval_(eval) {
+Replies::Replies(const Run& run, int eval)
+    : run_(run), eval_(eval), comparer_(run.suite->evals[eval], run.meanings) {
     FormTable table(run, eval, forms_);
     const ByLevel<int> absent{{missing, missing, missing}};
     for (const Grid& grid : run.grids[eval]) {
         ByLevel<std::vector<int>>& cells = cells_.emplace_back();
         for (const Outcome& outcome : grid.cells) {
             const ByLevel<int>& numbers = outcome.has_output() ? table.of(outcome) : absent;
-            for (const Level level : all_levels) cells[level].push_back(numbers[level]);
+            for (const Level level : exact_levels) cells[level].push_back(numbers[level]);
         }
     }
     for (const Trials& trials : run.trials[eval]) {
@@ -104,21 +107,90 @@ Replies::Replies(const Run& run, int eval) : run_(run), eval_(eval) {
         }
     }
     by_reply_ = table.take_numbers();
+    match_baseline();
+    if (!this->eval().groups_replies()) return;
+    for (ByLevel<std::vector<int>>& cells : cells_) cells[Level::Meaning] = cells[this->eval().exact_level()];
+    for (int index = 0; index < cases(); ++index) run.redacted ? take_kept_groups(index) : group_case(index);
+}
+
+void Replies::match_baseline() {
+    if (eval().baseline.empty()) return;
+    baseline_ = decode_baseline(eval().baseline, run_.path);
+    baseline_compares_alike_ = baseline_->comparison == comparison_digest(eval());
+    const auto by_hashes = [](const BaselineCase& each) {
+        return Case{each.name,
+                    each.prompt.empty() ? std::vector<Message>() : std::vector<Message>{{"", each.prompt}},
+                    {},
+                    each.row};
+    };
+    Eval before, after;
+    for (const BaselineCase& each : baseline_->cases) before.cases.push_back(by_hashes(each));
+    for (const Case& each : eval().cases)
+        after.cases.emplace_back(by_hashes(identify(each))).name = each.name;
+    baseline_cases_.resize(cases());
+    for (const Match match : match_cases(before, after))
+        baseline_cases_[match.after] = &baseline_->cases[match.before];
+}
+
+void Replies::group_case(int case_index) {
+    const BaselineCase* earlier = baseline_compares_alike_ ? baseline_case(case_index) : nullptr;
+    // The baseline's usual reply leads, so that it stays the usual one for as long as replies agree with it.
+    if (earlier != nullptr && !earlier->usual.empty()) forms_.push_back({earlier->usual});
+    std::map<const std::string*, int> numbers;
+    std::vector<const std::string*> texts;
+    for (int route = 0; route < std::ssize(cells_); ++route) {
+        for (const int form : forms(route, case_index)) {
+            if (form != missing) numbers[texts.emplace_back(&form_text(form))] = form;
+        }
+    }
+    texts = in_leading_order(std::move(texts));
+    if (earlier != nullptr && !earlier->usual.empty())
+        numbers[*texts.insert(texts.begin(), &forms_.back().text)] = static_cast<int>(forms_.size()) - 1;
+    const std::vector<int> leaders = comparer_.group(aspect::reply, texts);
+    std::map<int, int> groups{{missing, missing}};
+    for (std::size_t index = 0; index < texts.size(); ++index)
+        groups[numbers[texts[index]]] = leaders[index] < 0 ? missing : numbers[texts[leaders[index]]];
+    for (ByLevel<std::vector<int>>& cells : cells_) {
+        for (int& form :
+             std::span(cells[Level::Meaning]).subspan(std::size_t(case_index) * rollouts(), rollouts()))
+            form = groups[form];
+    }
+}
+
+void Replies::take_kept_groups(int case_index) {
+    std::map<int, int> leaders{{missing, missing}};
+    for (int route = 0; route < std::ssize(cells_); ++route) {
+        const auto kept = run_.kept_agreement.find({eval_, route});
+        for (int rollout = 0;
+             rollout < rollouts() && kept != run_.kept_agreement.end() && !kept->second.groups.empty();
+             ++rollout) {
+            const std::size_t cell = run_.grids[eval_][route].index(case_index, rollout);
+            int& form = cells_[route][Level::Meaning][cell];
+            if (form != missing) form = leaders.try_emplace(kept->second.groups[cell], form).first->second;
+        }
+    }
 }
 
 int Replies::form_of(const Outcome& outcome, Level level) const {
+    for (std::size_t route = 0; level == Level::Meaning && route < cells_.size(); ++route) {
+        // A group is of one case, so the reply is known by its place.
+        const std::vector<Outcome>& grid = run_.grids[eval_][route].cells;
+        if (!std::less()(&outcome, grid.data()) && std::less()(&outcome, grid.data() + grid.size()))
+            return cells_[route][level][&outcome - grid.data()];
+    }
     return outcome.has_output() ? by_reply_.at(reply_key(outcome))[level] : missing;
 }
 
 Variant Replies::variant_of(const Outcome& outcome, Level level) const {
-    return {form_text(form_of(outcome, level)), form_text(form_of(outcome, Level::Bytes)),
-            run_.logprobs[outcome.logprobs]};
+    const int form = form_of(outcome, level);
+    return {form_text(form == missing ? form_of(outcome, eval().exact_level()) : form),
+            form_text(form_of(outcome, Level::Bytes)), run_.logprobs[outcome.logprobs]};
 }
 
 Variant Replies::variant_on(int route, int case_index, int form) const {
     const std::span<const int> numbers = forms(route, case_index);
     return variant_of(outcomes(route, case_index)[std::ranges::find(numbers, form) - numbers.begin()],
-                      eval().level);
+                      eval().compared_level());
 }
 
 std::span<const Outcome> Replies::outcomes(int route, int case_index) const {
@@ -128,6 +200,21 @@ std::span<const Outcome> Replies::outcomes(int route, int case_index) const {
 std::span<const int> Replies::forms(int route, int case_index, Level level) const {
     const Grid& grid = run_.grids[eval_][route];
     return std::span(cells_[route][level]).subspan(grid.index(case_index, 0), grid.rollouts);
+}
+
+std::vector<const std::string*> in_leading_order(std::vector<const std::string*> texts) {
+    if (texts.empty()) return texts;
+    std::map<const std::string*, int> counts;
+    for (const std::string* text : texts) ++counts[text];
+    const auto middle = texts.begin() + std::ssize(texts) / 2;
+    std::ranges::nth_element(texts, middle, {}, [](const std::string* text) { return text->size(); });
+    const auto ordinary = std::ssize(**middle);
+    texts.clear();
+    for (const auto& [text, count] : counts) texts.push_back(text);
+    std::ranges::sort(texts, {}, [&](const std::string* text) {
+        return std::tuple(-counts[text], std::abs(std::ssize(*text) - ordinary), std::string_view(*text));
+    });
+    return texts;
 }
 
 std::vector<Tally> tally(std::span<const int> forms) {

@@ -7,6 +7,7 @@
 
 #include "engine/analysis/analysis.h"
 #include "engine/scoring/answer.h"
+#include "engine/scoring/eval_baseline.h"
 
 namespace isoprobe {
 
@@ -16,6 +17,7 @@ public:
     static constexpr int missing = -1;
 
     Replies(const Run& run, int eval);
+    Replies(const Replies&) = delete;
 
     const Run& run() const { return run_; }
     int eval_index() const { return eval_; }
@@ -28,7 +30,7 @@ public:
     std::span<const Outcome> outcomes(int route, int case_index) const;
     std::span<const int> forms(int route, int case_index, Level level) const;
     std::span<const int> forms(int route, int case_index) const {
-        return forms(route, case_index, eval().level);
+        return forms(route, case_index, eval().compared_level());
     }
 
     /// Of any reply to this eval, also an experiment's.
@@ -37,6 +39,16 @@ public:
     Variant variant_of(const Outcome& outcome, Level level) const;
     /// The route's first reply to the case that has this form at the eval's level.
     Variant variant_on(int route, int case_index, int form) const;
+
+    const ReplyComparer& comparer() const { return comparer_; }
+    /// Null if the eval has none.
+    const EvalBaseline* baseline() const { return baseline_ ? &*baseline_ : nullptr; }
+    /// Null if the baseline lacks it.
+    const BaselineCase* baseline_case(int case_index) const {
+        return baseline_ ? baseline_cases_[case_index] : nullptr;
+    }
+    /// Its usual replies were found as this eval would find them.
+    bool baseline_compares_alike() const { return baseline_compares_alike_; }
 
     const std::string& form_text(int form) const { return forms_[form].text; }
     /// For a form at the answer level: whether `extract` matched.
@@ -55,8 +67,16 @@ public:
     };
 
 private:
+    void match_baseline();
+    void group_case(int case_index);
+    void take_kept_groups(int case_index);
+
     const Run& run_;
     int eval_;
+    ReplyComparer comparer_;
+    std::optional<EvalBaseline> baseline_;
+    std::vector<const BaselineCase*> baseline_cases_;
+    bool baseline_compares_alike_ = false;
     std::vector<Form> forms_;
     std::unordered_map<std::uint64_t, ByLevel<int>> by_reply_;
     std::vector<ByLevel<std::vector<int>>> cells_;  // by route, laid out as its grid
@@ -73,6 +93,10 @@ private:
     bool has_rule_;
     AnswerExtractor extract_;
 };
+
+/// Each distinct text once, in the order in which they lead groups: the commonest, and among equally common
+/// ones that of the most ordinary length, which is the least likely to be cut short.
+std::vector<const std::string*> in_leading_order(std::vector<const std::string*> texts);
 
 struct Tally {
     int form;

@@ -79,6 +79,7 @@ std::vector<const Route*> judges_of(const Suite& suite) {
     std::vector<const Route*> judges;
     for (const Eval& eval : suite.evals) {
         for (const Route& judge : eval.scorer.judge) judges.push_back(&judge);
+        for (const Route& judge : eval.meaning.judge) judges.push_back(&judge);
     }
     return judges;
 }
@@ -121,6 +122,9 @@ std::vector<std::string> actions_needing_consent(const Suite& suite, const Probe
     for (const KeyTransfer& transfer : unapproved_transfers(routes, options))
         actions.push_back(transfer.describe());
     for (const Eval& eval : suite.evals) {
+        if (!eval.meaning.command.empty())
+            actions.push_back(fmt::format("the eval {} compares replies by running {}", in_quotes(eval.name),
+                                          command_line(eval.meaning.command)));
         if (!eval.scorer.command.empty())
             actions.push_back(fmt::format("the eval {} scores by running {}", in_quotes(eval.name),
                                           command_line(eval.scorer.command)));

@@ -99,7 +99,7 @@ bool asks_alike(const Suite& now, const Eval& eval, const Suite& then, const Eva
 /// The cases that got one output from the route each time in both runs, but not the same one.
 Names changed_cases(const Replies& now, const Replies& then, int route) {
     const auto only_output = [&](const Replies& replies, int index) -> const std::string* {
-        const std::vector<Tally> forms = tally(replies.forms(route, index));
+        const std::vector<Tally> forms = tally(replies.forms(route, index, replies.eval().exact_level()));
         return forms.size() == 1 && forms[0].count > 1 ? &replies.form_text(forms[0].form) : nullptr;
     };
     Names cases;

@@ -7,6 +7,7 @@
 #include "engine/base/digest.h"
 #include "engine/receipts/run_evidence.h"
 #include "engine/store/diagnosis_design.h"
+#include "engine/store/meanings.h"
 #include "engine/store/placeholder.h"
 
 namespace isoprobe {
@@ -38,6 +39,9 @@ RowsDigest digest_scores(const sqlite::Database& run) {
     LineDigest lines;
     for (auto rows = run.prepare("SELECT observation, score FROM scores ORDER BY observation"); rows.next();)
         lines.add(rows.integer(0), bits_of(rows.real(1)));
+    const MeaningVerdicts meanings = read_meanings(run);
+    for (const auto& [pair, verdict] : std::map(meanings.begin(), meanings.end()))
+        lines.add(pair, verdict.agree);
     return lines.finish();
 }
 
@@ -70,6 +74,7 @@ std::string digest_settings(const sqlite::Database& run, const RunEvidence& evid
                   bits_of(eval.threshold), bits_of(eval.case_floor), eval.pass_hat_k,
                   bits_of(eval.pass_hat_gate), eval.cases_left_out);
         for (const auto& [route, gate] : eval.pass_rates) lines.add(route, bits_of(gate));
+        for (const auto& [route, gate] : eval.agreement_gates) lines.add("agreement", route, bits_of(gate));
         add_sampling(eval.sampling, lines);
     }
     sqlite::Statement cases = run.prepare(

@@ -35,7 +35,8 @@ std::string suite_digest(const Suite& suite) {
                        "tokens_per_minute", "fallback", "share", "price"});
     keep_what_matters(all["evals"], blank["evals"][0],
                       {"dataset", "prompt", "expected", "extract_expected", "scorer", "rollouts", "threshold",
-                       "pass_rate", "case_floor", "pass_hat_k", "pass_hat_gate", "cases_left_out"});
+                       "pass_rate", "case_floor", "pass_hat_k", "pass_hat_gate", "cases_left_out",
+                       "limit_seed", "agreement", "fields", "meaning", "group", "baseline_file", "baseline"});
     Digest digest;
     const auto add = [&](std::string_view text) { digest.add(std::to_string(text.size()) + ":").add(text); };
     add(dump(Json::array(

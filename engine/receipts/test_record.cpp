@@ -39,6 +39,7 @@ static void each_field(RouteRecord& route, auto visit) {
     visit("replayed", route.replayed);
     visit("outputs_digest", route.outputs);
     visit("pass_rate", route.pass_rate);
+    visit("agreement", route.agreement);
     visit("reported", route.reported);
     visit("switched", route.switched);
     visit("observations", route.observations);

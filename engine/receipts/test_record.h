@@ -36,6 +36,7 @@ struct RouteRecord {
     bool replayed = false;  ///< its replies look like a cache's
     std::string outputs;    ///< a digest of each case's one variant; empty unless it is stable
     Metric pass_rate;       ///< when it was signed; it only breaks ties
+    Metric agreement;
     Reported reported;
     bool switched = false;  ///< its model or fingerprint changed once, during the test
     RowsDigest observations;

@@ -51,6 +51,16 @@ void note_reported(const Run& run, int route, RouteRecord& record) {
     record.switched = record.switched && !interleaved;
 }
 
+Metric agreement_over_evals(const Analysis& analysis, int route) {
+    double hits = 0, replies = 0;
+    for (const EvalResult& result : analysis.evals) {
+        if (result.column_of(route) == result.routes.size()) continue;
+        hits += result.of_route(route).agreement.hits;
+        replies += result.of_route(route).agreement.replies;
+    }
+    return replies > 0 ? hits / replies : Metric();
+}
+
 /// One route's metrics, summed over the evals.
 class RouteTally {
 public:
@@ -102,8 +112,14 @@ TestRecord summarise_test(const Run& run, const Analysis& analysis, const RunEvi
     std::vector<RouteTally> tallies(suite.routes.size());
     std::set<std::vector<int>> differing;
     Level weakest = Level::Bytes;
-    for (const EvalResult& result : analysis.evals) {
-        const Replies replies(run, result.eval);
+    // The guard vouches for equal outputs, so no rule for fields or meaning counts here.
+    const bool is_exact = std::ranges::none_of(suite.evals, &Eval::groups_replies);
+    const Run exact_run =
+        is_exact ? Run()
+                 : with_evals(run, [](Eval& eval) { eval.compare_as({.level = eval.exact_level()}); });
+    const Analysis exact = is_exact ? Analysis() : analyse(exact_run, Depth::Live);
+    for (const EvalResult& result : (is_exact ? analysis : exact).evals) {
+        const Replies replies(is_exact ? run : exact_run, result.eval);
         record.cases += replies.cases();
         weakest = std::max(weakest, replies.eval().level);
         for (const RouteResult& route : result.routes)
@@ -120,6 +136,7 @@ TestRecord summarise_test(const Run& run, const Analysis& analysis, const RunEvi
             record.routes[route].concurrency = *loads.begin();  // the load that all of it bore
         tallies[route].finish(record.routes[route]);
         note_reported(run, route, record.routes[route]);
+        record.routes[route].agreement = agreement_over_evals(analysis, route);
         record.routes[route].observations = digests.routes[route];
     }
     return record;

@@ -76,7 +76,7 @@ Eval pilot_of(const Eval& eval, const std::vector<int>& cases) {
                .dataset = eval.dataset,
                .prompt = eval.prompt,
                .sampling = eval.sampling,
-               .level = eval.level,
+               .level = eval.exact_level(),
                .extract = eval.extract,
                .rollouts = pilot_rollouts};
     for (const int index : cases) pilot.cases.push_back(eval.cases[index]);

@@ -12,7 +12,7 @@ inline Suite one_case_suite(const Suite& suite, int eval, int case_index, std::v
             .routes = std::move(routes),
             .evals = {{.name = whole.name,
                        .sampling = whole.sampling,
-                       .level = whole.level,
+                       .level = whole.exact_level(),
                        .extract = whole.extract,
                        .rollouts = 1,
                        .cases = {whole.cases[case_index]}}}};

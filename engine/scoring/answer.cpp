@@ -9,7 +9,7 @@ namespace {
 /// Makes 1.0 and 1 one number. False if a number is too large to have been parsed exactly, when two
 /// different ones could look equal.
 bool normalise_numbers(Json& value) {
-    if (value.is_structured()) return std::ranges::all_of(value, normalise_numbers);
+    if (value.is_structured()) return std::ranges::count_if(value, normalise_numbers) == std::ssize(value);
     if (!value.is_number_float()) return true;
     const double number = value;
     if (std::abs(number) >= 0x1p53) return false;
@@ -76,7 +76,8 @@ std::optional<std::string> AnswerExtractor::operator()(std::string_view text) co
         return found ? std::optional<std::string>(trim(*found)) : std::nullopt;
     }
     if (pointer_.empty()) return std::string(trim(text));
-    const std::optional<Json> value = parse_unfenced(text);
+    std::optional<Json> value = parse_unfenced(text);
+    if (value) normalise_numbers(*value);
     const Json* found = value ? find_pointer(*value, pointer_) : nullptr;
     return found == nullptr ? std::nullopt : std::optional<std::string>(trim(as_text(*found)));
 }

@@ -1,17 +1,70 @@
 #include "engine/scoring/eval.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "engine/base/digest.h"
+#include "engine/base/text.h"
+
 namespace isoprobe {
+namespace {
+
+constexpr std::array level_names{"bytes", "json", "answer", "meaning"};
+
+std::string digest_of_settings(const std::string& settings) {
+    return sha256_hex(settings).substr(0, 12);
+}
+
+}  // namespace
 
 std::string name_of(Level level) {
-    if (level == Level::Bytes) return "bytes";
-    return level == Level::ParsedJson ? "json" : "answer";
+    return level_names.at(static_cast<std::size_t>(level));
 }
 
 std::optional<Level> level_named(std::string_view name) {
-    for (const Level level : all_levels) {
-        if (name_of(level) == name) return level;
-    }
-    return std::nullopt;
+    const auto* const found = std::ranges::find(level_names, name);
+    return found == level_names.end() ? std::nullopt
+                                      : std::optional(static_cast<Level>(found - level_names.begin()));
+}
+
+std::string name_of(RateKind kind) {
+    return kind == RateKind::PassRate ? "pass_rate" : "agreement";
+}
+
+std::string MeaningJudge::identity() const {
+    return fmt::format("{}|{}|{}", model, judge.empty() ? "" : "judge " + judge[0].model, join(command, " "));
+}
+
+bool Eval::uses_meaning() const {
+    return level == Level::Meaning || std::ranges::any_of(fields, &FieldRule::by_meaning);
+}
+
+void Eval::compare_as(const Eval& other) {
+    level = other.level;
+    fields = other.fields;
+    meaning = other.meaning;
+}
+
+std::string comparison_digest(const Eval& eval) {
+    std::string settings =
+        name_of(eval.level) + "\n" + (eval.exact_level() == Level::Answer ? eval.extract : "");
+    for (const FieldRule& rule : eval.fields)
+        settings += fmt::format("\n{} {} {} {:a} {:a}", rule.path, rule.ignored, rule.by_meaning,
+                                rule.tolerance, rule.relative_tolerance);
+    return digest_of_settings(eval.uses_meaning() ? settings + "\n" + eval.meaning.identity() : settings);
+}
+
+std::string scoring_digest(const Eval& eval) {
+    const Scorer& scorer = eval.scorer;
+    if (scorer.type == "recorded") return "";
+    return digest_of_settings(
+        fmt::format("{} {} {} {:a} {:a} {:a}\n{}", scorer.type, scorer.negated, scorer.ignore_case,
+                    scorer.tolerance, scorer.relative_tolerance, eval.threshold,
+                    join({scorer.value.value_or(""), scorer.field, scorer.schema, join(scorer.command),
+                          scorer.rubric, eval.extract, eval.extract_expected},
+                         "\n")));
 }
 
 bool scores_alike(const Eval& a, const Eval& b) {
@@ -19,10 +72,10 @@ bool scores_alike(const Eval& a, const Eval& b) {
            a.threshold == b.threshold;
 }
 
-std::optional<double> Eval::gate_for(const Route& route) const {
-    auto found = pass_rates.find(route.name);
-    if (found == pass_rates.end()) found = pass_rates.find("default");
-    return found == pass_rates.end() ? std::nullopt : std::optional(found->second);
+std::optional<double> gate_for(const Gates& gates, const std::string& route) {
+    auto found = gates.find(route);
+    if (found == gates.end()) found = gates.find("default");
+    return found == gates.end() ? std::nullopt : std::optional(found->second);
 }
 
 }  // namespace isoprobe

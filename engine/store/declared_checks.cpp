@@ -4,6 +4,7 @@
 
 #include "engine/base/json.h"
 #include "engine/base/json_numbers.h"
+#include "engine/scoring/eval_baseline.h"
 #include "engine/store/records.h"
 #include "engine/store/sqlite.h"
 
@@ -11,15 +12,26 @@ namespace isoprobe {
 namespace {
 
 std::vector<const char*> checks_on(const Eval& eval, const Route& route, bool is_probed) {
-    // A gate for some routes must not let the other main routes pass unseen, so they get the check too.
-    const bool has_pass_rate =
-        route.fallback ? (is_probed ? eval.gate_for(route).has_value() : eval.pass_rates.contains(route.name))
-                       : !eval.pass_rates.empty();
     std::vector<const char*> names;
-    if (has_pass_rate) names.push_back(check_name::pass_rate);
+    for (const auto& [name, gates] :
+         {std::pair{check_name::pass_rate, eval.pass_rates}, {check_name::agreement, eval.agreement_gates}}) {
+        // A gate for some routes must not let the other main routes pass unseen, so they get the check too.
+        if (route.fallback
+                ? (is_probed ? gate_for(gates, route.name).has_value() : gates.contains(route.name))
+                : !gates.empty())
+            names.push_back(name);
+    }
     if (is_probed && eval.case_floor) names.push_back(check_name::case_floor);
     if (is_probed && eval.pass_hat_gate) names.push_back(check_name::pass_hat);
     return names;
+}
+
+/// It matters only for fallbacks.
+std::vector<std::string> routes_in_baseline_file(const Eval& eval, const Suite& suite) {
+    if (eval.baseline_file.empty() || eval.baseline.empty() ||
+        std::ranges::none_of(suite.routes, &Route::fallback))
+        return {};
+    return decode_baseline(eval.baseline, eval.baseline_file).routes;
 }
 
 std::vector<int> routes_with_event(const sqlite::Database& run, Event::Kind kind) {
@@ -35,13 +47,17 @@ Declaration declare_checks(const Suite& suite, const std::vector<int>& skipped,
                            const std::optional<NamedBaseline>& baseline) {
     Declaration declared{{}, baseline};
     for (int eval = 0; eval < std::ssize(suite.evals); ++eval) {
+        const Eval& spec = suite.evals[eval];
+        const std::vector<std::string> in_file = routes_in_baseline_file(spec, suite);
         for (int index = 0; index < std::ssize(suite.routes); ++index) {
             const Route& route = suite.routes[index];
             const bool is_probed = std::ranges::count(skipped, index) == 0;
-            std::vector<const char*> names = checks_on(suite.evals[eval], route, is_probed);
-            if (baseline && is_probed &&
-                (!route.fallback || std::ranges::count(baseline->fallbacks, index) > 0))
-                names.push_back(check_name::baseline);
+            std::vector<const char*> names = checks_on(spec, route, is_probed);
+            const bool is_in_run =
+                baseline && (!route.fallback || std::ranges::count(baseline->fallbacks, index) > 0);
+            const bool is_in_file = !spec.baseline_file.empty() &&
+                                    (!route.fallback || std::ranges::count(in_file, route.name) > 0);
+            if (is_probed && (is_in_run || is_in_file)) names.push_back(check_name::baseline);
             if (suite.determinism.required) names.push_back(check_name::determinism);
             for (const char* name : names) declared.checks.push_back({name, eval, index});
         }

@@ -12,6 +12,7 @@ namespace isoprobe {
 
 namespace check_name {
 inline constexpr const char* pass_rate = "pass_rate";
+inline constexpr const char* agreement = "agreement";
 inline constexpr const char* case_floor = "case_floor";
 inline constexpr const char* pass_hat = "pass_hat";
 inline constexpr const char* baseline = "baseline";

@@ -96,7 +96,8 @@ bool has_settings_in_range(const Suite& suite) {
     const auto is_fit = [&](const Eval& eval) {
         return eval.rollouts >= 1 && eval.pass_hat_k >= 1 && eval.cases_left_out >= 0 &&
                is_share(eval.threshold) && is_share(eval.case_floor) && is_share(eval.pass_hat_gate) &&
-               std::ranges::all_of(eval.pass_rates, [&](const auto& gate) { return is_share(gate.second); });
+               std::ranges::all_of(eval.pass_rates, is_share, &Gates::value_type::second) &&
+               std::ranges::all_of(eval.agreement_gates, is_share, &Gates::value_type::second);
     };
     return std::ranges::all_of(suite.evals, is_fit) &&
            std::ranges::all_of(suite.routes, is_share, &Route::share);
@@ -188,6 +189,20 @@ static void each_field(Scorer& scorer, auto visit) {
     visit("repeats", scorer.repeats);
 }
 
+static void each_field(FieldRule& rule, auto visit) {
+    visit("path", rule.path);
+    visit("ignored", rule.ignored);
+    visit("by_meaning", rule.by_meaning);
+    visit("tolerance", rule.tolerance);
+    visit("relative_tolerance", rule.relative_tolerance);
+}
+
+static void each_field(MeaningJudge& meaning, auto visit) {
+    visit("model", meaning.model);
+    visit("judge", meaning.judge);
+    visit("command", meaning.command);
+}
+
 static void each_field(Eval& eval, auto visit) {
     visit("name", eval.name);
     visit("dataset", eval.dataset);
@@ -205,6 +220,13 @@ static void each_field(Eval& eval, auto visit) {
     visit("pass_hat_k", eval.pass_hat_k);
     visit("pass_hat_gate", eval.pass_hat_gate);
     visit(IfSet{"cases_left_out"}, eval.cases_left_out);
+    visit(IfSet{"limit_seed"}, eval.limit_seed);
+    visit(IfSet{"agreement"}, eval.agreement_gates);
+    visit(IfSet{"fields"}, eval.fields);
+    visit(IfSet{"meaning"}, eval.meaning);
+    visit(IfSet{"group"}, eval.group);
+    visit(IfSet{"baseline_file"}, eval.baseline_file);
+    visit(IfSet{"baseline"}, eval.baseline);
 }
 
 static void each_field(Determinism& rules, auto visit) {
@@ -244,8 +266,12 @@ std::string encode_suite(const Suite& suite) {
         for (std::size_t i = 0; i < routes.size(); ++i) list[i] = stored_json(without_secrets(routes[i]));
     };
     hide_secrets(suite.routes, encoded["routes"]);
-    for (std::size_t i = 0; i < suite.evals.size(); ++i)
-        hide_secrets(suite.evals[i].scorer.judge, encoded["evals"][i]["scorer"]["judge"]);
+    for (std::size_t i = 0; i < suite.evals.size(); ++i) {
+        const Eval& eval = suite.evals[i];
+        hide_secrets(eval.scorer.judge, encoded["evals"][i]["scorer"]["judge"]);
+        if (!eval.meaning.judge.empty())
+            hide_secrets(eval.meaning.judge, encoded["evals"][i]["meaning"]["judge"]);
+    }
     return dump(encoded);
 }
 

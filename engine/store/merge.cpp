@@ -176,6 +176,7 @@ void fill_merged(const MergePlan& plan, const std::string& path) {
         if (reader.run().state != RunState::Finished)
             throw InputError({part.path}, "it was resumed during the merge", "Merge once it has finished");
         verdicts.hear(part, reader.run());
+        tables.insert(reader.run().meanings);
         if (reader.run().scored_again) tables.insert(Event{Event::Kind::Scored});
         copy_route_statuses(part, reader.run(), plan.suite, tables);
         scoring_faults.insert(reader.run().scoring_faults.begin(), reader.run().scoring_faults.end());

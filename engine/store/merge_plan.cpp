@@ -51,7 +51,7 @@ Suite without_budget(const Suite& whole) {
     suite.determinism = {};
     for (Eval& eval : suite.evals) {
         eval.rollouts = eval.pass_hat_k = 1;
-        eval.pass_rates.clear();
+        eval.pass_rates = eval.agreement_gates = {};
         eval.case_floor = eval.pass_hat_gate = std::nullopt;
     }
     return suite;

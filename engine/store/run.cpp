@@ -1,5 +1,6 @@
 #include "engine/store/run.h"
 
+#include <algorithm>
 #include "engine/base/error.h"
 
 namespace isoprobe {
@@ -21,6 +22,13 @@ void require_holdable(const Suite& suite) {
     for (const Eval& eval : suite.evals) requests += double(eval.cases.size()) * eval.rollouts * routes;
     if (requests > most_requests)
         throw InputError("the run plans over 100 million requests. Use fewer cases or rollouts.");
+}
+
+Run with_evals(Run run, const std::function<void(Eval&)>& change) {
+    Suite suite = *run.suite;
+    std::ranges::for_each(suite.evals, change);
+    run.suite = std::make_shared<const Suite>(std::move(suite));
+    return run;
 }
 
 Run blank_run(Suite suite) {

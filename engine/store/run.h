@@ -10,8 +10,10 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include <span>
 #include "engine/providers/reply.h"
+#include "engine/scoring/reply_comparer.h"
 #include "engine/store/records.h"
 #include "engine/store/run_design.h"
 #include "engine/suite/suite.h"
@@ -90,6 +92,14 @@ struct RedactedForms {
     std::optional<std::string> answer;
 };
 
+/// What a redacted copy keeps of one route's agreement in one eval, since that rests on the texts.
+struct KeptAgreement {
+    std::vector<int>
+        groups;  ///< each reply's variant within its case, or -1; empty unless replies are grouped
+    std::string marks;
+    int baseline_result = -1;  ///< a CheckResult; negative for none
+};
+
 enum class RunState { Unfinished, Finished, Cancelled };
 
 struct Run {
@@ -106,6 +116,7 @@ struct Run {
     bool scored_again = false;  ///< by `isoprobe score`
     std::vector<std::string> scoring_faults;
     std::vector<std::vector<std::vector<double>>> judge_verdicts;  ///< by eval, then distinct output
+    MeaningVerdicts meanings;
     std::vector<RouteStatus> route_statuses;
     std::vector<std::vector<Grid>> grids;     ///< by eval, then route
     std::vector<std::vector<Trials>> trials;  ///< the same
@@ -115,12 +126,15 @@ struct Run {
     Merging merging;
     /// Only in a redacted copy, where each text is a placeholder. By eval, text and tool calls.
     std::optional<std::map<std::array<int, 3>, RedactedForms>> redacted;
+    std::map<std::array<int, 2>, KeptAgreement> kept_agreement;  ///< the same; by eval and route
 
     std::vector<int> skipped_routes() const;
 };
 
 /// Throws InputError if a run of this suite would be too large to analyse.
 void require_holdable(const Suite& suite);
+/// The same replies, with the evals as `change` leaves them. It must not change what they ask.
+Run with_evals(Run run, const std::function<void(Eval&)>& change);
 /// A run of the suite before any reply.
 Run blank_run(Suite suite);
 

@@ -11,6 +11,7 @@
 #include "engine/base/digest.h"
 #include "engine/base/error.h"
 
+#include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/scoring/scorer.h"
 #include "engine/store/placeholder.h"
@@ -62,7 +63,9 @@ public:
         read_design();
         read_merging();
         if (is_redacted_) read_redacted_forms();
+        if (is_redacted_) read_kept_agreement();
         read_judgements();
+        run_.meanings = read_meanings(database_);
         refresh();
         pages.get();
     }
@@ -115,6 +118,19 @@ private:
                   text_of(rows.integer(2))}] = {
                 placeholder_for(rows.text(3)),
                 rows.is_null(4) ? std::nullopt : std::optional(placeholder_for(rows.text(4)))};
+        }
+    }
+
+    void read_kept_agreement() {
+        for (const Json& each : try_parse_json(read_meta(database_, "agreement")).value_or(Json())) {
+            const std::array place{index_below(each.at("eval"), std::ssize(run_.grids)),
+                                   index_below(each.at("route"), std::ssize(run_.route_statuses))};
+            const KeptAgreement& kept =
+                run_.kept_agreement[place] = {each.at("groups"), each.at("marks"),
+                                              index_below(each.at("baseline").get<int>() + 1LL, 4) - 1};
+            const std::size_t cells = run_.grids[place[0]][place[1]].cells.size();
+            if (kept.marks.size() != cells || (!kept.groups.empty() && kept.groups.size() != cells))
+                throw std::runtime_error("it does not keep a mark for each reply");
         }
     }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/store/meanings.h"
 #include "engine/store/records.h"
 #include "engine/store/run_paths.h"
 #include "engine/store/sqlite.h"
@@ -45,6 +46,7 @@ public:
     void insert(const Judgement& judgement);
     void insert(const BaselineFinding& finding);
     void insert(const Declaration& declaration);
+    void insert(const MeaningVerdicts& verdicts) { add_meanings(database_, verdicts); }
 
     /// The id of this text, which is stored if it is new.
     std::int64_t body(std::string_view content);

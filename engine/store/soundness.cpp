@@ -14,7 +14,7 @@ namespace isoprobe {
 namespace {
 
 /// Only some run files have these.
-constexpr std::string_view optional_tables[] = {"receipts", "redacted_forms", "notes"};
+constexpr std::string_view optional_tables[] = {"receipts", "redacted_forms", "notes", "meanings"};
 
 [[noreturn]] void refuse_foreign(const std::string& path, const std::string& what, std::string_view name) {
     throw InputError({path}, fmt::format("its {} {} is not one that isoprobe wrote", what, in_quotes(name)),
@@ -101,7 +101,7 @@ void require_sound_layout(const sqlite::Database& database, const std::string& p
 }
 
 void require_sound_cases(const sqlite::Database& database, const std::string& path) {
-    check_tables(database, path, {"cases", "judgements", "redacted_forms"});
+    check_tables(database, path, {"cases", "judgements", "redacted_forms", "meanings"});
     require_holdable_cases(database, path);
 }
 

@@ -14,7 +14,10 @@ Json what_is_asked(const Suite& whole) {
     Suite suite = decode_suite(encode_suite(whole));
     suite.description.clear();
     suite.evals_left_out.clear();
-    for (Eval& eval : suite.evals) eval.cases_left_out = 0;
+    for (Eval& eval : suite.evals) {
+        eval.cases_left_out = 0;
+        eval.baseline = eval.baseline_file = eval.group = "";  // a run keeps those that it began with
+    }
     for (Route& route : suite.routes) {
         route.key_env = route.aws_profile = route.proxy = route.ca_file = "";
         route.key_command.clear();

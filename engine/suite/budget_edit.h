@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
@@ -10,13 +9,23 @@ namespace isoprobe {
 
 struct BudgetEdit {
     std::string eval;
-    std::map<std::string, double> pass_rates;  ///< by route name, or "default"; other routes keep theirs
+    Gates pass_rates;  ///< other routes keep theirs
     int rollouts = 10;
+    Gates agreement;  ///< for an eval with right answers, these are written only where the suite has such a
+                      ///< gate
+    std::string baseline;  ///< the text of its baseline file; empty for none
+
+    Gates& gates(RateKind kind) { return kind == RateKind::PassRate ? pass_rates : agreement; }
 };
 
-/// Sets `pass_rate` and `rollouts` in a suite file, and touches no other byte. The result is read back
-/// before it replaces the file. Throws InputError, leaving the file as it was, also if the suite
-/// does not measure what `calibrated` did. Returns a sentence for each gate, with its old and new value.
+/// The eval of `suite` that a run's eval stands for: that of its name, or the only one. Null if there is
+/// none.
+const Eval* eval_in(const Suite& suite, const Suite& run, const std::string& name);
+
+/// Sets the gates, `rollouts`, `limit`, `baseline`, `level` and `fields` in a suite file, touches no other
+/// byte, and writes the baseline files. The result is read back before it replaces the file. Throws
+/// InputError, leaving every file as it was, also if the suite does not ask what `calibrated` did. Returns a
+/// sentence for each change.
 std::vector<std::string> write_budgets(const std::string& suite_path, const Suite& calibrated,
                                        const std::vector<BudgetEdit>& edits);
 

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include "engine/base/digest.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/scoring/scorer.h"
+#include "engine/suite/suite_file.h"
 #include "engine/suite/text_template.h"
 
 namespace isoprobe {
@@ -54,11 +56,13 @@ public:
         if (!eval.expected_column.empty()) wanted.push_back(eval.expected_column);
         dataset_ = read_dataset(source.dataset_path, wanted);
         has_user_turn ? require_variables() : find_prompt_column();
+        if (!eval.group.empty()) eval.group = dataset_.require_column(eval.group, source.eval);
         find_expected_columns();
         require_holdable_texts();
     }
 
-    void make() {
+    std::vector<std::string> make() {
+        std::vector<std::string> contents;
         const std::optional<std::string> id_column = dataset_.find_column("id");
         const ReplyScorer scorer(eval_);
         std::map<std::string, int> lines_by_name;
@@ -87,10 +91,25 @@ public:
             }
             made.row = row_as_json(row);
             eval_.cases.push_back(std::move(made));
+            contents.push_back(content_of(row));
         }
+        return contents;
     }
 
 private:
+    std::string content_of(const Row& row) const {
+        std::set<std::string> cells;
+        if (prompt_column_) cells.insert(dataset_.require_cell(row, *prompt_column_).text);
+        for (const TextTemplate& text : templates_) {
+            for (const std::string& name : text.variables()) {
+                if (const auto cell = row.cells.find(dataset_.find_column(name).value_or(""));
+                    cell != row.cells.end())
+                    cells.insert(cell->second.text);
+            }
+        }
+        return Digest().add(join({cells.begin(), cells.end()}, "\n")).finish();
+    }
+
     std::string listed_columns() const { return printable(join(dataset_.columns)); }
 
     /// Identical prompts would pass for many cases, and overstate the evidence.
@@ -202,8 +221,8 @@ private:
 
 }  // namespace
 
-void load_cases(Eval& eval, const EvalSource& source) {
-    CaseMaker(eval, source).make();
+std::vector<std::string> load_cases(Eval& eval, const EvalSource& source) {
+    return CaseMaker(eval, source).make();
 }
 
 std::string extract_expected(const AnswerExtractor& rule, const std::string& value, const Location& where) {
@@ -217,15 +236,22 @@ std::string extract_expected(const AnswerExtractor& rule, const std::string& val
     return *found;
 }
 
-void limit_cases(std::vector<Case>& cases, int limit, std::uint64_t seed) {
-    if (std::ssize(cases) <= limit) return;
-    const auto lot = [&](const Case& each) {
-        return Digest().add(fmt::format("{} {}", seed, each.name)).finish();
-    };
-    std::vector<std::string> lots(cases.size());
-    std::ranges::transform(cases, lots.begin(), lot);
-    std::ranges::nth_element(lots, lots.begin() + limit);
-    std::erase_if(cases, [&](const Case& each) { return lot(each) >= lots[limit]; });
+void limit_cases(Eval& eval, const std::vector<std::string>& contents, int limit, std::uint64_t seed) {
+    if (std::ssize(eval.cases) <= limit) return;
+    eval.cases_left_out = static_cast<int>(eval.cases.size()) - limit;
+    if (seed != usual_seed) eval.limit_seed = seed;
+    std::map<std::string, int> repeats;
+    std::vector<std::string> lots(contents.size());
+    std::ranges::transform(contents, lots.begin(), [&](const std::string& content) {
+        return Digest().add(fmt::format("{} {} ", seed, repeats[content]++)).add(content).finish();
+    });
+    std::vector<std::string> sorted = lots;
+    std::ranges::nth_element(sorted, sorted.begin() + limit);
+    std::vector<Case> kept;
+    for (std::size_t index = 0; index < lots.size(); ++index) {
+        if (lots[index] < sorted[limit]) kept.push_back(std::move(eval.cases[index]));
+    }
+    eval.cases = std::move(kept);
 }
 
 }  // namespace isoprobe

@@ -24,14 +24,14 @@ struct EvalSource {
 
 /// Reads the dataset and fills in `eval.cases`, and the scorer where the dataset's layout implies one.
 /// Without a prompt, a row brings its own in `messages`, `input` or `prompt`. A case is named by its `id`,
-/// or else by its number from 1.
-void load_cases(Eval& eval, const EvalSource& source);
+/// or else by its number from 1. Returns each case's content: the cells that its prompt is made from.
+std::vector<std::string> load_cases(Eval& eval, const EvalSource& source);
 
 /// The part of an expected value that `rule` finds. Throws InputError if there is none.
 std::string extract_expected(const AnswerExtractor& rule, const std::string& value, const Location& where);
 
-/// Keeps `limit` cases, in their order. Each case's lot depends on its name alone, so a row added at the
-/// end displaces at most one.
-void limit_cases(std::vector<Case>& cases, int limit, std::uint64_t seed);
+/// Keeps `limit` cases, in their order. Each case's lot depends on its content alone, so adding, removing or
+/// editing a row changes at most one, and editing the prompt changes none.
+void limit_cases(Eval& eval, const std::vector<std::string>& contents, int limit, std::uint64_t seed);
 
 }  // namespace isoprobe

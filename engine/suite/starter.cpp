@@ -82,6 +82,7 @@ routes:
     extract: '(\d[\d,]*)'
     scorer: number
     rollouts: 5
+    # limit: 100        # a fixed subset of a large dataset
     # pass_rate: 0.9    # `isoprobe calibrate RUN --write SUITE` sets this from a run of 50 rollouts
 )",
                        route_text(choice));

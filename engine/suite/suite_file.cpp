@@ -6,6 +6,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/suite/agreement_settings.h"
 #include "engine/suite/cases.h"
 #include "engine/suite/route_settings.h"
 #include "engine/suite/sampling_settings.h"
@@ -15,10 +16,6 @@ namespace isoprobe {
 namespace {
 
 namespace fs = std::filesystem;
-
-Level read_level(const Setting& setting, Level otherwise) {
-    return setting ? level_named(setting.one_of({"bytes", "json", "answer"})).value() : otherwise;
-}
 
 double read_seconds(const Setting& setting) {
     const std::string text = setting.text();
@@ -35,7 +32,8 @@ Determinism read_determinism(const Setting& setting) {
     setting.allow_only({"required", "level", "max_age", "min_cases", "min_rollouts"});
     Determinism rules;
     if (const Setting value = setting.unless_blank("required")) rules.required = value.boolean();
-    rules.level = read_level(setting.unless_blank("level"), rules.level);
+    if (const Setting value = setting.unless_blank("level"))
+        rules.level = level_named(value.one_of({"bytes", "json", "answer"})).value();
     if (const Setting value = setting.unless_blank("max_age")) rules.max_age_seconds = read_seconds(value);
     if (const Setting value = setting.unless_blank("min_cases"))
         rules.min_cases = static_cast<int>(value.whole_number(1, 1 << 30));
@@ -61,16 +59,19 @@ void read_prompt(const Setting& prompt, Eval& eval, EvalSource& source) {
     add("user", prompt["examples"] ? prompt.require("user", "\"{{COLUMN}}\"") : prompt["user"]);
 }
 
+Gates read_gates(const Setting& setting, const std::vector<Route>& routes) {
+    if (!setting.is_map()) return setting ? Gates{{"default", setting.number(0, 1)}} : Gates();
+    std::vector<std::string> names{"default"};
+    for (const Route& route : routes) names.push_back(route.name);
+    setting.allow_only(names);
+    Gates gates;
+    for (const Setting& rate : setting.entries()) gates[rate.key()] = rate.number(0, 1);
+    return gates;
+}
+
 void read_gate(const Setting& setting, const std::vector<Route>& routes, Eval& eval) {
-    const Setting pass_rate = setting["pass_rate"];
-    if (pass_rate.is_map()) {
-        std::vector<std::string> names{"default"};
-        for (const Route& route : routes) names.push_back(route.name);
-        pass_rate.allow_only(names);
-        for (const Setting& rate : pass_rate.entries()) eval.pass_rates[rate.key()] = rate.number(0, 1);
-    } else if (pass_rate) {
-        eval.pass_rates["default"] = pass_rate.number(0, 1);
-    }
+    eval.pass_rates = read_gates(setting["pass_rate"], routes);
+    eval.agreement_gates = read_gates(setting["agreement"], routes);
     if (const Setting value = setting.unless_blank("threshold")) eval.threshold = value.number(0, 1);
     if (const Setting value = setting.unless_blank("case_floor")) eval.case_floor = value.number(0, 1);
     if (const Setting pass_hat = setting.unless_blank("pass_hat")) {
@@ -88,9 +89,11 @@ struct Draft {
 };
 
 Draft read_eval(const Setting& setting, const Setting& root, const Suite& suite) {
-    setting.allow_only({"name", "dataset", "prompt", "sampling", "level", "expected", "extract",
-                        "extract_expected", "scorer", "rollouts", "pass_rate", "threshold", "case_floor",
-                        "pass_hat", "tools", "tool_choice", "response_format"});
+    setting.allow_only(
+        {"name",       "dataset",          "prompt",  "sampling",    "level",           "expected",
+         "extract",    "extract_expected", "scorer",  "rollouts",    "pass_rate",       "threshold",
+         "case_floor", "pass_hat",         "tools",   "tool_choice", "response_format", "agreement",
+         "baseline",   "fields",           "meaning", "group",       "limit",           "limit_seed"});
     Draft draft{{}, {.eval = setting.location()}, setting};
     Eval& eval = draft.eval;
     eval.dataset = setting.require("dataset", "cases.jsonl").text();
@@ -100,7 +103,8 @@ Draft read_eval(const Setting& setting, const Setting& root, const Suite& suite)
         eval.dataset.ends_with(".gz") || eval.dataset.ends_with(".xz") ? stem.stem() : stem);
     read_prompt(setting["prompt"].exists() ? setting["prompt"] : root["prompt"], eval, draft.source);
     eval.sampling = read_parameters(root).with(read_parameters(setting));
-    eval.level = read_level(setting["level"], suite.determinism.level);
+    read_agreement(setting, suite, eval);
+    eval.group = setting["group"].text_or("");
     if (const Setting value = setting["rollouts"])
         eval.rollouts = static_cast<int>(value.whole_number(1, most_rollouts));
     read_scoring(setting, eval, draft.source);
@@ -135,19 +139,25 @@ Eval finish_eval(Draft& draft, const SuiteOverrides& overrides) {
         throw InputError(source.eval, "there is no dataset " + in_quotes(source.dataset_path, 200),
                          "Check the path; one in the suite starts from the suite's folder");
     }
-    if (!overrides.takes_blank_pass_rate) setting.unless_blank("pass_rate");
-    load_cases(eval, source);
-    if (overrides.limit) {
-        eval.cases_left_out = std::max(0, static_cast<int>(eval.cases.size()) - *overrides.limit);
-        limit_cases(eval.cases, *overrides.limit, overrides.seed);
+    for (const char* gate : {"pass_rate", "agreement"}) {
+        if (!overrides.takes_blank_gates) setting.unless_blank(gate);
     }
+    const std::vector<std::string> contents = load_cases(eval, source);
+    if (overrides.limit) {
+        limit_cases(eval, contents, *overrides.limit, overrides.seed);
+    } else if (const Setting limit = setting["limit"]) {
+        const Setting seed = setting["limit_seed"];
+        limit_cases(eval, contents, static_cast<int>(limit.whole_number(1, 1 << 30)),
+                    seed ? seed.whole_number(0, 1LL << 53) : usual_seed);
+    }
+    if (overrides.agreement) eval.agreement_gates = {{"default", *overrides.agreement}};
     eval.rollouts = overrides.rollouts.value_or(eval.rollouts);
     eval.threshold = overrides.threshold.value_or(eval.threshold);
     if (overrides.pass_rate && eval.is_scored()) eval.pass_rates = {{"default", *overrides.pass_rate}};
     for (const char* key : {"pass_rate", "case_floor", "pass_hat"}) {
         if (setting[key] && !eval.is_scored()) {
             setting[key].fail(std::string(key) + " needs right answers",
-                              "Add `expected: COLUMN`, or remove it to measure only agreement");
+                              "Add `expected: COLUMN`, or gate on `agreement`, which needs none");
         }
     }
     if (eval.pass_hat_k > eval.rollouts)
@@ -172,10 +182,13 @@ Suite load_suite(const std::string& path, const SuiteOverrides& overrides,
     suite.routes = read_routes(root.require("routes", "[{name: us, url: URL, model: NAME}]"));
 
     std::vector<Draft> drafts;
-    std::set<std::string> names;
+    std::set<std::string> names, baselines;
     for (const Setting& setting : root.require("evals", "[{dataset: cases.jsonl}]").items()) {
         drafts.push_back(read_eval(setting, root, suite));
         const std::string& name = drafts.back().eval.name;
+        const std::string& baseline = drafts.back().eval.baseline_file;
+        if (!baseline.empty() && !baselines.insert(baseline).second)
+            setting.fail("two evals have the baseline " + in_quotes(baseline), "Give each a file of its own");
         if (!names.insert(name).second) {
             setting.fail("two evals are named " + in_quotes(name), "Give each a `name` of its own");
         }
@@ -187,7 +200,7 @@ Suite load_suite(const std::string& path, const SuiteOverrides& overrides,
     if (named_files != nullptr) *named_files = root.named_files();
     if (overrides.pass_rate && std::ranges::none_of(suite.evals, &Eval::is_scored)) {
         throw InputError(drafts[0].source.eval, "--pass-rate needs right answers",
-                         "Add `expected: COLUMN` to the eval");
+                         "Add `expected: COLUMN` to the eval, or pass --agreement");
     }
     return suite;
 }

@@ -8,16 +8,19 @@
 
 namespace isoprobe {
 
+inline constexpr std::uint64_t usual_seed = 1;
+
 /// Command-line values that replace the file's, in every eval.
 struct SuiteOverrides {
     std::optional<std::string>
         dataset;  ///< runs only the evals that use it; a lone eval takes it instead of its own
     std::optional<int> rollouts;
     std::optional<double> pass_rate;
+    std::optional<double> agreement;
     std::optional<double> threshold;
     std::optional<int> limit;  ///< of cases in each eval, drawn by `seed`
-    std::uint64_t seed = 1;
-    bool takes_blank_pass_rate = false;  ///< for whoever is about to fill it in
+    std::uint64_t seed = usual_seed;
+    bool takes_blank_gates = false;  ///< for whoever is about to fill them in
 };
 
 inline constexpr int most_rollouts = 10'000;

@@ -134,6 +134,10 @@ std::string metrics_text(const GuardAnswer& answer, const WatchCounters& counter
     page.by_route("route_pass_ratio", "The pass rate in the test.", [&](const auto& route) {
         return record_of(route) == nullptr ? Metric() : record_of(route)->pass_rate;
     });
+    page.by_route("route_agreement_ratio", "The share of replies that agreed with the usual one in the test.",
+                  [&](const auto& route) {
+                      return record_of(route) == nullptr ? Metric() : record_of(route)->agreement;
+                  });
 
     page.one("watch_rounds_total", "Rounds that have ended.", double(counters.rounds));
     page.one("watch_failed_rounds_total", "Rounds that could not be run or recorded.",

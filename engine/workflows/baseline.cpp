@@ -6,9 +6,12 @@
 #include "engine/analysis/changes/comparison_sentences.h"
 #include "engine/analysis/changes/run_pair.h"
 #include "engine/base/error.h"
+#include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/scoring/eval_baseline.h"
 #include "engine/store/run_tables.h"
 #include "engine/store/soundness.h"
+#include "engine/workflows/judge_meanings.h"
 
 namespace isoprobe {
 
@@ -78,15 +81,21 @@ std::string note_on(const EvalComparison& eval, const std::string& baseline_path
 
 BaselineCheck::BaselineCheck(const std::string& path, const std::string& continued, const Suite& suite,
                              std::string run_path)
-    : run_path_(std::move(run_path)) {
+    : suite_(suite), run_path_(std::move(run_path)) {
     if (!continued.empty()) named_ = baseline_declared_by(continued);
-    if (!path.empty()) {
+    if (!path.empty() && !is_meant_as_run_file(path)) {
+        if (!continued.empty() && continued == run_path_)
+            throw InputError({run_path_}, "a run keeps the baseline that it began with",
+                             "Resume it without --baseline");
+        named_.reset();
+        take_file(path);
+    } else if (!path.empty()) {
         const std::string declared_id = named_ && continued == run_path_ ? named_->run_id : "";
         open(path, suite);
-        if (!declared_id.empty() && declared_id != reader_->run().id)
+        if (!declared_id.empty() && declared_id != earlier_->id)
             throw InputError({run_path_}, "it was begun with another baseline",
                              "Resume it without --baseline, or begin a new run");
-        if (reader_->run().id == id_of_run(run_path_))
+        if (earlier_->id == id_of_run(run_path_))
             throw InputError({path}, "a run cannot be its own baseline", "Name an earlier run");
     } else if (named_ && !named_->path.empty()) {
         const std::string declared = folder_of(continued) / named_->path;
@@ -94,10 +103,25 @@ BaselineCheck::BaselineCheck(const std::string& path, const std::string& continu
     }
 }
 
+void BaselineCheck::take_file(const std::string& path) {
+    const EvalBaseline baseline = decode_baseline(read_text_file(path), path);
+    for (Eval& eval : suite_.evals) {
+        if (suite_.evals.size() > 1 && eval.name != baseline.eval)
+            throw InputError({path},
+                             "it is the baseline of " + in_quotes(baseline.eval) +
+                                 ", and the run also has the eval " + in_quotes(eval.name),
+                             "Pick an eval with --dataset, or give each eval its `baseline` in the suite");
+        eval.baseline = encode_baseline(baseline);
+        eval.baseline_file = path;
+    }
+}
+
 void BaselineCheck::open(const std::string& path, const Suite& suite) {
-    reader_ = std::make_unique<RunReader>(path);
-    const Run& baseline = reader_->run();
+    Run& baseline = earlier_.emplace(RunReader(path).take());
     require_comparable(baseline, suite);
+    Run planned = blank_run(suite);
+    judge_for_comparison(baseline, planned, std::atomic(false), [](const Progress&) {});
+    suite_ = *held_to(baseline, std::move(planned)).suite;
     named_ = {std::filesystem::proximate(path, folder_of(run_path_)), baseline.id};
     const std::vector<Route>& earlier = baseline.suite->routes;
     for (int route = 0; route < std::ssize(suite.routes); ++route) {
@@ -109,8 +133,8 @@ void BaselineCheck::open(const std::string& path, const Suite& suite) {
 }
 
 void BaselineCheck::record() const {
-    if (!reader_) return;
-    const Run& baseline = reader_->run();
+    if (!earlier_) return;
+    const Run& baseline = *earlier_;
     const Run run = RunReader(run_path_).take();
     const Comparison comparison = compare(baseline, run);
     RunTables tables(run_path_);

@@ -14,10 +14,7 @@ Baseline::Baseline(OpenedRun earlier, const Run& later, Texts texts, Depth depth
         const RunPair pair(*earlier_.run, later, evals);
         const Eval& was = pair.old_eval;
         Matches& matches = matches_[evals.after];
-        matches = {evals.before,
-                   was.level == pair.new_eval.level &&
-
-                       (was.level != Level::Answer || was.extract == pair.new_eval.extract),
+        matches = {evals.before, comparison_digest(was) == comparison_digest(pair.new_eval),
                    std::vector(later.suite->routes.size(), -1), std::vector(pair.new_eval.cases.size(), -1)};
         const EvalResult& result = analysis().evals[evals.before];
         for (const Match route : pair.routes)
@@ -28,7 +25,13 @@ Baseline::Baseline(OpenedRun earlier, const Run& later, Texts texts, Depth depth
     if (depth == Depth::Live) return;
     comparison_ = compare(*earlier_.run, later);
     for (EvalComparison& each : comparison_.evals) {
-        if (texts == Texts::Hidden) hide_prompts(each.changes);
+        if (texts == Texts::Shown) continue;
+        hide_prompts(each.changes);
+        for (RouteComparison& route : each.routes) {
+            route.changed_names.clear();
+            if (route.answers && route.answers->result == CheckResult::Broken)
+                route.answers->sentence = "the answers changed";
+        }
     }
 }
 
@@ -74,6 +77,9 @@ std::optional<int> Baseline::times_seen(int eval, int case_index, const Variant&
     const CaseResult* earlier = of_case(eval, case_index);
     if (earlier == nullptr || earlier->variants.empty() || !compares_alike(eval)) return std::nullopt;
     const auto found = std::ranges::find(earlier->variants, variant.compared, &Variant::compared);
+    // A group is shown by one of its replies, and another run may show the same group by another.
+    if (found == earlier->variants.end() && analysis().suite->evals[matches_[eval].eval].groups_replies())
+        return std::nullopt;
     return found == earlier->variants.end() ? 0 : found->total;
 }
 

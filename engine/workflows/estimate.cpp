@@ -77,6 +77,11 @@ Estimate estimate(const Suite& suite, ProbeOptions options) {
     }
     found.notes = actions_needing_consent(suite, options);
     for (const Eval& eval : suite.evals) {
+        if (!eval.meaning.judge.empty())
+            found.notes.push_back(
+                fmt::format("the judge of meaning in {} is not counted: it gets about one request for each "
+                            "distinct reply",
+                            in_quotes(eval.name)));
         if (!eval.scorer.judge.empty())
             found.notes.push_back(
                 fmt::format("the judge of {} is not counted: it gets {} for each distinct output",

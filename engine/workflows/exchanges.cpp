@@ -35,10 +35,18 @@ std::vector<RecordedExchange> read_exchanges(const Analysis& analysis, int eval,
         const auto [known, is_new] = variant_of_bodies.try_emplace({output, calls});
         if (!is_new) return known->second;
         const auto found = std::ranges::find(
-            variants, forms_of(repair_utf8(body(output)), repair_utf8(body(calls)))[spec.level].text,
+            variants, forms_of(repair_utf8(body(output)), repair_utf8(body(calls)))[spec.exact_level()].text,
             &Variant::compared);
         if (found != variants.end()) known->second = found - variants.begin();
         return known->second;
+    };
+    const auto variant_at = [&](int route, int rollout,
+                                const sqlite::Statement& row) -> std::optional<std::size_t> {
+        const EvalResult& result = analysis.evals[eval];
+        const std::vector<int>& groups =
+            result.cases[case_index].routes[result.column_of(route)].variant_by_rollout;
+        if (groups.empty()) return variant_of(row.integer(7), row.integer(8));
+        return groups[rollout] < 0 ? std::nullopt : std::optional(groups[rollout]);
     };
     // The file's one index starts with the rollout, so each is looked up.
     sqlite::Statement rows = database.prepare(
@@ -52,11 +60,11 @@ std::vector<RecordedExchange> read_exchanges(const Analysis& analysis, int eval,
             for (rows.with(eval, rollout, route.route, case_index); rows.next();) {
                 const std::string served = body(rows.integer(6));
                 const bool has_output = rows.text(2) == name_of(Status::Ok) && !rows.is_null(7);
-                exchanges.push_back(
-                    {rows.integer(0), route.route, rollout, static_cast<int>(rows.integer(1)),
-                     std::string(rows.text(2)), static_cast<int>(rows.integer(3)), rows.integer(4),
-                     rows.integer(5), served.empty() ? Attributes() : decode_attributes(served),
-                     has_output ? variant_of(rows.integer(7), rows.integer(8)) : std::nullopt});
+                exchanges.push_back({rows.integer(0), route.route, rollout, static_cast<int>(rows.integer(1)),
+                                     std::string(rows.text(2)), static_cast<int>(rows.integer(3)),
+                                     rows.integer(4), rows.integer(5),
+                                     served.empty() ? Attributes() : decode_attributes(served),
+                                     has_output ? variant_at(route.route, rollout, rows) : std::nullopt});
             }
         }
     }

@@ -4,9 +4,11 @@
 
 #include <filesystem>
 
+#include "engine/analysis/gate/agreement_rate.h"
 #include "engine/analysis/replies.h"
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/base/json.h"
 #include "engine/base/temporary_folder.h"
 #include "engine/base/text.h"
 #include "engine/providers/secret_names.h"
@@ -70,6 +72,33 @@ void keep_forms(const sqlite::Database& copy, const Suite& suite) {
     }
 }
 
+/// So that the copy comes to the same verdict without the texts.
+void keep_agreement(const sqlite::Database& copy, const Run& run) {
+    Json kept = Json::array();
+    const Analysis analysis = analyse(run, Depth::Live);
+    for (const EvalResult& result : analysis.evals) {
+        const Replies replies(run, result.eval);
+        const AgreementMarks marks(UsualReplies(replies), aspect::reply);
+        for (const RouteResult& route : result.routes) {
+            std::vector<int> groups;
+            for (const CaseResult& each : result.cases)
+                std::ranges::copy(each.routes[result.column_of(route.route)].variant_by_rollout,
+                                  std::back_inserter(groups));
+            kept.push_back(
+                {{"eval", result.eval},
+                 {"route", route.route},
+                 {"groups", groups},
+                 {"marks", marks.usual[route.route].cells},
+                 {"baseline",
+                  route.against_baseline ? static_cast<int>(route.against_baseline->result) : -1}});
+        }
+    }
+    copy.prepare("INSERT INTO main.meta VALUES ('agreement', ?)").run(dump(kept));
+    MeaningVerdicts verdicts = run.meanings;
+    for (auto& [pair, verdict] : verdicts) verdict.conflict = {};
+    add_meanings(copy, verdicts);
+}
+
 /// True if any case got another name.
 bool keep_cases(const sqlite::Database& copy) {
     bool renamed = false;
@@ -104,7 +133,8 @@ std::vector<Receipt> receipts_to_keep(const RunEvidence& run, bool cases_renamed
     return kept;
 }
 
-void fill_copy(const std::string& run_path, const std::string& draft) {
+void fill_copy(const Run& original, const std::string& draft) {
+    const std::string& run_path = original.path;
     const RunEvidence run(run_path);
     write_file(draft, "");
     const sqlite::Database copy(draft);
@@ -114,6 +144,7 @@ void fill_copy(const std::string& run_path, const std::string& draft) {
     copy.execute(std::string("BEGIN;") + kept_rows);
     copy.prepare("INSERT INTO main.meta VALUES ('suite', ?)").run(encode_suite(redacted_suite(run.suite())));
     keep_forms(copy, run.suite());
+    keep_agreement(copy, original);
     const std::vector<Receipt> receipts = receipts_to_keep(run, keep_cases(copy));
     copy.execute("COMMIT; DETACH run");
     if (!receipts.empty()) RunEvidence(draft).store(receipts);
@@ -123,12 +154,12 @@ void fill_copy(const std::string& run_path, const std::string& draft) {
 
 std::string write_redacted_copy(const std::string& run_path, const std::string& copy_path) {
     require_unused(copy_path);
-    if (RunReader(run_path, RedactedCopy::Accepted).run().redacted)
-        throw InputError({run_path}, "it is redacted already", "Copy it as it is");
+    const Run original = RunReader(run_path, RedactedCopy::Accepted).take();
+    if (original.redacted) throw InputError({run_path}, "it is redacted already", "Copy it as it is");
     const TemporaryFolder folder;
     const std::string draft = folder.file("run");
     try {
-        fill_copy(run_path, draft);
+        fill_copy(original, draft);
         sqlite::Database(draft).prepare("VACUUM INTO ?").run(std::filesystem::absolute(copy_path).string());
     } catch (const DamagedReceipt& error) {
         throw InputError({run_path}, std::string("a receipt cannot be read: ") + error.what(),

@@ -64,7 +64,11 @@ Eval kept_of(const Eval& eval) {
               .case_floor = eval.case_floor,
               .pass_hat_k = eval.pass_hat_k,
               .pass_hat_gate = eval.pass_hat_gate,
-              .cases_left_out = eval.cases_left_out};
+              .cases_left_out = eval.cases_left_out,
+              .agreement_gates = eval.agreement_gates,
+              .fields = eval.fields,
+              .baseline_file = hidden(eval.baseline_file)};
+    for (FieldRule& rule : kept.fields) rule.path = hidden(rule.path);
     for (const Message& message : eval.prompt) kept.prompt.push_back({message.role, hidden(message.content)});
     return kept;
 }

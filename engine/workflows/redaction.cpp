@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/digest.h"
+#include "engine/scoring/eval_baseline.h"
 #include "engine/store/placeholder.h"
 #include "engine/workflows/redacted_suite.h"
 
@@ -22,6 +23,23 @@ void hide_message(std::string& message) {
     message.insert(0, status);
 }
 
+/// A baseline knows its cases by hashes of their texts, and must still know them once those are replaced.
+std::string with_hidden_cases(EvalBaseline baseline, const std::vector<Case>& shown, const Eval& hidden,
+                              const std::string& scoring) {
+    std::map<std::string, std::string> renamed{{"", ""}};
+    for (std::size_t index = 0; index < shown.size(); ++index) {
+        const BaselineCase was = identify(shown[index]), now = identify(hidden.cases[index]);
+        renamed.insert(
+            {{was.row, now.row}, {was.prompt, now.prompt}, {shown[index].name, hidden.cases[index].name}});
+    }
+    for (BaselineCase& each : baseline.cases) {
+        for (std::string* key : {&each.name, &each.row, &each.prompt})
+            *key = renamed.contains(*key) ? renamed[*key] : *key;
+    }
+    if (baseline.scoring == scoring) baseline.scoring = scoring_digest(hidden);
+    return encode_baseline(std::move(baseline));
+}
+
 Suite suite_without_prompts(Suite suite) {
     const Suite kept = redacted_suite(suite);
     suite.description.clear();
@@ -31,15 +49,20 @@ Suite suite_without_prompts(Suite suite) {
     }
     for (std::size_t index = 0; index < suite.evals.size(); ++index) {
         Eval& eval = suite.evals[index];
+        const std::string scoring = scoring_digest(eval);
         eval.sampling = kept.evals[index].sampling;
         eval.scorer = kept.evals[index].scorer;
         for (Message& message : eval.prompt) replace_by_placeholder(message.content);
+        const std::vector<Case> shown = eval.baseline.empty() ? std::vector<Case>() : eval.cases;
         for (Case& each : eval.cases) {
             if (!is_plain_id(each.name)) replace_by_placeholder(each.name);
             for (Message& message : each.messages) replace_by_placeholder(message.content);
             if (each.expected) replace_by_placeholder(*each.expected);
             replace_by_placeholder(each.row);
         }
+        if (!eval.baseline.empty())
+            eval.baseline =
+                with_hidden_cases(decode_baseline(eval.baseline, eval.baseline_file), shown, eval, scoring);
     }
     return suite;
 }

@@ -152,7 +152,8 @@ void keep_baseline_findings(const Run& run, const Suite& suite, RunTables& table
         const Eval& was = run.suite->evals.at(finding.eval);
         const Eval& now = suite.evals[finding.eval];
         if (finding.verdict != "none" &&
-            !(scores_alike(was, now) && was.level == now.level && was.cases == now.cases)) {
+            !(scores_alike(was, now) && comparison_digest(was) == comparison_digest(now) &&
+              was.cases == now.cases)) {
             finding = {finding.eval, finding.route, "inconclusive",
                        "against the baseline, as the run was scored again since; score both alike and use "
                        "`isoprobe compare`"};
@@ -181,6 +182,12 @@ void adopt_eval(Eval& stored, const Eval& current, const std::string& path) {
     adopted.prompt = stored.prompt;
     adopted.sampling = stored.sampling;
     adopted.rollouts = stored.rollouts;
+    adopted.limit_seed = stored.limit_seed;
+    // A check that the run declared is never dropped, and a run that it was held to stays its baseline.
+    if (current.baseline_file.empty() || (stored.baseline_file.empty() && !stored.baseline.empty())) {
+        adopted.baseline = stored.baseline;
+        adopted.baseline_file = stored.baseline_file;
+    }
     adopted.cases_left_out =
         static_cast<int>(std::max<std::ptrdiff_t>(0, std::ssize(current.cases) - std::ssize(stored.cases)));
     adopted.cases = std::move(stored.cases);
@@ -190,11 +197,16 @@ void adopt_eval(Eval& stored, const Eval& current, const std::string& path) {
 }  // namespace
 
 void require_scorers_can_run(const Suite& suite, const ProbeOptions& options) {
+    for (const Route* judge : judges_of(suite)) {
+        require_consent({judge}, options);
+        require_key_variables(*judge);
+        require_price_under_cap(*judge, options.caps);
+    }
     for (const Eval& eval : suite.evals) {
-        for (const Route& judge : eval.scorer.judge) {
-            require_consent({&judge}, options);
-            require_key_variables(judge);
-            require_price_under_cap(judge, options.caps);
+        if (!eval.meaning.command.empty() && !options.allow_launch) {
+            throw InputError("the eval " + in_quotes(eval.name) + " compares replies by running " +
+                             in_quotes(join(eval.meaning.command, " "), 300) +
+                             ". If you trust this suite, pass --allow-launch.");
         }
         if (eval.scorer.type == "command" && !options.allow_launch) {
             throw InputError("the eval " + in_quotes(eval.name) + " scores by running " +

@@ -13,6 +13,7 @@
 #include "engine/store/merge.h"
 #include "engine/suite/suite_file.h"
 #include "engine/workflows/baseline.h"
+#include "engine/workflows/judge_meanings.h"
 
 namespace isoprobe {
 namespace {
@@ -86,7 +87,10 @@ void merge_and_sign(MergePlan plan, const std::string& path, const std::string& 
     const BaselineCheck baseline(baseline_path, held == plan.parts.rend() ? "" : held->path, plan.suite,
                                  path);
     plan.origin.baseline = baseline.named();
+    plan.suite = baseline.suite();
     write_merged_run(plan, path);
+    judge_stored_meanings(plan.suite, Judges::UsualModelOnly, {.run_path = path}, std::atomic(false),
+                          [](const Progress&) {});
     std::optional<PendingRun> pending = announce_run(path, run_plan, plan.suite);
     baseline.record();
 

@@ -13,6 +13,7 @@
 #include "engine/schedule/plan.h"
 #include "engine/suite/suite_file.h"
 #include "engine/workflows/baseline.h"
+#include "engine/workflows/judge_meanings.h"
 #include "engine/workflows/rescore.h"
 
 namespace isoprobe {
@@ -104,7 +105,7 @@ bool probe_and_sign(const Suite& suite, const ProbeOptions& options, const std::
     const auto send = [&](ProbeOptions probing, const ProgressReport& watched) {
         probing.send_canaries = sends_canaries(suite);
         probing.baseline = baseline.named();
-        if (!probe(suite, probing, cancelled, watched)) return false;
+        if (!probe(baseline.suite(), probing, cancelled, watched)) return false;
         baseline.record();
         return true;
     };
@@ -116,8 +117,11 @@ void score_and_sign(const Suite& suite, const ProbeOptions& options, const std::
     std::optional<SigningKey> named_key;
     if (!named_signing_key(options.signing_key).empty()) named_key = find_signing_key(options.signing_key);
     const Verification before = verify({options.run_path}, {});
+    prepare_local_judges(suite, options, cancelled, report);
     score_again(suite, options, cancelled, report);
-    if (cancelled || before.receipts.empty()) return;
+    if (cancelled) return;
+    judge_stored_meanings(suite, Judges::OfTheSuite, options, cancelled, report);
+    if (before.receipts.empty()) return;
     if (!before.intact())
         return warn_on_stderr("the new scores are not signed, since the run did not match its receipts: " +
                               before.problems[0].text);

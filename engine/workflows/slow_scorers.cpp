@@ -32,35 +32,19 @@ std::string judge_prompt(const std::string& rubric, const Case& each, const std:
         dump(exhibit), trim(rubric));
 }
 
-/// The verdict must end the reply and stand alone: "it does not PASS" holds the other one.
-std::optional<double> read_verdict(const std::string& reply) {
-    static const Regex ending(R"((?i)(?:\A|[:.!\n]|\bverdict is)\W*(?:pass|fail)\W*\z)");
-    const auto found = ending.find_all(reply);
-    if (!found || found->empty()) return std::nullopt;
-    return double(lower_case(found->back().whole).find("pass") != std::string::npos);
-}
-
-std::string why_unanswered(const Run& run, const Outcome& outcome) {
-    if (!run.cancelled_by.empty()) return "the judge was stopped by " + run.cancelled_by;
-    return "the judge failed: " +
-           (run.route_statuses[0].stopped.empty() ? run.texts[outcome.error] : run.route_statuses[0].stopped);
-}
-
 void tally_verdicts(const Run& run, int index, ScoringJob& job) {
     Submission& submission = job.submissions[index];
     int balance = 0;
     for (int repeat = 0; repeat < job.eval.scorer.repeats; ++repeat) {
         const Outcome& outcome = run.grids[0][0].at(index, repeat);
-        const bool whole = outcome.ok() && run.texts[outcome.finish_reason] != "length";
-        const std::optional<double> verdict = whole ? read_verdict(run.texts[outcome.text]) : std::nullopt;
+        const std::optional<double> verdict = closing_verdict(run, outcome, "pass", "fail");
         if (outcome.ok())
             job.judgements.push_back(
                 {job.eval_index, submission.case_index, submission.output, run.texts[outcome.text], verdict});
         if (verdict) {
             balance += *verdict == 1 ? 1 : -1;
         } else if (job.fault.empty()) {
-            job.fault = outcome.ok() ? "the judge gave no verdict in " + in_quotes(run.texts[outcome.text])
-                                     : why_unanswered(run, outcome);
+            job.fault = why_no_verdict(run, outcome);
         }
     }
     if (balance != 0) submission.score = double(balance > 0);
@@ -69,6 +53,47 @@ void tally_verdicts(const Run& run, int index, ScoringJob& job) {
 }
 
 }  // namespace
+
+std::optional<bool> closing_verdict(const Run& run, const Outcome& outcome, const std::string& yes,
+                                    const std::string& no) {
+    if (!outcome.ok() || run.texts[outcome.finish_reason] == "length") return std::nullopt;
+    // It must stand alone: "it does not PASS" holds the other one.
+    const auto found = Regex(fmt::format(R"((?i)(?:\A|[:.!\n]|\bverdict is)\W*({}|{})\W*\z)", yes, no))
+                           .find_all(run.texts[outcome.text]);
+    if (!found || found->empty()) return std::nullopt;
+    return lower_case(found->back().first_group.value_or("")) == yes;
+}
+
+std::string why_no_verdict(const Run& run, const Outcome& outcome) {
+    if (outcome.ok()) return "the judge gave no verdict in " + in_quotes(run.texts[outcome.text]);
+    if (!run.cancelled_by.empty()) return "the judge was stopped by " + run.cancelled_by;
+    return "the judge failed: " +
+           (run.route_statuses[0].stopped.empty() ? run.texts[outcome.error] : run.route_statuses[0].stopped);
+}
+
+std::optional<Run> ask_judge(const Route& judge, const std::vector<std::string>& prompts, int repeats,
+                             const ProbeOptions& options, const std::atomic<bool>& cancelled,
+                             const ProgressReport& report) {
+    Suite suite{.function = "judge",
+                .routes = {judge},
+                .evals = {{.name = "judge", .sampling = {{{"temperature", "0"}}}, .rollouts = repeats}}};
+    for (const std::string& prompt : prompts) suite.evals[0].cases.push_back({"", {{"user", prompt}}});
+    const TemporaryFolder folder;  // for the judge's own run, which is gone once its verdicts are copied
+    const ProbeOptions own{.run_path = folder.file("judge.isoprobe"),
+                           .include_fallbacks = true,
+                           .suite_folder = options.suite_folder,
+                           .allow_launch = options.allow_launch,
+                           .runner_program = options.runner_program,
+                           .allowed_hosts = options.allowed_hosts,
+                           .caps = options.caps,
+                           .meter = options.meter};
+    const auto relabelled = [&](Progress progress) {
+        progress.unit = "requests to the judge";
+        report(progress);
+    };
+    if (!probe(suite, own, cancelled, relabelled)) return std::nullopt;
+    return RunReader(own.run_path).take();
+}
 
 void score_by_command(ScoringJob& job) {
     constexpr int failures_to_give_up = 5;
@@ -97,33 +122,14 @@ void score_by_command(ScoringJob& job) {
 
 void score_by_judge(ScoringJob& job) {
     const Scorer& scorer = job.eval.scorer;
-    Suite suite{
-        .function = "judge",
-        .routes = scorer.judge,
-        .evals = {{.name = "judge", .sampling = {{{"temperature", "0"}}}, .rollouts = scorer.repeats}}};
-    for (const Submission& submission : job.submissions) {
-        suite.evals[0].cases.push_back(
-            {"",
-             {{"user",
-               judge_prompt(scorer.rubric, job.eval.cases[submission.case_index], submission.answer)}}});
-    }
-    const TemporaryFolder folder;  // for the judge's own run, which is gone once its verdicts are copied
-    const ProbeOptions options{.run_path = folder.file("judge.isoprobe"),
-                               .include_fallbacks = true,
-                               .suite_folder = job.options.suite_folder,
-                               .allow_launch = job.options.allow_launch,
-                               .runner_program = job.options.runner_program,
-                               .allowed_hosts = job.options.allowed_hosts,
-                               .caps = job.options.caps,
-                               .meter = job.options.meter};
-    const auto report = [&](Progress progress) {
-        progress.unit = "requests to the judge";
-        job.report(progress);
-    };
-    if (!probe(suite, options, job.cancelled, report)) return;
-    const RunReader reader(options.run_path);
-    for (int index = 0; index < std::ssize(job.submissions); ++index)
-        tally_verdicts(reader.run(), index, job);
+    std::vector<std::string> prompts;
+    prompts.reserve(job.submissions.size());
+    for (const Submission& submission : job.submissions)
+        prompts.push_back(
+            judge_prompt(scorer.rubric, job.eval.cases[submission.case_index], submission.answer));
+    const std::optional<Run> run =
+        ask_judge(scorer.judge[0], prompts, scorer.repeats, job.options, job.cancelled, job.report);
+    for (int index = 0; run && index < std::ssize(job.submissions); ++index) tally_verdicts(*run, index, job);
 }
 
 }  // namespace isoprobe

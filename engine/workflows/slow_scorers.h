@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/store/records.h"
+#include "engine/store/run.h"
 #include "engine/workflows/evaluate.h"
 
 namespace isoprobe {
@@ -28,6 +29,16 @@ struct ScoringJob {
     std::vector<Judgement> judgements;
     std::string fault;  ///< the first reason why a submission got no score
 };
+
+/// Sends each prompt to a judge so many times, under the caps of `options`. Nothing if that was cancelled.
+std::optional<Run> ask_judge(const Route& judge, const std::vector<std::string>& prompts, int repeats,
+                             const ProbeOptions& options, const std::atomic<bool>& cancelled,
+                             const ProgressReport& report);
+/// True for `yes` and false for `no`, if the reply ends in one of these words.
+std::optional<bool> closing_verdict(const Run& run, const Outcome& outcome, const std::string& yes,
+                                    const std::string& no);
+/// For a reply of the judge that has none.
+std::string why_no_verdict(const Run& run, const Outcome& outcome);
 
 /// Runs the command once for each submission: a JSON object on its stdin, a score on its stdout.
 void score_by_command(ScoringJob& job);

@@ -27,7 +27,7 @@ private slots:
         CHECK_NEAR(rollout_variance(rates, 100), 0.00023333, 1e-8);
         CHECK_NEAR(rerun_interval(rates, 100)->high - mean_of(rates), 0.011927, 1e-6);
         const Budget budget = recommend_budget(rates, 100).value();
-        QCOMPARE(budget.pass_rate, 0.91);
+        QCOMPARE(budget.gate, 0.91);
         QCOMPARE(budget.false_alarm, 0.001);
         CHECK_NEAR(budget.detectable_drop, 0.055949, 1e-6);
         QVERIFY(budget.provisional);
@@ -99,7 +99,7 @@ private slots:
         QCOMPARE(result.gate.verdict, Verdict::Inconclusive);
         QCOMPARE(result.unknown, (std::vector{0, 1}));
         QVERIFY(result.compatible.empty() && !result.routes[0].identical[Level::Bytes] &&
-                !result.routes[0].budget);
+                !result.routes[0].pass_rate.budget);
     }
 
     void silence_is_neither_deterministic_nor_a_budget() {

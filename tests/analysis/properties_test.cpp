@@ -47,14 +47,14 @@ struct RandomRun {
 };
 
 std::vector<double> metrics_of(const RouteResult& route) {
-    const PassRate& rate = route.pass_rate;
+    const Rate& rate = route.pass_rate;
     std::vector<double> metrics = rate.per_rollout;
     metrics.insert(metrics.end(), route.pass_hat.begin(), route.pass_hat.end());
     for (const Metric& metric :
          {rate.mean, rate.p10, rate.p5, rate.worst, route.repeat_bound, route.new_case_bound}) {
         if (metric) metrics.push_back(*metric);
     }
-    for (const Level level : all_levels) {
+    for (const Level level : exact_levels) {
         for (const Metric& metric : {route.identical[level], route.pairwise_agreement[level]}) {
             if (metric) metrics.push_back(*metric);
         }
@@ -62,7 +62,8 @@ std::vector<double> metrics_of(const RouteResult& route) {
     for (const std::optional<Interval>& interval : {rate.rerun, rate.new_cases}) {
         if (interval) metrics.insert(metrics.end(), {interval->low, interval->high});
     }
-    if (route.budget) metrics.insert(metrics.end(), {route.budget->pass_rate, route.budget->false_alarm});
+    if (route.pass_rate.budget)
+        metrics.insert(metrics.end(), {route.pass_rate.budget->gate, route.pass_rate.budget->false_alarm});
     return metrics;
 }
 
@@ -83,13 +84,13 @@ void check_bounds(const RouteResult& route) {
     for (const double metric : metrics_of(route)) QVERIFY(rises({0, metric, 1}));
     QCOMPARE(route.ok + route.errors, route.planned);
     QVERIFY(rises({route.pass_hat.rbegin(), route.pass_hat.rend()}));
-    const PassRate& rate = route.pass_rate;
+    const Rate& rate = route.pass_rate;
     if (rate.p10) QVERIFY(rises({*rate.worst, *rate.p5, *rate.p10}));
     if (rate.rerun) QVERIFY(rises({rate.rerun->low, mean_of(rate.per_rollout), rate.rerun->high}));
     if (rate.new_cases) QVERIFY(rises({rate.new_cases->low, route.pass_hat.at(0), rate.new_cases->high}));
-    if (route.budget) QVERIFY(route.budget->pass_rate <= rate.p10);
+    if (route.pass_rate.budget) QVERIFY(route.pass_rate.budget->gate <= rate.p10);
     if (!route.identical[Level::Bytes]) return;
-    for (const Level level : all_levels) {
+    for (const Level level : exact_levels) {
         QVERIFY(rises(
             {*route.identical[Level::Bytes], *route.identical[level], *route.pairwise_agreement[level]}));
         QVERIFY(rises({*route.pairwise_agreement[Level::Bytes], *route.pairwise_agreement[level]}));
@@ -209,7 +210,7 @@ private slots:
             reply = said("right");
             const RouteResult after = run.result().routes[0];
             QVERIFY(after.verdict <= before.verdict);
-            for (const auto metric : {&PassRate::mean, &PassRate::p10, &PassRate::p5, &PassRate::worst})
+            for (const auto metric : {&Rate::mean, &Rate::p10, &Rate::p5, &Rate::worst})
                 QVERIFY(
                     rises({(before.pass_rate.*metric).value_or(0), (after.pass_rate.*metric).value_or(0)}));
             for (std::size_t k = 0; k < before.pass_hat.size(); ++k)

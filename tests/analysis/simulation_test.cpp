@@ -99,7 +99,7 @@ private slots:
         const double alarms = share(3000, [&] {
             const Budget budget = recommend_budget(rates(typical(100), 50, Load{load}), 100).value();
             claims += budget.false_alarm / 3000;
-            return fails_gate(typical(100), budget.pass_rate, Load{load});
+            return fails_gate(typical(100), budget.gate, Load{load});
         });
         CHECK_NEAR(claims, claimed, 0.0005 + claimed / 6);
         CHECK_NEAR(alarms, actual, 0.001 + 3 * std::sqrt(actual / 3000));
@@ -112,7 +112,7 @@ private slots:
         const double by_gate = share(1000, [&] {
             const Budget budget = recommend_budget(rates(chances, 50), 100).value();
             drops += budget.detectable_drop / 1000;
-            return fails_gate(dropped(budget.detectable_drop), budget.pass_rate);
+            return fails_gate(dropped(budget.detectable_drop), budget.gate);
         });
         const double by_baseline = share(1000, [&] {
             const std::vector<double> baseline = rates(chances, 50);

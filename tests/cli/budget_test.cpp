@@ -44,7 +44,8 @@ private slots:
         QVERIFY(report["calibration"]["routes"][0]["noisy_cases"][0]["case"] == "20");
         CHECK_NEAR(report["traffic_weighted_pass_rate"], 0.3 * (0.975 + 0.975 + 0.725) + 0.1 * 0.875, 1e-12);
         CHECK_CONTAINS(read_file(suite),
-                       "rollouts: 10, pass_rate: {default: 0.93, backup: 0.83}}]\n# keep me");
+                       "rollouts: 10, pass_rate: {default: 0.93, backup: 0.83}, baseline: "
+                       "cases.baseline.json}]\n# keep me");
 
         const Json gated = cli_->json({"eval"});
         QVERIFY(gated["gate"]["reasons"].size() == 2 && gated["routes"][2]["gate"]["verdict"] == "fail");

@@ -18,7 +18,7 @@ class BudgetEditTest : public QObject {
                        std::optional<double> threshold = {}) {
         scratch_.write("e.csv", "input,ideal\nq,a\n");
         const std::string path = scratch_.write("s.yml", head_ + evals);
-        write_budgets(path, load_suite(path, {.threshold = threshold, .takes_blank_pass_rate = true}),
+        write_budgets(path, load_suite(path, {.threshold = threshold, .takes_blank_gates = true}),
                       {{"e", rates, 10}});
         return read_file(path).substr(head_.size());
     }

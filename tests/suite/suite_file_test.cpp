@@ -35,8 +35,8 @@ private slots:
         const Eval& tickets = suite.evals[0];
         CHECK_TEXT(tickets.name, "tickets");
         QCOMPARE(tickets.level, Level::Answer);
-        QCOMPARE(tickets.gate_for(suite.routes[0]).value(), 0.95);
-        QCOMPARE(tickets.gate_for(suite.routes[1]).value(), 0.9);
+        QCOMPARE(gate_for(tickets.pass_rates, suite.routes[0].name).value(), 0.95);
+        QCOMPARE(gate_for(tickets.pass_rates, suite.routes[1].name).value(), 0.9);
         QCOMPARE(tickets.sampling_for(suite.routes[1]),
                  (Sampling{{{"temperature", "0.0"}, {"max_tokens", "16"}, {"top_p", "0.5"}}}));
         QCOMPARE(suite.evals[1].sampling.number("max_tokens").value(), 99.0);
@@ -56,7 +56,7 @@ private slots:
         const Suite suite = load(sample_, {"tickets.jsonl", 50, 0.5, 1.0});
         QCOMPARE(suite.evals.size(), 1U);
         QCOMPARE(suite.evals[0].rollouts, 50);
-        QCOMPARE(suite.evals[0].gate_for(suite.routes[1]).value(), 0.5);
+        QCOMPARE(gate_for(suite.evals[0].pass_rates, suite.routes[1].name).value(), 0.5);
         CHECK_CONTAINS(input_error_of([&] { load(sample_, {"tickets.jsonx"}); }), "Write \"tickets.jsonl\"");
     }
 

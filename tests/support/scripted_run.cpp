@@ -37,6 +37,7 @@ Run ScriptedRun::run(const Script& script) const {
     Run run = blank_run(suite);
     run.state = RunState::Finished;
     const ReplyScorer scorer(suite.evals[0]);
+    const bool is_scored = suite.evals[0].is_scored();
     std::int64_t clock = 0;
     for (int rollout = 0; rollout < suite.evals[0].rollouts; ++rollout) {
         for (int route = 0; route < std::ssize(suite.routes); ++route) {
@@ -56,8 +57,9 @@ Run ScriptedRun::run(const Script& script) const {
                 outcome.logprobs = intern(run.logprobs, reply->logprobs);
                 outcome.prompt_tokens = reply->prompt_tokens.value_or(-1);
                 outcome.reply_id = reply->id.empty() ? 0 : std::hash<std::string>()(reply->id);
-                outcome.score =
-                    scorer(reply->text, suite.evals[0].cases[index], reply->finish_reason).value_or(-1);
+                if (is_scored)
+                    outcome.score =
+                        scorer(reply->text, suite.evals[0].cases[index], reply->finish_reason).value_or(-1);
             }
         }
     }

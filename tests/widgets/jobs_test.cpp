@@ -94,6 +94,33 @@ private slots:
         CHECK_CONTAINS(in_ci.out, "Gate passed");
     }
 
+    void calibrates_json_with_no_labels_by_the_proposed_rules() {
+        Program project;
+        std::atomic<int> total = 5;
+        const MockProvider provider([&](const MockRequest& request) {
+            return chat_reply("{\"id\": " + std::to_string(request.repeat) +
+                              ", \"total\": " + std::to_string(total) + "}");
+        });
+        const std::string suite = write_echo_suite(project, provider.route("us"), 12, "rollouts: 6");
+        project.write("isoprobe.yml", replace_all(read_file(suite), "expected: text, ", ""));
+        Driver window;
+        window.open_file(suite);
+        window.trigger("Run");
+        window.settle();
+        window.choose("Distribution of", "Fields");
+        CHECK_TEXT(window.lanes("Variance distribution").lanes().lanes.at(0).name, "/id");
+        window.choose("Distribution of", "Agreement");
+        window.turn_to("Calibrate");
+        window.click("Apply proposal");
+        window.settle();
+        QCOMPARE(window.find<QDoubleSpinBox>("Gate").value(), 0.98);
+        window.click("Write to suite");
+        CHECK_CONTAINS(read_file(suite), "level: json, fields: {/id: ignore}");
+        QCOMPARE(project.run({"eval"}).code, 0);
+        total = 50;
+        CHECK_CONTAINS(project.run({"eval"}).out, "the answers changed: /total");
+    }
+
     void goes_from_a_failed_gate_to_its_cause_and_exports_the_review() {
         const Scratch scratch;
         const PlantedServer calm({.logprobs = true}, 1),

@@ -23,6 +23,8 @@
 #include "widgets/parts/message_bar.h"
 #include "widgets/parts/tables.h"
 
+#include "engine/analysis/gate/baseline_check.h"
+#include "engine/report/document/agreement_sections.h"
 #include "widgets/parts/panel.h"
 #include "widgets/parts/plain_document.h"
 
@@ -32,13 +34,13 @@ namespace {
 QStringList error_rate_meanings() {
     return {"How many times a gated run asks each case.",
             "How often this gate would fail a run though nothing had changed.",
-            "The smallest fall in pass rate that this gate fails in four runs of five.",
+            "The smallest fall in the rate that this gate fails in four runs of five.",
             "The same for a comparison with this run as the baseline, which is more sensitive."};
 }
 
 }  // namespace
 
-CalibratePage::CalibratePage(const Session& session, Selection& selection)
+CalibratePage::CalibratePage(Session& session, Selection& selection)
     : session_(session),
       selection_(selection),
       evals_(new EvalTabs(selection)),
@@ -83,13 +85,16 @@ QWidget* CalibratePage::build_controls() {
     routes_ = add("Route", choice_box("Route"));
     gate_ = add("Gate", new QDoubleSpinBox);
     rollouts_ = add("Rollouts", new QComboBox);
-    gate_->setToolTip("The pass rate below which a route fails the gate.");
+    gate_->setToolTip("The rate below which a route fails the gate.");
     rollouts_->setToolTip("How many times a gated run asks each case.");
     gate_->setRange(0, 1);
     gate_->setSingleStep(0.01);
     for (const int rollouts : assessed_rollouts) rollouts_->addItem(QString::number(rollouts), rollouts);
     rollouts_->setCurrentIndex(rollouts_->findData(gate_rollouts));
     layout->addStretch();
+    layout->addWidget(
+        apply_ = button("Apply proposal", [this] { session_.compare_again(eval_, result()->proposal); }));
+    apply_->setToolTip("Compare this run's replies by the proposed settings. It sends no request.");
     layout->addWidget(write_ = main_button("Write to suite", [this] { write_budget(); }));
 
     connect(routes_, &QComboBox::currentIndexChanged, this,
@@ -148,7 +153,7 @@ void CalibratePage::refresh() {
         analysis_ = finished;
         eval_ = selection_.eval();
         routes_->clear();
-        if (result() != nullptr && result()->calibration.gate) {
+        if (result() != nullptr && result()->calibration.has_budget) {
             budget_ = recommended_budget(*analysis_->suite, *result());
             for (const RouteCalibration& route : result()->calibration.routes)
                 routes_->addItem(one_line(analysis_->suite->routes[route.route].name, 40), route.route);
@@ -162,23 +167,23 @@ void CalibratePage::refresh() {
 void CalibratePage::drag_gate(int lane, double at) {
     if (selected() == nullptr) return;
     routes_->setCurrentIndex(lane);
-    budget_.pass_rates[gate_name(selected()->route)] = std::round(100 * std::clamp(at, 0.0, 1.0)) / 100;
+    budget_.gates(kind())[gate_name(selected()->route)] = std::round(100 * std::clamp(at, 0.0, 1.0)) / 100;
     show_budget();
 }
 
 void CalibratePage::write_budget() {
     BudgetEdit budget = budget_;
     for (const RouteCalibration& route : result()->calibration.routes) {
-        const auto own = budget.pass_rates.find(analysis_->suite->routes[route.route].name);
-        if (own != budget.pass_rates.end()) own->second = budget_.pass_rates.at(gate_name(route.route));
+        const auto own = budget.gates(kind()).find(analysis_->suite->routes[route.route].name);
+        if (own != budget.gates(kind()).end()) own->second = budget_.gates(kind()).at(gate_name(route.route));
     }
-    const std::shared_ptr<const Suite> calibrated = analysis_->suite;
+    const std::shared_ptr<const Run> calibrated = session_.opened().run;
     QString path = to_qt(session_.known_suite());
     if (path.isEmpty() || path.toStdString() == lab_suite_path())
         path = ask_for_file(*this, "The suite to write to", suite_files);
     std::vector<std::string> changes;
     if (!path.isEmpty() &&
-        attempt(*this, [&] { changes = write_budgets(path.toStdString(), *calibrated, {budget}); }))
+        attempt(*this, [&] { changes = write_contract(path.toStdString(), *calibrated, {budget}); }))
         announce(*this, to_qt(join(changes, " ")) + " The budget is written to " + path);
 }
 
@@ -186,8 +191,13 @@ void CalibratePage::show_budget() {
     const RouteCalibration* route = selected();
 
     budget_.rollouts = rollouts_->currentData().toInt();
-    for (QWidget* control : std::initializer_list<QWidget*>{routes_, gate_, rollouts_, write_})
+    for (QWidget* control : std::initializer_list<QWidget*>{routes_, gate_, rollouts_})
         control->setEnabled(route != nullptr);
+    write_->setEnabled(result() != nullptr && result()->calibration.has_budget &&
+                       analysis_->design.is_representative() && analysis_->design.is_whole() &&
+                       !session_.busy());
+    apply_->setVisible(result() != nullptr && !result()->proposal.empty());
+    apply_->setEnabled(!session_.busy());
     std::vector<Note> notes;
     if (route != nullptr) {
         show_chart();
@@ -195,48 +205,65 @@ void CalibratePage::show_budget() {
         for (const NoisyCase& each : route->noisy_cases) {
             const Case& spec = analysis_->suite->evals[result()->eval].cases[each.index];
             notes.push_back({"case " + printable(spec.name, 24),
-                             " gives " + percent(each.share) + " of the variance, and passes " +
-                                 percent(each.pass_rate) + ": " + printable(case_input(spec), 70),
+                             " gives " + percent(each.share) + " of the variance, and " +
+                                 (kind() == RateKind::PassRate ? "passes " : "agrees ") + percent(each.rate) +
+                                 ": " + printable(case_input(spec), 70),
                              tone::accent, false, "case:" + std::to_string(each.index)});
         }
-        if (notes.empty()) notes.push_back({"", "No case both passed and failed on this route."});
+        if (notes.empty()) notes.push_back({"", no_noisy_case(kind())});
     } else {
         chart_->set_chart({});
         chart_panel_->set_caption({});
         fill_table(*error_rates_, error_rates_table({}));
         for (QLabel* label : {false_alarms_, drop_, baseline_drop_}) label->setText("–");
-        notes.push_back({"",
-                         "Calibration needs a finished run with right answers and several rollouts. Fifty "
-                         "give a firm budget."});
+        if (result() == nullptr)
+            notes.push_back(
+                {"", "Calibration needs a finished run with several rollouts. Fifty give a firm budget."});
     }
-    for (const std::string& warning :
-         result() != nullptr ? result()->calibration.warnings : std::vector<std::string>())
-        notes.push_back({"Warning: ", warning, tone::doubt, true});
+    if (result() != nullptr) add_budget_notes(notes);
     notes_->show_notes(notes);
+}
+
+void CalibratePage::add_budget_notes(std::vector<Note>& notes) const {
+    if (!result()->proposal.empty())
+        notes.insert(notes.begin(), {"Proposal: ",
+                                     "many replies differ in ways that look harmless. If they are, press "
+                                     "Apply proposal to compare them so:\n" +
+                                         join(proposal_lines(result()->proposal), "\n"),
+                                     tone::accent});
+    for (const std::string& warning : result()->calibration.warnings)
+        notes.push_back({"Warning: ", warning, tone::doubt, true});
+    if (result()->calibration.has_budget)
+        notes.push_back({"",
+                         "Write to suite also writes a baseline file, which adds up to " +
+                             percent(baseline_false_alarm) + " false alarms.",
+                         tone::ink, true});
 }
 
 void CalibratePage::show_chart() {
     std::vector<RateLane> lanes;
     for (const RouteCalibration& route : result()->calibration.routes) {
-        lanes.push_back(rate_lane(session_.opened(), eval_, result()->of_route(route.route)));
-        lanes.back().gate = budget_.pass_rates.at(gate_name(route.route));
+        RouteResult measured = result()->of_route(route.route);
+        measured.agreement = measured.own_agreement;
+        lanes.push_back(rate_lane(session_.opened(), eval_, measured, kind()));
+        lanes.back().gate = budget_.gates(kind()).at(gate_name(route.route));
     }
     // The axis follows the recommended gates, so that it holds still under a drag.
     const double lowest = std::ranges::min(result()->calibration.routes, {}, &RouteCalibration::gate).gate;
-    chart_->set_chart(rate_lanes(lanes, {std::max(0.0, lowest - 0.04), 0}));
+    chart_->set_chart(rate_lanes(lanes, kind(), {std::max(0.0, lowest - 0.04), 0}));
     chart_->lanes().mark_route(lanes.size() > 1 ? std::optional(selected()->route) : std::nullopt);
+    chart_panel_->set_title(kind() == RateKind::PassRate ? "Rollout pass rates" : "Rollout agreement");
     chart_panel_->set_caption("Drag the gate. " + chart_caption(chart_->shown()));
 }
 
 void CalibratePage::show_error_rates(const RouteCalibration& route) {
-    const double gate = budget_.pass_rates.at(gate_name(route.route));
+    const double gate = budget_.gates(kind()).at(gate_name(route.route));
     const QSignalBlocker quiet(gate_);
     if (gate_->value() != gate) gate_->setValue(gate);
-    const RouteResult& measured = result()->of_route(route.route);
+    const Rate& measured = result()->of_route(route.route).rate_to_calibrate(kind());
     std::vector<GateErrorRates> by_rollouts;
     for (const int rollouts : assessed_rollouts)
-        by_rollouts.push_back(
-            assess_gate(measured.pass_rate.per_rollout, measured.scored_cases, gate, rollouts));
+        by_rollouts.push_back(assess_gate(measured.per_rollout, measured.cases, gate, rollouts));
     const Table table = error_rates_table(by_rollouts);
     fill_table(*error_rates_, table, error_rate_meanings());
     const std::vector<std::string>& chosen = table[rollouts_->currentIndex() + 1];

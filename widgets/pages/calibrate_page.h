@@ -1,6 +1,7 @@
 #pragma once
 
-#include "engine/suite/budget_edit.h"
+#include "engine/report/document/styled_text.h"
+#include "engine/workflows/calibrate.h"
 #include "widgets/parts/page.h"
 #include "widgets/state/selection.h"
 #include "widgets/state/session.h"
@@ -18,10 +19,10 @@ class EvalTabs;
 class Panel;
 class PlainDocument;
 
-/// The rollouts' pass rates with a gate to drag, and what that gate would falsely flag and catch.
+/// The rollouts' rates with a gate to drag, and what that gate would falsely flag and catch.
 class CalibratePage : public Page {
 public:
-    CalibratePage(const Session& session, Selection& selection);
+    CalibratePage(Session& session, Selection& selection);
 
     void refresh() override;
     QWidget* first_focus() override;
@@ -38,8 +39,10 @@ private:
     /// The name under which the route's gate is kept: its own for a fallback, else "default".
     std::string gate_name(int route) const;
     const RouteCalibration* selected() const;
+    RateKind kind() const { return result()->calibration.kind; }
+    void add_budget_notes(std::vector<Note>& notes) const;
 
-    const Session& session_;
+    Session& session_;
     Selection& selection_;
     std::shared_ptr<const Analysis> analysis_;  // null while there is no finished run
     int eval_ = 0;
@@ -50,6 +53,7 @@ private:
     QComboBox* rollouts_ = nullptr;
     QDoubleSpinBox* gate_ = nullptr;
     QPushButton* write_ = nullptr;
+    QPushButton* apply_ = nullptr;
     Chart* chart_;
     Panel* chart_panel_ = nullptr;
     QLabel* false_alarms_ = nullptr;

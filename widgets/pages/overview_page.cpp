@@ -1,10 +1,10 @@
 #include "widgets/pages/overview_page.h"
 
 #include <QBoxLayout>
-#include <QStandardItemModel>
 #include <QToolButton>
 
 #include "engine/base/text.h"
+#include "engine/report/document/agreement_sections.h"
 #include "engine/report/document/cause_text.h"
 #include "engine/report/document/curve_data.h"
 #include "widgets/charts/chart.h"
@@ -22,7 +22,7 @@ namespace isoprobe {
 namespace {
 
 /// In the list of distributions, after those of `Distribution`.
-constexpr int survival_item = 3;
+constexpr int survival_item = 3, fields_item = 4, labels_item = 5, groups_item = 6;
 constexpr const char* distribution_key = "layout/distribution";
 
 }  // namespace
@@ -56,21 +56,25 @@ OverviewPage::OverviewPage(const Session& session, Selection& selection)
 
 QWidget* OverviewPage::build_charts() {
     distribution_panel_ = new Panel("Variance distribution", distribution_ = new Chart);
-    distribution_kind_ = choice_box(
-        "Distribution of", {"Pass rates", "Distinct outputs", "Logprob spread", "Where replies diverge"});
+    distribution_kind_ =
+        choice_box("Distribution of", {"Pass rates", "Distinct outputs", "Logprob spread",
+                                       "Where replies diverge", "Fields", "Labels", "Groups"});
     distribution_panel_->add_control(distribution_kind_);
     connect(distribution_kind_, &QComboBox::currentIndexChanged, this, [this](int item) {
         remember(distribution_key, item);
         show_distribution();
     });
     distribution_->lanes().on_pick([this](const Lane& lane, const Dot* dot) {
-        pick(lane, dot, static_cast<Distribution>(distribution_kind_->currentIndex()));
+        if (lane.route) pick(lane, dot, static_cast<Distribution>(distribution_kind_->currentIndex()));
     });
 
     pass_rate_panel_ = new Panel("Pass rate by region", pass_rates_ = new Chart);
     pass_rate_panel_->add_control(zoom_ =
                                       toggle("Zoom", "Fit the axis to the metrics. It filters nothing out",
                                              [this] { show_pass_rates(); }));
+    pass_rate_panel_->add_control(
+        agreement_ = toggle("Agreement", "Show agreement with the usual reply in place of the pass rate",
+                            [this] { refresh(); }));
     pass_rates_->lanes().on_pick([this](const Lane& lane, const Dot*) { pick(lane, nullptr, std::nullopt); });
 
     auto* attribution_panel = new Panel("Divergence attribution", attribution_ = new PlainDocument);
@@ -93,9 +97,29 @@ void OverviewPage::clear_filters() {
     cases_->clear_filters();
 }
 
-int OverviewPage::distribution_item() const {
-    const int item = std::clamp(recall(distribution_key).toInt(), 0, survival_item);
-    return item == 0 && !is_scored() ? static_cast<int>(Distribution::DistinctOutputs) : item;
+RateKind OverviewPage::rate_kind() const {
+    return is_scored() && !agreement_->isChecked() ? RateKind::PassRate : RateKind::Agreement;
+}
+
+const RouteResult& OverviewPage::route_in_view() const {
+    const std::size_t selected = result().column_of(selection_.route().value_or(-1));
+    if (selected < result().routes.size()) return result().routes[selected];
+    return *std::ranges::min_element(result().routes, {}, [&](const RouteResult& route) {
+        return route.rate(rate_kind()).mean.value_or(1);
+    });
+}
+
+ChartData OverviewPage::distribution_data() const {
+    const Suite& suite = *session_.analysis()->suite;
+    const int item = distribution_kind_->currentIndex();
+    if (item < survival_item || result().routes.empty())
+        return distribution_lanes(session_.opened(), selection_.eval(),
+                                  static_cast<Distribution>(std::min(item, survival_item - 1)), rate_kind());
+    if (item == survival_item) return survival_curves(suite, result());
+    const RouteResult& route = route_in_view();
+    if (item == fields_item) return field_lanes(suite, route);
+    return slice_lanes(suite, route.route, item == labels_item ? route.labels : route.groups,
+                       suite.evals[selection_.eval()].main_rate());
 }
 
 void OverviewPage::refresh() {
@@ -106,11 +130,12 @@ void OverviewPage::refresh() {
     evals_->show_evals(*session_.analysis(), session_.phase() == Session::Phase::Done);
     banner_->show_result(session_, selection_.eval());
     if (session_.phase() != Session::Phase::Running) progress_->hide();
+    agreement_->setVisible(is_scored());
     diagnose_->setEnabled(!session_.busy());
     {
         const QSignalBlocker quiet(distribution_kind_);
-        static_cast<QStandardItemModel*>(distribution_kind_->model())->item(0)->setEnabled(is_scored());
-        distribution_kind_->setCurrentIndex(distribution_item());
+        distribution_kind_->setItemText(0, rate_kind() == RateKind::PassRate ? "Pass rates" : "Agreement");
+        distribution_kind_->setCurrentIndex(std::clamp(recall(distribution_key).toInt(), 0, groups_item));
     }
     show_distribution();
     show_pass_rates();
@@ -120,19 +145,16 @@ void OverviewPage::refresh() {
 }
 
 void OverviewPage::show_distribution() {
-    const int item = distribution_kind_->currentIndex();
-    distribution_->set_chart(
-        item == survival_item
-            ? ChartData(survival_curves(*session_.analysis()->suite, result()))
-            : distribution_lanes(session_.opened(), selection_.eval(), static_cast<Distribution>(item)));
+    distribution_->set_chart(distribution_data());
     distribution_->lanes().mark_route(selection_.route());
     distribution_panel_->set_caption(chart_caption(distribution_->shown()));
 }
 
 void OverviewPage::show_pass_rates() {
-    pass_rates_->set_chart(pass_rate_lanes(session_.opened(), selection_.eval(), zoom_->isChecked()));
+    pass_rates_->set_chart(
+        route_rate_lanes(session_.opened(), selection_.eval(), rate_kind(), zoom_->isChecked()));
     pass_rates_->lanes().mark_route(selection_.route());
-    pass_rate_panel_->set_title(is_scored() ? "Pass rate by region" : "Agreement by region");
+    pass_rate_panel_->set_title(to_qt(rate_title(rate_kind()) + " by region"));
     pass_rate_panel_->set_caption(chart_caption(pass_rates_->shown()));
 }
 
@@ -143,14 +165,17 @@ void OverviewPage::pick(const Lane& lane, const Dot* dot, std::optional<Distribu
                                                  return keeps(now.cases[index].routes[column]);
                                              }});
     };
-    const bool counts_cases = kind && kind != Distribution::RolloutPassRates;
+    const bool counts_cases = kind && kind != Distribution::RolloutRates;
     if (counts_cases && dot != nullptr) {
         select("those of this dot on " + one_line(lane.name),
                [kind, span = dot->span](const CaseOnRoute& cell) {
                    const Metric place = place_of(cell, *kind);
                    return place && *place >= span.low && *place <= span.high;
                });
-    } else if (is_scored() && !counts_cases) {
+    } else if (rate_kind() == RateKind::Agreement && !counts_cases) {
+        select("those on which " + one_line(lane.name) + " disagreed at least once",
+               [](const CaseOnRoute& cell) { return cell.disagreeing > 0; });
+    } else if (!counts_cases) {
         select("those that " + one_line(lane.name) + " failed at least once",
                [](const CaseOnRoute& cell) { return cell.passes < cell.scored; });
     } else {

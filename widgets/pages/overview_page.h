@@ -40,11 +40,14 @@ private:
     QWidget* build_charts();
     void show_distribution();
     void show_pass_rates();
-    /// What the list of distributions shows: the remembered one, where this eval has it.
-    int distribution_item() const;
+    ChartData distribution_data() const;
     void pick(const Lane& lane, const Dot* dot, std::optional<Distribution> kind);
     void open_evidence(const QString& kind, int number);
     const EvalResult& result() const { return session_.analysis()->evals[selection_.eval()]; }
+    /// The rate that the charts show.
+    RateKind rate_kind() const;
+    /// The selected route, or else the one with the lowest rate.
+    const RouteResult& route_in_view() const;
     bool is_scored() const { return session_.analysis()->suite->evals[selection_.eval()].is_scored(); }
 
     const Session& session_;
@@ -58,6 +61,7 @@ private:
     VariantsPanel* variants_;
     QComboBox* distribution_kind_ = nullptr;
     QToolButton* zoom_ = nullptr;
+    QToolButton* agreement_ = nullptr;
     QPushButton* diagnose_ = nullptr;
     Chart* distribution_ = nullptr;
     Chart* pass_rates_ = nullptr;

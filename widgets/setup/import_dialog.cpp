@@ -40,6 +40,8 @@ ImportDialog::ImportDialog(Session& session, QStringList paths, QWidget* parent)
       paths_(std::move(paths)),
       preview_(new DatasetPreview),
       extract_(new QLineEdit),
+      filter_(new QLineEdit),
+      level_(choice_box("Level", {"bytes", "json", "answer", "meaning"}, 14)),
       import_(main_button("Import", [this] { start(); })) {
     setAttribute(Qt::WA_DeleteOnClose);
     setWindowTitle("Import logs");
@@ -56,6 +58,12 @@ ImportDialog::ImportDialog(Session& session, QStringList paths, QWidget* parent)
     extract_->setPlaceholderText("a regular expression, or /Pointer");
     extract_->setToolTip("Finds the answer in each reply. Empty takes the whole text.");
     form->insertRow(6, short_label("field", "extract"), extract_);
+    level_->setToolTip("What “the same” means. For prose take meaning, which a small local model judges.");
+    form->insertRow(7, short_label("field", "level"), level_);
+    filter_->setAccessibleName("Where");
+    filter_->setPlaceholderText("COLUMN=VALUE, with commas");
+    filter_->setToolTip("Keeps only the records that have these values.");
+    form->insertRow(8, short_label("field", "where"), filter_);
     auto* mapping = new Panel("Columns", scrolling(fields));
     mapping->set_caption("Only case, and output or score, are needed.");
     QVBoxLayout* layout = page_layout(this);
@@ -103,7 +111,15 @@ void ImportDialog::start() {
     for (const auto& [field, box] : fields_)
         options.columns[field] = box->currentData().toString().toStdString();
     options.eval.extract = extract_->text().toStdString();
+    options.eval.level = level_named(level_->currentText().toStdString()).value();
     attempt(*this, [&] {
+        for (const QString& filter : filter_->text().split(',', Qt::SkipEmptyParts)) {
+            if (!filter.contains('='))
+                throw InputError(in_quotes(filter.toStdString()) +
+                                 " has no \"=\". Write it as COLUMN=VALUE.");
+            options.filters.emplace_back(filter.section('=', 0, 0).trimmed().toStdString(),
+                                         filter.section('=', 1).trimmed().toStdString());
+        }
         const AnswerExtractor checked(options.eval.extract);
         session_.import_logs(options, new_run_path(data_folder(), {options.function}));
     });

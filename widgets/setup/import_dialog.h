@@ -29,6 +29,8 @@ private:
     DatasetPreview* preview_;
     std::map<std::string, QComboBox*> fields_;
     QLineEdit* extract_;
+    QLineEdit* filter_;
+    QComboBox* level_;
     QPushButton* import_;
 };
 

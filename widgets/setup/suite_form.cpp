@@ -145,7 +145,11 @@ QWidget* SuiteForm::build_gate() {
               text_field("Rollouts", "$eval/rollouts", "10; calibrate with 50")},
              {choice_field("Scorer", "$eval/scorer", QStringList{"the usual"} + qt_list(scorer_types())),
               text_field("Extract", "$eval/extract", "a regular expression, or /Pointer")},
+             {choice_field("Level", "$eval/level", {"the usual", "bytes", "json", "answer", "meaning"}),
+              text_field("Limit", "$eval/limit", "all cases; 100 is often enough")},
              {text_field("Pass rate", "$eval/pass_rate", "no gate; Calibrate sets one"),
+              text_field("Agreement", "$eval/agreement", "the gate with no expected column")},
+             {text_field("Group by", "$eval/group", "a column"),
               switch_field("Fail if any route diverges", "determinism/required")}}));
 }
 

@@ -9,6 +9,7 @@
 #include "engine/import/import.h"
 #include "engine/report/document/diagnosis_plan_report.h"
 #include "engine/report/document/setup_reports.h"
+#include "engine/scoring/scorer.h"
 #include "engine/store/follow_run.h"
 #include "engine/store/run_paths.h"
 #include "engine/store/run_reader.h"
@@ -18,6 +19,7 @@
 #include "engine/workflows/doctor.h"
 #include "engine/workflows/evaluate.h"
 #include "engine/workflows/incident.h"
+#include "engine/workflows/judge_meanings.h"
 #include "engine/workflows/runner_checks.h"
 #include "engine/workflows/signed_probe.h"
 #include "widgets/models/plain_text.h"
@@ -164,6 +166,42 @@ void Session::import_logs(const ImportOptions& options, const std::string& run_p
     start([this, options, run_path] {
         import_run(options, run_path);
         open_file(run_path, "");
+        if (!options.eval.uses_meaning()) return;
+        show_judging(run_path, [&](const ProgressReport& report) {
+            judge_stored_meanings({.evals = {options.eval}}, Judges::UsualModelOnly, {.run_path = run_path},
+                                  sender_.cancelled(), report);
+        });
+    });
+}
+
+void Session::show_judging(const std::string& run_path,
+                           const std::function<void(const ProgressReport&)>& judge) {
+    show(Phase::Running, snapshot_of(RunReader(run_path).take(), texts_));
+    std::exception_ptr fault;
+    try {
+        judge([this](const Progress& progress) {
+            on_gui_thread([this, progress] { emit progressed(progress); });
+        });
+    } catch (const std::exception&) {
+        fault = std::current_exception();
+    }
+    show(Phase::Done, open_run(run_path, texts_));
+    if (fault) std::rethrow_exception(fault);
+}
+
+void Session::compare_again(int eval, const Proposal& proposal) {
+    start([this, eval, proposal, path = analysis()->path] {
+        Suite suite = *RunReader(path).run().suite;
+        proposal.apply_to(suite.evals[eval]);
+        const auto runs_something = [](const Eval& each) {
+            return is_deferred(each.scorer) || each.meaning != MeaningJudge();
+        };
+        if (std::ranges::any_of(suite.evals, runs_something))
+            throw InputError({path}, "it has a judge or a command, which only its suite may start",
+                             "Add the proposal to the suite, and run that");
+        show_judging(path, [&](const ProgressReport& report) {
+            score_and_sign(suite, {.run_path = path}, sender_.cancelled(), report);
+        });
     });
 }
 
@@ -308,7 +346,10 @@ void Session::diagnose() {
 void Session::test_routes(const Suite& suite, const std::vector<Route>& routes, const std::string& folder) {
     Suite tested = suite;
     tested.routes = routes;
-    for (Eval& eval : tested.evals) eval.scorer = {};  // so that no judge or command is asked about
+    for (Eval& eval : tested.evals) {  // so that no judge or command is asked about
+        eval.scorer = {};
+        eval.meaning = {};
+    }
     start([this, tested, folder] {
         const ProbeOptions options =
             sender_.prepare(tested, {.include_fallbacks = true, .suite_folder = folder});

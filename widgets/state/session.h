@@ -28,6 +28,8 @@ public:
     void open_earlier_run(const QString& path);
     void open_sample();
     void import_logs(const ImportOptions& options, const std::string& run_path);
+    /// Compares the open run's replies by these settings from now on.
+    void compare_again(int eval, const Proposal& proposal);
     /// Reads what is open again, with the same baseline and choices.
     void reload();
     /// An empty path takes it away.
@@ -99,6 +101,8 @@ private:
     /// Runs `send`, and shows the run file as it grows and at its end.
     void follow(const Suite& suite, const ProbeOptions& options, const std::string& suite_path,
                 const std::function<bool(const ProgressReport&)>& send);
+    /// Shows the run as under way while `judge` gets its verdicts on meaning, and then reads it again.
+    void show_judging(const std::string& run_path, const std::function<void(const ProgressReport&)>& judge);
     void run_suite(const std::string& path, ProbeOptions options);
 
     Phase phase_ = Phase::Empty;

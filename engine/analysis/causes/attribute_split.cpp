@@ -31,7 +31,8 @@ Labelling label(const Replies& replies, const RepliesByCase& by_case, const Attr
         std::map<int, int> seen;
         for (std::size_t i = 0; i < by_case[index].size(); ++i) {
             if (attribute.values[index][i].empty()) continue;
-            const int form = replies.form_of(*by_case[index][i], replies.eval().level);
+            const int form = replies.form_of(*by_case[index][i], replies.eval().compared_level());
+            if (form == Replies::missing) continue;
             labelling[index].push_back({by_case[index][i], form, attribute.values[index][i]});
             ++seen[form];
         }
@@ -137,7 +138,7 @@ Evidence evidence_of(const Replies& replies, const Labelling& labelling) {
             if (!reply.flips || reply.value == usual->value) continue;
             if (evidence.cases.empty() || evidence.cases.back() != index) evidence.cases.push_back(index);
             if (evidence.fork) continue;
-            const Level level = replies.eval().level;
+            const Level level = replies.eval().compared_level();
             evidence.fork = {
                 index,
                 {std::string(usual->value), std::string(reply.value)},
@@ -175,7 +176,8 @@ std::optional<AttributeSplit> split_by_time(const Replies& replies, const Replie
         std::vector<int> forms;
         forms.reserve(outcomes.size());
         for (const Outcome* outcome : outcomes)
-            forms.push_back(replies.form_of(*outcome, replies.eval().level));
+            forms.push_back(replies.form_of(*outcome, replies.eval().compared_level()));
+        std::erase(forms, Replies::missing);
         const std::vector<Tally> variants = tally(forms);
         if (variants.size() < 2) continue;
         const auto n = static_cast<double>(forms.size());

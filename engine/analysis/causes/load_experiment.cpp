@@ -160,7 +160,8 @@ std::vector<int> cases_differing_alone(const Replies& replies, int first, int se
     const auto sole_form = [&](const std::vector<const Outcome*>& lone) {
         std::vector<int> forms;
         forms.reserve(lone.size());
-        for (const Outcome* reply : lone) forms.push_back(replies.form_of(*reply, replies.eval().level));
+        for (const Outcome* reply : lone)
+            forms.push_back(replies.form_of(*reply, replies.eval().compared_level()));
         return forms.size() > 2 && tally(forms).size() == 1 ? forms[0] : Replies::missing;
     };
     std::vector<int> cases;

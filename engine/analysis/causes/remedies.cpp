@@ -54,9 +54,11 @@ public:
 
 private:
     std::string budget() const {
-        if (!measured_.budget || measured_.budget->provisional)
+        const RateKind kind = replies_.eval().main_rate();
+        const std::optional<Budget>& found = measured_.rate_to_calibrate(kind).budget;
+        if (!found || found->provisional || found->gate == 0)
             return "set a variance budget with `isoprobe calibrate`";
-        return fmt::format("budget for it with `pass_rate: {:.2f}`", measured_.budget->pass_rate);
+        return fmt::format("budget for it with `{}: {:.2f}`", name_of(kind), found->gate);
     }
 
     std::string snapshot() const {

@@ -72,7 +72,7 @@ std::string RouteTrials::key(const Outcome& reply, ComparisonLevel level) const 
     constexpr std::size_t tokens_compared = 8;
     if (level == ComparisonLevel::Opening)
         return replies_.form_text(replies_.form_of(reply, Level::Bytes)).substr(0, opening_bytes);
-    std::string key = std::to_string(replies_.form_of(reply, replies_.eval().level));
+    std::string key = std::to_string(replies_.form_of(reply, replies_.eval().compared_level()));
     if (level == ComparisonLevel::Output) return key;
     for (std::size_t index = 0; index < std::min(tokens_compared, tokens(reply).size()); ++index)
         key += fmt::format(" {}", tokens(reply)[index].chosen.logprob);

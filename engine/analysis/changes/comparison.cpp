@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "engine/analysis/changes/baseline_summary.h"
 #include "engine/analysis/changes/run_pair.h"
-#include "engine/analysis/gate/pass_rate.h"
+#include "engine/analysis/gate/agreement_rate.h"
+#include "engine/analysis/gate/baseline_check.h"
+#include "engine/analysis/gate/rate.h"
 #include "engine/analysis/statistics/distributions.h"
 #include "engine/analysis/statistics/rollout_rates.h"
 #include "engine/analysis/variance/agreement.h"
@@ -112,21 +115,40 @@ RouteComparison compare_route(const RunPair& pair, Match route) {
     result.wanted_cases = static_cast<int>(pair.new_eval.cases.size());
     if (result.cases == 0) return result;
     if (scored) test_pass_rate(replies, result);
-    test_flakiness(replies, result);
+    if (!pair.new_eval.groups_replies()) test_flakiness(replies, result);
     return result;
 }
 
-EvalComparison compare_eval(const RunPair& pair) {
+void test_answers(const Run& held, EvalComparison& result) {
+    const Replies replies(held, result.eval);
+    const UsualReplies usual(replies);
+    std::map<int, std::map<std::string, Marks>> marks;
+    for (const std::string& name : usual.aspects()) {
+        const AgreementMarks of_aspect(usual, name);
+        for (const RouteComparison& route : result.routes)
+            marks[route.route][name] = of_aspect.on_route[route.route];
+    }
+    for (RouteComparison& route : result.routes) {
+        const BaselineResult& answers =
+            route.answers.emplace(test_against_baseline(usual, route.route, marks[route.route]));
+        route.per_rollout = {answers.before.per_rollout, answers.after.per_rollout};
+        for (const ChangedCase& each : answers.cases)
+            route.changed_names.push_back(replies.eval().cases[each.index].name);
+    }
+}
+
+/// `held` is the new run with the old one as its baseline.
+EvalComparison compare_eval(const RunPair& pair, const Run& held) {
     const int shared = static_cast<int>(pair.cases.size());
     EvalComparison result{pair.new_eval.name,
                           pair.eval.after,
                           shared,
                           {static_cast<int>(pair.old_eval.cases.size()) - shared,
                            static_cast<int>(pair.new_eval.cases.size()) - shared}};
-    for (const Match route : pair.routes) {
-        const RouteComparison& compared = result.routes.emplace_back(compare_route(pair, route));
+    for (const Match route : pair.routes) result.routes.push_back(compare_route(pair, route));
+    if (!pair.new_eval.is_scored()) test_answers(held, result);
+    for (const RouteComparison& compared : result.routes)
         result.checks.push_back({check_name::baseline, result.name, compared.name, compared.result()});
-    }
     for (int route = 0; route < std::ssize(pair.after.route_statuses); ++route) {
         if (pair.after.route_statuses[route].skipped ||
             std::ranges::count(pair.routes, route, &Match::after) > 0)
@@ -144,7 +166,8 @@ EvalComparison compare_eval(const RunPair& pair) {
 
 CheckResult RouteComparison::result() const {
     if (fell || (flakier && !rose)) return CheckResult::Broken;
-    return incomplete || scored_once || other_scorer || too_small || lacks_cases() || (!p_fell && !p_flakier)
+    if (answers && answers->result != CheckResult::Held) return answers->result;
+    return incomplete || scored_once || other_scorer || too_small || lacks_cases() || (!p_fell && !answers)
                ? CheckResult::NotMade
                : CheckResult::Held;
 }
@@ -155,9 +178,22 @@ void require_same_redaction(const Run& before, const Run& after) {
                      "a redacted copy is compared only with another", "Redact both runs, or neither");
 }
 
+Run held_to(const Run& before, Run after) {
+    Suite suite = *after.suite;
+    for (const Match evals : match_evals(*before.suite, suite)) {
+        Eval& eval = suite.evals[evals.after];
+        eval.baseline = summarise_as_baseline(before, evals.before, eval);
+        eval.baseline_file.clear();
+    }
+    after.suite = std::make_shared<const Suite>(std::move(suite));
+    return after;
+}
+
 Comparison compare(const Run& before, const Run& after) {
     require_same_redaction(before, after);
     Comparison comparison{{before.path, after.path}};
+    const Run held =
+        std::ranges::all_of(after.suite->evals, &Eval::is_scored) ? Run() : held_to(before, after);
     const std::vector<Match> evals = match_evals(*before.suite, *after.suite);
     for (int index = 0; index < std::ssize(after.suite->evals); ++index) {
         const auto eval = std::ranges::find(evals, index, &Match::after);
@@ -166,7 +202,8 @@ Comparison compare(const Run& before, const Run& after) {
                 {check_name::baseline, after.suite->evals[index].name, "", CheckResult::NotMade});
             continue;
         }
-        const EvalComparison& compared = comparison.evals.emplace_back(compare_eval({before, after, *eval}));
+        const EvalComparison& compared =
+            comparison.evals.emplace_back(compare_eval({before, after, *eval}, held));
         comparison.checks.insert(comparison.checks.end(), compared.checks.begin(), compared.checks.end());
     }
     const auto note_unmatched = [&](const Suite& suite, int Match::*side) {

@@ -49,6 +49,8 @@ struct RouteComparison {
     bool too_small = false;        ///< even a fall from 100% to 0% would be within the noise
     int wanted_cases = 0;          ///< those of the new run
     std::vector<MovedCase> moved;  ///< the largest fall first
+    std::optional<BaselineResult> answers;   ///< only for an eval with no right answers
+    std::vector<std::string> changed_names;  ///< of the cases in `answers`
 
     /// Over a tenth of the new run's cases could not be compared.
     bool lacks_cases() const { return cases * 10.0 < wanted_cases * 9.0; }
@@ -86,6 +88,9 @@ void require_same_redaction(const Run& before, const Run& after);
 
 /// Evals and routes are matched by name, or with each other where each run has only one. Throws as above.
 Comparison compare(const Run& before, const Run& after);
+
+/// `after`, with the usual replies of `before` as its evals' baselines.
+Run held_to(const Run& before, Run after);
 
 /// Of every eval that both have, without the tests.
 std::vector<Change> find_changes(const Run& before, const Run& after);

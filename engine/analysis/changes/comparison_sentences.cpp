@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/base/text.h"
+#include "engine/scoring/eval_baseline.h"
 
 namespace isoprobe {
 
@@ -32,11 +33,13 @@ std::string comparison_sentence(const RouteComparison& route) {
         parts.push_back(
             fmt::format("only {} of {} cases were answered in both runs", route.cases, route.wanted_cases));
     if (route.p_fell) parts.push_back(pass_rate_change(route, *route.p_fell));
+    if (route.answers) parts.push_back(route.answers->sentence);
     if (route.agreement.before || route.agreement.after) {
         const std::string tested = route.flakier
                                        ? fmt::format("flakier beyond the noise, p = {:.2g}", *route.p_flakier)
                                        : "no fall beyond the noise";
-        parts.push_back(fmt::format("agreement {} ({})", from_to(route.agreement),
+        parts.push_back(fmt::format("{}agreement {} ({})", route.answers ? "pairwise " : "",
+                                    from_to(route.agreement),
                                     route.p_flakier ? tested : "too few rollouts to test"));
     }
     if (route.single_rollout)
@@ -68,6 +71,23 @@ std::string coverage_sentence(const EvalComparison& eval) {
     return parts.empty() ? "" : "Not compared: " + list_in_words(parts) + ".";
 }
 
+std::string changed_case_line(const std::string& name, const ChangedCase& changed) {
+    const bool is_field = changed.aspect.starts_with('/');
+    TwoTexts texts = changed.conflict.value_or(TwoTexts{changed.before, changed.after});
+    // Long replies are shown from shortly before their first difference.
+    const std::size_t shared = std::ranges::mismatch(texts[0], texts[1]).in1 - texts[0].begin();
+    for (std::string& text : texts) {
+        if (shared > 80) text = "…" + text.substr(character_start(text, shared - 40));
+        text = text.empty() ? "nothing"
+                            : (is_field && !changed.conflict ? printable(text, 160) : in_quotes(text, 160));
+    }
+    return fmt::format("Case {}{}: {} → {} ({} of {} replies {}; {} of {} did in the baseline).",
+                       printable(name, 40), is_field ? ", " + printable(changed.aspect, 80) : "", texts[0],
+                       texts[1], changed.hits, changed.replies,
+                       changed.aspect == aspect::pass ? "pass" : "agree", changed.old_hits,
+                       changed.old_replies);
+}
+
 std::vector<std::string> moved_case_lines(const RouteComparison& route) {
     std::vector<std::string> broke, others, lines;
     for (const MovedCase& moved : route.moved) {
@@ -78,6 +98,12 @@ std::vector<std::string> moved_case_lines(const RouteComparison& route) {
                                          moved.replies.before, moved.passes.after, moved.replies.after));
         }
     }
+    for (std::size_t index = 0; index < std::min(route.changed_names.size(), most_changed_cases_listed);
+         ++index)
+        lines.push_back(changed_case_line(route.changed_names[index], route.answers->cases[index]));
+    if (route.changed_names.size() > most_changed_cases_listed)
+        lines.push_back(counted(std::ssize(route.changed_names), "case") +
+                        " changed in all; --json lists them.");
     if (!broke.empty()) lines.push_back("From always passing to always failing: " + join(broke) + ".");
     if (!others.empty()) lines.push_back("Moved by half or more: " + printable(join(others), 600) + ".");
     return lines;

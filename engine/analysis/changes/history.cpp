@@ -21,7 +21,8 @@ HistoryEntry summarise(const Run& run) {
             entry.reasons.push_back(eval.name + ": " + reason);
         for (const RouteResult& route : result.routes) {
             entry.rates.push_back({eval.name, suite.routes[route.route].name, route.pass_rate.mean,
-                                   route.pairwise_agreement[eval.level]});
+                                   route.agreement.mean, route.pairwise_agreement[eval.compared_level()],
+                                   route.rate(eval.main_rate()).mean});
         }
     }
     return entry;

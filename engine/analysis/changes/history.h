@@ -12,7 +12,8 @@ namespace isoprobe {
 struct HistoryEntry {
     struct Rate {
         std::string eval, route;
-        Metric pass_rate, agreement;
+        Metric pass_rate, agreement, pairwise_agreement;
+        Metric main;  ///< the pass rate, or else agreement
     };
     std::string path, function, version, git_commit;
     std::int64_t created_us = 0;

@@ -96,8 +96,10 @@ std::map<std::string, std::string> scoring_of(const Eval& eval) {
 
 std::map<std::string, std::string> gate_of(const Eval& eval) {
     std::map<std::string, std::string> gate;
-    for (const auto& [name, rate] : eval.pass_rates)
-        gate[name == "default" ? "pass_rate" : "pass_rate of " + name] = fmt::format("{}", rate);
+    for (const RateKind kind : {RateKind::PassRate, RateKind::Agreement}) {
+        for (const auto& [name, rate] : eval.gates(kind))
+            gate[name_of(kind) + (name == "default" ? "" : " of " + name)] = fmt::format("{}", rate);
+    }
     if (eval.case_floor) gate["case_floor"] = fmt::format("{}", *eval.case_floor);
     if (eval.pass_hat_gate)
         gate["pass_hat"] = fmt::format("{} at k = {}", *eval.pass_hat_gate, eval.pass_hat_k);
@@ -203,7 +205,7 @@ Run RunPair::side_by_side(Match route, bool scored) const {
         return !any_usable(before, old_replies(match)) || !any_usable(after, new_replies(match));
     });
 
-    Eval both{.level = new_eval.level,
+    Eval both{.level = new_eval.exact_level(),
               .extract = new_eval.extract,
               .scorer = {scored ? "recorded" : ""},
               .rollouts = std::max(old_eval.rollouts, new_eval.rollouts)};
@@ -248,6 +250,7 @@ std::vector<Change> RunPair::changes() const {
     list.compare("scoring", "", scoring_of(old_eval), scoring_of(new_eval));
     if (old_eval.scorer.type == new_eval.scorer.type && old_eval.scorer != new_eval.scorer)
         list.add("scoring", "the scorer's options");
+    if (old_eval.fields != new_eval.fields) list.add("scoring", "the rules for fields");
     list.compare("gate", "", gate_of(old_eval), gate_of(new_eval));
     if (before.suite->determinism.required != after.suite->determinism.required)
         list.add("gate", "whether determinism is required");

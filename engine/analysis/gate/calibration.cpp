@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/analysis/gate/baseline_check.h"
 #include "engine/analysis/statistics/rollout_rates.h"
 #include "engine/analysis/variance/differences.h"
 #include "engine/base/text.h"
@@ -13,14 +14,16 @@ namespace {
 
 constexpr std::size_t noisy_cases_listed = 10;
 
-/// A case that passes with chance p adds p(1 − p) to the variance of a rollout's count.
-std::vector<NoisyCase> noisy_cases(const EvalResult& result, std::size_t column) {
+/// A case that hits with chance p adds p(1 − p) to the variance of a rollout's count.
+std::vector<NoisyCase> noisy_cases(const EvalResult& result, std::size_t column, RateKind kind) {
     std::vector<NoisyCase> cases;
     double total = 0;
     for (std::size_t index = 0; index < result.cases.size(); ++index) {
         const CaseOnRoute& cell = result.cases[index].routes[column];
-        if (cell.passes == 0 || cell.passes == cell.scored) continue;
-        const double rate = double(cell.passes) / cell.scored;
+        const int replies = kind == RateKind::PassRate ? cell.scored : cell.ok;
+        const int hits = kind == RateKind::PassRate ? cell.passes : cell.ok - cell.disagreeing;
+        if (hits == 0 || hits == replies) continue;
+        const double rate = double(hits) / replies;
         total += cases.emplace_back(NoisyCase{static_cast<int>(index), rate, rate * (1 - rate)}).share;
     }
     std::ranges::stable_sort(cases, std::greater{}, &NoisyCase::share);
@@ -31,10 +34,10 @@ std::vector<NoisyCase> noisy_cases(const EvalResult& result, std::size_t column)
 
 class Calibrator {
 public:
-    Calibrator(const Replies& replies, EvalResult& result)
-        : suite_(replies.suite()), result_(result), calibration_(result.calibration) {}
+    Calibrator(const Replies& replies, const EvalResult& result, RateKind kind)
+        : replies_(replies), suite_(replies.suite()), result_(result), calibration_{kind} {}
 
-    void run() {
+    Calibration run() {
         choose_gates();
         for (std::size_t column = 0; column < result_.routes.size(); ++column) {
             const RouteResult& route = result_.routes[column];
@@ -42,26 +45,58 @@ public:
             const Metric gate = own != calibration_.fallback_gates.end()
                                     ? own->second
                                     : (suite_.routes[route.route].fallback ? Metric() : calibration_.gate);
-            if (!gate || !route.budget) continue;
+            const Rate& rate = rate_of(route);
+            if (!gate || !rate.budget) continue;
             RouteCalibration& added = calibration_.routes.emplace_back(
-                RouteCalibration{route.route, *gate, {}, noisy_cases(result_, column)});
+                RouteCalibration{route.route, *gate, {}, noisy_cases(result_, column, calibration_.kind)});
             for (const int rollouts : assessed_rollouts)
-                added.by_rollouts.push_back(
-                    assess_gate(route.pass_rate.per_rollout, route.scored_cases, *gate, rollouts));
-            if (route.pass_rate.unsteady)
+                added.by_rollouts.push_back(assess_gate(rate.per_rollout, rate.cases, *gate, rollouts));
+            if (rate.unsteady)
                 warn(route.route,
                      "is unsteady: whole rollouts rose and fell together, so false alarms may be likelier "
                      "than stated");
         }
-        if (std::ranges::any_of(result_.routes, [](const RouteResult& route) {
-                return route.budget && route.budget->provisional;
+        if (std::ranges::any_of(result_.routes, [&](const RouteResult& route) {
+                return rate_of(route).budget && rate_of(route).budget->provisional;
             })) {
             calibration_.warnings.emplace_back(
                 "With under 50 rollouts this budget is provisional: rare bursts may have gone unseen.");
         }
+        add_up_false_alarms();
+        if (calibration_.kind == RateKind::Agreement) warn_of_judge();
+        return calibration_;
     }
 
 private:
+    const Rate& rate_of(const RouteResult& route) const { return route.rate_to_calibrate(calibration_.kind); }
+
+    void add_up_false_alarms() {
+        const auto has_steady_field = [&](const RouteResult& route) {
+            return rate_of(route).budget && !route.lacks_too_many() &&
+                   std::ranges::any_of(route.fields,
+                                       [](const FieldResult& field) { return field.agreement >= 0.5; });
+        };
+        calibration_.has_budget =
+            calibration_.gate || (calibration_.kind == RateKind::Agreement &&
+                                  std::ranges::all_of(result_.routes, has_steady_field));
+        if (!calibration_.has_budget) return;
+        double sum = baseline_false_alarm;
+        for (const RouteCalibration& route : calibration_.routes) {
+            if (!suite_.routes[route.route].fallback)
+                sum += std::ranges::find(route.by_rollouts, gate_rollouts, &GateErrorRates::rollouts)
+                           ->false_alarm;
+        }
+        calibration_.false_alarm = std::min(sum, 1.0);
+    }
+
+    void warn_of_judge() {
+        if (const double allowance = judge_allowance(replies_, aspect::reply); allowance > 0)
+            calibration_.warnings.push_back(
+                fmt::format("The local judge of meaning knows only English, and takes some rewordings for "
+                            "contradictions. So the gate and the baseline each allow {:.0f} more points.",
+                            100 * allowance));
+    }
+
     void warn(int route, const std::string& text) {
         calibration_.warnings.push_back(suite_.routes[route].name + " " + text + ".");
     }
@@ -69,16 +104,22 @@ private:
     void choose_gates() {
         std::vector<int> primaries;
         for (const RouteResult& route : result_.routes) {
-            if (!route.budget) {
+            const std::optional<Budget>& budget = rate_of(route).budget;
+            if (!budget) {
                 warn(route.route, "has under two whole rollouts, and is left out");
-            } else if (route.lacks_too_many()) {
+            } else if (is_over_missing_limit(
+                           route.undecided() +
+                               (calibration_.kind == RateKind::Agreement ? route.unjudged : 0),
+                           route.planned)) {
                 warn(route.route, "lacks over 2% of its replies, and is left out");
-            } else if (route.budget->pass_rate == 0) {
+            } else if (budget->gate == 0) {
                 warn(route.route,
-                     "passes so rarely that its gate would be 0 and never fail, and is left out; check the "
-                     "scorer and the prompt");
+                     calibration_.kind == RateKind::PassRate
+                         ? "passes so rarely that its gate would be 0 and never fail, and is left out; check "
+                           "the scorer and the prompt"
+                         : "agrees so rarely that its gate would be 0 and never fail, and is left out");
             } else if (suite_.routes[route.route].fallback) {
-                calibration_.fallback_gates[route.route] = route.budget->pass_rate;
+                calibration_.fallback_gates[route.route] = budget->gate;
             } else {
                 primaries.push_back(route.route);
             }
@@ -88,10 +129,10 @@ private:
             std::erase(primaries, outlier);
             warn(outlier, fmt::format("differs from the other routes, so the gate is not calibrated to it "
                                       "(alone it would get {:.2f}). Find out why before you gate it",
-                                      result_.of_route(outlier).budget->pass_rate));
+                                      rate_of(result_.of_route(outlier)).budget->gate));
         }
         if (primaries.empty()) return;
-        const auto gate_of = [&](int route) { return result_.of_route(route).budget->pass_rate; };
+        const auto gate_of = [&](int route) { return rate_of(result_.of_route(route)).budget->gate; };
         const int weakest = std::ranges::min(primaries, {}, gate_of);
         calibration_.gate = gate_of(weakest);
         const auto splits_primaries = [&](const RoutePair& pair) {
@@ -107,15 +148,18 @@ private:
         }
     }
 
+    const Replies& replies_;
     const Suite& suite_;
     const EvalResult& result_;
-    Calibration& calibration_;
+    Calibration calibration_;
 };
 
 }  // namespace
 
 void calibrate(const Replies& replies, EvalResult& result) {
-    Calibrator(replies, result).run();
+    result.agreement_calibration = Calibrator(replies, result, RateKind::Agreement).run();
+    result.calibration = replies.eval().is_scored() ? Calibrator(replies, result, RateKind::PassRate).run()
+                                                    : result.agreement_calibration;
 }
 
 Metric traffic_weighted_rate(const Suite& suite, const EvalResult& result) {

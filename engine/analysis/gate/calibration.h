@@ -4,7 +4,7 @@
 
 namespace isoprobe {
 
-/// Fills in `calibration`, for an eval with right answers.
+/// Fills in `calibration` and `agreement_calibration`.
 void calibrate(const Replies& replies, EvalResult& result);
 
 /// The pass rate that users get: the routes' rates by their shares. Routes without a share split the rest.

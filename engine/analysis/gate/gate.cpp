@@ -46,6 +46,9 @@ public:
                                route_.unscored > 0 ? "scores" : "replies",
                                route_.cached > 0 ? fmt::format(" (a cache replayed {})", route_.cached) : "");
         }
+        if (is_over_missing_limit(route_.undecided() + route_.unjudged, route_.planned))
+            return fmt::format("has {} whose meaning was not judged. `isoprobe score RUN SUITE` tries again",
+                               counted(route_.unjudged, "reply", "replies"));
         if (!run_.cancelled_by.empty()) return "was cut short by " + printable(run_.cancelled_by);
         return run_.state == RunState::Finished ? "" : "is in a run that did not finish";
     }
@@ -53,6 +56,7 @@ public:
 private:
     Judged by_replies(const std::string& name) const {
         if (name == check_name::pass_rate) return pass_rate();
+        if (name == check_name::agreement) return agreement();
         if (name == check_name::case_floor && eval_.case_floor) return case_floor(*eval_.case_floor);
         if (name == check_name::pass_hat && eval_.pass_hat_gate) return pass_hat(*eval_.pass_hat_gate);
         if (name == check_name::baseline) return baseline();
@@ -71,12 +75,32 @@ private:
                                     counted(route_.undecided(), "reply", "replies"), subject));
     }
 
+    static Judged left_out_of(RateKind kind) {
+        return not_made("is left out of " + name_of(kind) +
+                        ", which gates other routes. Give it a gate there, or add a `default`");
+    }
+
+    Judged agreement() const {
+        const Rate& rate = route_.agreement;
+        if (!rate.gate) return left_out_of(RateKind::Agreement);
+        const int unknown = route_.planned - rate.replies;
+        const CheckResult result = judge_rate(rate.hits, unknown, route_.planned, *rate.gate);
+        if (result == CheckResult::Broken)
+            return {result,
+                    fmt::format("agreed with the usual reply in {} of {} replies, under its gate of {}",
+                                rate.hits, rate.replies, *rate.gate)};
+        if (!run_.design.knows_requests() && route_.cases_without_reply > 0)
+            return not_made("has no reply to " + counted(route_.cases_without_reply, "case"));
+        if (result == CheckResult::Held && !is_over_missing_limit(unknown, route_.planned))
+            return {result, ""};
+        return not_made(
+            fmt::format("has {} that could not be compared with another, which could decide its gate of {}",
+                        counted(unknown, "reply", "replies"), *rate.gate));
+    }
+
     Judged pass_rate() const {
-        if (!route_.gate)
-            return not_made(
-                "is left out of pass_rate, which gates other routes. Give it a gate there, or add a "
-                "`default`");
-        const double gate = *route_.gate;
+        if (!route_.pass_rate.gate) return left_out_of(RateKind::PassRate);
+        const double gate = *route_.pass_rate.gate;
         const CheckResult result = judge_rate(route_.passes, route_.undecided(), route_.planned, gate);
         // An import plans nothing, so what it lacks does not show as missing.
         if (!run_.design.knows_requests() && result == CheckResult::Held) {
@@ -127,6 +151,13 @@ private:
     }
 
     Judged baseline() const {
+        if (!eval_.baseline_file.empty() && route_.against_baseline) {
+            const auto& [result, sentence] =
+                std::pair(route_.against_baseline->result, route_.against_baseline->sentence);
+            if (result == CheckResult::Held) return {result, ""};
+            return {result, (result == CheckResult::Broken ? "regressed" : "cannot be judged") +
+                                (" against the baseline: " + sentence)};
+        }
         for (const BaselineFinding& finding : run_.baseline) {
             if (finding.eval != result_.eval || finding.route != route_.route ||
                 finding.verdict == name_of(Verdict::None))
@@ -193,7 +224,10 @@ void apply_gate(const Replies& replies, EvalResult& result) {
     for (const DeclaredCheck& check : replies.run().declared.checks) {
         if (check.eval == result.eval) declared[check.route].push_back(check.name);
     }
-    for (RouteResult& route : result.routes) route.gate = replies.eval().gate_for(routes[route.route]);
+    for (RouteResult& route : result.routes) {
+        route.pass_rate.gate = gate_for(replies.eval().pass_rates, routes[route.route].name);
+        route.agreement.gate = gate_for(replies.eval().agreement_gates, routes[route.route].name);
+    }
     Gate& gate = result.gate;
     for (int route = 0; route < std::ssize(routes); ++route) {
         const std::vector<Check> checks = make_checks(replies, result, route, declared[route]);

@@ -26,6 +26,18 @@ double sign_test(int wins, int losses) {
     return wins == 0 ? 1 : boost::math::ibeta(double(wins), losses + 1.0, 0.5);
 }
 
+double fisher_fewer(int first_hits, int first_total, int second_hits, int second_total) {
+    const auto log_choose = [](int n, int k) {
+        return boost::math::lgamma(n + 1.0) - boost::math::lgamma(k + 1.0) - boost::math::lgamma(n - k + 1.0);
+    };
+    const int hits = first_hits + second_hits;
+    double chance = 0;
+    for (int second = std::max(0, hits - first_total); second <= second_hits; ++second)
+        chance += std::exp(log_choose(second_total, second) + log_choose(first_total, hits - second) -
+                           log_choose(first_total + second_total, hits));
+    return chance;
+}
+
 double combinations(int n, int k) {
     double count = 1;
     for (int i = 1; i <= k; ++i) count = count * (n - k + i) / i;

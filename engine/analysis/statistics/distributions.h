@@ -9,6 +9,8 @@ double beta_quantile(double a, double b, double probability);
 double chi_squared_tail(double x, double degrees);
 /// P(Binomial(wins + losses, ½) ≥ wins).
 double sign_test(int wins, int losses);
+/// Fisher's exact test: the chance that the second group has so few hits, if both hit equally often.
+double fisher_fewer(int first_hits, int first_total, int second_hits, int second_total);
 /// C(n, k), or infinity if a double cannot hold it.
 double combinations(int n, int k);
 

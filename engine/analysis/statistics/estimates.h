@@ -13,7 +13,7 @@ struct Interval {
 };
 
 struct Budget {
-    double pass_rate = 0;
+    double gate = 0;
     int rollouts = 0;
     double false_alarm = 0;
     double detectable_drop = 0;

@@ -108,9 +108,9 @@ GateErrorRates assess_gate(const std::vector<double>& rates, int cases, double g
     return error_rates;
 }
 
-std::optional<Budget> recommend_budget(const std::vector<double>& rates, int cases) {
+std::optional<Budget> recommend_budget(const std::vector<double>& rates, int cases, double allowance) {
     if (rates.size() < 2) return std::nullopt;
-    const double gate = recommended_gate(percentile(rates, 10));
+    const double gate = recommended_gate(percentile(rates, 10) - allowance);
     const GateErrorRates error_rates = assess_gate(rates, cases, gate, gate_rollouts);
     return Budget{gate, gate_rollouts, error_rates.false_alarm, error_rates.detectable_drop,
                   rates.size() < calibration_rollouts};
@@ -119,6 +119,33 @@ std::optional<Budget> recommend_budget(const std::vector<double>& rates, int cas
 double p_of_fall(const std::vector<double>& before, const std::vector<double>& after, int cases) {
     const double of_old = rollout_variance(before, cases) / count_of(before);
     const double of_new = rollout_variance(after, cases) / count_of(after);
+    return student_cdf((mean_of(after) - mean_of(before)) / std::sqrt(of_old + of_new),
+                       welch_degrees(of_old, count_of(before), of_new, count_of(after)));
+}
+
+double p_of_fall_near_one(std::vector<double> before, std::vector<double> after, int cases,
+                          double unseen_variance) {
+    const double old_mean = std::clamp(mean_of(before), 0.01, 0.99);
+    const double unseen = unseen_variance / (4 * old_mean * (1 - old_mean));
+    const auto angle = [&](double rate) {
+        return std::asin(std::sqrt((std::max(rate, 0.0) * cases + 0.375) / (cases + 0.75)));
+    };
+    for (std::vector<double>* rates : {&before, &after})
+        std::ranges::transform(*rates, rates->begin(), angle);
+    // One estimate from both runs, since ten rollouts say little about their correlation.
+    const double squares = lagged_products(before, 0) + lagged_products(after, 0);
+    const double correlation =
+        squares < 1e-18
+            ? 0
+            : std::clamp((lagged_products(before, 1) + lagged_products(after, 1)) / squares, 0.0, 0.8);
+    const double flip = angle(1) - angle(1 - 1.0 / cases);
+    const auto variance_of_mean = [&](const std::vector<double>& rates) {
+        const double count = count_of(rates);
+        return (lagged_products(rates, 0) / (count - 1) * (1 + correlation) / (1 - correlation) +
+                flip * flip / count) /
+               count;
+    };
+    const double of_old = variance_of_mean(before) + unseen, of_new = variance_of_mean(after);
     return student_cdf((mean_of(after) - mean_of(before)) / std::sqrt(of_old + of_new),
                        welch_degrees(of_old, count_of(before), of_new, count_of(after)));
 }

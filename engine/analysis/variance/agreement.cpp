@@ -67,16 +67,18 @@ bool share_logprobs(const Replies& replies, const std::vector<int>& routes) {
 }  // namespace
 
 void measure_agreement(const Replies& replies, RouteResult& result) {
-    for (const Level level : all_levels) {
+    for (const Level level : {Level::Bytes, Level::ParsedJson, Level::Answer, Level::Meaning}) {
+        if (level == Level::Meaning && !replies.eval().groups_replies()) return;
         const Agreement agreement = agreement_at(replies, result.route, level);
         if (agreement.compared == 0) return;
         result.identical[level] = double(agreement.identical) / agreement.compared;
         result.pairwise_agreement[level] = agreement.matching_pairs / agreement.compared;
-        if (level != replies.eval().level) continue;
+        if (level != replies.eval().compared_level()) continue;
         result.varying_cases = agreement.compared - agreement.identical;
         if (result.varying_cases > 0) {
             result.stability = Stability::Varying;
-        } else if (agreement.compared == replies.cases() && !is_mute(replies, result.route)) {
+        } else if (agreement.compared == replies.cases() && result.unjudged == 0 &&
+                   !is_mute(replies, result.route)) {
             result.stability = Stability::Stable;
             if (!result.evidence.doubt.empty()) continue;
             result.repeat_bound = std::min(1.0, 3.0 / (result.ok - replies.cases()));

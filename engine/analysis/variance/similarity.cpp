@@ -91,6 +91,7 @@ const std::vector<std::uint64_t>& Similarity::word_pairs(int form) {
 
 double Similarity::operator()(int first, int second) {
     if (first == second) return 1;
+    if (replies_.eval().groups_replies()) return 0;
     if (!replies_.eval().extract.empty() && (replies_.is_answer(first) || replies_.is_answer(second)))
         return 0;
     const std::vector<std::uint64_t>& a = word_pairs(first);

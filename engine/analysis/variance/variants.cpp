@@ -1,7 +1,5 @@
 #include "engine/analysis/variance/variants.h"
 
-#include "engine/analysis/variance/divergence.h"
-
 #include <algorithm>
 #include <unordered_map>
 
@@ -60,6 +58,20 @@ Metric examine_logprobs(const Run& run, std::span<const Outcome> outcomes, Route
     return spread;
 }
 
+void describe_groups(const Replies& replies, int index, const std::vector<RouteResult>& routes,
+                     CaseResult& result) {
+    std::map<std::string_view, int> places;
+    for (Variant& variant : result.variants) {
+        places[variant.compared] = static_cast<int>(&variant - result.variants.data());
+        variant.conflict = replies.comparer().conflict(result.variants[0].compared, variant.compared);
+    }
+    for (std::size_t column = 0; column < routes.size(); ++column) {
+        for (const int form : replies.forms(routes[column].route, index))
+            result.routes[column].variant_by_rollout.push_back(
+                form == Replies::missing ? -1 : places[replies.form_text(form)]);
+    }
+}
+
 CaseResult collect_case(const Replies& replies, int index, std::vector<RouteResult>& routes) {
     CaseResult result;
     std::unordered_map<int, std::size_t> places;
@@ -92,6 +104,7 @@ CaseResult collect_case(const Replies& replies, int index, std::vector<RouteResu
         cell.logprob_spread = examine_logprobs(replies.run(), outcomes, routes[column]);
     }
     std::ranges::stable_sort(result.variants, std::greater{}, &Variant::total);
+    if (replies.eval().groups_replies()) describe_groups(replies, index, routes, result);
     return result;
 }
 

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "engine/analysis/gate/baseline_check.h"
 #include "engine/analysis/statistics/rollout_rates.h"
 #include "engine/base/text.h"
+#include "engine/report/document/agreement_sections.h"
 #include "engine/report/document/wording.h"
 
 namespace isoprobe {
@@ -16,23 +18,25 @@ std::string three_decimals(Metric metric) {
 std::string variance_section(const Suite& suite, const EvalResult& result) {
     const Eval& eval = suite.evals[result.eval];
     std::string text = paragraph(suite.function + ", " + eval.name, 0);
-    if (!eval.is_scored())
-        return text + paragraph("It has no right answers, so there is no pass rate to calibrate.", 2);
+    const RateKind kind = eval.main_rate();
+    if (kind == RateKind::Agreement)
+        text +=
+            paragraph("It has no right answers, so the rate is agreement with each case's usual reply.", 2);
     Table table{{"route", "cases", "rollouts", "mean", "p10", "p5", "worst", "own gate"}};
     for (const RouteResult& route : result.routes) {
-        const PassRate& rate = route.pass_rate;
-        table.push_back({suite.routes[route.route].name, std::to_string(route.scored_cases),
+        const Rate& rate = route.rate_to_calibrate(kind);
+        table.push_back({suite.routes[route.route].name, std::to_string(rate.cases),
                          std::to_string(rate.per_rollout.size()), three_decimals(rate.mean),
                          three_decimals(rate.p10), three_decimals(rate.p5), three_decimals(rate.worst),
-                         route.budget ? fmt::format("{:.2f}", route.budget->pass_rate) : "–"});
+                         rate.budget ? fmt::format("{:.2f}", rate.budget->gate) : "–"});
     }
     text += format_table(table, 2) + "\n";
     const Calibration& calibration = result.calibration;
-    text += paragraph(calibration.gate
-                          ? fmt::format("Recommended gate (p10 − 0.02): --pass-rate {:.2f} --rollouts {}",
-                                        *calibration.gate, gate_rollouts)
-                          : "No gate can be recommended.",
-                      2);
+    text += paragraph(
+        calibration.gate ? fmt::format("Recommended gate (p10 − 0.02): --{} {:.2f} --rollouts {}",
+                                       replace_all(name_of(kind), "_", "-"), *calibration.gate, gate_rollouts)
+                         : "No gate can be recommended.",
+        2);
     for (const auto& [route, gate] : calibration.fallback_gates) {
         text += paragraph(fmt::format("The fallback {} gets a gate of its own, {:.2f}; `isoprobe calibrate "
                                       "RUN --write SUITE` sets both.",
@@ -40,6 +44,12 @@ std::string variance_section(const Suite& suite, const EvalResult& result) {
                           2);
     }
     for (const std::string& warning : calibration.warnings) text += paragraph("Warning: " + warning, 2, 2);
+    if (result.proposal.empty()) return text;
+    text += paragraph(
+        "Many replies differ in ways that look harmless. If they are, add this to the eval and run `isoprobe "
+        "calibrate RUN --write SUITE`, which needs no new requests:",
+        2);
+    for (const std::string& line : proposal_lines(result.proposal)) text += "    " + line + "\n";
     return text;
 }
 
@@ -56,10 +66,17 @@ std::string error_rates_section(const Suite& suite, const EvalResult& result) {
                                         printable(suite.evals[result.eval].cases[each.index].name, 40),
                                         100 * each.share));
         }
-        text += paragraph(cases.empty() ? "No case both passed and failed."
+        text += paragraph(cases.empty() ? no_noisy_case(result.calibration.kind)
                                         : "Cases by their share of the variance: " + join(cases) + ".",
                           4);
     }
+    if (const Metric false_alarm = result.calibration.false_alarm)
+        text += "\n" +
+                paragraph(fmt::format(
+                              "The budget that --write sets fails an unchanged system in at most {} of runs. "
+                              "That is for all routes together, and includes {} for the baseline file.",
+                              percent(false_alarm), percent(baseline_false_alarm)),
+                          2);
     if (text.empty()) return text;
     text += "\n" + paragraph(
                        "False alarms are failures of an unchanged system, if conditions stay as calibrated; "
@@ -92,6 +109,11 @@ std::string report_sections(const Analysis& analysis, bool with_error_rates) {
 
 }  // namespace
 
+std::string no_noisy_case(RateKind kind) {
+    return kind == RateKind::PassRate ? "No case both passed and failed."
+                                      : "No case had both agreeing and disagreeing replies.";
+}
+
 std::string points(double drop) {
     return drop <= 0 ? "fails as it is" : (drop >= 1 ? "none" : fmt::format("{:.1f} points", 100 * drop));
 }
@@ -112,17 +134,6 @@ std::string variance_report(const Analysis& analysis) {
 
 std::string calibration_report(const Analysis& analysis) {
     return report_sections(analysis, true);
-}
-
-BudgetEdit recommended_budget(const Suite& suite, const EvalResult& result) {
-    const Eval& eval = suite.evals[result.eval];
-    BudgetEdit edit{eval.name, {{"default", result.calibration.gate.value()}}, gate_rollouts};
-    for (const RouteCalibration& route : result.calibration.routes) {
-        // A route with a gate of its own in the suite would not feel a new default.
-        const Route& spec = suite.routes[route.route];
-        if (spec.fallback || eval.pass_rates.contains(spec.name)) edit.pass_rates[spec.name] = route.gate;
-    }
-    return edit;
 }
 
 }  // namespace isoprobe

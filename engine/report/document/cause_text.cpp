@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/base/text.h"
+#include "engine/report/document/agreement_sections.h"
 #include "engine/report/document/comparison_report.h"
 #include "engine/report/document/evidence_wording.h"
 #include "engine/report/document/reply_text.h"
@@ -64,6 +65,12 @@ StyledText& section(StyledText& text, const std::string& title) {
     return text.paragraph(14).write(title, {tone::accent, true}).paragraph(2);
 }
 
+void append(StyledText& text, const ReportSection& part) {
+    if (part.body.empty()) return;
+    text.paragraph(14).write(part.title, {tone::accent, true});
+    text.blocks.insert(text.blocks.end(), part.body.blocks.begin(), part.body.blocks.end());
+}
+
 }  // namespace
 
 std::string grade_meaning(const Cause& cause) {
@@ -84,6 +91,7 @@ StyledText attribution_text(const OpenedRun& run, int eval, std::optional<int> r
         text.write("Stopped", {tone::bad, true}).paragraph();
         text.write(printable(each.stopped, 700) + ". Its missing replies do not count as variance.");
     }
+    append(text, changed_answers_section(suite, result));
     write_causes(text, suite, result, route);
     const bool under_way = analysis.design.experiments && analysis.state == RunState::Unfinished;
     if (under_way) {
@@ -96,6 +104,8 @@ StyledText attribution_text(const OpenedRun& run, int eval, std::optional<int> r
     if (!result.experiments.empty() && !under_way) write_diagnosis(text, suite, result);
     if (const EvalComparison* compared = run.baseline ? run.baseline->compared(eval) : nullptr)
         text.note({"Since the baseline. ", changes_sentence(compared->changes) + ".", tone::accent, true});
+    append(text, labels_section(suite, result));
+    append(text, groups_section(suite, result));
     text.remark(disagreement_sentence(result)).remark(audit_sentence(result));
     for (const RouteResult& each : result.routes) {
         const std::vector<std::string> notes = route_notes(suite.evals[eval], each);

@@ -33,10 +33,30 @@ OrderedJson route_comparison_json(const RouteComparison& route) {
             {"p_flakier", or_null(route.p_flakier)},
             {"single_rollout", route.single_rollout},
             {"incomplete", route.incomplete},
-            {"moved", list(route.moved, moved_json)}};
+            {"moved", list(route.moved, moved_json)},
+            {"answers",
+             route.answers ? baseline_result_json(*route.answers, route.changed_names) : OrderedJson()}};
 }
 
 }  // namespace
+
+OrderedJson baseline_result_json(const BaselineResult& result, const std::vector<std::string>& names) {
+    OrderedJson cases = OrderedJson::array();
+    for (std::size_t index = 0; index < names.size(); ++index) {
+        const ChangedCase& each = result.cases[index];
+        cases.push_back(
+            {{"case", names[index]},
+             {"field", each.aspect.starts_with('/') ? OrderedJson(each.aspect) : OrderedJson()},
+             {"old", {{"text", each.before}, {"hits", each.old_hits}, {"replies", each.old_replies}}},
+             {"new", {{"text", each.after}, {"hits", each.hits}, {"replies", each.replies}}},
+             {"conflict", each.conflict ? OrderedJson(*each.conflict) : OrderedJson()}});
+    }
+    return {{"result", name_of(result.result)},
+            {"summary", result.sentence},
+            {"old", or_null(result.before.mean)},
+            {"new", or_null(result.after.mean)},
+            {"changed_cases", cases}};
+}
 
 OrderedJson changes_json(const std::vector<Change>& changes) {
     return list(changes, [](const Change& change) {

@@ -67,7 +67,7 @@ CurveData trend_curves(const History& history, const Suite& suite, int eval) {
     const bool scored = suite.evals[eval].is_scored();
     const std::size_t first = history.entries.size() - std::min(history.entries.size(), most_runs_drawn);
     const std::size_t count = history.entries.size() - first;
-    CurveData data{fmt::format("{} in {}, run by run.", scored ? "Pass rate" : "Agreement between repeats",
+    CurveData data{fmt::format("{} in {}, run by run.", scored ? "Pass rate" : "Agreement",
                                printable(suite.evals[eval].name, 40)),
                    {},
                    {"Run, by its time (UTC)", {}, {double(first) + 0.6, double(first + count) + 0.4}},

@@ -25,7 +25,7 @@ std::string history_text(const History& history) {
         }
         table.push_back({entry.breach ? "▶" : "", format_time(entry.created_us, "%F %T"), entry.version,
                          entry.git_commit.substr(0, 8), name_of(entry.verdict),
-                         percent(entry.lowest(&HistoryEntry::Rate::pass_rate)), join(kinds),
+                         percent(entry.lowest(&HistoryEntry::Rate::main)), join(kinds),
                          entry.path.substr(entry.path.rfind('/') + 1)});
         if (!entry.breach) continue;
         std::string& text = breaches[entry.function];
@@ -51,7 +51,8 @@ std::string history_json(const History& history) {
         return OrderedJson{{"eval", rate.eval},
                            {"route", rate.route},
                            {"pass_rate", or_null(rate.pass_rate)},
-                           {"pairwise_agreement", or_null(rate.agreement)}};
+                           {"agreement", or_null(rate.agreement)},
+                           {"pairwise_agreement", or_null(rate.pairwise_agreement)}};
     };
     std::string lines;
     for (const HistoryEntry& entry : history.entries) {

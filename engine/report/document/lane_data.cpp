@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "engine/base/text.h"
+#include "engine/report/document/agreement_sections.h"
 #include "engine/report/document/comparison_report.h"
 #include "engine/report/document/wording.h"
 #include "engine/workflows/baseline_run.h"
@@ -77,8 +78,12 @@ std::string span_words(const std::string& low, const std::string& high) {
     return low == high ? low : low + " to " + high;
 }
 
-std::string rollout_words(const Dot& dot) {
-    return fmt::format("{} passed {} of the cases.", counted(dot.count, "rollout"),
+std::string hit_verb(RateKind kind) {
+    return kind == RateKind::PassRate ? "passed" : "agreed on";
+}
+
+std::string rollout_words(RateKind kind, const Dot& dot) {
+    return fmt::format("{} {} {} of the cases.", counted(dot.count, "rollout"), hit_verb(kind),
                        span_words(percent(dot.span.low), percent(dot.span.high)));
 }
 
@@ -103,8 +108,10 @@ std::vector<Dot> as_baseline(std::vector<Dot> dots) {
     return dots;
 }
 
-std::string gate_and_p10_words(Metric gate, Metric p10) {
-    return (p10 ? " p10: nine rollouts in ten passed at least " + percent(p10) + " of the cases." : "") +
+std::string gate_and_p10_words(Metric gate, Metric p10, RateKind kind) {
+    return (p10 ? " p10: nine rollouts in ten " + hit_verb(kind) + " at least " + percent(p10) +
+                      " of the cases."
+                : "") +
            (gate ? " The gate asks for " + percent(gate) + "." : "");
 }
 
@@ -173,36 +180,57 @@ LaneData case_lanes(const OpenedRun& run, int eval, Distribution kind) {
     return data;
 }
 
-void describe_pass_rate(const RouteResult& route, Lane& lane) {
-    const PassRate& rate = route.pass_rate;
+void describe_rate(const RouteResult& route, RateKind kind, Lane& lane) {
+    const Rate& rate = route.rate(kind);
     lane.bar = rate.mean;
     lane.whisker = rate.rerun;
-    lane.gate = route.gate;
+    lane.gate = rate.gate;
     lane.p10 = rate.p10;
-    std::string words =
-        rate.mean ? fmt::format("{} of {} scored replies passed.", route.passes, route.ok - route.unscored)
-                  : "No reply has been scored.";
+    const bool of_passes = kind == RateKind::PassRate;
+    std::string words = rate.mean
+                            ? fmt::format("{} of {} {}.", rate.hits, rate.replies,
+                                          of_passes ? "scored replies passed"
+                                                    : "replies agreed with their case's usual reply")
+                            : (of_passes ? "No reply has been scored." : "No case has been answered twice.");
     for (const auto& [interval, what] :
          {std::pair{rate.rerun, "a rerun of these cases"}, {rate.new_cases, "new cases like these"}}) {
         if (interval)
             words += fmt::format(" For {}, the 95% interval is {} to {}.", what, percent(interval->low),
                                  percent(interval->high));
     }
-    lane.meaning = words + gate_and_p10_words(route.gate, rate.p10);
+    lane.meaning = words + gate_and_p10_words(rate.gate, rate.p10, kind);
     if (route.verdict != Verdict::Pass && route.verdict != Verdict::Fail) return;
     lane.note = route.verdict == Verdict::Pass ? " ✓" : " ✗";
     lane.note_colour = tone::of_verdict(route.verdict);
 }
 
-void add_baseline(const OpenedRun& run, int eval, int route, Lane& lane) {
-    const RouteResult* was = run.baseline ? run.baseline->route(eval, route) : nullptr;
-    if (was == nullptr) return;
-    const Eval& spec = run.analysis->suite->evals[eval];
-    lane.baseline = spec.is_scored() ? was->pass_rate.mean : was->pairwise_agreement[spec.level];
+/// That of the run that is open beside this one, or else of the baseline that this one was held to.
+const Rate* baseline_rate(const OpenedRun& run, int eval, const RouteResult& route, RateKind kind) {
+    if (const RouteResult* was = run.baseline ? run.baseline->route(eval, route.route) : nullptr)
+        return &was->rate(kind);
+    return route.against_baseline && kind == run.analysis->suite->evals[eval].main_rate()
+               ? &route.against_baseline->before
+               : nullptr;
+}
+
+void add_baseline(const OpenedRun& run, int eval, const RouteResult& route, RateKind kind, Lane& lane) {
+    if (const Rate* was = baseline_rate(run, eval, route, kind)) lane.baseline = was->mean;
     if (lane.baseline) lane.detail = "was " + percent(lane.baseline);
-    if (const RouteComparison* compared = run.baseline->compared(eval, route))
+    if (const RouteComparison* compared = run.baseline ? run.baseline->compared(eval, route.route) : nullptr)
         lane.meaning +=
             " Against the baseline, on the cases that both have: " + comparison_sentence(*compared) + ".";
+}
+
+Lane part_lane(const std::string& name, int route, Metric rate, Metric baseline) {
+    const std::string was = baseline ? "was " + percent(baseline) : "";
+    return {.name = printable(name, 60),
+            .detail = was,
+            .colour = tone::of_route(route),
+            .note = percent(rate),
+            .note_colour = tone::ink,
+            .meaning = percent(rate) + " of replies" + (baseline ? ", and it " + was : "") + ".",
+            .bar = rate,
+            .baseline = baseline};
 }
 
 void zoom(LaneData& data) {
@@ -224,7 +252,7 @@ void zoom(LaneData& data) {
 
 }  // namespace
 
-LaneData rate_lanes(const std::vector<RateLane>& lanes, Interval reach) {
+LaneData rate_lanes(const std::vector<RateLane>& lanes, RateKind kind, Interval reach) {
     auto [low, high] = reach;
     for (const RateLane& lane : lanes) {
         for (const std::vector<double>* rates : {&lane.rates, &lane.baseline_rates}) {
@@ -234,17 +262,19 @@ LaneData rate_lanes(const std::vector<RateLane>& lanes, Interval reach) {
             }
         }
     }
-    LaneData data{"Rollouts by their pass rate.", fitted_share_axis("Pass rate of a rollout", low, high)};
+    LaneData data{"Rollouts by their " + lower_case(rate_title(kind)) + ".",
+                  fitted_share_axis(rate_title(kind) + " of a rollout", low, high)};
     for (const RateLane& lane : lanes) {
         data.lanes.push_back(
             {.name = printable(lane.name, 60),
              .colour = tone::of_route(lane.route),
              .note = lane.note,
-             .meaning = "A rollout is one pass over all cases. Each dot counts those with that pass rate." +
-                        gate_and_p10_words(lane.gate, lane.p10),
+             .meaning = "A rollout is one pass over all cases. Each dot counts those with that rate." +
+                        gate_and_p10_words(lane.gate, lane.p10, kind),
              .route = lane.route,
-             .dots = bin(lane.rates, data.axis, rollout_words),
-             .baseline_dots = as_baseline(bin(lane.baseline_rates, data.axis, rollout_words)),
+             .dots = bin(lane.rates, data.axis, std::bind_front(rollout_words, kind)),
+             .baseline_dots =
+                 as_baseline(bin(lane.baseline_rates, data.axis, std::bind_front(rollout_words, kind))),
              .gate = lane.gate,
              .p10 = lane.p10});
     }
@@ -252,31 +282,39 @@ LaneData rate_lanes(const std::vector<RateLane>& lanes, Interval reach) {
     return data;
 }
 
-RateLane rate_lane(const OpenedRun& run, int eval, const RouteResult& route) {
-    const PassRate& rate = route.pass_rate;
-    const RouteResult* was = run.baseline ? run.baseline->route(eval, route.route) : nullptr;
+RateLane rate_lane(const OpenedRun& run, int eval, const RouteResult& route, RateKind kind) {
+    const Rate& rate = route.rate(kind);
+    const Rate* was = baseline_rate(run, eval, route, kind);
     return {run.analysis->suite->routes[route.route].name,
             route.route,
             rate.per_rollout,
-            was != nullptr ? was->pass_rate.per_rollout : std::vector<double>(),
+            was != nullptr ? was->per_rollout : std::vector<double>(),
             rate.p10 ? "p10 " + percent(rate.p10) + ", worst " + percent(rate.worst) : "no whole rollout",
-            route.gate,
+            rate.gate,
             rate.p10};
 }
 
 LaneData comparison_lanes(const std::vector<EvalComparison>& evals, const Suite& suite) {
+    const auto has_passes = [](const EvalComparison& eval) {
+        return !eval.routes.empty() && !eval.routes[0].answers;
+    };
+    const RateKind kind = std::ranges::any_of(evals, has_passes) ? RateKind::PassRate : RateKind::Agreement;
     std::vector<RateLane> lanes;
     for (const EvalComparison& eval : evals) {
         for (const RouteComparison& route : eval.routes) {
-            if (!route.pass_rate.after) continue;
+            const OldAndNew<Metric> rates =
+                route.answers ? OldAndNew<Metric>{route.answers->before.mean, route.answers->after.mean}
+                              : route.pass_rate;
+            // One axis shows one rate.
+            if (!rates.after || route.answers.has_value() != (kind == RateKind::Agreement)) continue;
             const auto place =
                 std::ranges::find(suite.routes, route.name, &Route::name) - suite.routes.begin();
             lanes.push_back({evals.size() > 1 ? eval.name + ", " + route.name : route.name,
                              static_cast<int>(place), route.per_rollout.after, route.per_rollout.before,
-                             percent(route.pass_rate.before) + " → " + percent(route.pass_rate.after)});
+                             percent(rates.before) + " → " + percent(rates.after)});
         }
     }
-    return lanes.empty() ? LaneData{"No pass rates can be compared."} : rate_lanes(lanes);
+    return lanes.empty() ? LaneData{"No rates can be compared."} : rate_lanes(lanes, kind);
 }
 
 Metric place_of(const CaseOnRoute& cell, Distribution kind) {
@@ -286,40 +324,31 @@ Metric place_of(const CaseOnRoute& cell, Distribution kind) {
                                      : std::clamp(std::log10(*cell.logprob_spread), smallest_place, 1.0);
 }
 
-LaneData distribution_lanes(const OpenedRun& run, int eval, Distribution kind) {
-    if (kind != Distribution::RolloutPassRates) return case_lanes(run, eval, kind);
+LaneData distribution_lanes(const OpenedRun& run, int eval, Distribution kind, RateKind rate) {
+    if (kind != Distribution::RolloutRates) return case_lanes(run, eval, kind);
     std::vector<RateLane> lanes;
     double lowest = 1;
     double highest = 0;
     for (const RouteResult* each : in_lane_order(run.analysis->evals[eval])) {
         const RouteResult& route = *each;
-        lanes.push_back(rate_lane(run, eval, route));
-        lowest = std::min(lowest, route.gate.value_or(1));
-        highest = std::max(highest, route.gate.value_or(0));
+        lanes.push_back(rate_lane(run, eval, route, rate));
+        lowest = std::min(lowest, route.rate(rate).gate.value_or(1));
+        highest = std::max(highest, route.rate(rate).gate.value_or(0));
     }
-    return rate_lanes(lanes, {lowest, highest});
+    return rate_lanes(lanes, rate, {lowest, highest});
 }
 
-LaneData pass_rate_lanes(const OpenedRun& run, int eval, bool zoomed) {
+LaneData route_rate_lanes(const OpenedRun& run, int eval, RateKind kind, bool zoomed) {
     const Suite& suite = *run.analysis->suite;
-    const Eval& spec = suite.evals[eval];
-    LaneData data{spec.is_scored() ? (spec.pass_rates.empty() ? "No gate is set." : "")
-                                   : "The chance that two repeats match.",
-                  share_axis(spec.is_scored() ? "Pass rate" : "Agreement between repeats")};
+    LaneData data{suite.evals[eval].gates(kind).empty() ? "No gate is set." : "",
+                  share_axis(rate_title(kind))};
     for (const RouteResult* each : in_lane_order(run.analysis->evals[eval])) {
         const RouteResult& route = *each;
         Lane& lane = data.lanes.emplace_back(route_lane(suite, route.route));
         lane.detail = printable(suite.routes[route.route].region, 60);
         lane.note_colour = tone::ink;
-        if (spec.is_scored()) {
-            describe_pass_rate(route, lane);
-        } else {
-            lane.bar = route.pairwise_agreement[spec.level];
-            lane.meaning = lane.bar ? "Two replies of this route to one case match " + percent(lane.bar) +
-                                          " of the time."
-                                    : "No case has been answered twice.";
-        }
-        add_baseline(run, eval, route.route, lane);
+        describe_rate(route, kind, lane);
+        add_baseline(run, eval, route, kind, lane);
         lane.note.insert(0, percent(lane.bar));
         if (!route.stopped.empty()) {
             lane.note = lane.bar ? "stopped at " + lane.note : "stopped";
@@ -328,6 +357,30 @@ LaneData pass_rate_lanes(const OpenedRun& run, int eval, bool zoomed) {
     }
     if (zoomed) zoom(data);
     data.caption = std::string(trim(data.caption + key_of(data)));
+    return data;
+}
+
+LaneData field_lanes(const Suite& suite, const RouteResult& route) {
+    LaneData data{route.fields.empty() ? "The replies are not JSON."
+                                       : "Fields on " + suite.routes[route.route].name + ", the worst first.",
+                  share_axis("Agreement")};
+    for (const FieldResult& field : route.fields)
+        data.lanes.push_back(part_lane(field.path, route.route, field.agreement, field.baseline));
+    data.caption += key_of(data);
+    return data;
+}
+
+LaneData slice_lanes(const Suite& suite, int route, const std::vector<Slice>& slices, RateKind kind) {
+    LaneData data{slices.empty()
+                      ? "This eval has none."
+                      : rate_title(kind) + " on " + suite.routes[route].name + ", the worst first.",
+                  share_axis(rate_title(kind))};
+    for (const Slice& slice : slices) {
+        Lane& lane = data.lanes.emplace_back(part_lane(slice.name, route, slice.rate(), slice.baseline));
+        lane.meaning += " That is over " + counted(slice.cases, "case") + ".";
+        if (!slice.became.empty()) lane.detail = "→ " + printable(slice.became[0].first, 40);
+    }
+    data.caption += key_of(data);
     return data;
 }
 

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "engine/analysis/variance/text_diff.h"
+#include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/report/document/evidence_wording.h"
 #include "engine/report/document/wording.h"
+#include "engine/scoring/answer.h"
 #include "engine/workflows/baseline_run.h"
 
 namespace isoprobe {
@@ -21,6 +23,16 @@ void write_reply(StyledText& text, const std::vector<Variant>& variants, std::si
     text.paragraph(3);
     if (variants.size() == 1 || is_redacted(variants[index])) {
         text.write(reply.empty() ? "(no text)" : start_of(reply, most_bytes), {.monospace = true});
+        return;
+    }
+    if (const auto& conflict = variants[index].conflict) {
+        const std::size_t at = reply.find((*conflict)[1]);
+        text.write(
+            at == std::string::npos ? "" : end_of(std::string_view(reply).substr(0, at), most_bytes / 5),
+            {.monospace = true});
+        text.write(start_of((*conflict)[1], most_bytes), {tone::ink, true, tone::mark, true});
+        text.paragraph().write("This contradicts A, which says: " + start_of((*conflict)[0], most_bytes),
+                               {tone::muted});
         return;
     }
     const Divergence divergence = first_divergence(variants[0], variants[std::max<std::size_t>(index, 1)]);
@@ -45,6 +57,46 @@ void write_vanished(StyledText& text, const Baseline& baseline, const EvalResult
         text.note({"Only in the baseline: ", counted(variant.total, "reply", "replies"), tone::accent, true});
         text.paragraph(3).write(start_of(variant.compared, 400), {.monospace = true});
     }
+}
+
+/// Each value that is not a container with something in it, by its JSON Pointer.
+std::map<std::string, std::string> leaves_of(const Json& value) {
+    std::map<std::string, std::string> leaves;
+    const Json flat = value.flatten();
+    for (const auto& [path, leaf] : flat.items()) leaves[path] = dump(value.at(Json::json_pointer(path)));
+    return leaves;
+}
+
+/// A line for each field. False unless both are JSON objects or lists that differ as such.
+bool write_json_diff(StyledText& text, const std::string& before, const std::string& after, bool only_changes,
+                     std::size_t most_bytes) {
+    const std::optional<std::string> old_json = canonical_json(before), new_json = canonical_json(after);
+    const Json old_value = try_parse_json(old_json.value_or("")).value_or(Json()),
+               new_value = try_parse_json(new_json.value_or("")).value_or(Json());
+    if (!old_value.is_structured() || !new_value.is_structured() || old_value == new_value) return false;
+    std::map<std::string, std::array<std::string, 2>> fields;
+    for (const auto& [path, leaf] : leaves_of(old_value)) fields[path][0] = leaf;
+    for (const auto& [path, leaf] : leaves_of(new_value)) fields[path][1] = leaf;
+    std::size_t written = 0;
+    for (const auto& [path, values] : fields) {
+        const bool is_same = values[0] == values[1];
+        if (is_same && only_changes) continue;
+        if (written > most_bytes) {
+            text.remark("They go on to differ.");
+            break;
+        }
+        written += path.size() + std::min(values[0].size() + values[1].size(), most_bytes / 2);
+        text.paragraph(2).write(
+            start_of(path, 200) + "  ",
+            {.colour = is_same ? tone::muted : tone::ink, .bold = !is_same, .monospace = true});
+        text.write(start_of(values[0], most_bytes / 4),
+                   is_same ? TextStyle{.colour = tone::muted, .monospace = true}
+                           : TextStyle{.background = tone::removed, .monospace = true, .struck = true});
+        if (!is_same)
+            text.write(" ").write(start_of(values[1], most_bytes / 4),
+                                  {.background = tone::added, .monospace = true, .underlined = true});
+    }
+    return true;
 }
 
 std::string shared_stretch(std::string_view shared, bool is_first, bool is_last, std::size_t context) {
@@ -129,6 +181,7 @@ void write_diff(StyledText& text, const Variant& before, const Variant& after, b
             {tone::muted});
         return;
     }
+    if (write_json_diff(text, before.compared, after.compared, only_changes, most_bytes)) return;
     const std::vector<DiffPiece> pieces = diff_words(before.compared, after.compared);
     std::size_t written = 0;
     for (const DiffPiece& piece : pieces) {

@@ -6,6 +6,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
+#include "engine/report/document/agreement_sections.h"
 #include "engine/report/document/evidence_wording.h"
 #include "engine/report/document/route_pairs_report.h"
 #include "engine/report/document/tables.h"
@@ -32,8 +33,10 @@ public:
             .verdict = is_pilot ? "" : verdict_line(result_.gate.verdict, suite_, result_.eval),
             .summary = (is_pilot ? "In the pilot run, " : "") + agreement_sentence(suite_, result_),
             .reasons = result_.gate.reasons,
-            .sections = {pass_rates(), agreement(), differences(), causes(), experiments(), traces(),
-                         is_full ? survival() : ReportSection(), divergences(), notes(),
+            .sections = {changed_answers_section(suite_, result_), pass_rates(), agreement_rates(),
+                         fields_section(suite_, result_), labels_section(suite_, result_),
+                         groups_section(suite_, result_), repeats(), differences(), causes(), experiments(),
+                         traces(), is_full ? survival() : ReportSection(), divergences(), notes(),
                          is_full ? routing_section(analysis_, result_) : ReportSection()}};
         std::erase_if(chapter.sections, [](const ReportSection& section) { return section.body.empty(); });
         return chapter;
@@ -45,15 +48,31 @@ private:
     ReportSection pass_rates() const {
         ReportSection section{"Pass rate"};
         if (!eval_.is_scored()) return section;
-        section.body.add_table({pass_rate_table(suite_, result_)});
+        section.body.add_table({rate_table(suite_, result_, RateKind::PassRate)});
         section.body.add_paragraph(
             "95% intervals: for a rerun of this dataset, and for new cases like these. p10, p5 and worst are "
             "over rollouts; all pass is the share of cases that never failed.");
         return section;
     }
 
-    ReportSection agreement() const {
+    ReportSection agreement_rates() const {
         ReportSection section{"Agreement"};
+        const auto is_measured = [](const RouteResult& route) { return route.agreement.mean.has_value(); };
+        if (!analysis_.design.is_representative() || std::ranges::none_of(result_.routes, is_measured))
+            return section;
+        section.body.add_table({rate_table(suite_, result_, RateKind::Agreement)});
+        section.body.add_paragraph(
+            fmt::format("A reply agrees if it {} its case's usual reply, which is the baseline's, or else "
+                        "the commonest over all routes.{}",
+                        eval_.level == Level::Meaning ? "does not contradict" : "equals",
+                        eval_.uses_meaning() && eval_.meaning.is_local()
+                            ? " The local judge of meaning knows only English."
+                            : ""));
+        return section;
+    }
+
+    ReportSection repeats() const {
+        ReportSection section{"Repeats"};
         if (has_only_scores(result_)) return section;
         std::string caption =
             "bytes, json and answer are the shares of cases with one variant. " + bound_sentence(result_);

@@ -45,7 +45,7 @@ ReportSection summary_slide(const Incident& incident) {
         printable(verdict_title(bad.verdict()) + ". " + agreement_sentence(suite, worst), 300),
         tone::of_verdict(bad.verdict()),
         {},
-        pass_rate_lanes(incident.bad, worst.eval, false)};
+        route_rate_lanes(incident.bad, worst.eval, suite.evals[worst.eval].main_rate(), false)};
     for (const EvalResult& result : bad.evals) {
         const std::string reasons = result.gate.reasons.empty()
                                         ? agreement_sentence(suite, result) + " " + bound_sentence(result)
@@ -136,8 +136,7 @@ ReportSection noise_slide(const Incident& incident, const EvalComparison& eval) 
                       : printable(list_in_words(worse) + " got worse by more than the noise explains.", 300),
         tone::of_verdict(eval.verdict()),
         {},
-        suite.evals[eval.eval].is_scored() ? comparison_lanes({eval}, suite)
-                                           : pass_rate_lanes(incident.bad, eval.eval, false)};
+        comparison_lanes({eval}, suite)};
     std::vector<RouteComparison> routes = eval.routes;
     std::ranges::stable_sort(routes, std::greater{}, &RouteComparison::verdict);
     for (const RouteComparison& route : routes) {

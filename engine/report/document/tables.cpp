@@ -18,14 +18,18 @@ std::string range_of(const std::optional<Interval>& interval) {
 
 }  // namespace
 
-Table pass_rate_table(const Suite& suite, const EvalResult& result) {
+Table rate_table(const Suite& suite, const EvalResult& result, RateKind kind) {
     Table table{{"route", "mean", "rerun", "new cases", "p10", "p5", "worst", "all pass", "gate", "verdict"}};
     for (const RouteResult& route : result.routes) {
-        const PassRate& rate = route.pass_rate;
+        const Rate& rate = route.rate(kind);
         table.push_back({suite.routes[route.route].name, percent(rate.mean), range_of(rate.rerun),
                          range_of(rate.new_cases), percent(rate.p10), percent(rate.p5), percent(rate.worst),
                          percent(route.pass_hat.empty() ? Metric() : route.pass_hat.back()),
-                         percent(route.gate), route.verdict == Verdict::None ? "–" : name_of(route.verdict)});
+                         percent(rate.gate), route.verdict == Verdict::None ? "–" : name_of(route.verdict)});
+    }
+    for (std::vector<std::string>& row : table) {
+        if (kind == RateKind::Agreement) row.erase(row.end() - 3);
+        if (kind != suite.evals[result.eval].main_rate()) row.pop_back();
     }
     return table;
 }
@@ -35,8 +39,8 @@ Table agreement_table(const Suite& suite, const EvalResult& result) {
     for (const RouteResult& route : result.routes) {
         table.push_back({suite.routes[route.route].name, route_state(result, route),
                          fmt::format("{}/{}", route.ok, route.planned)});
-        for (const Level level : all_levels) table.back().push_back(percent(route.identical[level]));
-        table.back().push_back(percent(route.pairwise_agreement[suite.evals[result.eval].level]));
+        for (const Level level : exact_levels) table.back().push_back(percent(route.identical[level]));
+        table.back().push_back(percent(route.pairwise_agreement[suite.evals[result.eval].compared_level()]));
     }
     return table;
 }
@@ -52,6 +56,9 @@ std::vector<std::size_t> most_split_cases(const EvalResult& result, std::size_t 
 }
 
 std::string variant_summary(const std::vector<Variant>& variants, std::size_t index) {
+    if (const auto& conflict = variants[index].conflict)
+        return fmt::format("{} says {}, where A says {}", variant_label(index),
+                           in_quotes((*conflict)[1], 160), in_quotes((*conflict)[0], 160));
     return variant_label(index) + " " +
            (index == 0 || is_redacted(variants[0])
                 ? in_quotes(variants[index].compared, 40)

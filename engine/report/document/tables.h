@@ -6,7 +6,7 @@
 
 namespace isoprobe {
 
-Table pass_rate_table(const Suite& suite, const EvalResult& result);
+Table rate_table(const Suite& suite, const EvalResult& result, RateKind kind);
 Table agreement_table(const Suite& suite, const EvalResult& result);
 
 /// Cases with several variants, the largest second variant first: a real split matters more than stray

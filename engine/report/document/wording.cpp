@@ -18,9 +18,10 @@ std::string clause(const Suite& suite, const std::vector<int>& routes, std::stri
     return fmt::format("{} {}", subject, routes.size() == 1 ? singular : plural);
 }
 
-std::string level_words(Level level) {
-    if (level == Level::Bytes) return "the same bytes";
-    return level == Level::ParsedJson ? "the same JSON" : "the same answers";
+std::string level_words(const Eval& eval) {
+    if (!eval.fields.empty()) return "JSON that agreed";
+    return std::array{"the same bytes", "the same JSON", "the same answers", "replies that agreed in meaning"}
+        .at(static_cast<std::size_t>(eval.level));
 }
 
 std::string piece_words(const std::string& piece) {
@@ -67,7 +68,7 @@ void note_scope(const Analysis& analysis, std::vector<std::string>& notes) {
     const Suite& suite = *analysis.suite;
     if (analysis.verdict() == Verdict::None && analysis.design.is_representative())
         notes.emplace_back(
-            "This run is not gated: it declares no pass_rate, case_floor, pass_hat, baseline or "
+            "This run is not gated: it declares no pass_rate, agreement, case_floor, pass_hat, baseline or "
             "determinism.");
     for (const Eval& eval : suite.evals) {
         if (eval.cases_left_out > 0 && analysis.design.is_representative())
@@ -143,7 +144,7 @@ std::string agreement_sentence(const Suite& suite, const EvalResult& result) {
         if (!routes.empty()) clauses.push_back(clause(suite, routes, singular, plural));
     };
     if (!result.compatible.empty()) {
-        const std::string gave = "gave " + level_words(suite.evals[result.eval].level) + " every time";
+        const std::string gave = "gave " + level_words(suite.evals[result.eval]) + " every time";
         add(result.compatible[0], gave, gave);
     }
     add(different, "repeats itself but differs", "repeat themselves but differ");
@@ -206,6 +207,9 @@ std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route)
     if (route.unscored > 0)
         notes.push_back(fmt::format("has {} with no score, counted as neither pass nor failure",
                                     replies(route.unscored)));
+    if (route.unjudged > 0)
+        notes.push_back(fmt::format("has {} whose meaning was not judged, which neither agree nor disagree",
+                                    replies(route.unjudged)));
     if (route.uneven && route.pass_rate.mean) {
         notes.push_back(fmt::format(
             "has more records of some cases, which its mean favours; with cases weighed alike it passes {}",
@@ -232,7 +236,7 @@ std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route)
             fmt::format("had most of the prompt cached in every reply to {}, which is taken to be a prefix "
                         "that they share",
                         counted(route.evidence.prefix_cached_cases, "case")));
-    if (route.pass_rate.unsteady)
+    if (route.rate(eval.main_rate()).unsteady)
         notes.emplace_back(
             "is unsteady: whole rollouts rose and fell together, so its rerun interval may be too narrow");
     return notes;

@@ -4,6 +4,7 @@
 #include "engine/base/json_values.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
+#include "engine/report/document/comparison_report.h"
 #include "engine/report/document/wording.h"
 #include "engine/report/formats/findings_json.h"
 #include "engine/report/formats/routing_json.h"
@@ -14,9 +15,10 @@ namespace {
 /// Every pair of the commonest variants is listed; each rarer one is set against the commonest alone.
 constexpr std::size_t variants_paired_fully = 8;
 
-OrderedJson by_level(const ByLevel<Metric>& metrics) {
+OrderedJson by_level(const ByLevel<Metric>& metrics, const Eval& eval) {
     OrderedJson object;
-    for (const Level level : all_levels) object[name_of(level)] = or_null(metrics[level]);
+    for (const Level level : exact_levels) object[name_of(level)] = or_null(metrics[level]);
+    if (eval.level == Level::Meaning) object[name_of(eval.level)] = or_null(metrics[eval.level]);
     return object;
 }
 
@@ -24,7 +26,7 @@ OrderedJson interval_json(const std::optional<Interval>& interval) {
     return interval ? OrderedJson::array({interval->low, interval->high}) : OrderedJson();
 }
 
-OrderedJson pass_rate_json(const PassRate& rate) {
+OrderedJson rate_json(const Rate& rate) {
     return {{"mean", or_null(rate.mean)},
             {"p10", or_null(rate.p10)},
             {"p5", or_null(rate.p5)},
@@ -35,9 +37,43 @@ OrderedJson pass_rate_json(const PassRate& rate) {
             {"unsteady", rate.unsteady}};
 }
 
-OrderedJson budget_json(const std::optional<Budget>& budget) {
+OrderedJson field_json(const FieldResult& field) {
+    return {
+        {"path", field.path}, {"agreement", or_null(field.agreement)}, {"baseline", or_null(field.baseline)}};
+}
+
+OrderedJson slices_json(const std::vector<Slice>& slices, const char* key, const Eval& eval) {
+    const auto answer_json = [](const std::pair<std::string, int>& answer) {
+        return OrderedJson{{"answer", answer.first}, {"replies", answer.second}};
+    };
+    return list(slices, [&](const Slice& slice) {
+        return OrderedJson{{key, slice.name},
+                           {"cases", slice.cases},
+                           {"replies", slice.replies},
+                           {name_of(eval.main_rate()), or_null(slice.rate())},
+                           {"baseline", or_null(slice.baseline)},
+                           {"became", list(slice.became, answer_json)}};
+    });
+}
+
+OrderedJson proposal_json(const Proposal& proposal) {
+    OrderedJson fields = OrderedJson::object();
+    for (const FieldRule& rule : proposal.fields)
+        fields[rule.path] = rule.tolerance > 0 ? OrderedJson{{"tolerance", rule.tolerance}}
+                                               : OrderedJson(rule.ignored ? "ignore" : "meaning");
+    return {{"level", proposal.level ? OrderedJson(name_of(*proposal.level)) : OrderedJson()},
+            {"fields", fields}};
+}
+
+/// Its error rates are those of the main rate's gate.
+OrderedJson budget_json(const RouteResult& route, const Eval& eval) {
+    const std::optional<Budget>& budget = route.rate_to_calibrate(eval.main_rate()).budget;
     if (!budget) return nullptr;
-    return {{"pass_rate", budget->pass_rate},
+    const auto gate_of = [](const Rate& rate) {
+        return rate.budget ? OrderedJson(rate.budget->gate) : OrderedJson();
+    };
+    return {{"pass_rate", gate_of(route.pass_rate)},
+            {"agreement", gate_of(route.own_agreement)},
             {"rollouts", budget->rollouts},
             {"false_alarm", budget->false_alarm},
             {"detectable_drop", budget->detectable_drop},
@@ -138,18 +174,35 @@ private:
             {"notes", measured.notes},
             {"served", served},
             {"attributes", measured.attributes},
-            {"gate", {{"pass_rate", or_null(measured.gate)}, {"verdict", name_of(measured.verdict)}}},
-            {"pass_rate", pass_rate_json(measured.pass_rate)},
+            {"gate",
+             {{"pass_rate", or_null(measured.pass_rate.gate)},
+              {"agreement", or_null(measured.agreement.gate)},
+              {"verdict", name_of(measured.verdict)}}},
+            {"pass_rate", rate_json(measured.pass_rate)},
+            {"agreement", rate_json(measured.agreement)},
+            {"unjudged", measured.unjudged},
+            {"fields", list(measured.fields, field_json)},
+            {"labels", slices_json(measured.labels, "label", eval_)},
+            {"groups", slices_json(measured.groups, "value", eval_)},
+            {"baseline", against_baseline(measured)},
             {"pass_hat", measured.pass_hat},
             {"stability", name_of(measured.stability)},
             {"doubt", or_null(measured.evidence.doubt)},
             {"divergence_bound",
              {{"repeat", or_null(measured.repeat_bound)}, {"new_case", or_null(measured.new_case_bound)}}},
-            {"identical", by_level(measured.identical)},
-            {"pairwise_agreement", by_level(measured.pairwise_agreement)},
+            {"identical", by_level(measured.identical, eval_)},
+            {"pairwise_agreement", by_level(measured.pairwise_agreement, eval_)},
             {"logprobs", logprobs_json(measured.logprobs)},
             {"splits", splits_json(measured)},
-            {"budget", budget_json(measured.budget)}};
+            {"budget", budget_json(measured, eval_)}};
+    }
+
+    OrderedJson against_baseline(const RouteResult& measured) const {
+        if (!measured.against_baseline) return nullptr;
+        std::vector<std::string> cases;
+        for (const ChangedCase& each : measured.against_baseline->cases)
+            cases.push_back(eval_.cases[each.index].name);
+        return baseline_result_json(*measured.against_baseline, cases);
     }
 
     OrderedJson judge() const {
@@ -160,7 +213,7 @@ private:
     }
 
     OrderedJson calibration() const {
-        if (!eval_.is_scored()) return nullptr;
+        const std::string rate = name_of(eval_.main_rate());
         const auto error_rates = [](const GateErrorRates& each) {
             return OrderedJson{{"rollouts", each.rollouts},
                                {"false_alarm", each.false_alarm},
@@ -169,16 +222,19 @@ private:
         };
         const auto noisy = [&](const NoisyCase& each) {
             return OrderedJson{
-                {"case", eval_.cases[each.index].name}, {"pass_rate", each.pass_rate}, {"share", each.share}};
+                {"case", eval_.cases[each.index].name}, {rate, each.rate}, {"share", each.share}};
         };
         const auto calibrated = [&](const RouteCalibration& each) {
             return OrderedJson{{"name", suite_.routes[each.route].name},
-                               {"pass_rate", each.gate},
+                               {rate, each.gate},
                                {"by_rollouts", list(each.by_rollouts, error_rates)},
                                {"noisy_cases", list(each.noisy_cases, noisy)}};
         };
         const Calibration& found = result_.calibration;
-        return {{"pass_rate", or_null(found.gate)},
+        return {{"pass_rate", or_null(eval_.is_scored() ? found.gate : Metric())},
+                {"agreement", or_null(result_.agreement_calibration.gate)},
+                {"false_alarm", or_null(found.false_alarm)},
+                {"proposal", proposal_json(result_.proposal)},
                 {"routes", list(found.routes, calibrated)},
                 {"warnings", found.warnings}};
     }
@@ -202,7 +258,9 @@ private:
             if (found.counts[column] > 0)
                 counts[suite_.routes[result_.routes[column].route].name] = found.counts[column];
         }
-        return {{"text", found.compared}, {"counts", counts}};
+        OrderedJson json{{"text", found.compared}, {"counts", counts}};
+        if (found.conflict) json["conflict"] = *found.conflict;
+        return json;
     }
 
     static OrderedJson divergences(const std::vector<Variant>& variants) {

@@ -35,8 +35,9 @@ struct JunitCase {
 std::vector<std::string> route_output(const Suite& suite, const EvalResult& result, std::size_t column) {
     const RouteResult& route = result.routes[column];
     std::vector<std::string> output = route_notes(suite.evals[result.eval], route);
-    output.insert(output.begin(),
-                  fmt::format("pass rate {}; {}", percent(route.pass_rate.mean), route_state(result, route)));
+    const RateKind kind = suite.evals[result.eval].main_rate();
+    output.insert(output.begin(), fmt::format("{} {}; {}", replace_all(name_of(kind), "_", " "),
+                                              percent(route.rate(kind).mean), route_state(result, route)));
     for (const Cause& cause : result.causes) {
         if (std::ranges::count(cause.routes, route.route) > 0)
             output.push_back(cause_heading(suite, cause) + ". " + cause.evidence);

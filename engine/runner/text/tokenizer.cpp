@@ -89,7 +89,7 @@ std::pair<std::string, std::string> merge_parts(const Json& merge) {
 
 }  // namespace
 
-Tokenizer::Tokenizer(const std::string& path) {
+Tokenizer::Tokenizer(const std::string& path, SpecialTokens special) {
     const JsonFile file(path);
     composes_ = member(file["normalizer"], "type") == "NFC";
     if (!file["normalizer"].is_null() && !composes_) unsupported(file, "normalizer", file["normalizer"]);
@@ -97,6 +97,7 @@ Tokenizer::Tokenizer(const std::string& path) {
     if (!byte_level_ || splitters_.size() > most_splitters)
         unsupported(file, "pre_tokenizer", file["pre_tokenizer"]);
     read_model(file);
+    if (special == SpecialTokens::Ignored) return;
     read_added_tokens(file);
     read_post_processor(file, file["post_processor"]);
 }

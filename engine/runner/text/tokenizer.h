@@ -26,8 +26,11 @@ public:
         bool trusted = false;
     };
 
+    /// A classifier adds its own special tokens, and none is ever read from a text.
+    enum class SpecialTokens { Read, Ignored };
+
     /// Throws InputError for a file that is damaged or asks for steps that are not implemented.
-    explicit Tokenizer(const std::string& path);
+    explicit Tokenizer(const std::string& path, SpecialTokens special = SpecialTokens::Read);
 
     /// The text must be valid UTF-8.
     std::vector<Token> encode(const std::vector<Segment>& segments) const;

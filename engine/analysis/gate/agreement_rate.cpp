@@ -1,0 +1,111 @@
+#include "engine/analysis/gate/agreement_rate.h"
+
+#include <algorithm>
+
+#include "engine/analysis/gate/baseline_check.h"
+#include "engine/analysis/gate/slices.h"
+
+namespace isoprobe {
+namespace {
+
+Metric share_of(const std::string& marks) {
+    const MarkCount count(marks);
+    return count.known == 0 ? Metric() : count.rate();
+}
+
+FieldResult field_result(const UsualReplies& usual, const std::string& path, const AgreementMarks& marks,
+                         int route) {
+    std::string before;
+    for (int index = 0; index < usual.replies().cases(); ++index)
+        before += baseline_marks(usual, path, route, index);
+    return {path, share_of((before.empty() ? marks.usual : marks.on_route)[route].cells), share_of(before)};
+}
+
+const KeptAgreement* kept_of(const Replies& replies, int route) {
+    const auto kept = replies.run().kept_agreement.find({replies.eval_index(), route});
+    return kept == replies.run().kept_agreement.end() ? nullptr : &kept->second;
+}
+
+void measure_whole_replies(const UsualReplies& usual, const AgreementMarks& marks, EvalResult& result) {
+    const Replies& replies = usual.replies();
+    const bool knows_requests = replies.run().design.knows_requests();
+    const double allowance = judge_allowance(replies, aspect::reply);
+    for (RouteResult& route : result.routes) {
+        const KeptAgreement* kept = kept_of(replies, route.route);
+        const Marks agreed =
+            kept != nullptr ? Marks{replies.rollouts(), kept->marks} : marks.usual[route.route];
+        route.agreement = measure_rate(agreed, knows_requests, allowance);
+        route.own_agreement = measure_rate(marks.own[route.route], knows_requests, allowance);
+        for (int index = 0; index < replies.cases(); ++index)
+            result.cases[index].routes[result.column_of(route.route)].disagreeing =
+                static_cast<int>(std::ranges::count(agreed.of_case(index), mark::miss));
+    }
+    slice_results(usual, marks.usual, result);
+}
+
+}  // namespace
+
+AgreementMarks::AgreementMarks(const UsualReplies& replies, const std::string& name)
+    : own(replies.replies().suite().routes.size(), {replies.replies().rollouts()}),
+      usual(own),
+      on_route(own) {
+    const int rollouts = replies.replies().rollouts();
+    for (int index = 0; index < replies.replies().cases(); ++index) {
+        const Poll poll = replies.poll(name, index);
+        const std::optional<std::string> everywhere = replies.usual_in_baseline(name, index);
+        for (int route = 0; route < std::ssize(own); ++route) {
+            std::string marks;
+            for (int rollout = 0; rollout < rollouts; ++rollout) marks += poll.mark(route, rollout);
+            own[route].cells += marks;
+            usual[route].cells += everywhere ? replies.marks_against(*everywhere, name, poll, route) : marks;
+            const std::optional<std::string> old_route =
+                everywhere ? replies.route_in_baseline(route) : std::nullopt;
+            const std::optional<std::string> here =
+                old_route ? replies.usual_in_baseline(name, index, *old_route) : std::nullopt;
+            on_route[route].cells +=
+                here ? replies.marks_against(*here, name, poll, route) : std::string(rollouts, mark::unknown);
+        }
+    }
+}
+
+void measure_agreement_rates(const UsualReplies& usual, EvalResult& result) {
+    const Replies& replies = usual.replies();
+    const Eval& eval = replies.eval();
+    std::map<int, std::map<std::string, Marks>> to_test;
+    for (const std::string& name : usual.aspects()) {
+        AgreementMarks marks(usual, name);
+        if (name == aspect::reply) measure_whole_replies(usual, marks, result);
+        for (RouteResult& route : result.routes) {
+            if (name != aspect::reply) route.fields.push_back(field_result(usual, name, marks, route.route));
+            if (replies.baseline() != nullptr && !eval.is_scored())
+                to_test[route.route][name] = std::move(marks.on_route[route.route]);
+        }
+    }
+    for (RouteResult& route : result.routes) {
+        std::ranges::stable_sort(route.fields, {}, [](const FieldResult& field) {
+            return std::pair(
+                field.baseline ? std::min(0.0, field.agreement.value_or(1) - *field.baseline) : 0,
+                field.agreement.value_or(1));
+        });
+        const KeptAgreement* kept = kept_of(replies, route.route);
+        if (replies.baseline() == nullptr && kept != nullptr && kept->baseline_result >= 0) {
+            route.against_baseline = {static_cast<CheckResult>(kept->baseline_result),
+                                      "the figures are redacted"};
+        } else if (replies.baseline() != nullptr || !eval.baseline_file.empty()) {
+            if (eval.is_scored()) to_test[route.route][aspect::pass] = pass_marks(replies, route.route);
+            route.against_baseline = test_against_baseline(usual, route.route, to_test[route.route]);
+        }
+    }
+}
+
+std::set<TwoTexts> unjudged_pairs(const Run& run, int eval) {
+    const Replies replies(run, eval);
+    const UsualReplies usual(replies);
+    for (const std::string& name : usual.aspects()) {
+        if (!replies.comparer().uses_meaning(name)) continue;
+        [[maybe_unused]] const AgreementMarks marks(usual, name);  // making them asks for each verdict
+    }
+    return replies.comparer().unjudged();
+}
+
+}  // namespace isoprobe

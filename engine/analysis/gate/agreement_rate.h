@@ -1,0 +1,24 @@
+// Agreement as a rate: a reply passes if it agrees with its case's usual reply.
+#pragma once
+
+#include "engine/analysis/gate/rate.h"
+#include "engine/analysis/variance/usual_replies.h"
+
+namespace isoprobe {
+
+/// One aspect of every reply, by route.
+struct AgreementMarks {
+    AgreementMarks(const UsualReplies& replies, const std::string& aspect);
+
+    std::vector<Marks> own;       ///< against this run's usual values
+    std::vector<Marks> usual;     ///< against the baseline's, where it has them
+    std::vector<Marks> on_route;  ///< against those that the baseline had on the same route
+};
+
+/// Fills in each route's `agreement`, `own_agreement`, `fields`, `against_baseline`, `labels` and `groups`.
+void measure_agreement_rates(const UsualReplies& usual, EvalResult& result);
+
+/// The pairs of texts whose meaning must be judged next. Their verdicts may call for more.
+std::set<TwoTexts> unjudged_pairs(const Run& run, int eval);
+
+}  // namespace isoprobe

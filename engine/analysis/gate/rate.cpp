@@ -1,0 +1,125 @@
+#include "engine/analysis/gate/rate.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/analysis/statistics/distributions.h"
+#include "engine/analysis/statistics/rollout_rates.h"
+
+namespace isoprobe {
+namespace {
+
+struct CaseCount : MarkCount {
+    std::string_view marks;
+};
+
+/// The cases that have at least one reply.
+std::vector<CaseCount> count_cases(const Marks& marks) {
+    std::vector<CaseCount> counts;
+    for (int index = 0; index < marks.cases(); ++index) {
+        const CaseCount count{MarkCount(marks.of_case(index)), marks.of_case(index)};
+        if (count.known > 0) counts.push_back(count);
+    }
+    return counts;
+}
+
+/// A missing reply takes its case's rate: hard cases fail to answer more often, and leaving them out
+/// would flatter the rollout. A rollout with under 90% of its replies is left out.
+std::vector<double> rates_by_rollout(const std::vector<CaseCount>& cases, int rollouts, int expected) {
+    std::vector<double> hits(rollouts);
+    std::vector<int> answered(rollouts);
+    for (const CaseCount& count : cases) {
+        for (int rollout = 0; rollout < rollouts; ++rollout) {
+            const bool is_known = count.marks[rollout] != mark::unknown;
+            answered[rollout] += int{is_known};
+            hits[rollout] += is_known ? double(count.marks[rollout] == mark::hit) : count.rate();
+        }
+    }
+    std::vector<double> rates;
+    for (int rollout = 0; rollout < rollouts; ++rollout) {
+        if (answered[rollout] * 10.0 >= expected * 9.0)
+            rates.push_back(hits[rollout] / static_cast<double>(cases.size()));
+    }
+    return rates;
+}
+
+/// Clopper-Pearson, with each case's pass rate as a fractional success.
+Interval new_cases_interval(const std::vector<CaseCount>& cases) {
+    double right = 0;
+    for (const CaseCount& count : cases) right += count.rate();
+    const double wrong = static_cast<double>(cases.size()) - right;
+    return {right <= 0 ? 0 : beta_quantile(right, wrong + 1, 0.025),
+            wrong <= 0 ? 1 : beta_quantile(right + 1, wrong, 0.975)};
+}
+
+/// Cochran's Q over the complete cases: do whole rollouts rise and fall together?
+bool is_unsteady(const std::vector<CaseCount>& cases, int rollouts) {
+    std::vector<double> passes(rollouts);
+    double flakiness = 0;
+    for (const CaseCount& count : cases) {
+        if (count.known < rollouts) continue;
+        flakiness += double(count.hits) * (rollouts - count.hits);
+        for (int rollout = 0; rollout < rollouts; ++rollout)
+            passes[rollout] += double(count.marks[rollout] == mark::hit);
+    }
+    if (flakiness == 0) return false;
+    const double mean = mean_of(passes);
+    double spread = 0;
+    for (const double each : passes) spread += (each - mean) * (each - mean);
+    return chi_squared_tail(rollouts * (rollouts - 1.0) * spread / flakiness, rollouts - 1) <= 0.01;
+}
+
+/// A case with fewer than k replies counts as 1 if all of them passed, and else as 0.
+std::vector<double> pass_hat(const std::vector<CaseCount>& cases) {
+    std::vector<double> curve(std::ranges::max(cases, {}, &CaseCount::known).known);
+    for (const CaseCount& count : cases) {
+        double chance = 1;
+        for (int drawn = 0; drawn < std::ssize(curve) && chance > 0; ++drawn) {
+            if (drawn < count.known) chance *= double(count.hits - drawn) / (count.known - drawn);
+            curve[drawn] += chance;
+        }
+    }
+    for (double& point : curve) point /= static_cast<double>(cases.size());
+    return curve;
+}
+
+}  // namespace
+
+MarkCount::MarkCount(std::string_view marks)
+    : hits(static_cast<int>(std::ranges::count(marks, mark::hit))),
+      known(hits + static_cast<int>(std::ranges::count(marks, mark::miss))) {}
+
+Marks pass_marks(const Replies& replies, int route) {
+    Marks marks{replies.rollouts()};
+    for (const Outcome& outcome : replies.run().grids[replies.eval_index()][route].cells)
+        marks.cells +=
+            outcome.has_score() ? (replies.passes(outcome) ? mark::hit : mark::miss) : mark::unknown;
+    return marks;
+}
+
+Rate measure_rate(const Marks& marks, bool expects_every_case, double allowance) {
+    const std::vector<CaseCount> cases = count_cases(marks);
+    const MarkCount all(marks.cells);
+    Rate rate{.hits = all.hits, .replies = all.known, .cases = static_cast<int>(cases.size())};
+    if (cases.empty()) return rate;
+    rate.mean = all.rate();
+    rate.new_cases = new_cases_interval(cases);
+    rate.unsteady = is_unsteady(cases, marks.rollouts);
+    rate.per_rollout =
+        rates_by_rollout(cases, marks.rollouts, expects_every_case ? marks.cases() : rate.cases);
+    if (rate.per_rollout.empty()) return rate;
+    rate.p10 = percentile(rate.per_rollout, 10);
+    rate.p5 = percentile(rate.per_rollout, 5);
+    rate.worst = std::ranges::min(rate.per_rollout);
+    rate.rerun = rerun_interval(rate.per_rollout, rate.cases);
+    rate.budget = recommend_budget(rate.per_rollout, rate.cases, allowance);
+    return rate;
+}
+
+void measure_pass_rate(const Replies& replies, RouteResult& result) {
+    const Marks marks = pass_marks(replies, result.route);
+    result.pass_rate = measure_rate(marks, replies.run().design.knows_requests());
+    if (result.pass_rate.mean) result.pass_hat = pass_hat(count_cases(marks));
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "engine/analysis/replies.h"
+
+namespace isoprobe {
+
+/// Whether each reply of a route passed, or agreed, in the characters of `mark`. It is laid out as the grid
+/// is.
+struct Marks {
+    int rollouts = 0;
+    std::string cells;
+
+    int cases() const { return static_cast<int>(cells.size()) / rollouts; }
+    std::string_view of_case(int index) const {
+        return std::string_view(cells).substr(std::size_t(index) * rollouts, rollouts);
+    }
+};
+
+struct MarkCount {
+    explicit MarkCount(std::string_view marks);
+    double rate() const { return double(hits) / known; }
+
+    int hits = 0;
+    int known = 0;
+};
+
+Marks pass_marks(const Replies& replies, int route);
+/// With `expects_every_case`, a case with no reply counts against a rollout's being whole. The recommended
+/// gate is lower by `allowance`.
+Rate measure_rate(const Marks& marks, bool expects_every_case, double allowance = 0);
+
+/// Fills in `pass_rate` and `pass_hat`, for an eval with right answers.
+void measure_pass_rate(const Replies& replies, RouteResult& result);
+
+}  // namespace isoprobe

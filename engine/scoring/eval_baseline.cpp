@@ -1,0 +1,116 @@
+#include "engine/scoring/eval_baseline.h"
+
+#include <tuple>
+
+#include "engine/base/digest.h"
+#include "engine/base/json_numbers.h"
+#include "engine/base/text.h"
+
+namespace isoprobe {
+namespace {
+
+constexpr int baseline_format = 1;
+constexpr const char* restore_baseline =
+    "Restore it from version control, or delete it and run `isoprobe calibrate RUN --write SUITE`";
+
+/// JSON stands as itself, so that a diff shows the one field that changed.
+OrderedJson readable(const std::string& text) {
+    const std::optional<Json> parsed = try_parse_json(text);
+    return parsed && parsed->is_structured() && dump(*parsed) == text ? OrderedJson::parse(text)
+                                                                      : OrderedJson(text);
+}
+
+OrderedJson baseline_case_json(const BaselineCase& each) {
+    OrderedJson json{{"input", each.input}, {"usual", readable(each.usual)}};
+    if (!each.other_usual.empty()) json["other_usual"] = each.other_usual;
+    if (!each.marks.empty()) json["marks"] = each.marks;
+    for (const auto& [key, value] :
+         {std::pair{"case", each.name}, {"row", each.row}, {"prompt", each.prompt}}) {
+        if (!value.empty()) json[key] = value;
+    }
+    return json;
+}
+
+BaselineCase read_baseline_case(const Json& json, int rollouts) {
+    BaselineCase each{string_member(json, "case"), string_member(json, "row"), string_member(json, "prompt"),
+                      string_member(json, "input"), as_text(json.at("usual"))};
+    if (json.contains("other_usual")) json["other_usual"].get_to(each.other_usual);
+    if (json.contains("marks")) json["marks"].get_to(each.marks);
+    for (const auto& [name, routes] : each.marks) {
+        for (const auto& [route, marks] : routes) {
+            if (std::ssize(marks) != rollouts ||
+                marks.find_first_not_of({mark::hit, mark::miss, mark::unknown}) != std::string::npos)
+                throw std::runtime_error("the marks of " + in_quotes(each.input) +
+                                         " are not one for each rollout");
+        }
+    }
+    return each;
+}
+
+}  // namespace
+
+std::string BaselineCase::marks_of(const std::string& part, const std::string& route, int rollouts) const {
+    if (const auto found = marks.find(part); found != marks.end() && found->second.contains(route))
+        return found->second.at(route);
+    // A reply that was missing was so in every aspect.
+    std::string all_hit =
+        part == aspect::reply ? std::string(rollouts, mark::hit) : marks_of(aspect::reply, route, rollouts);
+    std::ranges::replace(all_hit, mark::miss, mark::hit);
+    return all_hit;
+}
+
+BaselineCase identify(const Case& each) {
+    const auto hashed = [](const std::string& text) {
+        return text.empty() ? "" : sha256_hex(text).substr(0, 12);
+    };
+    const std::string prompt = each.messages.empty() ? "" : each.messages.back().content;
+    return {each.row.empty() ? each.name : "", hashed(each.row), hashed(prompt),
+            start_of(prompt.empty() ? each.name : prompt, 100)};
+}
+
+std::string encode_baseline(EvalBaseline baseline) {
+    std::ranges::stable_sort(baseline.cases, {}, [](const BaselineCase& each) {
+        return std::tie(each.input, each.prompt, each.row);
+    });
+    OrderedJson json{{"isoprobe_baseline", baseline_format},
+                     {"function", baseline.function},
+                     {"eval", baseline.eval},
+                     {"comparison", baseline.comparison},
+                     {"scoring", baseline.has_scores ? OrderedJson(baseline.scoring) : OrderedJson()},
+                     {"rollouts", baseline.rollouts},
+                     {"routes", baseline.routes},
+                     {"fields", baseline.fields},
+                     {"cases", OrderedJson::array()}};
+    for (const BaselineCase& each : baseline.cases) json["cases"].push_back(baseline_case_json(each));
+    return json.dump(2, ' ', false, OrderedJson::error_handler_t::replace) + "\n";
+}
+
+EvalBaseline decode_baseline(const std::string& text, const std::string& path) {
+    const Json json = parse_json(text, {path, 1}, restore_baseline);
+    if (!json.contains("isoprobe_baseline"))
+        throw InputError({path}, "this is not a baseline file",
+                         "Name one that `isoprobe calibrate RUN --write SUITE` wrote");
+    if (json["isoprobe_baseline"] != baseline_format)
+        throw InputError({path}, "this baseline file has a newer format", "Upgrade isoprobe");
+    try {
+        EvalBaseline baseline{json.at("function"),
+                              json.at("eval"),
+                              json.at("comparison"),
+                              string_member(json, "scoring"),
+                              json.at("scoring").is_string(),
+                              whole_number_of<int>(json.at("rollouts")),
+                              json.at("routes"),
+                              json.at("fields")};
+        if (baseline.rollouts < 1 || baseline.rollouts > 100'000)
+            throw std::runtime_error("its rollouts are out of range");
+        for (const Json& each : json.at("cases"))
+            baseline.cases.push_back(read_baseline_case(each, baseline.rollouts));
+        if (baseline.cases.empty()) throw std::runtime_error("it has no cases");
+        return baseline;
+    } catch (const std::exception& error) {
+        throw InputError({path}, "the baseline file is damaged: " + printable(error.what()),
+                         restore_baseline);
+    }
+}
+
+}  // namespace isoprobe

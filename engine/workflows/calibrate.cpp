@@ -1,0 +1,55 @@
+#include "engine/workflows/calibrate.h"
+
+#include <algorithm>
+
+#include "engine/analysis/changes/baseline_summary.h"
+#include "engine/analysis/statistics/rollout_rates.h"
+#include "engine/suite/suite_file.h"
+#include "engine/workflows/judge_meanings.h"
+
+namespace isoprobe {
+
+Run compared_as_in(const std::string& suite_path, Run run, const std::atomic<bool>& cancelled,
+                   const ProgressReport& report) {
+    const Suite suite = load_suite(suite_path, {.takes_blank_gates = true});
+    const std::shared_ptr<const Suite> stored = run.suite;
+    // Rules that the run was given after it ran are to be written to the suite, where that has no looser
+    // ones.
+    const bool keeps_own_rules = run.scored_again || !run.design.knows_requests();
+    run = with_evals(std::move(run), [&](Eval& eval) {
+        const Eval* now = eval_in(suite, *stored, eval.name);
+        if (now != nullptr && (!keeps_own_rules || now->groups_replies() || now->level > eval.level))
+            eval.compare_as(*now);
+    });
+    judge_meanings(run, Judges::UsualModelOnly, {}, cancelled, report);
+    return run;
+}
+
+BudgetEdit recommended_budget(const Suite& suite, const EvalResult& result) {
+    const Eval& eval = suite.evals[result.eval];
+    BudgetEdit edit{.eval = eval.name, .rollouts = gate_rollouts};
+    for (const Calibration* calibration : {&result.calibration, &result.agreement_calibration}) {
+        if (!calibration->gate) continue;
+        Gates& gates = edit.gates(calibration->kind);
+        gates["default"] = *calibration->gate;
+        for (const RouteCalibration& route : calibration->routes) {
+            // A route with a gate of its own in the suite would not feel a new default.
+            const Route& spec = suite.routes[route.route];
+            if (spec.fallback || eval.gates(calibration->kind).contains(spec.name))
+                gates[spec.name] = route.gate;
+        }
+    }
+    return edit;
+}
+
+std::vector<std::string> write_contract(const std::string& suite_path, const Run& run,
+                                        std::vector<BudgetEdit> budgets) {
+    const std::vector<Eval>& evals = run.suite->evals;
+    for (BudgetEdit& budget : budgets) {
+        const auto eval = std::ranges::find(evals, budget.eval, &Eval::name) - evals.begin();
+        if (!run.redacted) budget.baseline = summarise_as_baseline(run, static_cast<int>(eval));
+    }
+    return write_budgets(suite_path, *run.suite, budgets);
+}
+
+}  // namespace isoprobe
