@@ -20,6 +20,21 @@ constexpr const char* vertex_hosts =
 constexpr const char* gcloud_login = "Sign in with `gcloud auth login`.";
 constexpr const char* small_model = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
+/// Patterns for the start of a model's name. OpenRouter writes a version with a dot, and may put it first.
+/// OpenAI's models that take a temperature once reasoning is turned off do not belong here.
+constexpr std::array models_without_temperature{R"(claude-opus-4[.-][7-9](?!\d))",
+                                                R"(claude-4[.-][7-9]-opus)",
+                                                R"(claude-(?:(?:opus|sonnet|haiku)-)?[5-9](?!\d))",
+                                                R"(claude-(?:opus|sonnet|haiku)-latest)",
+                                                R"(claude-(?:fable|mythos))",
+                                                R"(gemini-3\.5-flash-lite)",
+                                                R"(gemini-(?:3\.[6-9]|[4-9])(?!\d))",
+                                                R"(gemini-flash(?:-lite)?-latest)",
+                                                R"((?:o[134]|gpt-5)(?:-mini|-nano|-pro)?(?:-[\d-]+)?\z)",
+                                                R"(gpt-5\.\d-pro)",
+                                                R"(gpt-6(?:\.\d)?-astra)",
+                                                R"(gpt-6\.[12]-sol)"};
+
 }  // namespace
 
 const std::vector<Api>& all_apis() {
@@ -173,6 +188,15 @@ const Api& api_named(std::string_view name) {
 Cloud cloud_of(std::string_view api) {
     const Api* found = find_api(api);
     return found == nullptr ? Cloud::None : found->cloud;
+}
+
+bool ignores_temperature(std::string_view model) {
+    // The name may follow a path or a vendor, as in "us.anthropic.". After a dash it is an imitation's.
+    static const Regex listed(
+        "(?i)(?:\\A|[/.])(?:" +
+        join({models_without_temperature.begin(), models_without_temperature.end()}, "|") + ")");
+    const auto found = listed.find_all(repair_utf8(model));
+    return found && !found->empty();
 }
 
 bool is_providers_host(const std::string& host) {

@@ -55,6 +55,9 @@ const Api* find_api(std::string_view name);
 const Api& api_named(std::string_view name);
 Cloud cloud_of(std::string_view api);
 
+/// Whether the model ignores or refuses a temperature, so that no request can make it greedy.
+bool ignores_temperature(std::string_view model);
+
 /// Whether a key sent there can reach only one of the services above.
 bool is_providers_host(const std::string& host);
 /// Also true for the well-known services that are reached as `openai`.

@@ -4,6 +4,7 @@
 #include "engine/base/text.h"
 #include "engine/base/time.h"
 #include "engine/providers/aws_profile.h"
+#include "engine/providers/catalog.h"
 #include "engine/providers/curl_command.h"
 #include "engine/providers/protocol.h"
 #include "engine/providers/signing.h"
@@ -84,6 +85,22 @@ private slots:
         CHECK_CONTAINS(sending_notes(route("bedrock", "http://h", "eu.vendor.m"), {}).at(0),
                        "AWS picks the region");
         QVERIFY(sending_notes(route("openai", "http://h"), sampling).empty());
+    }
+
+    void knows_the_models_that_ignore_temperature_by_any_hosts_name() {
+        for (const char* model :
+             {"claude-opus-4-7", "claude-opus-4-8@default", "us.anthropic.claude-opus-4-7",
+              "arn:aws:bedrock:us-east-1:1:inference-profile/global.anthropic.claude-sonnet-5-5",
+              "anthropic/claude-opus-4.7", "anthropic/claude-4.7-opus-20260416", "claude-haiku-5-5",
+              "claude-fable-5", "gemini-3.5-flash-lite", "models/gemini-3.6-flash", "google/gemini-3.8-flash",
+              "gemini-flash-latest", "o3", "openai/gpt-5-mini-2025-08-07", "us.openai.gpt-6-astra"})
+            QVERIFY2(ignores_temperature(model), model);
+        for (const char* model :
+             {"", "claude-opus-4-6", "claude-opus-4-20250514", "claude-3-7-sonnet-latest", "claude-3-5-haiku",
+              "anthropic/claude-haiku-4.5", "eu.anthropic.claude-sonnet-4-6", "gemini-3.5-flash",
+              "gemini-3.1-flash-lite", "gpt-5.4-mini", "gpt-5-chat-latest", "openai.gpt-oss-20b-1:0",
+              "someone/Qwen3-8B-Claude-Opus-4.7-Distilled", "O1-OPEN/OpenO1"})
+            QVERIFY2(!ignores_temperature(model), model);
     }
 
     void a_curl_command_gives_a_shell_only_text() {
