@@ -15,7 +15,7 @@ enum class Cloud { None, Azure, Vertex, Aws };
 
 /// What `isoprobe init` and the dashboard's form begin with.
 struct Suggestion {
-    std::string model;  ///< one that takes a temperature; empty if only the user can know
+    std::string model;  ///< takes a temperature and has no shutdown date; empty if only the user can know
     std::vector<std::string> regions;
     std::string needs;  ///< what the user must do first, as a sentence
 };

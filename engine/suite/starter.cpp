@@ -29,11 +29,24 @@ void require_given(const std::string& value, const std::string& api, const std::
     if (value.empty()) throw InputError(fmt::format("a suite for {} needs {}.", api, flag));
 }
 
+std::string chosen_model(const StarterChoice& choice) {
+    std::string model = choice.model.empty() ? suggestion_for(choice.api).model : choice.model;
+    const std::string kind = cloud_of(choice.api) == Cloud::Azure ? "DEPLOYMENT" : "NAME";
+    require_given(model, choice.api, "--model " + (choice.api == "llama-server" ? "FILE.gguf" : kind));
+    return model;
+}
+
+std::string sampling_text(const StarterChoice& choice) {
+    // Many hosted models reason first, and that counts against the cap.
+    const bool is_hosted = choice.api != "local" && !api_named(choice.api).is_engine();
+    return fmt::format("{{{}max_tokens: {}}}",
+                       ignores_temperature(chosen_model(choice)) ? "" : "temperature: 0, ",
+                       is_hosted ? 1024 : 256);
+}
+
 std::string route_text(const StarterChoice& choice) {
     const Suggestion& usual = suggestion_for(choice.api);
-    std::string model = choice.model.empty() ? usual.model : choice.model;
-    require_given(model, choice.api,
-                  choice.api == "llama-server" ? "--model FILE.gguf" : "--model DEPLOYMENT");
+    std::string model = chosen_model(choice);
     // The suite may be written elsewhere, and its paths start from its own folder.
     if (std::error_code unknown; std::filesystem::exists(model, unknown))
         model = std::filesystem::absolute(model).lexically_normal();
@@ -74,7 +87,7 @@ version: v1
 prompt:
   system: Answer with the number alone.
   user: "{{{{question}}}}"
-sampling: {{temperature: 0, max_tokens: 256}}
+sampling: {}
 routes:
 {}evals:
   - dataset: questions.csv
@@ -85,7 +98,7 @@ routes:
     # limit: 100        # a fixed subset of a large dataset
     # pass_rate: 0.9    # `isoprobe calibrate RUN --write SUITE` sets this from a run of 50 rollouts
 )",
-                       route_text(choice));
+                       sampling_text(choice), route_text(choice));
 }
 
 std::string dataset_text() {

@@ -125,7 +125,8 @@ private slots:
         for (const std::string& api : starter_names()) {
             const std::string path = scratch_.path(api + "/isoprobe.yml");
             StarterChoice choice{api};
-            if (api.starts_with("azure") || api.starts_with("vertex") || api == "llama-server") {
+            if (api.starts_with("azure") || api.starts_with("vertex") || api == "llama-server" ||
+                api == "openai-completions") {
                 CHECK_CONTAINS(input_error_of([&] { write_starter(path, choice); }), "needs --");
                 QVERIFY(!std::filesystem::exists(path));
                 choice = {api, "it's", api.starts_with("azure") ? "https://r.openai.azure.com" : "",
@@ -137,6 +138,19 @@ private slots:
             QCOMPARE(std::ssize(suite.evals[0].cases), suite.determinism.min_cases);
             CHECK_CONTAINS(input_error_of([&] { write_starter(path, choice); }), "this file exists");
         }
+    }
+
+    void a_starter_sets_a_temperature_only_where_it_works_and_leaves_room_to_reason() {
+        const auto sampling = [&](const std::string& api, const std::string& model) {
+            const std::string path = scratch_.path("sampling-" + api + model + "/isoprobe.yml");
+            write_starter(path, {api, model});
+            return load_suite(path).evals[0].sampling;
+        };
+        QCOMPARE(sampling("groq", "").number("temperature"), 0);
+        QCOMPARE(sampling("groq", "").number("max_tokens"), 1024);
+        QVERIFY(!sampling("anthropic", "claude-opus-5").number("temperature"));
+        for (const Api& api : all_apis())
+            QVERIFY2(!ignores_temperature(api.suggestion.model), api.name.c_str());
     }
 };
 
