@@ -23,6 +23,21 @@ std::string region_note(const Route& route) {
     return "";
 }
 
+std::string seed_note(const Route& route, const Sampling& sampling) {
+    constexpr double random_llama_seed = 4294967295;
+    const std::optional<double> seed = sampling.number("seed");
+    if (route.api == "llama-server" && seed && (*seed < 0 || *seed >= random_llama_seed))
+        return "cuts its seed to 32 bits, and takes -1 and 4294967295 as random";
+    const bool is_greedy = sampling.number("temperature") == 0 || sampling.number("top_k") == 1;
+    const bool may_be_deterministic =
+        !route.launch || std::ranges::count(route.launch->command, "--enable-deterministic-inference") > 0;
+    if (route.api == "sglang" && !seed && !is_greedy && may_be_deterministic)
+        return "is sent no seed, which SGLang's deterministic mode takes as 42, so in that mode all rollouts "
+               "of "
+               "a case are one draw";
+    return "";
+}
+
 }  // namespace
 
 std::vector<std::string> unsendable_parameters(const Route& route, const Sampling& sampling) {
@@ -57,10 +72,9 @@ std::vector<std::string> sending_notes(const Route& route, const Sampling& sampl
     if (api_named(route.api).wire == Wire::Messages && !sampling.values.contains("max_tokens"))
         notes.push_back(
             fmt::format("was sent max_tokens {}, since {} requires one", usual_anthropic_cap, route.api));
-    constexpr double random_llama_seed = 4294967295;
-    if (const auto seed = sampling.number("seed");
-        route.api == "llama-server" && seed && (*seed < 0 || *seed >= random_llama_seed))
-        notes.emplace_back("cuts its seed to 32 bits, and takes -1 and 4294967295 as random");
+    if (ignores_temperature(route.model))
+        notes.emplace_back("runs a model on which temperature has no effect, so it cannot be made greedy");
+    if (const std::string note = seed_note(route, sampling); !note.empty()) notes.push_back(note);
     if (const std::string note = region_note(route); !note.empty()) notes.push_back(note);
     return notes;
 }

@@ -7,6 +7,7 @@
 #include "engine/base/temporary_folder.h"
 #include "engine/base/text.h"
 #include "engine/probe/child_process.h"
+#include "engine/providers/catalog.h"
 #include "engine/store/run_reader.h"
 
 namespace isoprobe {
@@ -74,9 +75,8 @@ std::string why_no_verdict(const Run& run, const Outcome& outcome) {
 std::optional<Run> ask_judge(const Route& judge, const std::vector<std::string>& prompts, int repeats,
                              const ProbeOptions& options, const std::atomic<bool>& cancelled,
                              const ProgressReport& report) {
-    Suite suite{.function = "judge",
-                .routes = {judge},
-                .evals = {{.name = "judge", .sampling = {{{"temperature", "0"}}}, .rollouts = repeats}}};
+    Suite suite{.function = "judge", .routes = {judge}, .evals = {{.name = "judge", .rollouts = repeats}}};
+    if (!ignores_temperature(judge.model)) suite.evals[0].sampling.values["temperature"] = "0";
     for (const std::string& prompt : prompts) suite.evals[0].cases.push_back({"", {{"user", prompt}}});
     const TemporaryFolder folder;  // for the judge's own run, which is gone once its verdicts are copied
     const ProbeOptions own{.run_path = folder.file("judge.isoprobe"),

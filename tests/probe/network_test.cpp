@@ -200,6 +200,24 @@ private slots:
         QCOMPARE(route.passes, 4);
         QCOMPARE(route.unmatched, 0);
     }
+
+    void a_judge_is_sent_a_temperature_only_if_its_model_takes_one() {
+        const Scratch scratch;
+        const MockProvider route(echo);
+        const RawServer judge([](const RawRequest& request) {
+            const bool has_temperature = request.body.find("temperature") != std::string::npos;
+            return http_reply(chat_reply(has_temperature ? "PASS" : "FAIL"));
+        });
+        for (const auto& [model, passes] : {std::pair{"m", 1}, {"claude-opus-5", 0}}) {
+            const std::string keys = fmt::format(
+                "rollouts: 1, scorer: {{type: judge, rubric: r, repeats: 1, route: {{model: {}, url: "
+                "'{}'}}}}",
+                model, judge.origin());
+            const RouteResult result = probe_echo(scratch, route.route("a"), 1, keys).evals[0].routes[0];
+            QCOMPARE(result.unscored, 0);
+            QCOMPARE(result.passes, passes);
+        }
+    }
 };
 
 ISOPROBE_TEST(NetworkTest)

@@ -123,6 +123,21 @@ private slots:
                        "other|-H|Authorization: Bearer k|--data-raw|" +
                            body + "|");
     }
+
+    void notes_a_model_without_temperature_and_sglangs_one_draw() {
+        CHECK_CONTAINS(join(sending_notes(route("gemini", "http://h", "gemini-3.8-flash"), {})),
+                       "temperature has no effect");
+        Route engine = route("sglang", "http://h");
+        const Sampling sampled{{{"temperature", "1"}}};
+        CHECK_CONTAINS(join(sending_notes(engine, sampled)), "one draw");
+        QVERIFY(sending_notes(engine, sampled.with({{{"seed", "1"}}})).empty());
+        QVERIFY(sending_notes(engine, {{{"temperature", "0"}}}).empty());
+        engine.launch = Launch{api_named("sglang").engine.command};
+        CHECK_CONTAINS(join(engine.launch->command, " "), "--sampling-defaults openai");
+        CHECK_CONTAINS(join(sending_notes(engine, sampled)), "one draw");
+        engine.launch = Launch{{"my-sglang"}};
+        QVERIFY(sending_notes(engine, sampled).empty());
+    }
 };
 
 ISOPROBE_TEST(RequestsTest)
