@@ -141,8 +141,8 @@ void RouteClient::send(Pending request, const Credential& credential) {
                            });
 }
 
-std::variant<Reply, Failure> RouteClient::read_reply(const HttpResponse& response) {
-    auto parsed = parse_response(target_.route, response);
+std::variant<Reply, Failure> RouteClient::read_reply(const HttpResponse& response, const Sampling& sent) {
+    auto parsed = parse_response(target_.route, response, sent);
     const Reply* reply = std::get_if<Reply>(&parsed);
     if (reply == nullptr) return parsed;
     // Some servers never give one. From the others, its lack means that the reply was broken off.
@@ -163,7 +163,8 @@ void RouteClient::receive(Pending request, Exchange exchange) {
     seen.request = std::move(exchange.request_body);
     seen.response = std::move(exchange.response);
     const int status = seen.response.status;
-    auto parsed = exchange.failure ? std::move(*exchange.failure) : read_reply(seen.response);
+    auto parsed =
+        exchange.failure ? std::move(*exchange.failure) : read_reply(seen.response, request.ask.sampling);
     Failure* failure = std::get_if<Failure>(&parsed);
     if (failure != nullptr) {
         seen.status = Status::Error;

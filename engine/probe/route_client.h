@@ -89,7 +89,7 @@ private:
     bool admit(Pending& request);
     void send(Pending request, const Credential& credential);
     void drop(const Pending& request, const std::string& reason);
-    std::variant<Reply, Failure> read_reply(const HttpResponse& response);
+    std::variant<Reply, Failure> read_reply(const HttpResponse& response, const Sampling& sent);
     void receive(Pending request, Exchange exchange);
     void account(const Pending& request, const Observation& seen, bool may_be_billed);
     std::optional<Clock::time_point> retry_time(Pending& request, const Failure& failure, int status);

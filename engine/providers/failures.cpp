@@ -49,7 +49,7 @@ std::string refused_parameter(const Json& error, const std::string& message) {
     static const Regex refusal(
         "(?i)unsupported|not support|n't support|not "
         "(?:allowed|permitted|enabled|available)|deprecated|unknown|unrecognized"
-        "|cannot both|only the default|must be|below min|may only|range");
+        "|extra_forbidden|cannot both|only the default|must be|below min|may only|range");
     static const Regex about_length("(?i)context|too long|prompt");
     if (!holds(refusal, string_member(error, "code") + " " + message) || holds(about_length, message))
         return "";
@@ -61,12 +61,34 @@ std::string refused_parameter(const Json& error, const std::string& message) {
         {"logprobs", Regex(R"((?i)logprobs\b)")},
         {"stop", Regex(R"((?i)\bstop(?:_?sequences)?\b)")},
         {"max_tokens", Regex(R"((?i)\bmax_?(?:completion_|output_?)?tokens\b)")}};
+    // Where only one of the two is taken, dropping the temperature would turn sampling on.
+    if (holds(spellings[0].second, message) && holds(spellings[1].second, message)) return "top_p";
     for (const std::string& text : {string_member(error, "param"), message}) {
         for (const auto& [name, spelling] : spellings) {
             if (holds(spelling, text)) return name;
         }
     }
     return "";
+}
+
+/// Empty unless the error is about the request's parameters.
+std::string parameter_advice(int status, const Json& error, const std::string& message,
+                             const Sampling& sent) {
+    static const Regex no_upstream("(?i)no endpoints found that (?:can handle|support)");
+    if (status == 404 && holds(no_upstream, message)) {
+        std::vector<std::string> names;
+        for (const auto& [name, value] : sent.values) names.push_back(name);
+        return fmt::format(
+            "no upstream takes all that was sent{}: take one out with `sampling: {{NAME: null}}`, or change "
+            "body",
+            names.empty() ? "" : ", which is " + list_in_words(names));
+    }
+    if (status != 400 && status != 403 && status != 422) return "";
+    const std::string name = refused_parameter(error, message);
+    // OpenAI withholds logprobs with a 403. Any other 403 is about the key or the prompt.
+    if (name.empty() || (status == 403 && name != "logprobs")) return "";
+    return fmt::format("the model refuses {0}: change it, or give this route `sampling: {{{0}: null}}`",
+                       name);
 }
 
 std::optional<double> asked_wait(const HttpResponse& response, const Json& error) {
@@ -90,15 +112,12 @@ std::string key_remedy(const Route& route) {
                : "check key_env: the route sends no key";
 }
 
-}  // namespace
-
-std::optional<Reply> outcome_in_error(std::string_view error) {
+std::optional<Reply> outcome_in_own_error(const Json& body) {
     static const Regex filter(
         R"((?i)^(?:content_filter|content_policy_violation) |blocked by content filtering|flagged by moderation)"
         "|(?:input|prompt) was flagged");
     static const Regex spent_cap(
         "(?i)max_tokens or model output limit was reached|finish the message because max_tokens was reached");
-    const Json body = try_parse_json(error).value_or(Json());
     const Json& fields = member(body, "error").is_object() ? body["error"] : body;
     const std::string code = string_member(fields, "code");
     if (code == "tool_use_failed" || code == "json_validate_failed")
@@ -110,6 +129,14 @@ std::optional<Reply> outcome_in_error(std::string_view error) {
     return std::nullopt;
 }
 
+}  // namespace
+
+std::optional<Reply> outcome_in_error(std::string_view error) {
+    const Json body = try_parse_json(error).value_or(Json());
+    if (std::optional<Reply> outcome = outcome_in_own_error(body)) return outcome;
+    return outcome_in_own_error(wire::upstream_error(body));
+}
+
 Failure failure_after_200(const std::string& message, std::string_view error) {
     static const Regex throttling(
         R"((?i)\b(?:429|529)\b|rate.limit|throttl|overloaded_error|RESOURCE_EXHAUSTED|too many requests)");
@@ -118,7 +145,7 @@ Failure failure_after_200(const std::string& message, std::string_view error) {
     return {message, Remedy::Retry, holds(throttling, words) ? std::optional(1.0) : std::nullopt};
 }
 
-Failure http_failure(const Route& route, const HttpResponse& response) {
+Failure http_failure(const Route& route, const HttpResponse& response, const Sampling& sent) {
     Json body = try_parse_json(response.body).value_or(Json());
     if (body.is_array() && !body.empty()) body = Json(body[0]);  // Google wraps the error of a stream
     const Json& error = member(body, "error");
@@ -130,18 +157,13 @@ Failure http_failure(const Route& route, const HttpResponse& response) {
     };
 
     if (is_quota_spent(response, own_words(body))) return advise(quota_remedy, Remedy::GiveUpRoute);
+    if (const std::string advice = parameter_advice(status, error, detail, sent); !advice.empty())
+        return advise(advice, Remedy::ChangeParameters);
     if (is_key_refused(response, own_words(body))) return advise(key_remedy(route), Remedy::RenewKey);
     if (status == 407)
         return advise("the proxy wants a password: put it in https_proxy", Remedy::GiveUpRoute);
     if (status / 100 == 3) return advise("check url; a redirect is never followed", Remedy::GiveUpRoute);
     if (status == 404 || status == 405) return advise("check url and model", Remedy::GiveUpRoute);
-    if (const std::string name = status == 400 || status == 422 ? refused_parameter(error, detail) : "";
-        !name.empty()) {
-        return advise(
-            fmt::format("the model refuses {0}: change it, or give this route `sampling: {{{0}: null}}`",
-                        name),
-            Remedy::ChangeParameters);
-    }
     const std::string advice = header(response.headers, "x-should-retry");
     const bool usually_temporary =
         status >= 500 || std::ranges::count(std::array{402, 408, 409, 424, 429, 498}, status) > 0;

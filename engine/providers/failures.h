@@ -6,7 +6,7 @@
 namespace isoprobe {
 
 /// What a status other than 200 means, and whether asking again can help.
-Failure http_failure(const Route& route, const HttpResponse& response);
+Failure http_failure(const Route& route, const HttpResponse& response, const Sampling& sent);
 
 /// The same for an error that came, as this JSON, inside a 200. Throttling is marked by a wait.
 Failure failure_after_200(const std::string& message, std::string_view error);

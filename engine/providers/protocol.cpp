@@ -156,11 +156,12 @@ HttpRequest make_request(const Route& route, const std::vector<Message>& message
     return request;
 }
 
-std::variant<Reply, Failure> parse_response(const Route& route, const HttpResponse& response) try {
+std::variant<Reply, Failure> parse_response(const Route& route, const HttpResponse& response,
+                                            const Sampling& sent) try {
     if (auto failure = excess_of(route, response.body)) return std::move(*failure);
     const bool is_refused = response.status == 400 || response.status == 403;
     const std::optional<Reply> outcome = is_refused ? outcome_in_error(response.body) : std::nullopt;
-    if (response.status != 200 && !outcome) return http_failure(route, response);
+    if (response.status != 200 && !outcome) return http_failure(route, response, sent);
     Reply reply = outcome ? *outcome : read_body(route, response);
     reply.finish_reason = common_finish_reason(reply.finish_reason);
     reply.reasoning += take_thinking(reply.text);

@@ -24,6 +24,8 @@ std::vector<std::string> unsendable_parameters(const Route& route, const Samplin
 /// Throws InputError where leaving one out would ask another question: tools, or a response format.
 std::vector<std::string> sending_notes(const Route& route, const Sampling& sampling);
 
-std::variant<Reply, Failure> parse_response(const Route& route, const HttpResponse& response);
+/// `sent` is only for the advice in a failure.
+std::variant<Reply, Failure> parse_response(const Route& route, const HttpResponse& response,
+                                            const Sampling& sent = {});
 
 }  // namespace isoprobe

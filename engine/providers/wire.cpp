@@ -23,6 +23,15 @@ std::optional<Candidate> read_candidate(const Json& entry) {
     return candidate;
 }
 
+std::string own_message(const Json& body, std::string_view otherwise) {
+    const Json& error = member(body, "error");
+    for (const Json* message : {&member(error, "message"), &error, &member(body, "message"),
+                                &member(body, "Message"), &member(body, "detail")}) {
+        if (message->is_string()) return printable(as_text(*message), 300);
+    }
+    return printable(trim(otherwise), 120);
+}
+
 }  // namespace
 
 const OrderedJson& Question::operator[](const char* name) const {
@@ -51,13 +60,16 @@ std::vector<Message> Question::turns() const {
     return kept;
 }
 
+Json upstream_error(const Json& body) {
+    const Json& raw = member(member(member(body, "error"), "metadata"), "raw");
+    return raw.is_string() ? try_parse_json(as_text(raw)).value_or(raw) : raw;
+}
+
 std::string error_message(const Json& body, std::string_view otherwise) {
-    const Json& error = member(body, "error");
-    for (const Json* message : {&member(error, "message"), &error, &member(body, "message"),
-                                &member(body, "Message"), &member(body, "detail")}) {
-        if (message->is_string()) return printable(as_text(*message), 300);
-    }
-    return printable(trim(otherwise), 120);
+    std::string message = own_message(body, otherwise);
+    if (const Json upstream = upstream_error(body); !upstream.is_null())
+        message += "; the upstream said: " + own_message(upstream, as_text(upstream));
+    return message;
 }
 
 void require_no_error(const Json& value) {

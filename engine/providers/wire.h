@@ -49,6 +49,8 @@ struct BadReply : std::runtime_error {
     std::string error;  ///< the JSON of one that the server reported
 };
 
+/// What OpenRouter passes on from its upstream, as JSON or as a string. Null if there is nothing.
+Json upstream_error(const Json& body);
 /// Servers nest an error's text under "error", as an object or a string, or leave it flat.
 std::string error_message(const Json& body, std::string_view otherwise);
 /// Throws BadReply if `value` holds an "error".

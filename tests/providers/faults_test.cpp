@@ -282,6 +282,7 @@ private slots:
                                        ",{'retryDelay':'12.5s'}]}}");
         QCOMPARE(minute.remedy, Remedy::Retry);
         QCOMPARE(minute.wait_seconds, 12.5);
+        QCOMPARE(failure("gemini", 429, "{'error':{'details':[{'retryDelay':'0s'}]}}").remedy, Remedy::Retry);
         QCOMPARE(failure("openrouter", 402, "{}", {{"retry-after", "2"}}).wait_seconds, 2);
         QCOMPARE(failure("bedrock", 429, "{}", {{"x-amz-retry-after", "1500"}}).wait_seconds, 1.5);
         for (const int status : {408, 424, 498, 529})
@@ -330,6 +331,52 @@ private slots:
         QCOMPARE(failure("vllm", 400, "{'error':{'message':'max_tokens must be under 9: the context is 99'}}")
                      .remedy,
                  Remedy::GiveUpRequest);
+    }
+
+    void never_advises_dropping_the_temperature_in_favour_of_top_p() {
+        CHECK_CONTAINS(
+            failure("anthropic", 400, "{'error':{'message':'temperature and top_p cannot both be set'}}")
+                .message,
+            "{top_p: null}");
+    }
+
+    void names_a_parameter_that_is_refused_with_another_status() {
+        const Failure withheld = failure(
+            "openai", 403, "{'error':{'type':'permission_error','message':'logprobs are not allowed'}}");
+        QCOMPARE(withheld.remedy, Remedy::ChangeParameters);
+        CHECK_CONTAINS(withheld.message, "{logprobs: null}");
+        QCOMPARE(failure("openai", 403, "{'error':{'message':'Stop: not allowed'}}").remedy,
+                 Remedy::GiveUpRequest);
+        CHECK_CONTAINS(
+            failure("openai", 422, "{'detail':[{'type':'extra_forbidden','loc':['body','seed']}]}").message,
+            "{seed: null}");
+        const HttpResponse unfit{
+            404, {}, json_text("{'error':{'message':'No endpoints found that can handle it'}}")};
+        const Failure none = std::get<Failure>(
+            parse_response({.api = "openrouter"}, unfit, {{{"logprobs", "2"}, {"seed", "1"}}}));
+        QCOMPARE(none.remedy, Remedy::ChangeParameters);
+        CHECK_CONTAINS(none.message, "logprobs and seed");
+        CHECK_CONTAINS(failure("openrouter", 404, "{'error':{'message':'No endpoints found for m'}}").message,
+                       "check url and model");
+    }
+
+    void reads_the_error_of_openrouters_upstream() {
+        const auto passed_on = [](std::string_view raw) {
+            return dump(
+                Json{{"error",
+                      {{"message", "Provider returned error"}, {"metadata", {{"raw", json_text(raw)}}}}}});
+        };
+        CHECK_CONTAINS(ending_in("openrouter", 502, passed_on("out of memory")), "out of memory");
+        CHECK_CONTAINS(ending_in("openrouter", 200, passed_on("{'message':'out of memory'}")),
+                       "out of memory");
+        CHECK_CONTAINS(
+            ending_in("openrouter", 400, passed_on("{'error':{'message':'top_k is unsupported'}}")),
+            "{top_k: null}");
+        CHECK_TEXT(ending_in("openrouter", 400, passed_on("{'error':{'code':'content_filter'}}")),
+                   "content_filter");
+        // The quota is not the user's, and another upstream may serve.
+        QCOMPARE(failure("openrouter", 429, passed_on("{'error':{'code':'insufficient_quota'}}")).remedy,
+                 Remedy::Retry);
     }
 
     void refuses_a_deep_or_wide_reply_at_its_limit() {
