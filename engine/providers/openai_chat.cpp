@@ -14,6 +14,11 @@ const char* token_cap_name(const Route& route) {
                                                                                    : "max_tokens";
 }
 
+/// It refuses the fields that it does not know, such as `seed` and `stream_options`.
+bool is_mistral(const Route& route) {
+    return route.url.starts_with("https://api.mistral.ai/");
+}
+
 OrderedJson write_chat(const Question& question) {
     OrderedJson body = {{"model", question.route.model}, {"messages", OrderedJson::array()}};
     for (const Message& message : question.messages)
@@ -21,7 +26,7 @@ OrderedJson write_chat(const Question& question) {
     question.copy(body, {{"temperature", "temperature"},
                          {"top_p", "top_p"},
                          {"top_k", "top_k"},
-                         {"seed", "seed"},
+                         {"seed", is_mistral(question.route) ? "random_seed" : "seed"},
                          {"stop", "stop"},
                          {"max_tokens", token_cap_name(question.route)},
                          {"tool_choice", "tool_choice"}});
@@ -36,11 +41,14 @@ OrderedJson write_chat(const Question& question) {
         body["response_format"] = {{"type", format.empty() ? "json_object" : "json_schema"}};
         if (!format.empty()) body["response_format"]["json_schema"] = format;
     }
-    // Else it drops what the provider that it picks does not support.
-    if (question.route.api == "openrouter") body["provider"] = {{"require_parameters", true}};
+    if (question.route.api == "openrouter") {
+        // Else it drops the parameters that an upstream lacks, and the middle of a prompt that is too long.
+        body["provider"] = {{"require_parameters", true}};
+        body["plugins"].push_back({{"id", "context-compression"}, {"enabled", false}});
+    }
     if (question.route.stream) {
         body["stream"] = true;
-        if (api_named(question.route.api).takes_stream_options)
+        if (api_named(question.route.api).takes_stream_options && !is_mistral(question.route))
             body["stream_options"] = {{"include_usage", true}};
     }
     return body;
@@ -80,15 +88,23 @@ void add_call_piece(StreamedParts& calls, const Json& piece) {
     append((*call)["function"]["arguments"], member(member(piece, "function"), "arguments"));
 }
 
+/// Mistral mixes strings and lists of chunks in one stream.
+void append_content(Json& whole, const Json& piece) {
+    if (whole.is_string() && piece.is_array()) whole = Json::array({whole});
+    if (whole.is_array() && piece.is_string()) return whole.push_back(piece);
+    append(whole, piece);
+}
+
 void add_chat_piece(Json& choice, StreamedParts& calls, const Json& piece) {
     const Json& delta = member(piece, "delta");
     Json& message = choice["message"];
-    for (const char* key : {"content", "refusal", "reasoning", "reasoning_content"})
+    append_content(message["content"], member(delta, "content"));
+    for (const char* key : {"refusal", "reasoning", "reasoning_content"})
         append(message[key], member(delta, key));
     for (const Json& call : member(delta, "tool_calls")) add_call_piece(calls, call);
     if (const Json& call = member(delta, "function_call"); call.is_object())
         add_call_piece(calls, {{"function", call}});
-    append(choice["logprobs"]["content"], member(member(piece, "logprobs"), "content"));
+    append_logprobs(choice["logprobs"], member(piece, "logprobs"), member(delta, "content"));
 }
 
 Json join_chat(const Events& events) {
@@ -99,22 +115,30 @@ Json join_chat(const Events& events) {
     return body;
 }
 
+/// Content is a string, or a list of strings and chunks.
+std::string text_of_content(const Json& content) {
+    std::string text;
+    for (const Json& part : content) text += part.is_string() ? as_text(part) : string_member(part, "text");
+    return text;
+}
+
 Reply read_chat(const Json& body) {
     Reply reply;
     const Json& choice = first_choice(body, reply);
     const Json& message = member(choice, "message");
     if (!message.is_object() && reply.finish_reason != "content_filter")
         throw BadReply("the reply has no message: " + in_quotes(dump(body)));
+    reply.text = text_of_content(member(message, "content"));
     std::string refusal;
     for (const Json& part : member(message, "content")) {
-        reply.text += part.is_string() ? as_text(part) : string_member(part, "text");
+        reply.reasoning += text_of_content(member(part, "thinking"));
         refusal += string_member(part, "refusal");
     }
     if (refusal += string_member(message, "refusal"); !refusal.empty()) {
         reply.text += refusal;
         reply.finish_reason = "refusal";
     }
-    reply.reasoning =
+    reply.reasoning +=
         string_member(message, member(message, "reasoning").is_string() ? "reasoning" : "reasoning_content");
     for (const Json& call : member(message, "tool_calls")) {
         const Json& function = member(call, "function");
@@ -123,7 +147,7 @@ Reply read_chat(const Json& body) {
     // The answer to a request with `functions`.
     if (const Json& call = member(message, "function_call"); call.is_object() && reply.tool_calls.empty())
         add_tool_call(reply, member(call, "name"), member(call, "arguments"));
-    reply.logprobs = read_logprobs(member(member(choice, "logprobs"), "content"));
+    reply.logprobs = read_choice_logprobs(member(choice, "logprobs"));
     return reply;
 }
 

@@ -25,26 +25,7 @@ OrderedJson write_completion(const Question& question) {
 
 void add_completion_piece(Json& choice, const Json& piece) {
     append(choice["text"], member(piece, "text"));
-    for (const char* key : {"content", "tokens", "token_logprobs", "top_logprobs"})
-        append(choice["logprobs"][key], member(member(piece, "logprobs"), key));
-}
-
-std::vector<TokenLogprobs> read_parallel_lists(const Json& logprobs) {
-    const Json& texts = member(logprobs, "tokens");
-    const Json& values = member(logprobs, "token_logprobs");
-    const Json& tops = member(logprobs, "top_logprobs");
-    if (!texts.is_array() || !values.is_array() || texts.size() != values.size()) return {};
-    std::vector<TokenLogprobs> tokens;
-    for (std::size_t i = 0; i < texts.size(); ++i) {
-        if (!values[i].is_number()) return {};
-        TokenLogprobs& token = tokens.emplace_back(TokenLogprobs{{as_text(texts[i]), values[i]}, {}});
-        if (!tops.is_array() || i >= tops.size() || !tops[i].is_object()) continue;
-        for (const auto& [text, logprob] : tops[i].items()) {
-            if (logprob.is_number()) token.alternatives.push_back({text, logprob});
-        }
-        std::ranges::stable_sort(token.alternatives, std::greater(), &Candidate::logprob);
-    }
-    return tokens;
+    append_logprobs(choice["logprobs"], member(piece, "logprobs"), member(piece, "text"));
 }
 
 Reply read_completion(const Json& body) {
@@ -53,10 +34,7 @@ Reply read_completion(const Json& body) {
     if (!member(choice, "text").is_string())
         throw BadReply("the reply has no text: " + in_quotes(dump(body)));
     reply.text = choice["text"];
-    const Json& logprobs = member(choice, "logprobs");
-    // llama-server gives them in the shape of a chat's.
-    reply.logprobs = member(logprobs, "content").is_array() ? read_logprobs(logprobs["content"])
-                                                            : read_parallel_lists(logprobs);
+    reply.logprobs = read_choice_logprobs(member(choice, "logprobs"));
     return reply;
 }
 

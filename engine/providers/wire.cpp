@@ -23,6 +23,24 @@ std::optional<Candidate> read_candidate(const Json& entry) {
     return candidate;
 }
 
+std::vector<TokenLogprobs> read_parallel_lists(const Json& logprobs) {
+    const Json& texts = member(logprobs, "tokens");
+    const Json& values = member(logprobs, "token_logprobs");
+    const Json& tops = member(logprobs, "top_logprobs");
+    if (!texts.is_array() || !values.is_array() || texts.size() != values.size()) return {};
+    std::vector<TokenLogprobs> tokens;
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+        if (!values[i].is_number()) return {};
+        TokenLogprobs& token = tokens.emplace_back(TokenLogprobs{{as_text(texts[i]), values[i]}, {}});
+        if (!tops.is_array() || i >= tops.size() || !tops[i].is_object()) continue;
+        for (const auto& [text, logprob] : tops[i].items()) {
+            if (logprob.is_number()) token.alternatives.push_back({text, logprob});
+        }
+        std::ranges::stable_sort(token.alternatives, std::greater(), &Candidate::logprob);
+    }
+    return tokens;
+}
+
 std::string own_message(const Json& body, std::string_view otherwise) {
     const Json& error = member(body, "error");
     for (const Json* message : {&member(error, "message"), &error, &member(body, "message"),
@@ -107,6 +125,22 @@ std::vector<TokenLogprobs> read_logprobs(const Json& entries) {
         }
     }
     return tokens;
+}
+
+std::vector<TokenLogprobs> read_choice_logprobs(const Json& logprobs) {
+    return member(logprobs, "content").is_array() ? read_logprobs(logprobs["content"])
+                                                  : read_parallel_lists(logprobs);
+}
+
+void append_logprobs(Json& whole, const Json& piece, const Json& text) {
+    // Together streams one token at a time, with its logprob as a bare number.
+    if (piece.is_number() && text.is_string() && !as_text(text).empty()) {
+        append(whole["tokens"], Json::array({text}));
+        append(whole["token_logprobs"], Json::array({piece}));
+    }
+    for (const char* key : {"content", "tokens", "token_logprobs", "top_logprobs"}) {
+        if (member(piece, key).is_array()) append(whole[key], piece[key]);
+    }
 }
 
 void add_tool_call(Reply& reply, const Json& name, const Json& arguments) {

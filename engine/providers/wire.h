@@ -62,6 +62,11 @@ std::optional<int> token_count(const Json& object, std::string_view key);
 std::optional<int> token_sum(const Json& object, std::initializer_list<std::string_view> keys);
 /// Reads [{token, logprob, bytes, top_logprobs}].
 std::vector<TokenLogprobs> read_logprobs(const Json& entries);
+/// Reads {content: those entries}, or the lists {tokens, token_logprobs, top_logprobs}. Chat Completions and
+/// Completions each have one shape, but some servers give the other's.
+std::vector<TokenLogprobs> read_choice_logprobs(const Json& logprobs);
+/// Adds the logprobs that were streamed with `text`.
+void append_logprobs(Json& whole, const Json& piece, const Json& text);
 /// `arguments` is JSON text, or an object.
 void add_tool_call(Reply& reply, const Json& name, const Json& arguments);
 

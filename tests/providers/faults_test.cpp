@@ -232,6 +232,28 @@ private slots:
         }
     }
 
+    void a_stream_may_mix_strings_and_chunks() {
+        const std::string stream = server_events(
+            {"{'choices':[{'delta':{'content':''}}]}",
+             "{'choices':[{'delta':{'content':[{'type':'thinking','thinking':[{'text':'h'}]}]}}]}",
+             "{'choices':[{'delta':{'content':[{'type':'thinking','thinking':[{'text':'m'}]},{'text':'a'}]}}]"
+             "}",
+             "{'choices':[{'delta':{'content':'b'},'finish_reason':'stop'}]}", "[DONE]"});
+        const Reply reply = std::get<Reply>(parsed("openai", 200, stream));
+        CHECK_TEXT(reply.reasoning + " " + reply.text, "hm ab");
+    }
+
+    void a_chats_logprobs_may_come_as_lists_or_bare_numbers() {
+        const std::vector<TokenLogprobs> expected{{{"a", -1}, {}}, {{"b", -2}, {}}};
+        for (const std::string& body :
+             {json_text("{'choices':[{'message':{'content':'ab'},'logprobs':{'tokens':['a','b'],'token_"
+                        "logprobs':[-1,-2]}}]}"),
+              server_events({"{'choices':[{'delta':{'content':'a'},'logprobs':-1}]}",
+                             "{'choices':[{'delta':{'content':'b'},'logprobs':-2,'finish_reason':'eos'}]}",
+                             "[DONE]"})})
+            QVERIFY(std::get<Reply>(parsed("openai", 200, body)).logprobs == expected);
+    }
+
     void two_streamed_calls_are_two_whatever_their_index() {
         CHECK_TEXT(chat_calls({"0|a|f|{}", "0|b|g|{}"}), "f{} g{}");
         CHECK_TEXT(chat_calls({"0|a|f|{}", "0|b|f|{}"}), "f{} f{}");

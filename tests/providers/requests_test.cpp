@@ -1,6 +1,7 @@
 // The bodies themselves are checked against the vendors' SDKs, in tests/vendors.
 #include <QProcess>
 
+#include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
 #include "engine/providers/aws_profile.h"
@@ -137,6 +138,18 @@ private slots:
         CHECK_CONTAINS(join(sending_notes(engine, sampled)), "one draw");
         engine.launch = Launch{{"my-sglang"}};
         QVERIFY(sending_notes(engine, sampled).empty());
+    }
+
+    void openrouter_may_not_shorten_a_prompt() {
+        const Json body = Json::parse(make_request(route("openrouter", "http://h"), {}, {}).body);
+        QVERIFY(body["plugins"] == Json::array({{{"id", "context-compression"}, {"enabled", false}}}));
+    }
+
+    void mistral_gets_the_seed_under_its_own_name_and_nothing_that_it_refuses() {
+        Route mistral = route("openai", "https://api.mistral.ai/v1");
+        mistral.stream = true;
+        const Json body = Json::parse(make_request(mistral, {}, {{{"seed", "7"}}}).body);
+        QVERIFY(body["random_seed"] == 7 && !body.contains("seed") && !body.contains("stream_options"));
     }
 };
 
