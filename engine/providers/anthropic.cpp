@@ -87,8 +87,11 @@ Reply read_message(const Json& body) {
         if (type == "tool_use") add_tool_call(reply, member(block, "name"), member(block, "input"));
     }
     const Json& usage = member(body, "usage");
+    const std::string geography = string_member(usage, "inference_geo");
+    const bool is_a_place = geography != "not_available" && geography != "global";
     reply.served = {{"model", string_member(body, "model")},
-                    {"region", string_member(usage, "inference_geo")}};
+                    {"region", is_a_place ? geography : ""},
+                    {"service_tier", string_member(usage, "service_tier")}};
     reply.prompt_tokens =
         token_sum(usage, {"input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"});
     reply.completion_tokens = token_count(usage, "output_tokens");

@@ -65,7 +65,7 @@ Json join_conversation(const Events& events) {
             add_block_delta(block != nullptr ? *block : parts.begin(index), member(piece, "delta"));
         }
         keep_latest(body, member(event, "messageStop"), {"stopReason"});
-        keep_latest(body, member(event, "metadata"), {"usage", "trace"});
+        keep_latest(body, member(event, "metadata"), {"usage", "trace", "serviceTier"});
     });
     require_stream_ended(body.contains("stopReason"));
     Json blocks = std::move(parts).in_order();
@@ -89,8 +89,8 @@ Reply read_conversation(const Json& body) {
             add_tool_call(reply, member(call, "name"), member(call, "input"));
     }
     // Only a prompt router says which model served, and nothing says which region.
-    reply.served = {
-        {"model", string_member(member(member(body, "trace"), "promptRouter"), "invokedModelId")}};
+    reply.served = {{"model", string_member(member(member(body, "trace"), "promptRouter"), "invokedModelId")},
+                    {"service_tier", string_member(member(body, "serviceTier"), "type")}};
     const Json& usage = member(body, "usage");
     reply.prompt_tokens = token_sum(usage, {"inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"});
     reply.completion_tokens = token_count(usage, "outputTokens");

@@ -97,6 +97,8 @@ Reply read_candidates(const Json& body) {
     Reply reply{.id = string_member(body, "responseId"),
                 .served = {{"model", string_member(body, "modelVersion")}}};
     const Json& usage = member(body, "usageMetadata");
+    reply.served["service_tier"] =
+        string_member(usage, usage.contains("trafficType") ? "trafficType" : "serviceTier");
     reply.prompt_tokens = token_count(usage, "promptTokenCount");
     reply.completion_tokens = token_sum(usage, {"candidatesTokenCount", "thoughtsTokenCount"});
     reply.cached_tokens = token_count(usage, "cachedContentTokenCount");

@@ -176,7 +176,8 @@ Json join_choices(const Events& events,
         done = done || event == "[DONE]";
         require_no_error(member(event, "x_groq"));
         keep_latest(body, event,
-                    {"id", "model", "system_fingerprint", "usage", "provider", "openrouter_metadata"});
+                    {"id", "model", "system_fingerprint", "service_tier", "usage", "provider",
+                     "openrouter_metadata"});
         keep_latest(body, member(event, "x_groq"), {"usage"});
         for (const Json& piece : member(event, "choices")) {
             if (member(piece, "index").is_number() && piece["index"] != 0) continue;
@@ -200,11 +201,13 @@ const Json& first_choice(const Json& body, Reply& reply) {
         throw BadReply("the provider broke off the reply: " + error_message(choice, reply.finish_reason),
                        dump(Json{{"error", member(choice, "error")}}));
     reply.id = string_member(body, "id");
-    reply.served = {{"model", string_member(body, "model")},
-                    {"fingerprint", string_member(body, "system_fingerprint")},
-                    {"weights", string_member(member(body, "metadata"), "weight_version")},
-                    {"upstream", upstream_of(body)}};
     const Json& usage = member(body, "usage");
+    reply.served = {
+        {"model", string_member(body, "model")},
+        {"fingerprint", string_member(body, "system_fingerprint")},
+        {"weights", string_member(member(body, "metadata"), "weight_version")},
+        {"upstream", upstream_of(body)},
+        {"service_tier", string_member(usage.contains("service_tier") ? usage : body, "service_tier")}};
     reply.prompt_tokens = token_count(usage, "prompt_tokens");
     reply.completion_tokens = token_count(usage, "completion_tokens");
     reply.cached_tokens = token_count(member(usage, "prompt_tokens_details"), "cached_tokens");

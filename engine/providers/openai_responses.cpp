@@ -61,7 +61,8 @@ Reply read_response(const Json& body) {
     if (!member(body, "output").is_array()) throw BadReply("the response has no output");
     Reply reply{.finish_reason = "stop",
                 .id = string_member(body, "id"),
-                .served = {{"model", string_member(body, "model")}}};
+                .served = {{"model", string_member(body, "model")},
+                           {"service_tier", string_member(body, "service_tier")}}};
     for (const Json& item : body["output"]) read_output_item(item, reply);
     if (!reply.tool_calls.empty() && reply.finish_reason != "refusal") reply.finish_reason = "tool_calls";
     if (status == "incomplete") {

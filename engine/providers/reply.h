@@ -25,7 +25,7 @@ struct TokenLogprobs {
     bool operator==(const TokenLogprobs&) const = default;
 };
 
-/// What the backend said about itself: "model", "fingerprint", "region", "upstream".
+/// What the backend said about itself: "model", "fingerprint", "region", "upstream", "service_tier".
 using Attributes = std::map<std::string, std::string>;
 
 struct Reply {

@@ -428,8 +428,33 @@ private slots:
                         "{'choices':[{'message':{'content':'a'}}],'openrouter_metadata':{'endpoints':[{'"
                         "provider':'A'},{'provider':'B','selected':true}]}}"),
                  (Attributes{{"upstream", "B"}}));
+        for (const std::string nowhere : {"not_available", "global"})
+            QVERIFY(served("anthropic", "{'content':[],'stop_reason':'end_turn','usage':{'inference_geo':'" +
+                                            nowhere + "'}}")
+                        .empty());
         // The region asked for is not the region that served.
         QVERIFY(served("bedrock", "{'output':{'message':{'content':[]}},'stopReason':'end_turn'}").empty());
+    }
+
+    void records_the_service_tier() {
+        for (const auto& [api, body] : std::vector<std::pair<std::string, std::string>>{
+                 {"openai", json_text("{'choices':[{'message':{'content':'a'}}],'service_tier':'flex'}")},
+                 {"openai",
+                  json_text("{'choices':[{'message':{'content':'a'}}],'usage':{'service_tier':'flex'}}")},
+                 {"openai",
+                  server_events({"{'service_tier':'flex','choices':[{'finish_reason':'stop'}]}", "[DONE]"})},
+                 {"openai-responses", json_text("{'status':'completed','output':[],'service_tier':'flex'}")},
+                 {"anthropic",
+                  json_text("{'content':[],'stop_reason':'end_turn','usage':{'service_tier':'flex'}}")},
+                 {"gemini",
+                  json_text(
+                      "{'candidates':[{'finishReason':'STOP'}],'usageMetadata':{'serviceTier':'flex'}}")},
+                 {"vertex",
+                  json_text(
+                      "{'candidates':[{'finishReason':'STOP'}],'usageMetadata':{'trafficType':'flex'}}")},
+                 {"bedrock", aws_frame("event", "messageStop", "{'stopReason':'end_turn'}") +
+                                 aws_frame("event", "metadata", "{'serviceTier':{'type':'flex'}}")}})
+            QCOMPARE(std::get<Reply>(parsed(api, 200, body)).served, (Attributes{{"service_tier", "flex"}}));
     }
 };
 

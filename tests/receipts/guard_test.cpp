@@ -220,6 +220,22 @@ private slots:
         QCOMPARE(lab_->ask().manifest_digest, not_covered_);
     }
 
+    void a_service_tier_that_appears_or_changes_does_not_halt_it() {
+        lab_->test();
+        for (const std::string tier : {"default", "flex"}) {
+            lab_->eu.behave([tier](const MockRequest& request) {
+                HttpResponse reply = chat_reply(request.prompt, "m1");
+                reply.body.insert(1, "\"service_tier\":\"" + tier + "\",");
+                return reply;
+            });
+            lab_->test();
+            QCOMPARE(lab_->verdict(), verified_);
+            const TestRecord record = lab_->ask().test.value().record;
+            QCOMPARE(record.find("eu")->reported.at("service_tier"), Names{tier});
+            QCOMPARE(record.drift.empty(), tier == "default");
+        }
+    }
+
     void offers_three_ways_on() {
         lab_->eu.serve("m2", "other");
         lab_->test();
