@@ -83,7 +83,7 @@ const Credential* RouteClient::credential_if_ready(Clock::time_point now) try {
 bool RouteClient::admit(Pending& request) {
     const Price price = price_of(target_.route).value_or(Price{});
     request.most_cost = std::max(
-        dearest_reply_, price.of(request.tokens.most_prompt, 0, request.tokens.most_reply.value_or(0)));
+        dearest_reply_, price.at_most(request.tokens.most_prompt, request.tokens.most_reply.value_or(0)));
     const Meter::Answer answer = shared_.meter.admit(request.most_cost);
     if (answer == Meter::Answer::Never) {
         // No fault of the route's, so it is not stored as one. A run is whole without its canaries.
@@ -210,12 +210,14 @@ void RouteClient::account(const Pending& request, const Observation& seen, bool 
                                   ? *reply.completion_tokens
                                   : request.tokens.most_reply.value_or(static_cast<double>(said));
     const Price price = price_of(target_.route).value_or(Price{});
-    const double cost =
-        price.of(prompt, std::min<double>(prompt, reply.cached_tokens.value_or(0)), completion);
+    const double cached = std::min<double>(prompt, reply.cached_tokens.value_or(0));
+    const double written = std::min<double>(prompt - cached, reply.cache_write_tokens.value_or(0));
+    const double cost = price.of(prompt, cached, written, completion);
     shared_.meter.settle(request.most_cost, may_be_billed ? std::max(cost, failed ? dearest_reply_ : 0) : 0);
     if (!failed)
-        dearest_reply_ = std::max(
-            dearest_reply_, price.of(prompt, 0, std::max(completion, request.tokens.most_reply.value_or(0))));
+        dearest_reply_ =
+            std::max(dearest_reply_,
+                     price.at_most(prompt, std::max(completion, request.tokens.most_reply.value_or(0))));
     if (!failed) return pacer_.answered(prompt + completion - reserved_tokens(request.tokens));
     ++progress_.failed_attempts;
     progress_.throttled += int{seen.response.status == 429};

@@ -96,6 +96,7 @@ Reply read_message(const Json& body) {
         token_sum(usage, {"input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"});
     reply.completion_tokens = token_count(usage, "output_tokens");
     reply.cached_tokens = token_count(usage, "cache_read_input_tokens");
+    reply.cache_write_tokens = token_count(usage, "cache_creation_input_tokens");
     return reply;
 }
 

@@ -95,6 +95,7 @@ Reply read_conversation(const Json& body) {
     reply.prompt_tokens = token_sum(usage, {"inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"});
     reply.completion_tokens = token_count(usage, "outputTokens");
     reply.cached_tokens = token_count(usage, "cacheReadInputTokens");
+    reply.cache_write_tokens = token_count(usage, "cacheWriteInputTokens");
     return reply;
 }
 

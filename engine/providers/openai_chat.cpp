@@ -211,6 +211,7 @@ const Json& first_choice(const Json& body, Reply& reply) {
     reply.prompt_tokens = token_count(usage, "prompt_tokens");
     reply.completion_tokens = token_count(usage, "completion_tokens");
     reply.cached_tokens = token_count(member(usage, "prompt_tokens_details"), "cached_tokens");
+    reply.cache_write_tokens = token_count(member(usage, "prompt_tokens_details"), "cache_write_tokens");
     return choice;
 }
 

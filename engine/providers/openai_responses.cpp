@@ -73,6 +73,7 @@ Reply read_response(const Json& body) {
     reply.prompt_tokens = token_count(usage, "input_tokens");
     reply.completion_tokens = token_count(usage, "output_tokens");
     reply.cached_tokens = token_count(member(usage, "input_tokens_details"), "cached_tokens");
+    reply.cache_write_tokens = token_count(member(usage, "input_tokens_details"), "cache_write_tokens");
     return reply;
 }
 

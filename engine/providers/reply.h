@@ -39,6 +39,7 @@ struct Reply {
     std::optional<int> prompt_tokens;
     std::optional<int> completion_tokens;
     std::optional<int> cached_tokens;
+    std::optional<int> cache_write_tokens;  ///< for the meter; a run file has them only in the reply's bytes
 };
 
 /// Whether asking again can help.

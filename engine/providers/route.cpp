@@ -1,5 +1,7 @@
 #include "engine/providers/route.h"
 
+#include <algorithm>
+
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -16,8 +18,14 @@ std::optional<double> Sampling::number(const std::string& name) const {
     return found == values.end() ? std::nullopt : parse_number(found->second);
 }
 
-double Price::of(double prompt, double cached, double completion) const {
-    return ((prompt - cached) * input + cached * cached_input.value_or(input) + completion * output) / 1e6;
+double Price::of(double prompt, double cached, double written, double completion) const {
+    return ((prompt - cached - written) * input + cached * cached_input.value_or(input) +
+            written * cache_write.value_or(input) + completion * output) /
+           1e6;
+}
+
+double Price::at_most(double prompt, double completion) const {
+    return std::max(of(prompt, 0, 0, completion), of(prompt, 0, prompt, completion));
 }
 
 }  // namespace isoprobe

@@ -25,9 +25,13 @@ struct Price {
     double input = 0;
     double output = 0;
     std::optional<double> cached_input;
+    std::optional<double> cache_write;
 
-    /// `cached` is the part of `prompt` that came from a prompt cache.
-    double of(double prompt, double cached, double completion) const;
+    /// `cached` is the part of `prompt` that came from a prompt cache, and `written` the part that went into
+    /// it.
+    double of(double prompt, double cached, double written, double completion) const;
+    /// Whatever the cache does.
+    double at_most(double prompt, double completion) const;
     bool operator==(const Price&) const = default;
 };
 

@@ -135,6 +135,7 @@ static void each_field(Price& price, auto visit) {
     visit("input", price.input);
     visit("output", price.output);
     visit("cached_input", price.cached_input);
+    visit(IfSet{"cache_write"}, price.cache_write);
 }
 
 static void each_field(Launch& launch, auto visit) {

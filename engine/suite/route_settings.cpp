@@ -61,10 +61,11 @@ void read_local(const Setting& setting, Route& route) {
 }
 
 Price read_price(const Setting& setting) {
-    setting.allow_only({"input", "output", "cached_input"});
+    setting.allow_only({"input", "output", "cached_input", "cache_write"});
     Price price{setting.require("input", "0.4").number(0, 1e9),
                 setting.require("output", "1.6").number(0, 1e9)};
     if (const Setting cached = setting["cached_input"]) price.cached_input = cached.number(0, 1e9);
+    if (const Setting written = setting["cache_write"]) price.cache_write = written.number(0, 1e9);
     return price;
 }
 

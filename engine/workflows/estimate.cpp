@@ -20,9 +20,9 @@ Spending spending_on(const Route& route, const std::vector<Message>& messages, c
     Spending spending{times, times * tokens.prompt, std::nullopt, std::nullopt, std::nullopt};
     if (tokens.most_reply) spending.most_reply_tokens = times * *tokens.most_reply;
     if (!price) return spending;
-    spending.prompt_cost = price->of(spending.prompt_tokens, 0, 0);
+    spending.prompt_cost = price->of(spending.prompt_tokens, 0, 0, 0);
     if (tokens.most_reply || price->output == 0)
-        spending.most_cost = price->of(spending.prompt_tokens, 0, spending.most_reply_tokens.value_or(0));
+        spending.most_cost = price->at_most(spending.prompt_tokens, spending.most_reply_tokens.value_or(0));
     return spending;
 }
 

@@ -139,6 +139,19 @@ private slots:
         QCOMPARE(provider.requests(), 3);
     }
 
+    void a_cap_on_cost_counts_cache_writes_at_their_own_price() {
+        const MockProvider provider([](const MockRequest& request) {
+            HttpResponse reply = echo(request);
+            reply.body.insert(
+                1, R"("usage":{"prompt_tokens":1000,"prompt_tokens_details":{"cache_write_tokens":1000}},)");
+            return reply;
+        });
+        probe_echo(scratch_,
+                   provider.route("a", "concurrency: 16, price: {input: 1000, output: 0, cache_write: 1250}"),
+                   1, "rollouts: 50", {.caps = {.cost = 11}});
+        QCOMPARE(provider.requests(), 8);
+    }
+
     void an_estimate_counts_what_a_run_sends() {
         const MockProvider provider(echo);
         const std::string routes = provider.route("a", "price: {input: 1000, output: 2000}") + "," +

@@ -456,6 +456,19 @@ private slots:
                                  aws_frame("event", "metadata", "{'serviceTier':{'type':'flex'}}")}})
             QCOMPARE(std::get<Reply>(parsed(api, 200, body)).served, (Attributes{{"service_tier", "flex"}}));
     }
+
+    void counts_the_tokens_that_were_written_to_a_cache() {
+        for (const auto& [api, body] :
+             {std::pair{"openai-responses",
+                        "{'status':'completed','output':[],'usage':{'input_tokens_details':{'cache_write_"
+                        "tokens':5}}}"},
+              {"anthropic",
+               "{'content':[],'stop_reason':'end_turn','usage':{'cache_creation_input_tokens':5}}"},
+              {"bedrock",
+               "{'output':{'message':{'content':[]}},'stopReason':'end_turn','usage':{'cacheWriteInputTokens'"
+               ":5}}"}})
+            QCOMPARE(std::get<Reply>(parsed(api, 200, json_text(body))).cache_write_tokens, 5);
+    }
 };
 
 ISOPROBE_TEST(FaultsTest)
