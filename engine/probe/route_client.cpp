@@ -187,6 +187,8 @@ void RouteClient::receive(Pending request, Exchange exchange) {
         throttling_.answered();
         failures_since_reply_ = 0;
         target_.keys.worked(request.key_generation);
+        if (request.ask.cap_for_reasoning && seen.reply.text.empty() && seen.reply.finish_reason == "length")
+            return ask_with_room_to_reason(std::move(request), std::move(seen));
     } else if (const auto when = retry_time(request, *failure, status)) {
         ++request.attempt;
         waiting_.emplace(*when, std::move(request));
@@ -197,6 +199,20 @@ void RouteClient::receive(Pending request, Exchange exchange) {
     ++progress_.done;
     request.done(seen);
     shared_.record(std::move(seen));
+}
+
+void RouteClient::ask_with_room_to_reason(Pending request, Observation cut) {
+    Request& ask = request.ask;
+    ask.sampling.values["max_tokens"] =
+        std::to_string(std::exchange(ask.cap_for_reasoning, std::nullopt).value_or(0));
+    request.tokens = guess_tokens(target_.route, ask.messages, ask.sampling);
+    ++ask.attempts;
+    ++request.attempt;
+    waiting_.emplace(Clock::now(), std::move(request));
+    // A slot has one reply, and a resumed run must ask again.
+    cut.status = Status::Error;
+    cut.error = "max_tokens was spent before any text";
+    shared_.record(std::move(cut));
 }
 
 void RouteClient::account(const Pending& request, const Observation& seen, bool may_be_billed) {

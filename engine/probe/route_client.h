@@ -27,6 +27,8 @@ struct Request {
     int attempts = most_attempts;
     int earlier_attempts = 0;         ///< that the run file already holds
     bool outlasts_throttling = true;  ///< a throttled attempt is not counted among `attempts`
+    /// If `max_tokens` is spent before any text, the request is sent once more with this cap.
+    std::optional<int> cap_for_reasoning;
 };
 
 /// Sends requests to one route at the pace that it allows, retries them, and records every attempt. It gives
@@ -91,6 +93,7 @@ private:
     void drop(const Pending& request, const std::string& reason);
     std::variant<Reply, Failure> read_reply(const HttpResponse& response, const Sampling& sent);
     void receive(Pending request, Exchange exchange);
+    void ask_with_room_to_reason(Pending request, Observation cut);
     void account(const Pending& request, const Observation& seen, bool may_be_billed);
     std::optional<Clock::time_point> retry_time(Pending& request, const Failure& failure, int status);
     void judge_route(const Pending& request, const Failure& failure, int status);

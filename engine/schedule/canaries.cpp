@@ -9,7 +9,11 @@ std::vector<Request> canary_requests() {
     for (int repeat = 0; repeat < 2; ++repeat) {
         int number = 0;
         for (const char* prompt : {"Write five unrelated words.", "Invent a name for a small boat."})
-            asks.push_back({{0, number++, repeat, Purpose::Canary}, {{"user", prompt}}, sampling, 3});
+            asks.push_back({.slot = {0, number++, repeat, Purpose::Canary},
+                            .messages = {{"user", prompt}},
+                            .sampling = sampling,
+                            .attempts = 3,
+                            .cap_for_reasoning = 1024});
     }
     return asks;
 }

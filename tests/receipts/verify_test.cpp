@@ -7,12 +7,14 @@
 #include <QJsonObject>
 
 #include "engine/base/files.h"
+#include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/receipts/run_evidence.h"
 #include "engine/receipts/suite_digest.h"
 #include "engine/suite/suite_file.h"
 #include "tests/receipts/loopback.h"
 #include "tests/receipts/regions.h"
+#include "tests/support/raw_server.h"
 
 using namespace isoprobe;
 using namespace isoprobe::testing;
@@ -95,6 +97,21 @@ private slots:
         QCOMPARE(server.requests().size(), 2U * (2 + 4));
         for (const std::string& request : server.requests())
             CHECK_CONTAINS(lower_case(request), "x-isoprobe-sampling-signature: " + signature);
+    }
+
+    void a_model_that_reasons_first_gets_a_canary_digest() {
+        Program cli;
+        const RawServer server([](const RawRequest& request) {
+            const bool has_room = Json::parse(request.body)["max_tokens"] > 200;
+            return http_reply(has_room ? chat_reply(request.prompt()) : ended_reply("", "length"));
+        });
+        const std::string routes = server.route("a", "sampling: {max_tokens: 1024}") + "," +
+                                   server.route("b", "sampling: {max_tokens: 1024}");
+        write_echo_suite(cli, routes, 1, "rollouts: 2, pass_rate: 1");
+        QCOMPARE(cli.run({"eval", "--out", "r.isoprobe"}).code, 0);
+        const CanaryReplies canaries = RunEvidence(cli.path("r.isoprobe")).canaries(0);
+        QVERIFY(!canaries.digest.empty() && canaries.repeats == true);
+        QCOMPARE(server.requests(), 2 * (2 + 4 + 4));
     }
 
     void the_openssl_command_verifies_them_and_makes_keys_that_we_use() {
