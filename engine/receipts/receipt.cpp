@@ -26,8 +26,13 @@ std::string to_base64(std::string_view bytes) {
     return text;
 }
 
-/// Only the one spelling that `to_base64` gives, so that no changed letter goes unseen.
-std::string from_base64(const std::string& text, const char* what) {
+/// DSSE allows both alphabets. Spare bits must be zero, so that no changed letter goes unseen.
+std::string from_base64(std::string text, const char* what) {
+    if (text.find_first_of("+/") == std::string::npos) {
+        std::ranges::replace(text, '-', '+');
+        std::ranges::replace(text, '_', '/');
+        if (!text.ends_with('=')) text.append((4 - text.size() % 4) % 4, '=');
+    }
     std::string bytes(text.size(), '\0');
     const int size =
         EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
@@ -75,7 +80,8 @@ bool Receipt::is_signed_by(const PublicKey& key) const {
 }
 
 bool Receipt::is_signed() const {
-    return std::ranges::count(signatures, signer.id(), &Signature::key_id) > 0 && is_signed_by(signer);
+    // The envelope's keyid is an optional hint, which nobody signs.
+    return is_signed_by(signer);
 }
 
 Receipt read_receipt(std::string envelope) {

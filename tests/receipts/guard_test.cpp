@@ -292,7 +292,7 @@ private slots:
              {"DELETE FROM receipts WHERE link = 2", "DELETE FROM receipts WHERE link < 3",
               "UPDATE receipts SET link = NULL WHERE link = 2",
               "UPDATE receipts SET envelope = '{' WHERE link = 2",
-              "UPDATE receipts SET envelope = replace(envelope, 'keyid', 'x') WHERE link = 3",
+              "UPDATE receipts SET envelope = json_set(envelope, '$.signatures[0].sig', '') WHERE link = 3",
               "DROP TABLE receipts", "PRAGMA user_version = 2"}) {
             lab_->write(".isoprobe/ledger.sqlite", ledger);
             lab_->tamper("", sql);

@@ -170,6 +170,26 @@ private slots:
         CHECK_CONTAINS(result.out, std::filesystem::path(file).filename());
     }
 
+    void an_envelope_may_be_url_safe_and_lack_its_keyid() {
+        export_of(run_);
+        const std::string file = lab_->exported("out", receipt_kind::test);
+        QJsonObject envelope = envelope_in(file);
+        const std::string payload = decoded(envelope["payload"]);
+        const std::string signature = decoded(envelope.value("signatures")[0]["sig"]);
+        for (const auto padding : {QByteArray::KeepTrailingEquals, QByteArray::OmitTrailingEquals}) {
+            const auto url_safe = [&](const std::string& bytes) {
+                return QString(
+                    QByteArray::fromStdString(bytes).toBase64(QByteArray::Base64UrlEncoding | padding));
+            };
+            envelope["payload"] = url_safe(payload);
+            // The first is no signature, but has both of the letters that differ.
+            envelope["signatures"] =
+                QJsonArray{QJsonObject{{"sig", "-_-_"}}, QJsonObject{{"sig", url_safe(signature)}}};
+            save(file, envelope);
+            QVERIFY(verify({file}, find_trust()).trusted());
+        }
+    }
+
     void an_edited_or_deleted_observation_is_named() {
         const std::string one = " WHERE id = (SELECT min(id) FROM observations WHERE route = 1)";
         const std::pair<std::string, std::string> edits[] = {
