@@ -15,6 +15,35 @@ std::string provider_name(const Json& result) {
     return string_member(provider, string_member(provider, "label").empty() ? "id" : "label");
 }
 
+std::string prompt_label(const Json& result) {
+    return dump(member(member(result, "prompt"), "label"));
+}
+
+/// Results leave out a provider's config, so two providers with one id differ only in their `promptIdx`.
+class RouteNames {
+public:
+    explicit RouteNames(const std::vector<const Json*>& results) {
+        for (const Json* result : results) {
+            prompts_.try_emplace(prompt_label(*result), prompts_.size() + 1);
+            Numbers& namesakes = namesakes_[{provider_name(*result), prompt_label(*result)}];
+            namesakes.try_emplace(dump(member(*result, "promptIdx")), namesakes.size() + 1);
+        }
+    }
+
+    std::string of(const Json& result) const {
+        std::string name = provider_name(result);
+        if (const Numbers& namesakes = namesakes_.at({name, prompt_label(result)}); namesakes.size() > 1)
+            name += " #" + std::to_string(namesakes.at(dump(member(result, "promptIdx"))));
+        if (prompts_.size() > 1) name += ", prompt " + std::to_string(prompts_.at(prompt_label(result)));
+        return name;
+    }
+
+private:
+    using Numbers = std::map<std::string, std::size_t>;
+    Numbers prompts_;
+    std::map<std::pair<std::string, std::string>, Numbers> namesakes_;
+};
+
 Row result_as_row(const Json& result, const std::string& route, int case_number) {
     const Json& response = member(result, "response");
     Row row;
@@ -51,8 +80,7 @@ std::optional<DatasetIndex> read_promptfoo_results(const NamedFile& file) {
     const Json& results = member(member(document, "results"), "results");
     if (!results.is_array() || results.empty() || !results[0].contains("testIdx")) return std::nullopt;
 
-    const auto prompt_of = [](const Json& result) { return dump(member(member(result, "prompt"), "label")); };
-    std::map<std::string, int> prompts, cases;
+    std::map<std::string, int> cases;
     std::vector<const Json*> ordered;
     for (const Json& result : results) ordered.push_back(&result);
     std::ranges::stable_sort(ordered, {}, [](const Json* result) {
@@ -61,7 +89,7 @@ std::optional<DatasetIndex> read_promptfoo_results(const NamedFile& file) {
         };
         return std::pair(number("testIdx"), number("promptIdx"));
     });
-    for (const Json* result : ordered) prompts.try_emplace(prompt_of(*result), prompts.size() + 1);
+    const RouteNames routes(ordered);
 
     Dataset dataset{file.name,
                     {"case", "route", "prompt", "output", "score", "cached", "finish_reason", "prompt_tokens",
@@ -71,9 +99,7 @@ std::optional<DatasetIndex> read_promptfoo_results(const NamedFile& file) {
         // testIdx counts repeats too, so a case is known by its variables and assertions.
         const std::string identity =
             dump(member(*result, "vars")) + dump(member(member(*result, "testCase"), "assert"));
-        const std::string suffix =
-            prompts.size() > 1 ? ", prompt " + std::to_string(prompts[prompt_of(*result)]) : "";
-        dataset.rows.push_back(result_as_row(*result, provider_name(*result) + suffix,
+        dataset.rows.push_back(result_as_row(*result, routes.of(*result),
                                              cases.try_emplace(identity, cases.size() + 1).first->second));
     }
     const auto rows = std::make_shared<const std::vector<Row>>(std::exchange(dataset.rows, {}));

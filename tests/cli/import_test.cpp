@@ -179,6 +179,23 @@ private slots:
         QCOMPARE(passes, (std::map<std::string, double>{{"us", 36}, {"ap", 36}, {"eu", 30}}));
     }
 
+    void promptfoo_providers_with_one_id_are_two_routes() {
+        Json results = Json::array();
+        for (int row = 0; row < 4; ++row)
+            results.push_back({{"testIdx", row / 2},
+                               {"promptIdx", row % 2},
+                               {"provider", {{"id", "m"}}},
+                               {"response", {{"output", row % 2 == 0 ? "a" : "b"}}}});
+        cli_.write("twins.json", dump(Json{{"results", {{"results", results}}}}));
+        const Json report = imported({"twins.json"});
+        std::vector<std::string> names;
+        for (const Json& route : report["routes"]) {
+            QVERIFY(route["rollouts"] == 2 && route["stability"] == "stable");
+            names.push_back(route["name"]);
+        }
+        QCOMPARE(names, (std::vector<std::string>{"m #1", "m #2"}));
+    }
+
     void numbers_rollouts_by_time_and_keeps_other_columns() {
         cli_.write("a.csv",
                    "q,output,expected,time,gpu,error\n1,no,yes,2026-01-02T00:30:00+01:00,A100,\n1,,yes,2026-"
