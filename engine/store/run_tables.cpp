@@ -91,6 +91,10 @@ RunTables::RunTables(const std::string& path)
     : lock_(with_its_folder(if_readable(path))), database_(open_run_file(path)) {}
 
 void RunTables::keep_log() const {
+    // Shards lie on shared storage, where the log's shared memory does not work. With a rollback journal
+    // instead, a commit must wait for each reader, and a large run takes long to read.
+    if (!read_meta(database_, "shard").empty())
+        return database_.execute("PRAGMA cache_size = -16000; PRAGMA busy_timeout = 600000");
     // Each new body dirties a random page of the index of hashes. With SQLite's usual 2 MB of cache and 4 MB
     // of log, every commit of a fast run would end in a checkpoint.
     database_.execute(

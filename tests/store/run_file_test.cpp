@@ -69,6 +69,20 @@ private slots:
         QCOMPARE(reader.run().state, RunState::Unfinished);
     }
 
+    void a_shard_needs_no_shared_memory_to_be_written_read_or_resumed() {
+        const Scratch scratch;
+        const std::string path = scratch.path("r.isoprobe");
+        std::optional<RunWriter> writer(std::in_place, path, suite_, RunOrigin{.meta = {{"shard", "1/2"}}});
+        for (const int rollout : {0, 1}) {
+            RunReader reader(path);
+            writer->add(answered(rollout, 1, "x"));
+            QTRY_VERIFY((reader.refresh(), reader.run().grids[0][0].at(0, rollout).ok()));
+            QVERIFY(!std::filesystem::exists(path + "-shm") && !std::filesystem::exists(path + "-wal"));
+            writer->close();
+            writer.emplace(path);
+        }
+    }
+
     void never_overwrites() {
         const Scratch scratch;
         const std::string path = scratch.write("r.isoprobe", "precious");
