@@ -56,6 +56,8 @@ CurlHandle::CurlHandle(const std::string& url, const std::vector<std::string>& r
     curl_easy_setopt(get(), CURLOPT_USERAGENT, "isoprobe/" ISOPROBE_VERSION);
     curl_easy_setopt(get(), CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(get(), CURLOPT_CONNECTTIMEOUT, 10L);
+    // A reply can take minutes, and a NAT forgets a connection that is silent for so long.
+    curl_easy_setopt(get(), CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(get(), CURLOPT_ERRORBUFFER, error_.data());
     curl_easy_setopt(get(), CURLOPT_HEADERFUNCTION, collect_header);
     curl_easy_setopt(get(), CURLOPT_HEADERDATA, &headers_);

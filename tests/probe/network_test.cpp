@@ -1,4 +1,6 @@
+#include <curl/curl.h>
 #include <fmt/format.h>
+#include <sys/socket.h>
 
 #include <QProcess>
 
@@ -217,6 +219,19 @@ private slots:
             QCOMPARE(result.unscored, 0);
             QCOMPARE(result.passes, passes);
         }
+    }
+
+    void a_silent_connection_is_kept_alive() {
+        const RawServer server([](const RawRequest&) { return http_reply({200, {}, ""}); });
+        const CurlHandle curl(server.origin(), {});
+        curl_easy_setopt(curl.get(), CURLOPT_POSTFIELDS, "{}");
+        QCOMPARE(curl_easy_perform(curl.get()), CURLE_OK);
+        curl_socket_t connection = CURL_SOCKET_BAD;
+        curl_easy_getinfo(curl.get(), CURLINFO_ACTIVESOCKET, &connection);
+        int is_on = 0;
+        socklen_t size = sizeof is_on;
+        QCOMPARE(getsockopt(connection, SOL_SOCKET, SO_KEEPALIVE, &is_on, &size), 0);
+        QCOMPARE(is_on, 1);
     }
 };
 
