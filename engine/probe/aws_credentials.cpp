@@ -42,6 +42,13 @@ FetchedCredential run_credential_process(const std::string& profile, const std::
         {.aws = keys}, true, expiry ? std::max(*expiry - margin_us, (now_microseconds() + *expiry) / 2) : 0};
 }
 
+InputError needs_exported_keys(const std::string& profile, const char* reason) {
+    return InputError(
+        fmt::format("the AWS profile {0} {1}. Add a second profile with `credential_process = aws "
+                    "configure export-credentials --profile {0}`, and name that in aws_profile.",
+                    printable(profile), reason));
+}
+
 }  // namespace
 
 FetchedCredential find_aws_credential(const std::string& profile, const std::atomic<bool>& cancelled) {
@@ -60,18 +67,14 @@ FetchedCredential find_aws_credential(const std::string& profile, const std::ato
     ProfileKeys keys;
     read_profile("AWS_SHARED_CREDENTIALS_FILE", "credentials", name, keys);
     read_profile("AWS_CONFIG_FILE", "config", name, keys);
-    if (keys.contains("role_arn") || keys.contains("sso_session") || keys.contains("sso_start_url")) {
-        throw InputError(
-            fmt::format("the AWS profile {0} signs in by SSO or assumes a role. Add a second profile with "
-                        "`credential_process = "
-                        "aws configure export-credentials --profile {0}`, and name that in aws_profile.",
-                        printable(name)));
-    }
+    if (keys.contains("role_arn") || keys.contains("sso_session") || keys.contains("sso_start_url"))
+        throw needs_exported_keys(name, "signs in by SSO or assumes a role");
     if (!keys["aws_access_key_id"].empty() && !keys["aws_secret_access_key"].empty())
         return {
             {.aws = {keys["aws_access_key_id"], keys["aws_secret_access_key"], keys["aws_session_token"]}}};
     if (!keys["credential_process"].empty())
         return run_credential_process(name, keys["credential_process"], cancelled);
+    if (keys.contains("login_session")) throw needs_exported_keys(name, "signs in by `aws login`");
     throw InputError(
         fmt::format("there are no AWS credentials in the profile {}. Set AWS_ACCESS_KEY_ID and "
                     "AWS_SECRET_ACCESS_KEY, name a profile "

@@ -147,7 +147,8 @@ private slots:
         qputenv("AWS_CONFIG_FILE",
                 scratch_
                     .write("config",
-                           "[profile sso]\nsso_session = x\n[profile tool]\ncredential_process = cat \"" +
+                           "[profile console]\nlogin_session = x\n[profile sso]\nsso_session = x\n[profile "
+                           "tool]\ncredential_process = cat \"" +
                                printed + "\"\n")
                     .c_str());
         const auto keys = [&](const std::string& profile) {
@@ -163,6 +164,7 @@ private slots:
         QCOMPARE(keys(""), (AwsKeys{"exported", "e"}));
         CHECK_TEXT(keys("default").id, "filed");
         CHECK_CONTAINS(input_error_of([&] { keys("sso"); }), "export-credentials --profile sso");
+        CHECK_CONTAINS(input_error_of([&] { keys("console"); }), "export-credentials --profile console");
         CHECK_CONTAINS(input_error_of([&] { keys("absent"); }), "no AWS credentials");
     }
 };
