@@ -6,6 +6,7 @@
 
 #include "engine/base/digest.h"
 #include "engine/base/files.h"
+#include "engine/runner/models/download.h"
 #include "tests/support/test.h"
 
 using namespace isoprobe;
@@ -169,6 +170,15 @@ private slots:
         CHECK_CONTAINS(input_error_of([] { ModelFiles("org/model", "../x"); }), "is not a revision");
         qputenv("HF_TOKEN", "expired");
         CHECK_CONTAINS(input_error_of([] { ModelFiles("org/model", "main"); }), "set HF_TOKEN");
+    }
+
+    void waits_until_a_spent_rate_limit_is_reset() {
+        const auto wait = [](const std::string& limit) {
+            return seconds_before_retry(1, {{"ratelimit", "\"resolvers\";" + limit}});
+        };
+        QCOMPARE(wait("r=0;t=200"), 201);
+        QCOMPARE(wait("r=0;t=86400"), 301);
+        QCOMPARE(wait("r=10;t=200"), 0.2);
     }
 };
 

@@ -9,6 +9,7 @@
 
 #include "engine/base/digest.h"
 #include "engine/base/files.h"
+#include "engine/base/regex.h"
 #include "engine/base/text.h"
 
 namespace isoprobe::runner {
@@ -27,8 +28,7 @@ bool is_temporary(int status) {
 }
 
 void back_off(int attempt, const Headers& headers) {
-    const double seconds = std::min(60.0, retry_after(headers).value_or(0.1 * (1U << attempt)));
-    std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+    std::this_thread::sleep_for(std::chrono::duration<double>(seconds_before_retry(attempt, headers)));
 }
 
 bool matches_etag(const std::string& path, const RemoteFile& file) {
@@ -83,6 +83,18 @@ struct Transfer {
 };
 
 }  // namespace
+
+double seconds_before_retry(int attempt, const Headers& headers) {
+    // Any reply may have this header, so it counts only once no request is left.
+    static const Regex spent_limit(R"(;\s*r=0\s*;\s*t=(\d+))");
+    constexpr double hub_window_seconds = 300;
+    const std::string limit = header(headers, "ratelimit");
+    if (const auto found = spent_limit.find_all(limit); found && !found->empty()) {
+        const double reset = parse_number(found->front().first_group.value_or("")).value_or(0);
+        return std::min(hub_window_seconds, reset) + 1;  // it is cut to whole seconds
+    }
+    return std::min(60.0, retry_after(headers).value_or(0.1 * (1U << attempt)));
+}
 
 RemoteFile look_up(std::string url, const std::string& token) {
     constexpr int most_attempts = 4;

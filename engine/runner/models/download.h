@@ -17,6 +17,9 @@ struct RemoteFile {
     std::int64_t size = -1;
 };
 
+/// How long to wait after a failed attempt, counted from 1, that got these headers.
+double seconds_before_retry(int attempt, const Headers& headers);
+
 RemoteFile look_up(std::string url, const std::string& token);
 
 /// Fetches `url` to `path`, going on from what an earlier try left, and checks its size and hash.
