@@ -19,7 +19,8 @@ std::map<int, double> mean_request_prices(const std::string& run_path, const Sui
     for (means.with(eval); means.next();) {
         const auto route = static_cast<int>(means.integer(0));
         if (const std::optional<Price>& price = routes.at(route).price)
-            prices[route] = price->of(means.real(1), means.real(2), means.real(3));
+            prices[route] =
+                price->of(means.real(1), means.real(2), 0, means.real(3));  // writes are not stored
     }
     return prices;
 }
