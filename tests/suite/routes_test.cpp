@@ -146,8 +146,9 @@ private slots:
             write_starter(path, {api, model});
             return load_suite(path).evals[0].sampling;
         };
-        QCOMPARE(sampling("groq", "").number("temperature"), 0);
-        QCOMPARE(sampling("groq", "").number("max_tokens"), 1024);
+        const Sampling usual = sampling("groq", "");
+        QCOMPARE(usual.number("temperature"), 0);
+        QCOMPARE(usual.number("max_tokens"), 1024);
         QVERIFY(!sampling("anthropic", "claude-opus-5").number("temperature"));
         for (const Api& api : all_apis())
             QVERIFY2(!ignores_temperature(api.suggestion.model), api.name.c_str());
