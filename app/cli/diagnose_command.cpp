@@ -5,6 +5,7 @@
 #include "app/cli/output.h"
 #include "app/cli/probing_flags.h"
 #include "app/cli/progress_bar.h"
+#include "engine/analysis/changes/comparison.h"
 #include "engine/base/error.h"
 #include "engine/probe/consent.h"
 #include "engine/report/document/diagnosis_plan_report.h"
@@ -22,6 +23,7 @@ namespace {
 struct DiagnoseFlags {
     std::string suite_path;
     std::string earlier_path;
+    std::string baseline_path;
     std::string format = "text";
     bool lab = false;
     bool dry_run = false;
@@ -36,8 +38,13 @@ DiagnosisPlan plan_from_flags(const DiagnoseFlags& flags, const std::string& sui
         throw InputError({suite_path}, "this is a run, not a suite",
                          "Name the suite, and pass the run with --from");
     Suite suite = flags.lab ? load_lab(flags.overrides) : load_suite(suite_path, flags.overrides);
+    if (flags.earlier_path.empty() && !flags.baseline_path.empty())
+        throw InputError("--baseline needs --from, the run to compare with it.");
     if (flags.earlier_path.empty()) return plan_diagnosis(std::move(suite), flags.options);
-    return plan_diagnosis(std::move(suite), flags.options, &RunReader(flags.earlier_path).run());
+    Run earlier = RunReader(flags.earlier_path).take();
+    if (!flags.baseline_path.empty())
+        earlier = held_to(RunReader(flags.baseline_path).run(), std::move(earlier));
+    return plan_diagnosis(std::move(suite), flags.options, &earlier);
 }
 
 int diagnose_command(DiagnoseFlags& flags) {
@@ -86,14 +93,18 @@ void add_diagnose_commands(CommandTable& table) {
     DiagnosisOptions& options = flags.options;
     command.text("SUITE", flags.suite_path, "The suite file (default: isoprobe.yml)");
     command.flag("--lab", flags.lab, "Diagnose the local lab of `isoprobe demo`").excludes("SUITE");
-    command.text("--from", flags.earlier_path, "Take the cases that were most fragile in this run")
+    command.text("--from", flags.earlier_path, "Take the routes and cases that were in trouble in this run")
+        .takes("RUN");
+    command.text("--baseline", flags.baseline_path, "With --from, take the cases that moved since this run")
         .takes("RUN");
     command
         .text("--out", flags.probing.run_path, "The run file to write (default: in .isoprobe/runs/diagnoses)")
         .takes("RUN");
     command.text("--dataset", flags.overrides.dataset, "Diagnose only the eval with this dataset")
         .takes("FILE");
-    command.list("--routes", options.routes, "Only these routes (default: all, fallbacks included)")
+    command
+        .list("--routes", options.routes,
+              "Only these routes (default: those in trouble in --from, or else all)")
         .takes("A,B")
         .commas();
     command.whole("--cases", options.cases, 1, 1000,

@@ -22,8 +22,11 @@ int meaning_command(const ModelOptions& options, bool with_logits) {
         if (!member(pair, "first").is_string() || !member(pair, "second").is_string())
             throw InputError(where, "this is not a pair of texts", remedy);
         const TextPair texts{as_text(pair["first"]), as_text(pair["second"])};
-        const std::optional<TextPair> conflict = find_contradiction(model, texts);
-        OrderedJson verdict{{"agree", !conflict},
+        const int in_english = int{looks_english(model, texts[0])} + int{looks_english(model, texts[1])};
+        // A reply that has changed its language has changed, whatever it says.
+        std::optional<TextPair> conflict = in_english == 1 ? std::optional(texts) : std::nullopt;
+        if (in_english == 2) conflict = find_contradiction(model, texts);
+        OrderedJson verdict{{"agree", in_english == 0 ? OrderedJson() : OrderedJson(!conflict)},
                             {"conflict", conflict ? OrderedJson(*conflict) : OrderedJson()}};
         if (with_logits && model.tokens_in(texts[0]) + model.tokens_in(texts[1]) <= model.most_tokens())
             verdict["logits"] = model.both_ways(texts[0], texts[1])[0].logits;

@@ -144,7 +144,7 @@ EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
     result.judge = judge_variance(run.judge_verdicts[eval]);
     result.disagreement = divide_disagreement(result);
     if (!run.redacted) result.survival = measure_survival(replies, result);
-    find_causes(replies, result);
+    find_causes(usual, result);
     return result;
 }
 
@@ -189,21 +189,13 @@ std::string name_of(Stability stability) {
     return std::array{"stable", "varying", "unknown"}.at(static_cast<std::size_t>(stability));
 }
 
-std::string name_of(CauseKind kind) {
-    return std::array{"response-cache",     "model-version",      "prompt-template", "hidden-routing",
-                      "sampling",           "prompt-cache",       "batch-load",      "rng",
-                      "request-parameters", "recorded-attribute", "backend",         "format-only",
-                      "not-observable"}
-        .at(static_cast<std::size_t>(kind));
-}
-
 std::string name_of(Experiment::Result result) {
     return std::array{"shown", "associated", "not-shown", "not-tested"}.at(static_cast<std::size_t>(result));
 }
 
-std::string grade_of(const Cause& cause) {
-    if (cause.shown) return "shown";
-    return cause.kind == CauseKind::NotObservable ? "unexplained" : "associated";
+std::string grade_of(CauseKind kind, bool shown) {
+    if (shown) return "shown";
+    return kind == CauseKind::NotObservable ? "unexplained" : "associated";
 }
 
 std::vector<std::string> route_names(const Suite& suite, const std::vector<int>& routes) {

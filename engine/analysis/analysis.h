@@ -34,6 +34,7 @@ struct Rate {
     int cases = 0;    ///< with such a reply
     std::optional<Budget> budget;
     Metric gate;
+    double unseen_variance = 0;  ///< of the mean, beyond what the rollouts show
 };
 
 struct FieldResult {
@@ -59,6 +60,8 @@ struct ChangedCase {
     std::string before, after;  ///< the usual value then, and the commonest other one now
     std::optional<TwoTexts> conflict;
     int old_hits = 0, old_replies = 0, hits = 0, replies = 0;
+
+    bool is_new_answer = false;  ///< then a hit is a value that the baseline had
 
     double fall() const { return double(old_hits) / old_replies - double(hits) / replies; }
 };
@@ -120,8 +123,9 @@ struct RouteResult {
 
     Rate pass_rate;
     std::vector<double> pass_hat;
-    Rate agreement;      ///< with the baseline's usual replies, where it has them
-    Rate own_agreement;  ///< with this run's own, which a calibration would make the baseline
+    Rate agreement;               ///< with the baseline's usual replies, where it has them
+    Rate own_agreement;           ///< with this run's own, which a calibration would make the baseline
+    std::string agreement_marks;  ///< laid out as the route's grid
     std::optional<BaselineResult> against_baseline;
     std::vector<FieldResult> fields;    ///< the largest fall first, then the least steady
     std::vector<Slice> labels, groups;  ///< the same
@@ -136,6 +140,10 @@ struct RouteResult {
     Metric repeat_bound, new_case_bound;
     std::optional<LogprobEvidence> logprobs;
     std::vector<AttributeSplit> splits;
+    Attribution attribution;
+    std::vector<BackendResult> backends;
+    std::optional<PromptLimit> prompt_limit;
+    int cases_with_varying_reasoning = 0;  ///< under one output
 
     const Rate& rate(RateKind kind) const { return kind == RateKind::PassRate ? pass_rate : agreement; }
     const Rate& rate_to_calibrate(RateKind kind) const {
@@ -223,6 +231,7 @@ struct EvalResult {
     std::vector<RouteResult> routes;  ///< those that were probed
     std::vector<CaseResult> cases;
     Gate gate;
+    int cases_not_in_baseline = 0, baseline_cases_not_asked = 0;
     std::vector<std::vector<int>> compatible;  ///< the allowed group first
     bool largest_group_tied = false;
     bool allowed_share_logprobs =
@@ -279,7 +288,10 @@ std::string name_of(Stability stability);
 std::string name_of(CauseKind kind);
 std::string name_of(Experiment::Result result);
 /// "shown", "associated" or "unexplained".
-std::string grade_of(const Cause& cause);
+std::string grade_of(CauseKind kind, bool shown);
+inline std::string grade_of(const Cause& cause) {
+    return grade_of(cause.kind, cause.shown);
+}
 
 std::vector<std::string> route_names(const Suite& suite, const std::vector<int>& routes);
 

@@ -32,19 +32,26 @@ struct Fork {
     std::array<Variant, 2> variants;
 };
 
-/// In the order in which they win where several fit.
+/// Each has a row in causes/catalog.cpp. Among causes with equal shares, the earlier is listed first.
 enum class CauseKind {
     ResponseCache,
     ModelVersion,
+    CutPrompt,
     PromptTemplate,
     HiddenRouting,
+    ContentFilter,
     Sampling,
     PromptCache,
     BatchLoad,
     Rng,
     RequestParameters,
+    LaunchFlags,
+    CutReply,
+    CrossedReplies,
+    FixedReply,
     RecordedAttribute,
     Backend,
+    Grader,
     FormatOnly,
     NotObservable
 };
@@ -72,6 +79,37 @@ struct Cause {
     std::string remedy;
     bool shown = false;  ///< by an experiment
     Evidence detail;
+    /// What it tells apart: replies of one route, two routes, or a route and its baseline.
+    enum class Scope { OneRoute, Routes, Baseline };
+    Scope scope = Scope::OneRoute;
+    double share = 0;  ///< the largest part of a route's replies that it accounts for
+    Metric new_share;  ///< the same for what the baseline did not have
+};
+
+/// The share of a route's replies that do not agree with the usual one, divided among the causes.
+struct Attribution {
+    struct Part {
+        CauseKind cause;
+        bool shown = false;
+        double share = 0;
+        Metric new_share;  ///< what the baseline did not have
+    };
+    Metric unusual;
+    Metric baseline;          ///< the same share in the baseline
+    std::vector<Part> parts;  ///< the largest first. They sum to `unusual`
+};
+
+/// A route's replies with one value of a reported attribute.
+struct BackendResult {
+    std::string attribute, value;
+    int replies = 0;
+    Metric pass_rate, agreement;
+};
+
+/// A count of prompt tokens that prompts of many lengths all got.
+struct PromptLimit {
+    int tokens = 0;
+    std::vector<int> cases;
 };
 
 /// What a diagnosis did about one cause on one route. No result rules a cause out.
@@ -89,6 +127,8 @@ struct AttributeSplit {
     CauseKind suggests;  ///< NotObservable for time, which explains nothing
     std::string summary;
     Evidence detail;
+    std::string lead;     ///< the attribute that accounts for the most
+    Metric accounts_for;  ///< the share of the route's disagreement with itself
 };
 
 struct OperationDifference {

@@ -143,7 +143,7 @@ void Replies::group_case(int case_index) {
             if (form != missing) numbers[texts.emplace_back(&form_text(form))] = form;
         }
     }
-    texts = in_leading_order(std::move(texts));
+    texts = in_leading_order(std::move(texts), eval().level == Level::Meaning);
     if (earlier != nullptr && !earlier->usual.empty())
         numbers[*texts.insert(texts.begin(), &forms_.back().text)] = static_cast<int>(forms_.size()) - 1;
     const std::vector<int> leaders = comparer_.group(aspect::reply, texts);
@@ -202,17 +202,18 @@ std::span<const int> Replies::forms(int route, int case_index, Level level) cons
     return std::span(cells_[route][level]).subspan(grid.index(case_index, 0), grid.rollouts);
 }
 
-std::vector<const std::string*> in_leading_order(std::vector<const std::string*> texts) {
+std::vector<const std::string*> in_leading_order(std::vector<const std::string*> texts, bool by_meaning) {
     if (texts.empty()) return texts;
     std::map<const std::string*, int> counts;
     for (const std::string* text : texts) ++counts[text];
-    const auto middle = texts.begin() + std::ssize(texts) / 2;
+    const auto middle = texts.begin() + std::ssize(texts) * (by_meaning ? 3 : 2) / 4;
     std::ranges::nth_element(texts, middle, {}, [](const std::string* text) { return text->size(); });
     const auto ordinary = std::ssize(**middle);
     texts.clear();
     for (const auto& [text, count] : counts) texts.push_back(text);
     std::ranges::sort(texts, {}, [&](const std::string* text) {
-        return std::tuple(-counts[text], std::abs(std::ssize(*text) - ordinary), std::string_view(*text));
+        return std::tuple(by_meaning ? 0 : -counts[text], std::abs(std::ssize(*text) - ordinary),
+                          std::string_view(*text));
     });
     return texts;
 }

@@ -95,8 +95,10 @@ private:
 };
 
 /// Each distinct text once, in the order in which they lead groups: the commonest, and among equally common
-/// ones that of the most ordinary length, which is the least likely to be cut short.
-std::vector<const std::string*> in_leading_order(std::vector<const std::string*> texts);
+/// ones that of the most ordinary length, which is the least likely to be cut short. By meaning a rather long
+/// one leads, since a vague one would agree with anything.
+std::vector<const std::string*> in_leading_order(std::vector<const std::string*> texts,
+                                                 bool by_meaning = false);
 
 struct Tally {
     int form;

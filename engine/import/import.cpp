@@ -52,6 +52,18 @@ struct LoggedRecord {
     }
 };
 
+/// A sentence that names short ones, which are the likeliest to be settings. It ends with a space.
+std::string columns_that_differ(const Row& one, const Row& other) {
+    std::vector<std::string> names;
+    for (const auto& [column, cell] : one.cells) {
+        const auto theirs = other.cells.find(column);
+        if (theirs != other.cells.end() && theirs->second.text != cell.text && cell.text.size() <= 20 &&
+            !parse_number(cell.text))
+            names.push_back(column);
+    }
+    return names.empty() ? "" : "They differ in " + printable(list_in_words(names), 300) + ". ";
+}
+
 /// All that is kept of a record between checking it and writing it.
 struct Placed {
     const ImportSource* source;
@@ -239,13 +251,15 @@ private:
                 taken.try_emplace({place.route, place.case_index, place.rollout}, &place);
             if (is_new) continue;
             const LoggedRecord record = place.read();
-            const Location earlier = first->second->read().where();
+            const LoggedRecord other = first->second->read();
+            const Location earlier = other.where();
             throw InputError(
                 record.where(),
                 fmt::format("case {}, rollout {} is also at {}:{}", in_quotes(record.word("case")),
                             record.word("rollout"), earlier.file, earlier.line),
-                "Tell them apart with --where, --map route=COLUMN or --map case=COLUMN+COLUMN, or number "
-                "them in order with --map rollout=");
+                columns_that_differ(record.row, other.row) +
+                    "Tell them apart with --where, --map route=COLUMN or --map case=COLUMN+COLUMN, or number "
+                    "them in order with --map rollout=");
         }
         eval().rollouts = static_cast<int>(names.size());
     }

@@ -7,8 +7,8 @@
 
 #include "engine/base/random.h"
 #include "engine/base/text.h"
-#include "engine/schedule/fragile_cases.h"
 #include "engine/schedule/script.h"
+#include "engine/schedule/trouble.h"
 
 namespace isoprobe {
 namespace {
@@ -42,9 +42,11 @@ std::optional<int> find_case(const Eval& eval, const Case& wanted, bool names_ho
 struct Inheritance {
     std::vector<int> cases;  ///< the most fragile first
     bool related = false;
+    bool have_moved = false;
 };
 
-Inheritance inherit_cases(const Eval& eval, const Run& earlier, const Analysis& analysis, std::size_t most) {
+Inheritance inherit_cases(const Eval& eval, const Run& earlier, const Analysis& analysis,
+                          const std::vector<std::string>& routes, std::size_t most) {
     Inheritance found;
     for (const EvalResult& result : analysis.evals) {
         const Eval& theirs = earlier.suite->evals[result.eval];
@@ -52,10 +54,12 @@ Inheritance inherit_cases(const Eval& eval, const Run& earlier, const Analysis& 
         found.related = found.related || std::ranges::any_of(theirs.cases, [&](const Case& each) {
                             return find_case(eval, each, names_hold).has_value();
                         });
-        for (const int index : split_cases(result)) {
+        const TroubledCases troubled = cases_in_trouble(*earlier.suite, result, routes);
+        for (const int index : troubled.cases) {
             if (found.cases.size() == most) break;
             const std::optional<int> ours = find_case(eval, theirs.cases[index], names_hold);
             if (ours && std::ranges::count(found.cases, *ours) == 0) found.cases.push_back(*ours);
+            found.have_moved = found.have_moved || (ours && troubled.have_moved);
         }
     }
     return found;
@@ -83,15 +87,17 @@ Eval pilot_of(const Eval& eval, const std::vector<int>& cases) {
     return pilot;
 }
 
-void choose_cases(const DiagnosisOptions& options, const Run* earlier, DiagnosisPlan& plan) {
-    const Analysis analysis = earlier != nullptr ? analyse(*earlier, Depth::Live) : Analysis();
+void choose_cases(const DiagnosisOptions& options, const Run* earlier, const Analysis& analysis,
+                  DiagnosisPlan& plan) {
     bool related = false;
     for (Eval& eval : plan.suite.evals) {
         Inheritance inherited;
         if (earlier != nullptr)
-            inherited = inherit_cases(eval, *earlier, analysis, options.cases.value_or(cases_from_a_run));
+            inherited = inherit_cases(eval, *earlier, analysis, options.routes,
+                                      options.cases.value_or(cases_from_a_run));
         related = related || inherited.related;
-        std::string how = "that were most fragile in the earlier run";
+        std::string how = inherited.have_moved ? "that moved most since the baseline"
+                                               : "that were most fragile in the earlier run";
         if (inherited.cases.empty()) {
             inherited.cases = draw_cases(eval, options.cases.value_or(cases_drawn), options.seed);
             how = inherited.cases.size() == eval.cases.size()
@@ -116,13 +122,38 @@ ExperimentSizes sizes_for(const Route& route, const DiagnosisOptions& options) {
             options.background.value_or(local ? 3 : std::clamp(route.concurrency - 1, 3, 15))};
 }
 
+/// Narrows the options to the routes that were in trouble, and gives a healthy one to compare them with.
+std::string choose_routes(const Analysis& earlier, DiagnosisOptions& options, DiagnosisPlan& plan) {
+    const auto is_gone = [&](const std::string& name) {
+        return std::ranges::count(plan.suite.routes, name, &Route::name) == 0;
+    };
+    options.routes = routes_in_trouble(earlier);
+    std::erase_if(options.routes, is_gone);
+    if (options.routes.empty() || options.routes.size() == plan.suite.routes.size()) return "";
+    const std::string healthy = healthiest_route(earlier, options.routes);
+    plan.notes.push_back(fmt::format(
+        "In trouble in the earlier run: {}.{} --routes names others.", printable(join(options.routes)),
+        is_gone(healthy) ? "" : " " + printable(healthy) + " is asked only for comparison."));
+    return is_gone(healthy) ? "" : healthy;
+}
+
 }  // namespace
 
-DiagnosisPlan plan_diagnosis(Suite suite, const DiagnosisOptions& options, const Run* earlier) {
-    keep_routes(suite, options.routes);
+DiagnosisPlan plan_diagnosis(Suite suite, DiagnosisOptions options, const Run* earlier) {
     DiagnosisPlan plan{.suite = std::move(suite), .seed = options.seed};
-    choose_cases(options, earlier, plan);
-    for (const Route& route : plan.suite.routes) plan.design.sizes.push_back(sizes_for(route, options));
+    const Analysis analysis = earlier != nullptr ? analyse(*earlier) : Analysis();
+    const std::string reference =
+        earlier != nullptr && options.routes.empty() ? choose_routes(analysis, options, plan) : "";
+    std::vector<std::string> asked = options.routes;
+    if (!reference.empty()) asked.push_back(reference);
+    keep_routes(plan.suite, asked);
+    for (const Route& route : plan.suite.routes) {
+        ExperimentSizes& sizes = plan.design.sizes.emplace_back(sizes_for(route, options));
+        sizes.is_reference = route.name == reference;
+        sizes.has_budget = std::ranges::any_of(
+            plan.suite.evals, [&](const Eval& eval) { return eval.has_budget_for(route.name); });
+    }
+    choose_cases(options, earlier, analysis, plan);
     for (int route = 0; route < std::ssize(plan.suite.routes); ++route) {
         RouteBudget& budget = plan.budgets.emplace_back();
         for (int eval = 0; eval < std::ssize(plan.suite.evals); ++eval) {

@@ -10,14 +10,14 @@
 namespace isoprobe {
 
 struct DiagnosisOptions {
-    std::vector<std::string> routes;  ///< empty takes all, fallbacks included
+    std::vector<std::string> routes;  ///< empty takes those in trouble in the earlier run, or else all
     std::optional<int> cases;         ///< the most in the pilot run, in each eval
     std::optional<int> rounds;
     std::optional<int> background;
     std::uint64_t seed = 1;
 };
 
-inline constexpr int fewest_rounds = 8;  ///< seven wins are the least that the sign test can accept
+inline constexpr int fewest_rounds = 8;  ///< eight wins are the least that the sign test can accept
 inline constexpr int most_background = 63;
 
 struct RouteBudget {
@@ -34,7 +34,7 @@ struct DiagnosisPlan {
     std::vector<std::string> notes;  ///< on how the cases were picked
 };
 
-/// Takes the cases that were fragile in `earlier`, if it is given. Throws InputError.
-DiagnosisPlan plan_diagnosis(Suite suite, const DiagnosisOptions& options, const Run* earlier = nullptr);
+/// Takes the routes and cases that were in trouble in `earlier`, if it is given. Throws InputError.
+DiagnosisPlan plan_diagnosis(Suite suite, DiagnosisOptions options, const Run* earlier = nullptr);
 
 }  // namespace isoprobe

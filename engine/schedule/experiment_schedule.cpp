@@ -33,7 +33,7 @@ public:
           known_(plan.suite.evals.size()),
           sender_(plan, route, salt, prober.client(route), [this, &pilot](const Observation& seen) {
               pilot.add(seen);
-              learn(seen);
+              known_[seen.eval].learn(seen);
           }) {
         for (int eval = 0; eval < evals(); ++eval) begin(eval, Stage::Pilot);
     }
@@ -65,7 +65,9 @@ public:
     /// True once every trace is stored.
     bool trace(const std::string& program) {
         if (!trace_ && traced_ == 0) prober_.release(route_);  // to make room for the model
-        if (spec().local.empty() || prober_.client(route_).stopped()) return true;
+        if (spec().local.empty() || plan_.design.sizes[route_].is_reference ||
+            prober_.client(route_).stopped())
+            return true;
         if (!trace_ && traced_ < evals())
             trace_.emplace(program, plan_, traced_, route_, known_[traced_].cases.own[0]);
         if (std::optional<Observation> seen = trace_ ? trace_->poll() : std::nullopt) {
@@ -84,31 +86,12 @@ private:
         sender_.add(script.steps(stage, known_[eval]), script.most_requests(stage));
     }
 
-    void learn(const Observation& seen) {
-        if (seen.status == Status::Error) return;
-        RouteKnowledge& known = known_[seen.eval];
-        const Reply& reply = seen.reply;
-        known.gives_logprobs |= seen.arm == arms::check_logprobs && !reply.logprobs.empty();
-        known.takes_temperature |= seen.arm == arms::check_temperature;
-        known.takes_seed |= seen.arm == arms::check_seed;
-        if (seen.status != Status::Ok) return;
-        if (!served_) served_ = reply.served;
-        known.attributes_vary |= reply.served != *served_;
-        if (seen.purpose != Purpose::Experiment || seen.arm == arms::alone) {
-            const auto first =
-                prompt_tokens_.try_emplace({seen.eval, seen.case_index}, reply.prompt_tokens).first;
-            known.attributes_vary |= first->second != reply.prompt_tokens;
-        }
-    }
-
     const DiagnosisPlan& plan_;
     int route_;
     Prober& prober_;
     std::vector<RouteKnowledge> known_;  // by eval
     StepSender sender_;
     std::deque<std::pair<int, Stage>> stages_;
-    std::optional<Attributes> served_;
-    std::map<std::pair<int, int>, std::optional<int>> prompt_tokens_;
     std::optional<TraceJob> trace_;
     int traced_ = 0;
 };

@@ -113,7 +113,11 @@ Step Script::checks(const RouteKnowledge& known) const {
         if (!can_send(plan_.suite.routes[route_], parameter)) return;
         step.traffic.push_back({{eval_, index, 0, Purpose::WarmUp, arm}, sampling});
     };
-    check(arms::check_logprobs, "logprobs", as_in_suite({.gives_logprobs = true}));
+    RouteKnowledge with_logprobs;
+    with_logprobs.gives_logprobs = true;
+    // A router would send such requests only to the upstreams that give logprobs, and so test other ones.
+    if (!known.has_upstreams || sampling_.values.contains("logprobs"))
+        check(arms::check_logprobs, "logprobs", as_in_suite(with_logprobs));
     check(arms::check_temperature, "temperature",
           plain.with(greedy ? temperature_one() : temperature_zero()));
     if (!greedy) check(arms::check_seed, "seed", plain.with({{{"seed", "1"}}}));
@@ -146,6 +150,20 @@ Step Script::cache(const RouteKnowledge& known) const {
     return step;
 }
 
+/// The same case lasts about as long as the probe. Its nonce keeps a gateway from answering it, and what it
+/// computes in a batch out of the probe's cache. A local runner never rewrites a cached page, so it may
+/// share.
+Step Script::background(const char* arm, int case_index, int round, int count,
+                        const Sampling& sampling) const {
+    Step step{{}, sizes_.background};
+    for (int number = 0; number < count; ++number) {
+        step.traffic.push_back(
+            {scripted(arms::numbered(arm, number), case_index, round, {}).slot, sampling,
+             is_local_ ? ScriptedRequest::Prompt::NonceLast : ScriptedRequest::Prompt::NonceFirst, true});
+    }
+    return step;
+}
+
 std::vector<Step> Script::load(const RouteKnowledge& known) const {
     Random random = random_for(Stage::Load);
     const std::vector<int> cases = few(known.cases.own);
@@ -153,31 +171,40 @@ std::vector<Step> Script::load(const RouteKnowledge& known) const {
     std::vector<Step> steps;
     for (int round = 0; round < sizes_.rounds && sizes_.background > 0; ++round) {
         const int index = in_turn(cases, round);
-        // The same case lasts about as long as the probe. Its nonce keeps a gateway from answering it, and
-        // what it
-        // computes in a batch out of the probe's cache. A local runner never rewrites a cached page, so it
-        // may share.
-        const auto background = [&](const char* arm, int count, const Sampling& parameters) {
-            Step step{{}, sizes_.background};
-            for (int number = 0; number < count; ++number) {
-                step.traffic.push_back(
-                    {scripted(arms::numbered(arm, number), index, round, {}).slot, parameters,
-                     is_local_ ? ScriptedRequest::Prompt::NonceLast : ScriptedRequest::Prompt::NonceFirst,
-                     true});
-            }
-            return step;
-        };
         // Background load comes before both, so that they find the same cache. Only for one is it still
         // running.
         std::vector<Step> both{
-            is_local_ ? background(arms::drained_background, sizes_.background,
+            is_local_ ? background(arms::drained_background, index, round, sizes_.background,
                                    sampling.with({{{"max_tokens", "1"}}}))
-                      : background(arms::drained_background, sizes_.background + spacers(random), sampling),
+                      : background(arms::drained_background, index, round,
+                                   sizes_.background + spacers(random), sampling),
             {{scripted(arms::alone, index, round, sampling)}},
-            background(arms::background, background_waves * sizes_.background, sampling)};
+            background(arms::background, index, round, background_waves * sizes_.background, sampling)};
         both.back().probe = scripted(arms::loaded, index, round, sampling);
         if (random.next() % 2 == 0) std::rotate(both.begin(), both.end() - 1, both.end());
         std::ranges::move(both, std::back_inserter(steps));
+    }
+    return steps;
+}
+
+/// On a local route the kernel trace tells where load enters.
+std::vector<Step> Script::cache_under_load(const RouteKnowledge& known) const {
+    std::vector<Step> steps;
+    if (is_local_ || sizes_.background == 0 || !known.load_seems_to_matter) return steps;
+    const std::vector<int> cases = few(known.cases.own);
+    const Sampling sampling = steadied(known);
+    // A round's number makes its nonce, which must be unlike those of the cache experiment.
+    for (int round = sizes_.rounds; round < 2 * sizes_.rounds; ++round) {
+        const int index = in_turn(cases, round);
+        const auto probe = [&](const char* arm) {
+            return ScriptedRequest{scripted(arm, index, round, {}).slot, sampling,
+                                   ScriptedRequest::Prompt::NonceFirst};
+        };
+        steps.push_back(background(arms::cold_background, index, round, 2 * sizes_.background, sampling));
+        steps.back().probe = probe(arms::cold_loaded);
+        steps.push_back({{probe(arms::warm_alone)}});
+        steps.push_back(background(arms::warm_background, index, round, 2 * sizes_.background, sampling));
+        steps.back().probe = probe(arms::warm_loaded);
     }
     return steps;
 }
@@ -245,13 +272,21 @@ Step Script::seed(const RouteKnowledge& known) const {
     return step;
 }
 
+bool Script::takes_part_in(Stage stage) const {
+    const bool compares_seeds = !asks_greedy(sampling_) && sampling_.values.contains("seed");
+    return !sizes_.is_reference || stage == Stage::Pilot || stage == Stage::Compared ||
+           (compares_seeds && (stage == Stage::Checks || stage == Stage::Seed));
+}
+
 std::vector<Step> Script::steps(Stage stage, const RouteKnowledge& known) const {
+    if (!takes_part_in(stage)) return {};
     switch (stage) {
         case Stage::Pilot: return {pilot()};
         case Stage::Checks: return {checks(known)};
         case Stage::WarmUp: return {warm_up(known)};
         case Stage::Cache: return {cache(known)};
         case Stage::Load: return load(known);
+        case Stage::CacheUnderLoad: return cache_under_load(known);
         case Stage::Routing: return {routing(known)};
         case Stage::Compared: return {compared(known)};
         case Stage::Temperature: return {temperature(known)};
@@ -263,8 +298,10 @@ std::vector<Step> Script::steps(Stage stage, const RouteKnowledge& known) const 
 std::int64_t Script::most_requests(Stage stage) const {
     std::vector<int> all(plan_.suite.evals[eval_].cases.size());
     std::iota(all.begin(), all.end(), 0);
-    const RouteKnowledge demanding{
-        {all, all, plan_.suite.routes.size() > 1 ? all : std::vector<int>()}, true, true, true, true};
+    RouteKnowledge demanding;
+    demanding.cases = {all, all, plan_.suite.routes.size() > 1 ? all : std::vector<int>()};
+    demanding.gives_logprobs = demanding.takes_temperature = demanding.takes_seed = true;
+    demanding.attributes_vary = demanding.load_seems_to_matter = true;
     std::int64_t requests = 0;
     for (const Step& step : steps(stage, demanding))
         requests += std::ssize(step.traffic) + int{step.probe.has_value()};

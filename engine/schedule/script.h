@@ -7,7 +7,7 @@
 
 #include "engine/probe/route_client.h"
 #include "engine/schedule/diagnosis_plan.h"
-#include "engine/schedule/fragile_cases.h"
+#include "engine/schedule/route_knowledge.h"
 
 namespace isoprobe {
 
@@ -28,20 +28,10 @@ struct Step {
         probe;  ///< sent once the traffic is under way; what is left of that when it returns is not
 };
 
-enum class Stage { Pilot, Checks, WarmUp, Cache, Load, Routing, Compared, Temperature, Seed };
-inline constexpr Stage all_stages[] = {Stage::Pilot,    Stage::Checks,      Stage::WarmUp,
-                                       Stage::Cache,    Stage::Load,        Stage::Routing,
-                                       Stage::Compared, Stage::Temperature, Stage::Seed};
-
-/// What earlier stages found out about a route. It decides which requests are worth sending, never how many
-/// rounds an experiment has.
-struct RouteKnowledge {
-    FragileCases cases;
-    bool gives_logprobs = false;
-    bool takes_temperature = false;  ///< the one that the suite does not use: 0, or else 1
-    bool takes_seed = false;
-    bool attributes_vary = false;
-};
+enum class Stage { Pilot, Checks, WarmUp, Cache, Load, Routing, Compared, Temperature, Seed, CacheUnderLoad };
+inline constexpr Stage all_stages[] = {
+    Stage::Pilot,          Stage::Checks,  Stage::WarmUp,   Stage::Cache,       Stage::Load,
+    Stage::CacheUnderLoad, Stage::Routing, Stage::Compared, Stage::Temperature, Stage::Seed};
 
 /// For one eval on one route.
 class Script {
@@ -61,11 +51,15 @@ private:
     Sampling as_in_suite(const RouteKnowledge& known) const;
     Sampling steadied(const RouteKnowledge& known) const;
 
+    Step background(const char* arm, int case_index, int round, int count, const Sampling& sampling) const;
+    bool takes_part_in(Stage stage) const;
+
     Step pilot() const;
     Step checks(const RouteKnowledge& known) const;
     Step warm_up(const RouteKnowledge& known) const;
     Step cache(const RouteKnowledge& known) const;
     std::vector<Step> load(const RouteKnowledge& known) const;
+    std::vector<Step> cache_under_load(const RouteKnowledge& known) const;
     Step routing(const RouteKnowledge& known) const;
     Step compared(const RouteKnowledge& known) const;
     Step temperature(const RouteKnowledge& known) const;

@@ -78,4 +78,8 @@ std::optional<double> gate_for(const Gates& gates, const std::string& route) {
     return found == gates.end() ? std::nullopt : std::optional(found->second);
 }
 
+bool Eval::has_budget_for(const std::string& route) const {
+    return gate_for(pass_rates, route) || gate_for(agreement_gates, route) || !baseline_file.empty();
+}
+
 }  // namespace isoprobe

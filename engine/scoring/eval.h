@@ -104,6 +104,7 @@ struct Eval {
 
     bool is_scored() const { return !scorer.type.empty(); }
     /// What charts show, and what `calibrate` gates.
+    bool has_budget_for(const std::string& route) const;
     RateKind main_rate() const { return is_scored() ? RateKind::PassRate : RateKind::Agreement; }
     const Gates& gates(RateKind kind) const {
         return kind == RateKind::PassRate ? pass_rates : agreement_gates;

@@ -2,6 +2,8 @@
 // file holds this, and a run that is held to a baseline keeps a copy.
 #pragma once
 
+#include <set>
+
 #include "engine/scoring/eval.h"
 
 namespace isoprobe {
@@ -10,12 +12,17 @@ namespace isoprobe {
 namespace aspect {
 inline constexpr const char* reply = "reply";
 inline constexpr const char* pass = "pass";
+/// The fields that are too many to be measured one by one.
+inline constexpr const char* other_fields = "/(other fields)";
+/// Before another aspect: whether its value is one that the baseline had.
+inline constexpr char seen = '+';
 }  // namespace aspect
 
 /// One for each reply. These are written to baseline files.
 namespace mark {
 inline constexpr char hit = '.';  ///< it passed, or agreed
 inline constexpr char miss = 'x';
+inline constexpr char only_once = 'o';  ///< a miss with a value that no other reply to the case had
 inline constexpr char unknown = '-';
 }  // namespace mark
 
@@ -31,9 +38,14 @@ struct BaselineCase {
     std::string usual;             ///< in the form that the level compares; empty if no reply had an answer
     ByAspectAndRoute other_usual;  ///< where a field's or a route's usual value does not follow from `usual`
     ByAspectAndRoute marks;        ///< by rollout; left out where no reply missed
+    std::map<std::string, std::vector<std::string>> also_seen;  ///< by aspect, beside the usual values
 
+    /// With only hits, misses and unknowns.
     std::string marks_of(const std::string& aspect, const std::string& route, int rollouts) const;
 };
+
+/// What was recorded about a route: the values of each setting and reported attribute, sorted.
+using RouteFacts = std::map<std::string, std::vector<std::string>>;
 
 struct EvalBaseline {
     std::string function, eval;
@@ -42,6 +54,10 @@ struct EvalBaseline {
     int rollouts = 0;
     std::vector<std::string> routes, fields;
     std::vector<BaselineCase> cases;
+    /// Aspects with too many values to list, of which only the types are kept.
+    std::set<std::string> by_type;
+    std::set<std::string> with_stock_texts;   ///< those of them that give one text to many cases
+    std::map<std::string, RouteFacts> facts;  ///< by route
 };
 
 /// With only what tells it from other cases.

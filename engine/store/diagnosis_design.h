@@ -14,6 +14,10 @@ struct ExperimentSizes {
     int rounds = 0;      ///< of the load, cache and seed experiments
     int background = 0;  ///< requests in flight beside a loaded one
 
+    bool is_reference =
+        false;  ///< a healthy route, which is asked only so that the others can be compared with it
+    bool has_budget = false;  ///< the suite gates it, which the pilot run does not show
+
     int temperature_rounds() const { return std::max(8, rounds * 2 / 5); }
     int open_rounds() const { return std::max(6, rounds / 5); }
     int routing_replies() const { return 4 * rounds; }
@@ -42,6 +46,12 @@ inline constexpr const char* alone = "alone";
 inline constexpr const char* loaded = "loaded";
 inline constexpr const char* drained_background = "drained-filler";
 inline constexpr const char* background = "filler";
+/// One prompt with a fresh nonce: under load, then alone, then under load again.
+inline constexpr const char* cold_loaded = "cold-loaded";
+inline constexpr const char* warm_alone = "warm-alone";
+inline constexpr const char* warm_loaded = "warm-loaded";
+inline constexpr const char* cold_background = "cold-filler";
+inline constexpr const char* warm_background = "warm-filler";
 inline constexpr const char* routing = "routing";
 inline constexpr const char* compared =
     "compared";  ///< replies without load to the cases on which routes differ

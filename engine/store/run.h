@@ -35,6 +35,7 @@ struct Outcome {
     ValueId logprobs = 0;
     ValueId served = 0;
     ValueId attributes = 0;
+    std::int32_t reasoning = 0;  ///< equal for equal reasoning, whose text is not loaded; 0 for none
     std::int32_t prompt_tokens = -1;
     std::int32_t cached_tokens = -1;
     std::uint64_t reply_id = 0;  ///< a hash of it; 0 if there is none

@@ -238,6 +238,7 @@ private:
         outcome.tool_calls = text_of(row.integer(9));
         outcome.logprobs = intern(row.integer(10), logprobs_index_, run_.logprobs, decode_logprobs);
         outcome.served = intern(row.integer(11), attributes_index_, run_.attributes, decode_attributes);
+        outcome.reasoning = static_cast<std::int32_t>(row.integer(22));
         outcome.finish_reason = word_of(row.text(12));
         outcome.reply_id = row.is_null(13) ? 0 : std::hash<std::string_view>()(row.text(13));
         outcome.prompt_tokens = row.is_null(14) ? -1 : static_cast<std::int32_t>(row.integer(14));
@@ -299,7 +300,8 @@ private:
     sqlite::Statement observations_ = database_.prepare(
         "SELECT id, eval, route, case_index, rollout, status, started_us, error, output, tool_calls, "
         "logprobs, served, finish_reason, reply_id, prompt_tokens, score, attributes, http_status, "
-        "cached_tokens, duration_us, purpose, arm FROM observations LEFT JOIN scores ON observation = id "
+        "cached_tokens, duration_us, purpose, arm, reasoning FROM observations LEFT JOIN scores ON "
+        "observation = id "
         "WHERE id > ? AND purpose IN ('measure', 'warm-up', 'experiment') ORDER BY id");
     sqlite::Statement events_ =
         database_.prepare("SELECT id, route, kind, detail FROM events WHERE id > ? ORDER BY id");

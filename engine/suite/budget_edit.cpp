@@ -41,11 +41,13 @@ std::string gate_change(const Eval& before, RateKind kind, const std::string& na
 /// At least nine in ten of the suite's cases were measured.
 bool has_measured_cases(const Eval& measured, const Eval& eval) {
     std::set<std::string> known;
-    for (const Case& each : measured.cases) known.insert({each.row, identify(each).prompt});
+    for (const Case& each : measured.cases)
+        known.insert({each.row, identify(each).prompt, each.messages.empty() ? "name " + each.name : ""});
     known.erase("");
     return 10 * std::ranges::count_if(eval.cases,
                                       [&](const Case& each) {
                                           return known.contains(each.row) ||
+                                                 known.contains("name " + each.name) ||
                                                  known.contains(identify(each).prompt);
                                       }) >=
            9 * std::ssize(eval.cases);
@@ -95,8 +97,11 @@ public:
         set_comparison(measured, eval);
         if (!is_imported()) set_limit(measured, eval);
         // A log's cases may be other than the suite's, and a baseline of those could never be checked.
-        if (!edit.baseline.empty() && (!is_imported() || has_measured_cases(measured, eval)))
+        if (!edit.baseline.empty() && (!is_imported() || has_measured_cases(measured, eval))) {
             set_baseline(eval, edit.baseline);
+        } else {
+            go_without_baseline(eval);
+        }
         if (!is_imported()) measured_[index] = &measured;
     }
 
@@ -105,7 +110,11 @@ public:
         write_file(draft, (read_file(path_).starts_with("\ufeff") ? "\ufeff" : "") + text_.text());
         try {
             require_as_intended(draft);
-            for (const auto& [file, text] : baselines_) write_export(file, text);
+            for (const auto& [file, text] : baselines_) {
+                std::error_code reported_by_the_write;
+                fs::create_directories(fs::path(file).parent_path(), reported_by_the_write);
+                write_export(file, text);
+            }
         } catch (const InputError&) {
             fs::remove(draft);
             throw;
@@ -202,6 +211,18 @@ private:
 
     std::string beside_suite(const std::string& name) const { return fs::path(path_).parent_path() / name; }
 
+    /// Agreement alone would pass any steady new answers, so the suite names a baseline that is still to be
+    /// made.
+    void go_without_baseline(Eval& eval) {
+        const bool needs_one = !eval.is_scored() && eval.baseline_file.empty();
+        if (needs_one) text_.set(place_ + "baseline", eval.baseline_file = free_baseline_name(eval));
+        changes_.push_back(
+            printable(eval.name) +
+            ": NO baseline was written, since this run does not have the suite's cases and their replies. " +
+            (needs_one ? "The suite cannot pass until you run it and calibrate on that run."
+                       : "Calibrate on a run of the suite to get one."));
+    }
+
     void set_baseline(Eval& eval, const std::string& baseline) {
         if (eval.baseline_file.empty())
             text_.set(place_ + "baseline", eval.baseline_file = free_baseline_name(eval));
@@ -224,9 +245,10 @@ private:
             // Reported below, under the suite's own name.
         }
         if (!written || settings_only(*written) != settings_only(intended_))
-            throw InputError(
-                {path_}, "the edit would change more than the budget, as with anchors that other evals share",
-                "Write this eval out without the anchor, and try again");
+            throw InputError({path_},
+                             "the edit would change more than the budget, as with anchors that other evals "
+                             "share, or a block of text that ends the eval",
+                             "Write this eval out without the anchor, or move the block up, and try again");
         for (const auto& [index, measured] : measured_) {
             if (!has_measured_cases(*measured, written->evals[index])) refuse_unlike("dataset");
         }

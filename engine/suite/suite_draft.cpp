@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "engine/base/json.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -79,6 +80,23 @@ std::string spell(DraftNode node, const std::string& line_break = "") {
     return replace_all(out.c_str(), "\n", line_break);
 }
 
+/// For a suite that is JSON, which other programs may read as such.
+std::string spell_as_json(const DraftNode& node, bool with_name) {
+    const std::string name = with_name ? dump(Json(node.name)) + ": " : "";
+    if (node.kind == DraftNode::Kind::Null) return name + "null";
+    if (node.is_scalar()) {
+        const Json plain = try_parse_json(node.text).value_or(Json());
+        const bool is_literal =
+            node.kind == DraftNode::Kind::Plain && (plain.is_number() || plain.is_boolean());
+        return name + (is_literal ? node.text : dump(Json(node.text)));
+    }
+    const bool is_mapping = node.kind == DraftNode::Kind::Mapping;
+    std::vector<std::string> entries;
+    entries.reserve(node.children.size());
+    for (const DraftNode& child : node.children) entries.push_back(spell_as_json(child, is_mapping));
+    return name + (is_mapping ? "{" + join(entries) + "}" : "[" + join(entries) + "]");
+}
+
 std::vector<std::string> steps_of(const std::string& key) {
     std::vector<std::string> steps;
     for (const std::string_view step : split(key, '/'))
@@ -137,7 +155,11 @@ public:
         return replace(was, *old, *changed, limit);
     }
 
-    std::string whole() const { return comments_in(0, text_.size()) + spell(wanted_, "\n") + "\n"; }
+    std::string whole() const {
+        return (is_json_ ? spell_as_json(wanted_, false)
+                         : comments_in(0, text_.size()) + spell(wanted_, "\n")) +
+               "\n";
+    }
 
     bool is_rewrite = false;
 
@@ -154,6 +176,7 @@ private:
     }
 
     std::string spell_entry(const DraftNode& parent, const DraftNode& entry, std::size_t offset) const {
+        if (is_json_) return spell_as_json(entry, parent.kind == DraftNode::Kind::Mapping);
         const DraftNode alone{.kind = parent.kind, .children = {entry}};
         if (!parent.is_inline) return spell(alone, line_break(parent, offset));
         const std::string braced = spell(alone);
@@ -162,8 +185,11 @@ private:
 
     std::optional<std::string> add(const DraftNode& parent, const DraftNode& entry, std::size_t limit) const {
         const std::size_t last = parent.children.back().offset;
+        const bool has_own_line = is_json_ && parent.kind == DraftNode::Kind::Mapping &&
+                                  text_.find_first_not_of(' ', line_start(last)) == last;
+        const std::string comma = has_own_line ? "," + line_break(parent, last) : ", ";
         const std::string added =
-            (parent.is_inline ? ", " : line_break(parent, last)) + spell_entry(parent, entry, last);
+            (parent.is_inline ? comma : line_break(parent, last)) + spell_entry(parent, entry, last);
         for (const std::size_t end : ends(last, limit)) {
             const bool cuts_off_comment =
                 text_.substr(end, text_.find('\n', end) - end).find('#') != std::string::npos;
@@ -212,7 +238,7 @@ private:
     std::optional<std::string> attempt(std::size_t begin, std::size_t end, const std::string& added) const {
         if (begin > end) return std::nullopt;
         std::string edited = std::string(text_).replace(begin, end - begin, added);
-        if (parse_draft(edited) != wanted_) return std::nullopt;
+        if (parse_draft(edited) != wanted_ || (is_json_ && !try_parse_json(edited))) return std::nullopt;
         const std::string commented = std::string(edited).insert(line_start(begin), comments_in(begin, end));
         return added.empty() || parse_draft(commented) != wanted_ ? edited : commented;
     }
@@ -232,6 +258,7 @@ private:
     const std::string& text_;
     const DraftNode& old_root_;
     const DraftNode& wanted_;
+    bool is_json_ = try_parse_json(text_).has_value();
 };
 
 }  // namespace

@@ -49,6 +49,16 @@ private:
         report_(progress_);
     }
 
+    void record_local_verdict(const TwoTexts& pair, const Json& verdict) {
+        if (verdict.at("agree").is_null())
+            return note_fault(
+                "some replies are not in English, the only language that the local judge of meaning knows. "
+                "Set `meaning: {judge: ROUTE}`");
+        record(pair,
+               {verdict.at("agree"),
+                verdict.at("conflict").is_null() ? TwoTexts() : verdict.at("conflict").get<TwoTexts>()});
+    }
+
     void ask_local_model(const std::vector<TwoTexts>& pairs) {
         std::vector<std::string> command{std::filesystem::absolute(runner_program(options_.runner_program)),
                                          "meaning"};
@@ -63,10 +73,7 @@ private:
             exit = child->poll();
             for (std::optional<std::string> line; next != pairs.end() && (line = child->take_line());
                  ++next) {
-                const Json verdict = Json::parse(*line);
-                record(*next, {verdict.at("agree"), verdict.at("conflict").is_null()
-                                                        ? TwoTexts()
-                                                        : verdict.at("conflict").get<TwoTexts>()});
+                record_local_verdict(*next, Json::parse(*line));
             }
             progress_.started = !pairs.empty();
             progress_.routes[0].status = child->error_text().empty()

@@ -36,6 +36,7 @@ std::string with_hidden_cases(EvalBaseline baseline, const std::vector<Case>& sh
         for (std::string* key : {&each.name, &each.row, &each.prompt})
             *key = renamed.contains(*key) ? renamed[*key] : *key;
     }
+    baseline.facts.clear();  // hidden settings would all seem to have changed
     if (baseline.scoring == scoring) baseline.scoring = scoring_digest(hidden);
     return encode_baseline(std::move(baseline));
 }

@@ -1,2 +1,2 @@
-isoprobe_tests(analysis TESTS agreement agreement_simulation causes comparison evidence gate outputs properties routes simulation usable_replies LIBRARIES isoprobe_test_runs)
+isoprobe_tests(analysis TESTS agreement agreement_simulation causes comparison evidence gate outputs properties routes signs simulation usable_replies LIBRARIES isoprobe_test_runs)
 set_source_files_properties(simulation_test.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)

@@ -64,6 +64,13 @@ private slots:
         });
     }
 
+    void new_answers_keep_coming() {
+        const System long_tail = [](Random& random, int, bool) {
+            return random.uniform() < 0.2 ? std::to_string(int(1 / (0.01 + random.uniform()))) : "usual";
+        };
+        check_false_alarms("long tail", 50, long_tail);
+    }
+
     void a_field_has_no_usual_value() {
         check_false_alarms("noisy field", 50, invoice);
         check_false_alarms("noisy field, 10 rollouts", 10, invoice);

@@ -2,6 +2,7 @@
 
 #include "engine/analysis/statistics/distributions.h"
 #include "engine/base/random.h"
+#include "engine/scoring/eval_baseline.h"
 #include "tests/analysis/unlabelled_run.h"
 #include "tests/support/test.h"
 
@@ -126,6 +127,43 @@ private slots:
         QCOMPARE(later.result(invoice).gate.verdict, Verdict::Pass);
         factor = 10;
         QCOMPARE(later.result(invoice).routes[0].agreement.mean, 0.0);
+    }
+
+    void a_wrong_answer_cannot_take_the_place_of_harmless_noise() {
+        Random random(1);
+        std::string stray = "Approve";
+        const auto script = [&](int, int, int) { return said(random.uniform() < 0.15 ? stray : "approve"); };
+        const ScriptedRun later = held_to_file_of(unlabelled(1, 20, 50).run(script));
+        QCOMPARE(later.result(script).gate.verdict, Verdict::Pass);
+        stray = "DENY";
+        const EvalResult result = later.result(script);
+        CHECK_CONTAINS(result.gate.reasons.at(0), "an answer that the baseline never had");
+        CHECK_TEXT(result.routes[0].against_baseline.value().cases.at(0).after, "DENY");
+    }
+
+    void a_field_that_never_repeats_must_keep_its_type_and_hides_none_of_many() {
+        Random random(1);
+        bool has_id = true;
+        int last = 5;
+        const auto wide = [&](int, int, int) {
+            std::string text = has_id ? fmt::format("{{\"zid\": \"{}\"", random.next()) : "{\"zid\": \"\"";
+            for (int field = 100; field < 312; ++field)
+                text += fmt::format(", \"f{}\": {}", field, field == 311 ? last : 0);
+            return said(text + "}");
+        };
+        const ScriptedRun later = held_to_file_of(unlabelled(1, 6, 10).run(wide));
+        QCOMPARE(later.result(wide).gate.verdict, Verdict::Pass);
+        last = 50;
+        CHECK_CONTAINS(later.result(wide).gate.reasons.at(0), aspect::other_fields);
+        last = 5;
+        has_id = false;
+        CHECK_CONTAINS(later.result(wide).gate.reasons.at(0), "a value of /zid");
+    }
+
+    void cases_that_are_never_answered_do_not_spoil_the_baseline() {
+        const auto script = [](int, int index, int) { return said(index < 3 ? "" : "yes"); };
+        QCOMPARE(held_to_file_of(unlabelled(1, 20, 10).run(script)).result(script).gate.verdict,
+                 Verdict::Pass);
     }
 
     void one_number_has_one_answer_however_it_is_spelt() {

@@ -143,7 +143,7 @@ private slots:
                           [](int, int, int rollout) {
                               return said(rollout == 1 ? "```json\n{\"a\": 1.0}\n```" : "{\"a\":1}");
                           }),
-                   "format-only:a not-observable:a");
+                   "format-only:a");
     }
 
     void repeated_ids_suggest_a_cache_unless_all_cases_share_them() {

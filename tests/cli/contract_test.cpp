@@ -80,6 +80,32 @@ private slots:
         QCOMPARE(cli_->run({"eval"}).code, 0);
     }
 
+    void a_suite_that_is_json_stays_json() {
+        const MockProvider provider(echo);
+        cli_->write("cases.csv", "text\na\nb\nc\n");
+        const Json route{{"name", "us"}, {"url", provider.url()}, {"model", "m"}};
+        const Json suite{{"function", "f"},
+                         {"prompt", "{{text}}"},
+                         {"routes", Json::array({route})},
+                         {"evals", Json::array({Json{{"dataset", "cases.csv"}}})}};
+        for (const int indent : {-1, 2}) {
+            std::filesystem::remove(cli_->path("cases.baseline.json"));
+            cli_->write("isoprobe.yml", suite.dump(indent));
+            calibrate();
+            QVERIFY(Json::parse(read_file(cli_->path("isoprobe.yml")))["evals"][0]["agreement"] == 0.98);
+        }
+    }
+
+    void a_budget_from_a_log_of_other_cases_cannot_pass_until_it_has_a_baseline() {
+        const MockProvider provider(echo);
+        write_suite(provider.route("us"), 6, "rollouts: 4");
+        cli_->write("log.csv", "case,output\nx,A\nx,A\nx,A\ny,A\ny,A\ny,A\n");
+        cli_->run({"import", "log.csv", "--out", "log.isoprobe"});
+        CHECK_CONTAINS(cli_->run({"calibrate", "log.isoprobe", "--write", "isoprobe.yml"}).err,
+                       "NO baseline was written");
+        QCOMPARE(cli_->run({"eval"}).code, 3);
+    }
+
     void the_calibrated_subset_stays_when_a_row_goes() {
         const MockProvider provider(echo);
         const std::string suite = write_suite(provider.route("us"), 300, "rollouts: 3");

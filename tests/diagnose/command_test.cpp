@@ -87,6 +87,34 @@ private slots:
         QCOMPARE(QString::fromStdString(cli.run({"history", "--json"}).out).count(".isoprobe\""), 1);
     }
 
+    void spends_its_requests_on_the_routes_and_cases_that_changed() {
+        Program cli;
+        std::atomic<bool> changed = false;
+        const auto noisy = [&](bool changes) {
+            return [&changed, changes](const MockRequest& request) {
+                const std::size_t at = request.prompt.find("ticket ");
+                const int number = at == std::string::npos ? 0 : std::stoi(request.prompt.substr(at + 7));
+                return chat_reply((number <= 20 && request.repeat % 2 == 0) ||
+                                          (changes && changed && number > 55)
+                                      ? "other"
+                                      : "right");
+            };
+        };
+        const MockProvider us(noisy(false)), ap(noisy(false)), eu(noisy(true));
+        write_suite(cli, us.route("us") + "," + ap.route("ap") + "," + eu.route("eu"));
+        cli.run({"eval", "--rollouts", "10", "--pass-rate", "0", "--out", "good.isoprobe"});
+        changed = true;
+        cli.run({"eval", "--rollouts", "10", "--pass-rate", "0", "--out", "bad.isoprobe"});
+        const Json plan =
+            cli.json({"diagnose", "--from", "bad.isoprobe", "--baseline", "good.isoprobe", "--dry-run"});
+        QVERIFY(plan["evals"][0]["cases"] == Json({"56", "57", "58", "59", "60"}));
+        QVERIFY(plan["routes"].size() == 2 && plan["routes"][0]["reference"] == true &&
+                plan["routes"][0]["requests"] < 50 && plan["routes"][1]["name"] == "eu");
+        const Json causes = cli.json(
+            {"diagnose", "--from", "bad.isoprobe", "--baseline", "good.isoprobe", "--rounds", "8"})["causes"];
+        QVERIFY(causes.size() == 1 && causes[0]["cause"] == "backend" && causes[0]["routes"] == Json{"eu"});
+    }
+
     void a_refused_parameter_is_not_tested_and_no_finding() {
         const PlantedServer fixed({.refuses_temperature = true}, 1);
         const Analysis analysis =

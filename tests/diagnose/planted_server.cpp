@@ -33,6 +33,22 @@ Json logprobs_of(const std::string& word, bool drawn) {
     return {{"content", Json::array({token})}};
 }
 
+/// The server is greedy, but takes 0.5 from "right" first, and rounding decides the rest.
+Json logprobs_under_penalty(const std::string& word) {
+    const double jitter = word == "right" ? 0.004 : -0.004;
+    const Json top{{{"token", "right"}, {"logprob", -0.5 + jitter}},
+                   {{"token", "other"}, {"logprob", -1 - jitter}}};
+    Json token = top[word == "right" ? 0 : 1];
+    token["top_logprobs"] = top;
+    return {{"content", Json::array({token})}};
+}
+
+std::string with_shuffled_keys(Random& random) {
+    std::vector<std::string> entries{"\"a\":1", "\"b\":2", "\"c\":3", "\"d\":4"};
+    random.shuffle(entries);
+    return "{" + join(entries, ",") + "}";
+}
+
 HttpResponse refusal(int status, const std::string& message) {
     return {status, {{"retry-after-ms", "1"}}, dump(Json{{"error", {{"message", message}}}})};
 }
@@ -46,8 +62,9 @@ bool PlantedServer::is_changed(const std::string& prompt, bool loaded) {
     if (chance(0.1)) burst_ = chance(0.3);
     const double noise = plant_.in_bursts ? (burst_ ? 3 * plant_.at_random : 0) : plant_.at_random;
     ++generated_;
-    return (cold && draw_for(prompt, port_) < plant_.cold) || (loaded && chance(plant_.under_load)) ||
-           chance(noise) || (plant_.every_nth > 0 && generated_ % plant_.every_nth == 0);
+    return (cold && draw_for(prompt, port_) < plant_.cold) ||
+           (loaded && !(cold && plant_.spares_cold_prompts) && chance(plant_.under_load)) || chance(noise) ||
+           (plant_.every_nth > 0 && generated_ % plant_.every_nth == 0);
 }
 
 PlantedServer::Answer PlantedServer::generate(const Json& request, bool loaded) {
@@ -76,15 +93,23 @@ HttpResponse PlantedServer::respond(const std::string& body, bool loaded) {
     const std::lock_guard lock(mutex_);
     if (chance(plant_.fails)) return refusal(503, "overloaded");
     if (const auto stored = replies_.find(body); stored != replies_.end()) {
+        if (plant_.replays == Plant::Replays::FromTheSecond)
+            return {200,
+                    {},
+                    replace_all(stored->second, "chatcmpl-", fmt::format("chatcmpl-{}", random_.next()))};
         const bool marked = plant_.replays == Plant::Replays::WithHeader;
         return {200, marked ? Headers{{"cf-aig-cache-status", "HIT"}} : Headers(), stored->second};
     }
+    const bool is_first = !cached_prompts_.contains(dump(request["messages"]));
     const Answer answer = generate(request, loaded);
-    const std::string text =
+    std::string text =
         plant_.json ? fmt::format(R"({{"label":{}"{}"}})", chance(plant_.reformats) ? " " : "", answer.word)
                     : answer.word;
+    if (plant_.shuffles_keys) text = with_shuffled_keys(random_);
     Json choice{{"message", {{"role", "assistant"}, {"content", text}}}, {"finish_reason", "stop"}};
-    if (request.contains("logprobs")) choice["logprobs"] = logprobs_of(text, answer.drawn);
+    if (request.contains("logprobs"))
+        choice["logprobs"] =
+            plant_.has_penalty ? logprobs_under_penalty(text) : logprobs_of(text, answer.drawn);
     Json reply{
         {"id", fmt::format("chatcmpl-{}", plant_.small_id_pool ? random_.next() % 999 : random_.next())},
         {"model", answer.second_model ? "m-2026-06-01" : plant_.model},
@@ -93,7 +118,9 @@ HttpResponse PlantedServer::respond(const std::string& body, bool loaded) {
     if (!plant_.fingerprint.empty())
         reply["system_fingerprint"] = answer.second_backend ? "fp_9c1" : plant_.fingerprint;
     if (plant_.idle_fingerprints) reply["system_fingerprint"] = fmt::format("fp_{}", random_.next() % 3);
-    if (plant_.replays != Plant::Replays::Never) replies_[body] = dump(reply);
+    if (plant_.replays != Plant::Replays::Never &&
+        !(is_first && plant_.replays == Plant::Replays::FromTheSecond))
+        replies_[body] = dump(reply);
     return {200, {}, dump(reply)};
 }
 

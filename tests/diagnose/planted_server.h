@@ -25,7 +25,7 @@ struct Plant {
     bool json = false;
     bool refuses_temperature = false;
 
-    enum class Replays { Never, WithHeader, WithOldId } replays = Replays::Never;
+    enum class Replays { Never, WithHeader, WithOldId, FromTheSecond } replays = Replays::Never;
     bool small_id_pool = false;
     std::string model = "m-2026-01-01";
     std::string fingerprint;
@@ -41,8 +41,11 @@ struct Plant {
     double cold = 0;
     bool remembers_one_prompt = false;
     double under_load = 0;
+    bool spares_cold_prompts = false;  ///< under load
     double reformats = 0;
+    bool shuffles_keys = false;
     double at_random = 0;
+    bool has_penalty = false;  ///< on "right", which its logprobs do not show
     bool in_bursts = false;
     int every_nth = 0;
     double fails = 0;

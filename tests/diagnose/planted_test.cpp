@@ -48,9 +48,7 @@ std::vector<Scenario> planted_scenarios() {
         {"batch load", {{.under_load = 0.2}}, "batch-load:a:shown"},
         {"another generator", {{}, {.generator = 1}}, "rng:ab:shown", seeded},
         {"other weights", {{}, {.other_weights = true}}, "backend:ab:associated"},
-        {"white space",
-         {{.json = true, .reformats = 0.2}},
-         "format-only:a:associated not-observable:a:unexplained"},
+        {"white space", {{.json = true, .reformats = 0.2}}, "format-only:a:associated"},
         {"random flips", {{.at_random = 0.2}}, "not-observable:a:unexplained"}};
 }
 
@@ -71,10 +69,20 @@ std::vector<Scenario> confounded_scenarios() {
              "sampling:a:shown",
              seeded.with(greedy)},
             {"other weights, one generator", {{}, {.other_weights = true}}, "backend:ab:associated", seeded},
-            {"cache and load", {{.cold = 0.5, .under_load = 0.5}}, "prompt-cache:a:shown batch-load:a:shown"},
+            {"cache and load", {{.cold = 0.5, .under_load = 0.5}}, "batch-load:a:shown prompt-cache:a:shown"},
             {"load and other weights",
              {{}, {}, {.other_weights = true, .under_load = 0.5}},
              "batch-load:c:shown backend:c:associated"},
+            {"a cache that goes wrong only under load",
+             {{.under_load = 0.5, .spares_cold_prompts = true}},
+             "prompt-cache:a:shown"},
+            {"a response cache that stores the second reply",
+             {{.replays = Plant::Replays::FromTheSecond, .at_random = 0.5}},
+             "not-observable:a:unexplained"},
+            {"a penalty and a near-tie",
+             {{.logprobs = true, .at_random = 0.5, .has_penalty = true}},
+             "not-observable:a:unexplained"},
+            {"keys in any order", {{.json = true, .shuffles_keys = true}}, "format-only:a:associated"},
             {"load amid errors", {{.under_load = 0.5, .fails = 0.05}}, "batch-load:a:shown"}};
 }
 

@@ -71,6 +71,32 @@ private slots:
             !find_contradiction(*model_, {background + decisions[0], background + "The loan was granted."}));
     }
 
+    void knows_which_texts_it_cannot_judge() {
+        for (const char* text :
+             {"Der Kunde rief wegen eines defekten Laptops an. Die Erstattung wurde abgelehnt.",
+              "客户来电反映笔记本电脑损坏，退款被拒绝。",
+              "El cliente llamó por un portátil roto. Se denegó el reembolso."})
+            QVERIFY2(!looks_english(*model_, text), text);
+        for (const char* text : {"Broken laptop. Refund approved. Payment within 5 days.", "Denied.",
+                                 "José Müller says that the café’s order never came."})
+            QVERIFY2(looks_english(*model_, text), text);
+    }
+
+    void a_text_that_serves_for_every_case_is_no_pass() {
+        std::atomic<bool> is_generic = false;
+        const MockProvider provider([&](const MockRequest& request) {
+            return chat_reply(is_generic ? "The customer wrote to us about an item that had arrived."
+                                         : summary(request.prompt, 0, false));
+        });
+        Program cli;
+        const std::string suite = write_echo_suite(cli, provider.route("us"), 10, "level: meaning");
+        cli.write("isoprobe.yml", replace_all(read_file(suite), "expected: text, ", ""));
+        cli.run({"eval", "--out", "c.isoprobe"});
+        QCOMPARE(cli.run({"calibrate", "c.isoprobe", "--write", "isoprobe.yml"}).code, 0);
+        is_generic = true;
+        CHECK_CONTAINS(cli.run({"eval"}).out, "Gate failed");
+    }
+
     void a_stub_does_not_agree_with_an_answer() {
         QVERIFY(find_contradiction(*model_, {summary("c2", 0, false), "Hello."}));
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/base/random.h"
 #include "engine/scoring/scorer.h"
 #include "engine/store/replays.h"
 
@@ -39,13 +40,17 @@ Run ScriptedRun::run(const Script& script) const {
     const ReplyScorer scorer(suite.evals[0]);
     const bool is_scored = suite.evals[0].is_scored();
     std::int64_t clock = 0;
+    Random order(1);
     for (int rollout = 0; rollout < suite.evals[0].rollouts; ++rollout) {
         for (int route = 0; route < std::ssize(suite.routes); ++route) {
             Grid& grid = run.grids[0][route];
+            std::vector<std::int64_t> times(grid.cases);
+            for (std::int64_t& time : times) time = ++clock;
+            order.shuffle(times);  // as a real run orders its requests
             for (int index = 0; index < grid.cases; ++index) {
                 Outcome& outcome = grid.cells[grid.index(index, rollout)];
                 outcome.attempts = 1;
-                outcome.started_us = ++clock;
+                outcome.started_us = times[index];
                 const std::optional<Reply> reply = script(route, index, rollout);
                 if (!reply) continue;
                 outcome.status = Status::Ok;

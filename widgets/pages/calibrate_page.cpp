@@ -213,12 +213,16 @@ void CalibratePage::show_budget() {
         if (notes.empty()) notes.push_back({"", no_noisy_case(kind())});
     } else {
         chart_->set_chart({});
+        chart_panel_->set_title("Rollout rates");
         chart_panel_->set_caption({});
         fill_table(*error_rates_, error_rates_table({}));
         for (QLabel* label : {false_alarms_, drop_, baseline_drop_}) label->setText("–");
         if (result() == nullptr)
             notes.push_back(
-                {"", "Calibration needs a finished run with several rollouts. Fifty give a firm budget."});
+                {"",
+                 session_.busy()
+                     ? "The budget appears when the run, and any judging of its replies, has finished."
+                     : "Calibration needs a finished run with several rollouts. Fifty give a firm budget."});
     }
     if (result() != nullptr) add_budget_notes(notes);
     notes_->show_notes(notes);
@@ -227,7 +231,7 @@ void CalibratePage::show_budget() {
 void CalibratePage::add_budget_notes(std::vector<Note>& notes) const {
     if (!result()->proposal.empty())
         notes.insert(notes.begin(), {"Proposal: ",
-                                     "many replies differ in ways that look harmless. If they are, press "
+                                     "many replies differ in ways that may be harmless. If they are, press "
                                      "Apply proposal to compare them so:\n" +
                                          join(proposal_lines(result()->proposal), "\n"),
                                      tone::accent});
@@ -263,7 +267,8 @@ void CalibratePage::show_error_rates(const RouteCalibration& route) {
     const Rate& measured = result()->of_route(route.route).rate_to_calibrate(kind());
     std::vector<GateErrorRates> by_rollouts;
     for (const int rollouts : assessed_rollouts)
-        by_rollouts.push_back(assess_gate(measured.per_rollout, measured.cases, gate, rollouts));
+        by_rollouts.push_back(
+            assess_gate(measured.per_rollout, measured.cases, gate, rollouts, measured.unseen_variance));
     const Table table = error_rates_table(by_rollouts);
     fill_table(*error_rates_, table, error_rate_meanings());
     const std::vector<std::string>& chosen = table[rollouts_->currentIndex() + 1];

@@ -29,7 +29,7 @@ namespace isoprobe {
 namespace {
 
 std::string new_suite_text() {
-    return "function: my-function\nversion: v1\nsampling: {temperature: 0, max_tokens: 64}\nroutes:\n  - "
+    return "function: my-function\nversion: v1\nsampling: {temperature: 0, max_tokens: 1024}\nroutes:\n  - "
            "name: local\n    local:\n      model: " +
            suggestion_for("local").model + "\n      kernels: invariant\nevals:\n  - rollouts: 10\n";
 }

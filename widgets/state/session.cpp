@@ -317,11 +317,14 @@ void Session::resume(const std::string& suite_path) {
 }
 
 void Session::plan_diagnosis(const std::string& suite_path) {
-    start([this, suite_path, run_path = analysis()->path] {
-        std::optional<RunReader> earlier;
-        if (!run_path.empty()) earlier.emplace(run_path);
+    const std::string baseline_path = opened().baseline ? opened().baseline->analysis().path : "";
+    start([this, suite_path, baseline_path, run_path = analysis()->path] {
+        std::optional<Run> earlier;
+        if (!run_path.empty()) earlier = RunReader(run_path).take();
+        if (earlier && !baseline_path.empty())
+            earlier = held_to(RunReader(baseline_path).run(), std::move(*earlier));
         const auto plan = std::make_shared<const DiagnosisPlan>(
-            isoprobe::plan_diagnosis(load(suite_path), {}, earlier ? &earlier->run() : nullptr));
+            isoprobe::plan_diagnosis(load(suite_path), {}, earlier ? &*earlier : nullptr));
         on_gui_thread([this, suite_path, plan] {
             plan_ = plan;
             planned_suite_ = suite_path;

@@ -3,276 +3,158 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
-#include "engine/analysis/causes/attributes.h"
-#include "engine/analysis/statistics/distributions.h"
+#include "engine/analysis/causes/strata.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
 
 namespace isoprobe {
 namespace {
 
+/// For all of a route's attributes together.
 constexpr double split_significance = 0.01;
 constexpr std::size_t most_values_listed = 8;
+constexpr std::size_t most_splits = 4;
 
-struct Labelled {
-    const Outcome* outcome;
-    int form;
-    std::string_view value;
-    bool flips = false;  ///< it is unlike its case's commonest
-};
-/// For each case, the replies that report one attribute.
-using Labelling = std::vector<std::vector<Labelled>>;
-
-Labelling label(const Replies& replies, const RepliesByCase& by_case, const Attribute& attribute) {
-    Labelling labelling(by_case.size());
-    for (std::size_t index = 0; index < by_case.size(); ++index) {
-        std::map<int, int> seen;
-        for (std::size_t i = 0; i < by_case[index].size(); ++i) {
-            if (attribute.values[index][i].empty()) continue;
-            const int form = replies.form_of(*by_case[index][i], replies.eval().compared_level());
-            if (form == Replies::missing) continue;
-            labelling[index].push_back({by_case[index][i], form, attribute.values[index][i]});
-            ++seen[form];
-        }
-        if (seen.empty()) continue;
-        // Ties go to the form seen first, so that the choice does not look at the attribute.
-        const int commonest = std::ranges::max(labelling[index], {}, [&](const Labelled& reply) {
-                                  return seen[reply.form];
-                              }).form;
-        for (Labelled& reply : labelling[index]) reply.flips = reply.form != commonest;
-    }
-    return labelling;
-}
-
-struct SplitTest {
-    bool exact = false;
-    double p = 1;
-    std::string summary;
+struct TestedAttribute {
+    const Attribute* attribute;
+    double explained;
+    double p;
 };
 
-/// A sign test over disjoint pairs of consecutive replies, which a slow drift in both cannot fool.
-std::optional<SplitTest> test_pairs_of_replies(const Labelling& labelling) {
-    struct Count {
-        int flipped = 0;
-        int usual = 0;
-    };
-    std::map<std::string_view, Count> counts;
-    for (const std::vector<Labelled>& replies : labelling) {
-        for (std::size_t i = 0; i + 1 < replies.size(); i += 2) {
-            if (replies[i].value == replies[i + 1].value || replies[i].flips == replies[i + 1].flips)
-                continue;
-            ++counts[replies[replies[i].flips ? i : i + 1].value].flipped;
-            ++counts[replies[replies[i].flips ? i + 1 : i].value].usual;
-        }
-    }
-    std::erase_if(counts, [](const auto& entry) { return entry.second.flipped + entry.second.usual < 7; });
-    for (const auto& [value, count] : counts) {
-        const double p = sign_test(count.flipped, count.usual) * static_cast<double>(counts.size());
-        if (p > split_significance) continue;
-        return SplitTest{
-            false, p,
-            fmt::format("the unusual reply was the one with {} in {} of {} neighbouring pairs (p = {:.1g})",
-                        in_quotes(value), count.flipped, count.flipped + count.usual, p)};
-    }
-    return std::nullopt;
-}
-
-/// The test above is blind where two backends take even shares, since neither reply is then the unusual
-/// one, and where a value changed once. This asks whether the value decides the output entirely, and how
-/// likely that is if outputs fell on replies by chance. One case whose output changed once could be a
-/// burst, so that alone is not enough.
-std::optional<SplitTest> test_exact_split(const Labelling& labelling) {
-    double chance = 1;
-    int split_cases = 0;
-    int changes = 0;
-    for (const std::vector<Labelled>& replies : labelling) {
-        std::map<std::string_view, int> form_of_value;
-        std::map<int, int> sizes;
-        for (std::size_t i = 0; i < replies.size(); ++i) {
-            if (form_of_value.try_emplace(replies[i].value, replies[i].form).first->second != replies[i].form)
-                return std::nullopt;
-            ++sizes[replies[i].form];
-            changes += i > 0 && replies[i].form != replies[i - 1].form ? 1 : 0;
-        }
-        if (sizes.size() < 2) continue;
-        ++split_cases;
-        double arrangements = 1;
-        int placed = 0;
-        for (const auto& [form, size] : sizes) arrangements *= combinations(placed += size, size);
-        chance *= std::min(1.0, std::pow(double(sizes.size()), double(form_of_value.size())) / arrangements);
-    }
-    if (changes < 3 || chance > split_significance / 10) return std::nullopt;
-    return SplitTest{true, chance,
-                     "each value gave one output of its own, on " + counted(split_cases, "case")};
-}
-
-/// Empty unless there are two values, one after the other.
-std::string describe_single_change(const Labelling& labelling) {
-    std::map<std::string_view, std::pair<std::int64_t, std::int64_t>> spans;
-    for (const Labelled& reply : flattened(labelling)) {
-        const std::int64_t time = reply.outcome->started_us;
-        auto& [first, last] = spans.try_emplace(reply.value, time, time).first->second;
-        first = std::min(first, time);
-        last = std::max(last, time);
-    }
-    if (spans.size() != 2) return "";
-    const auto [earlier, later] = std::minmax(
-        *spans.begin(), *spans.rbegin(), [](const auto& a, const auto& b) { return a.second < b.second; });
-    if (earlier.second.second >= later.second.first) return "";
-    return fmt::format("it changed once, from {} to {} at {}, so it cannot be told from time",
-                       in_quotes(earlier.first), in_quotes(later.first),
-                       format_time(later.second.first, "%F %T UTC"));
-}
-
-Evidence evidence_of(const Replies& replies, const Labelling& labelling) {
+Evidence evidence_of(const Replies& replies, const ReplySample& sample, const Attribute& attribute) {
     Evidence evidence{"replies unlike their case's commonest"};
-    std::map<std::string_view, Arm> by_value;
-    for (int index = 0; index < std::ssize(labelling); ++index) {
-        const std::vector<Labelled>& seen = labelling[index];
-        const auto usual = std::ranges::find(seen, false, &Labelled::flips);
-        for (const Labelled& reply : seen) {
-            ++by_value[reply.value].total;
-            by_value[reply.value].changed += int{reply.flips};
-            if (!reply.flips || reply.value == usual->value) continue;
-            if (evidence.cases.empty() || evidence.cases.back() != index) evidence.cases.push_back(index);
-            if (evidence.fork) continue;
-            const Level level = replies.eval().compared_level();
-            evidence.fork = {
-                index,
-                {std::string(usual->value), std::string(reply.value)},
-                {replies.variant_of(*usual->outcome, level), replies.variant_of(*reply.outcome, level)}};
-        }
+    for (const std::string& name : attribute.value_names) evidence.arms.push_back({name});
+    std::map<int, std::size_t> usual;
+    for (std::size_t index = 0; index < sample.items.size(); ++index) {
+        if (attribute.values[index] == Attribute::absent) continue;
+        ++evidence.arms[attribute.values[index]].total;
+        evidence.arms[attribute.values[index]].changed += int{sample.items[index].flips};
+        if (!sample.items[index].flips) usual.try_emplace(sample.items[index].case_index, index);
     }
-    for (const auto& [value, arm] : by_value)
-        evidence.arms.push_back({std::string(value), arm.total, arm.changed});
+    // The example is an output that one value gave again and again, and so is not noise.
+    std::map<std::array<int, 3>, int> repeats;
+    int most_repeats = 0;
+    for (std::size_t index = 0; index < sample.items.size(); ++index) {
+        const auto& [outcome, case_index, form, flips] = sample.items[index];
+        const int value = attribute.values[index];
+        if (!flips || value == Attribute::absent || !usual.contains(case_index) ||
+            value == attribute.values[usual[case_index]])
+            continue;
+        if (evidence.cases.empty() || evidence.cases.back() != case_index)
+            evidence.cases.push_back(case_index);
+        if (++repeats[{case_index, value, form}] <= most_repeats) continue;
+        ++most_repeats;
+        const Level level = replies.eval().compared_level();
+        evidence.fork = {
+            case_index,
+            {attribute.value_names[attribute.values[usual[case_index]]], attribute.value_names[value]},
+            {replies.variant_of(*sample.items[usual[case_index]].outcome, level),
+             replies.variant_of(*outcome, level)}};
+    }
     std::ranges::stable_sort(evidence.arms, std::greater{}, &Arm::total);
     evidence.arms.resize(std::min(evidence.arms.size(), most_values_listed));
     return evidence;
 }
 
-/// Whether, within each case, the value of `one` settles that of `other`.
-bool settles(const Attribute& one, const Attribute& other) {
-    for (std::size_t index = 0; index < one.values.size(); ++index) {
-        std::map<std::string_view, std::string_view> settled;
-        for (std::size_t i = 0; i < one.values[index].size(); ++i) {
-            const std::string& value = other.values[index][i];
-            if (settled.try_emplace(one.values[index][i], value).first->second != value) return false;
-        }
+std::string values_sentence(const ReplySample& sample, const Attribute& attribute, Evidence& evidence) {
+    if (attribute.name == first_reply_attribute) {
+        const Arm& first = *std::ranges::find(evidence.arms, "first", &Arm::name);
+        return fmt::format(
+            "The first reply is the unusual one in {} of {} cases, as with a cold prompt cache.",
+            first.changed, first.total);
     }
-    return true;
+    const std::optional<std::size_t> change = single_change(sample, attribute);
+    if (const int later = change ? sample.in_time_order[*change] : 0;
+        change && sample.items[later].outcome->started_us != 0) {
+        evidence.attributes.emplace_back("time");
+        return fmt::format("It changed once, from {} to {} at {}, so it cannot be told from time.",
+                           in_quotes(attribute.value_names[1 - attribute.values[later]]),
+                           in_quotes(attribute.value_names[attribute.values[later]]),
+                           format_time(sample.items[later].outcome->started_us, "%F %T UTC"));
+    }
+    std::vector<std::string> counts;
+    for (const Arm& arm : evidence.arms)
+        counts.push_back(fmt::format("{} of {} with {}", arm.changed, arm.total, in_quotes(arm.name, 80)));
+    counts.resize(std::min<std::size_t>(counts.size(), 4));
+    return "The unusual replies were " + list_in_words(counts) +
+           (evidence.arms.size() > 4 ? ", among other values." : ".");
 }
 
-/// Whether equal outputs follow each other more than chance allows: a runs test, summed over the cases.
-std::optional<AttributeSplit> split_by_time(const Replies& replies, const RepliesByCase& by_case) {
-    double excess = 0;
-    double variance = 0;
-    int stretches = 0;
-    int total = 0;
-    for (std::vector<const Outcome*> outcomes : by_case) {
-        std::erase_if(outcomes, [](const Outcome* outcome) { return outcome->started_us == 0; });
-        std::ranges::stable_sort(outcomes, {}, &Outcome::started_us);
-        std::vector<int> forms;
-        forms.reserve(outcomes.size());
-        for (const Outcome* outcome : outcomes)
-            forms.push_back(replies.form_of(*outcome, replies.eval().compared_level()));
-        std::erase(forms, Replies::missing);
-        const std::vector<Tally> variants = tally(forms);
-        if (variants.size() < 2) continue;
-        const auto n = static_cast<double>(forms.size());
-        double pairs = 0;
-        double triples = 0;
-        for (const Tally& variant : variants) {
-            pairs += variant.count * (variant.count - 1.0);
-            triples += variant.count * (variant.count - 1.0) * (variant.count - 2);
-        }
-        const auto unbroken = static_cast<int>(std::unique(forms.begin(), forms.end()) - forms.begin());
-        excess += n - unbroken - pairs / n;
-        variance += (pairs * (n - 3) + pairs * pairs / n - 2 * triples) / (n * (n - 1));
-        stretches += unbroken;
-        total += static_cast<int>(n);
+class SplitSearch {
+public:
+    SplitSearch(const Replies& replies, const ReplySample& sample)
+        : replies_(replies),
+          sample_(sample),
+          attributes_(varying_attributes(replies, sample)),
+          strata_(sample),
+          variation_(strata_.association(std::vector<int>(sample.items.size())).total()) {
+        for (const Attribute& attribute : attributes_) left_.push_back(&attribute);
     }
-    // The normal law is rough for few replies, so the bar is high.
-    if (excess < 5 || excess < 3.5 * std::sqrt(std::max(0.0, variance))) return std::nullopt;
-    return AttributeSplit{
-        CauseKind::NotObservable,
-        fmt::format(
-            "Outputs go with time: {} replies fall in {} unbroken stretches, where chance would give {:.0f}. "
-            "So what decides them lasts from one request to the next, as a server's state does.",
-            total, stretches, stretches + excess),
-        {.attributes = {"time"}}};
-}
 
-AttributeSplit describe_split(const Replies& replies, const Attribute& attribute, const Labelling& labelling,
-                              const SplitTest& test) {
-    AttributeSplit split{attribute.suggests, {}, evidence_of(replies, labelling)};
-    split.detail.p = test.p;
-    split.detail.attributes = {attribute.name};
-    std::string values = describe_single_change(labelling);
-    if (values.empty()) {
-        std::vector<std::string> counts;
-        for (const Arm& arm : split.detail.arms)
-            counts.push_back(fmt::format("{} ×{}", in_quotes(arm.name, 80), arm.total));
-        counts.resize(std::min<std::size_t>(counts.size(), 4));
-        values = "its values were " + join(counts) + (split.detail.arms.size() > 4 ? " and more" : "");
-    } else {
-        split.detail.attributes.emplace_back("time");
+    std::optional<AttributeSplit> next() {
+        std::vector<TestedAttribute> found;
+        for (const Attribute* attribute : left_) {
+            const Association association = strata_.association(attribute->values);
+            const double p = strata_.p_of(*attribute, association) * double(attributes_.size());
+            if (p <= split_significance) found.push_back({attribute, association.explained(), p});
+        }
+        if (found.empty()) return std::nullopt;
+        // Among near equals the earlier leads, since it is the more direct record.
+        const double most = std::ranges::max(found, {}, &TestedAttribute::explained).explained;
+        const TestedAttribute lead = *std::ranges::find_if(found, [&](const TestedAttribute& each) {
+            return each.explained >= most - 0.02 * std::abs(most);
+        });
+        std::erase_if(found, [&](const TestedAttribute& other) { return can_tell_apart(lead, other); });
+        for (const TestedAttribute& each : found) std::erase(left_, each.attribute);
+        strata_ = strata_.holding_fixed(*lead.attribute);
+        return describe(lead, found);
     }
-    split.summary = fmt::format("Outputs split by {}: {}; {}.", attribute.phrase, test.summary, values);
-    return split;
-}
+
+private:
+    /// Whether the lead still goes with the outputs when the other is held fixed.
+    bool can_tell_apart(const TestedAttribute& lead, const TestedAttribute& other) const {
+        if (other.attribute == lead.attribute) return false;
+        const Association rest = strata_.holding_fixed(*other.attribute).association(lead.attribute->values);
+        return 2 * rest.explained() > std::max(lead.explained, 0.0) ||
+               rest.permutation_p() <= split_significance;
+    }
+
+    AttributeSplit describe(const TestedAttribute& lead, const std::vector<TestedAttribute>& together) const {
+        const Attribute& attribute = *lead.attribute;
+        AttributeSplit split{together[0].attribute->suggests, "", evidence_of(replies_, sample_, attribute),
+                             attribute.name, std::clamp(lead.explained / variation_, 0.0, 1.0)};
+        split.detail.p = lead.p;
+        std::vector<std::string> others;
+        for (const TestedAttribute& each : together) {
+            split.detail.attributes.push_back(each.attribute->name);
+            if (each.attribute != &attribute) others.push_back(printable(each.attribute->name, 40));
+        }
+        split.summary = fmt::format("Outputs split by {} (p = {:.1g}). {}", attribute.phrase, lead.p,
+                                    values_sentence(sample_, attribute, split.detail));
+        if (!others.empty())
+            split.summary += fmt::format(" They also split by {}; this run cannot tell these apart.",
+                                         list_in_words(others));
+        return split;
+    }
+
+    const Replies& replies_;
+    const ReplySample& sample_;
+    std::vector<Attribute> attributes_;
+    std::vector<const Attribute*> left_;
+    Strata strata_;
+    double variation_;
+};
 
 }  // namespace
 
-RepliesByCase measured_replies(const Replies& replies, int route) {
-    RepliesByCase by_case(replies.cases());
-    for (int index = 0; index < replies.cases(); ++index) {
-        for (const Outcome& outcome : replies.outcomes(route, index)) {
-            if (outcome.has_output()) by_case[index].push_back(&outcome);
-        }
-    }
-    return by_case;
-}
-
-std::vector<AttributeSplit> find_attribute_splits(const Replies& replies, const RepliesByCase& by_case) {
-    struct Found {
-        const Attribute* attribute;
-        bool exact;
-        AttributeSplit split;
-    };
-    const std::vector<Attribute> attributes = varying_attributes(replies, by_case);
-    std::vector<Found> found;
-    for (const Attribute& attribute : attributes) {
-        const Labelling labelling = label(replies, by_case, attribute);
-        std::optional<SplitTest> test = test_exact_split(labelling);
-        if (!test) test = test_pairs_of_replies(labelling);
-        if (test)
-            found.push_back({&attribute, test->exact, describe_split(replies, attribute, labelling, *test)});
-    }
-    // One that decides the output leaves nothing for those that only lean its way.
-    if (std::ranges::any_of(found, &Found::exact))
-        std::erase_if(found, [](const Found& each) { return !each.exact; });
-
+std::vector<AttributeSplit> find_attribute_splits(const Replies& replies, const ReplySample& sample) {
     std::vector<AttributeSplit> splits;
-    while (!found.empty()) {
-        Found first = std::move(found.front());
-        found.erase(found.begin());
-        std::vector<std::string> others;
-        std::erase_if(found, [&](const Found& other) {
-            const bool alike = first.exact || settles(*first.attribute, *other.attribute) ||
-                               settles(*other.attribute, *first.attribute);
-            if (alike) others.push_back(printable(other.attribute->name, 40));
-            if (alike) first.split.detail.attributes.push_back(other.attribute->name);
-            return alike;
-        });
-        if (!others.empty()) {
-            first.split.summary += fmt::format(" They also split by {}; this run cannot tell these apart.",
-                                               list_in_words(others));
-        }
-        splits.push_back(std::move(first.split));
-    }
-    if (auto by_time = split_by_time(replies, by_case)) splits.push_back(std::move(*by_time));
+    if (sample.varying_cases == 0) return splits;
+    SplitSearch search(replies, sample);
+    for (std::optional<AttributeSplit> split; splits.size() < most_splits && (split = search.next());)
+        splits.push_back(std::move(*split));
+    if (auto by_time = split_by_time(sample)) splits.push_back(std::move(*by_time));
     return splits;
 }
 

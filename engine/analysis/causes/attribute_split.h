@@ -1,26 +1,11 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "engine/analysis/replies.h"
+#include "engine/analysis/causes/attributes.h"
 
 namespace isoprobe {
 
-/// For each case, one route's replies in the order in which they were asked for.
-using RepliesByCase = std::vector<std::vector<const Outcome*>>;
-
-/// The items of every case, in one list.
-template <class Item>
-std::vector<Item> flattened(const std::vector<std::vector<Item>>& by_case) {
-    std::vector<Item> all;
-    for (const std::vector<Item>& items : by_case) all.insert(all.end(), items.begin(), items.end());
-    return all;
-}
-
-RepliesByCase measured_replies(const Replies& replies, int route);
-
-/// The recorded attributes that go with the outputs, in the order of the causes that they suggest.
-std::vector<AttributeSplit> find_attribute_splits(const Replies& replies, const RepliesByCase& by_case);
+/// The recorded attributes that go with the outputs, the one that accounts for the most first. Each is tested
+/// with those before it held fixed. Time comes last.
+std::vector<AttributeSplit> find_attribute_splits(const Replies& replies, const ReplySample& sample);
 
 }  // namespace isoprobe

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "engine/analysis/causes/experiments.h"
+#include "engine/analysis/statistics/distributions.h"
+#include "engine/analysis/variance/divergence.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -25,6 +27,53 @@ bool ids_tell_prompts_apart(const RouteTrials& trials) {
     }
     return true;
 }
+
+/// A gateway that stores the second reply to a prompt also gives A, B, B, wherever the model varies. But then
+/// A and B are two equal draws, while a prompt cache makes the cold reply differ in one direction.
+class SecondReplyCache {
+public:
+    explicit SecondReplyCache(const RouteTrials& trials) : trials_(trials) {}
+
+    void add(int case_index, const Outcome& cold, const Outcome& warm) {
+        ++trials_won_;
+        const bool has_logprobs = cold.logprobs != 0 && warm.logprobs != 0;
+        const bool is_reported = warm.cached_tokens > std::max(0, cold.cached_tokens) ||
+                                 (warm.prompt_tokens >= 0 && warm.prompt_tokens < cold.prompt_tokens);
+        supported_ += int{has_logprobs ? !diverge_by_a_draw(trials_.tokens(cold), trials_.tokens(warm), false)
+                                       : is_reported};
+        const int direction = direction_of(case_index, cold, warm);
+        along_ += int{direction > 0};
+        against_ += int{direction < 0};
+    }
+
+    /// The direction is reversed where the pilot run's own prompts pushed each other out of the cache.
+    bool is_ruled_out() const {
+        return 2 * supported_ > trials_won_ || sign_test(along_, against_) <= 0.04 ||
+               sign_test(against_, along_) <= 0.01;
+    }
+
+private:
+    /// Positive if the two differ as a cold and a warm reply did before, and negative if the other way round.
+    int direction_of(int case_index, const Outcome& cold, const Outcome& warm) {
+        const Replies& replies = trials_.replies();
+        const Level level = replies.eval().compared_level();
+        const std::span later = replies.forms(trials_.route(), case_index).subspan(1);
+        const auto seen = [&](const Outcome& reply) {
+            return std::ranges::count(later, replies.form_of(reply, level));
+        };
+        if (seen(warm) != seen(cold)) return seen(warm) > seen(cold) ? 1 : -1;
+        const auto [cold_piece, warm_piece] =
+            first_divergence(replies.variant_of(cold, level), replies.variant_of(warm, level)).pieces;
+        const int direction = roles_[warm_piece] - roles_[cold_piece];
+        if (roles_[warm_piece] == 0) roles_[warm_piece] = 1;
+        if (roles_[cold_piece] == 0) roles_[cold_piece] = -1;
+        return direction;
+    }
+
+    const RouteTrials& trials_;
+    std::map<std::string, int> roles_;  // 1 for what was first seen in a warm reply, -1 in a cold one
+    int trials_won_ = 0, supported_ = 0, along_ = 0, against_ = 0;
+};
 
 }  // namespace
 
@@ -62,7 +111,10 @@ Experiment judge_response_cache(const RouteTrials& trials) {
     return experiment;
 }
 
-Experiment judge_prompt_cache(const RouteTrials& trials, ComparisonLevel level, const Backends& backends) {
+Experiment judge_prompt_cache(const TrialSetting& setting) {
+    const auto& [trials, level, backends] = setting;
+    if (std::optional<Experiment> under_load = cache_under_load(setting)) return *under_load;
+    SecondReplyCache rival(trials);
     Experiment experiment{CauseKind::PromptCache, trials.route()};
     SignCount count{trials.sizes().rounds};
     experiment.summary = trials.shortfall(cache_arm(2), count.planned);
@@ -84,8 +136,9 @@ Experiment judge_prompt_cache(const RouteTrials& trials, ComparisonLevel level, 
         count.add(cold_differs, keys[0] == keys[1] && keys[1] != keys[2]);
         all_different += int{std::set(keys.begin(), keys.end()).size() == 3};
         reported_hits += int{sends[1]->cached_tokens > std::max(0, sends[0]->cached_tokens)};
-        if (cold_differs)
-            changes.add(trials, trial.case_index, {"cold", "warm"}, *sends[0], *sends[1], experiment.detail);
+        if (!cold_differs) continue;
+        changes.add(trials, trial.case_index, {"cold", "warm"}, *sends[0], *sends[1], experiment.detail);
+        rival.add(trial.case_index, *sends[0], *sends[1]);
     }
     experiment.detail.counted = "replies unlike the other two of their trial";
     experiment.detail.arms = {{"first (cold)", count.usable, count.wins},
@@ -99,6 +152,12 @@ Experiment judge_prompt_cache(const RouteTrials& trials, ComparisonLevel level, 
     if (experiment.result == Experiment::Result::NotTested) return experiment;
     if (experiment.result == Experiment::Result::NotShown && 2 * all_different > count.usable)
         return {CauseKind::PromptCache, trials.route(), Experiment::Result::NotTested, too_noisy};
+    if (experiment.result == Experiment::Result::Shown && !rival.is_ruled_out()) {
+        experiment.result = Experiment::Result::NotShown;
+        experiment.summary +=
+            " But the route reported no cache hit, and the cold replies differ in no one direction. A "
+            "response cache that stores the second reply of a model that varies would do the same.";
+    }
     experiment.summary += changes.sentence(level);
     if (reported_hits > 0)
         experiment.summary += fmt::format(" The route reported a cache hit in {}.", reported_hits);

@@ -1,25 +1,29 @@
-// From what a run recorded, and what a diagnosis tried, to named causes. Only an experiment makes one
-// "shown".
+// From what a run recorded, and what a diagnosis tried, to named causes and their shares. Only an experiment
+// makes one "shown".
 #pragma once
 
-#include "engine/analysis/replies.h"
+#include "engine/analysis/causes/reply_signs.h"
 
 namespace isoprobe {
 
-/// Fills in `causes`, each route's `splits`, and a diagnosis's `experiments` and `traces`.
-void find_causes(const Replies& replies, EvalResult& result);
+/// Fills in `causes`, each route's `attribution`, `backends` and `splits`, and a diagnosis's `experiments`
+/// and `traces`.
+void find_causes(const UsualReplies& usual, EvalResult& result);
 
-// Its steps. Each reads what those before it left in `result`.
+// Its steps, in order. The most direct evidence takes its replies first.
 
-/// Why single routes vary, or only seem not to.
-std::vector<Cause> explain_routes(const Replies& replies, const EvalResult& result);
+/// By the signs in a route's replies, and the attributes that split them.
+void explain_by_records(const CaseTexts& texts, const RouteResult& route, Shares& shares);
+/// Why a route's replies are not those of its baseline.
+void explain_changes(const RouteResult& route, Shares& shares);
 /// Why routes differ from each other.
-std::vector<Cause> explain_differences(const Replies& replies, const EvalResult& result);
-
-/// A `format-only` cause, if the routes' replies to some case differ in bytes and agree at a looser level.
-std::optional<Cause> explain_by_format(const Replies& replies, const std::vector<int>& routes);
+void explain_differences(Shares& shares);
+/// By its experiments and its sampling, and else by admitting that the cause is not known.
+void explain_the_rest(const RouteResult& route, Shares& shares);
 
 /// Null outside a diagnosis.
 const Experiment* experiment_on(const EvalResult& result, int route, CauseKind cause);
+/// Null unless it showed the cause.
+const Experiment* shown_on(const EvalResult& result, int route, CauseKind cause);
 
 }  // namespace isoprobe

@@ -5,7 +5,7 @@
 #include <set>
 #include <tuple>
 
-#include "engine/analysis/causes/attribute_split.h"
+#include "engine/analysis/causes/attributes.h"
 #include "engine/analysis/causes/trials.h"
 
 namespace isoprobe {
@@ -17,6 +17,10 @@ bool can_send(const Route& route, const std::string& parameter);
 bool is_constrained(const Sampling& sampling, const Route& route);
 /// Whether these parameters ask for the likeliest token at each step.
 bool asks_greedy(const Sampling& sampling);
+/// They do not, or the route's model takes no notice of them.
+bool may_be_sampled(const Sampling& sampling, const Route& route);
+/// A sentence on what they ask for.
+std::string sampling_in_words(const Sampling& sampling, const Route& route);
 
 Experiment judge_response_cache(const RouteTrials& trials);
 /// What the serial warm-up replies were steady enough to compare. It does not depend on any test's data.
@@ -37,9 +41,19 @@ private:
     std::set<std::tuple<int, ValueId, ValueId>> alike_;
 };
 
-Experiment judge_prompt_cache(const RouteTrials& trials, ComparisonLevel level, const Backends& backends);
-Experiment judge_batch_load(const RouteTrials& trials, ComparisonLevel level, const Backends& backends);
-Experiment judge_sampling(const RouteTrials& trials);
+struct TrialSetting {
+    const RouteTrials& trials;
+    ComparisonLevel level;
+    Backends backends;
+};
+
+Experiment judge_prompt_cache(const TrialSetting& setting);
+Experiment judge_batch_load(const TrialSetting& setting);
+/// Nothing unless it shows that load changes only the replies to prompts that are in the cache.
+std::optional<Experiment> cache_under_load(const TrialSetting& setting);
+/// The name of that experiment's first arm.
+inline constexpr const char* cold_under_load = "new prompt, under load";
+Experiment judge_sampling(const TrialSetting& setting);
 /// One for each route.
 std::vector<Experiment> judge_generators(const std::vector<RouteTrials>& routes);
 

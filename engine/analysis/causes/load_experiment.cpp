@@ -46,13 +46,10 @@ std::vector<std::pair<std::int64_t, std::int64_t>> background_spans(const RouteT
     return spans;
 }
 
-/// Background load that was refused, held back by a rate limit or over too soon is no load. Both replies must
-/// also follow background load, or the loaded one alone would find its prompt pushed out of the cache.
-bool was_controlled(const RouteTrials& trials, int round, const Outcome& loaded) {
-    const auto spans = background_spans(trials, arms::background, round);
-    if (spans.empty() || spans[0].first > loaded.started_us ||
-        background_spans(trials, arms::drained_background, round).empty())
-        return false;
+/// Background load that was refused, held back by a rate limit or over too soon is no load.
+bool was_under_load(const RouteTrials& trials, const char* background, int round, const Outcome& loaded) {
+    const auto spans = background_spans(trials, background, round);
+    if (spans.empty() || spans[0].first > loaded.started_us) return false;
     std::int64_t covered = 0;
     std::int64_t reached = loaded.started_us;
     for (const auto& [start, end] : spans) {
@@ -61,6 +58,13 @@ bool was_controlled(const RouteTrials& trials, int round, const Outcome& loaded)
         reached = std::max(reached, until);
     }
     return covered > 0 && 2 * covered >= loaded.duration_us;
+}
+
+/// Both replies must follow background load, or the loaded one alone would find its prompt pushed out of the
+/// cache.
+bool was_controlled(const RouteTrials& trials, int round, const Outcome& loaded) {
+    return was_under_load(trials, arms::background, round, loaded) &&
+           !background_spans(trials, arms::drained_background, round).empty();
 }
 
 }  // namespace
@@ -97,8 +101,9 @@ Backends::Backends(const RouteTrials& trials, ComparisonLevel level, bool known_
 
 ComparisonLevel choose_comparison_level(const RouteTrials& trials) {
     const RepliesByCase warm_ups = replies_in(trials, arms::warm_up);
-    const bool has_logprobs =
-        std::ranges::all_of(flattened(warm_ups), [](const Outcome* reply) { return reply->logprobs != 0; });
+    const bool has_logprobs = std::ranges::all_of(warm_ups, [](const std::vector<const Outcome*>& warm_up) {
+        return std::ranges::count(warm_up, 0, &Outcome::logprobs) == 0;
+    });
     if (has_logprobs && steady_share(trials, ComparisonLevel::Logprobs, warm_up_repeats - 1) >= 0.75)
         return ComparisonLevel::Logprobs;
     const double steady = steady_share(trials, ComparisonLevel::Output, 2);
@@ -107,7 +112,51 @@ ComparisonLevel choose_comparison_level(const RouteTrials& trials) {
                : ComparisonLevel::Opening;
 }
 
-Experiment judge_batch_load(const RouteTrials& trials, ComparisonLevel level, const Backends& backends) {
+std::optional<Experiment> cache_under_load(const TrialSetting& setting) {
+    const auto& [trials, level, backends] = setting;
+    SignCount count{trials.sizes().rounds};
+    if (!trials.shortfall(arms::warm_loaded, count.planned).empty()) return std::nullopt;
+    Experiment experiment{CauseKind::PromptCache, trials.route()};
+    Arm cold{cold_under_load}, warm{"cached prompt, under load"};
+    Changes changes;
+    for (const auto& [round, trial] : trials.rounds(arms::warm_loaded)) {
+        const std::array sends{trials.reply(arms::cold_loaded, round), trials.reply(arms::warm_alone, round),
+                               trials.reply(arms::warm_loaded, round)};
+        if (std::ranges::count(sends, nullptr) > 0 || sends[0]->attempts > 1 ||
+            !was_under_load(trials, arms::cold_background, round, *sends[0]) ||
+            !was_under_load(trials, arms::warm_background, round, *sends[2]) ||
+            !backends.are_alike(trial.case_index, *sends[0], *sends[1]) ||
+            !backends.are_alike(trial.case_index, *sends[1], *sends[2]))
+            continue;
+        const std::string alone = trials.key(*sends[1], level);
+        const bool cold_flips = trials.key(*sends[0], level) != alone,
+                   warm_flips = trials.key(*sends[2], level) != alone;
+        count.add(warm_flips, cold_flips);
+        cold.changed += int{cold_flips};
+        warm.changed += int{warm_flips};
+        if (warm_flips && !cold_flips)
+            changes.add(trials, trial.case_index, {"alone", "under load"}, *sends[1], *sends[2],
+                        experiment.detail);
+    }
+    cold.total = warm.total = count.usable;
+    experiment.detail.counted = "replies unlike that to the same prompt alone";
+    experiment.detail.arms = {cold, warm};
+    experiment.summary = fmt::format(
+        "The prompt cache goes wrong only under load. There, the reply to a cached prompt changed in {} of "
+        "{} rounds, and the reply to a new one in {}",
+        warm.changed, count.usable, cold.changed);
+    count.conclude(experiment, 0.02);  // it runs only where load already seems to matter
+    // If load also changes new prompts, turning the cache off would not cure it.
+    return experiment.result == Experiment::Result::Shown && 2 * count.losses <= count.wins
+               ? std::optional(experiment)
+               : std::nullopt;
+}
+
+Experiment judge_batch_load(const TrialSetting& setting) {
+    const auto& [trials, level, backends] = setting;
+    if (cache_under_load(setting))
+        return {CauseKind::BatchLoad, trials.route(), Experiment::Result::NotShown,
+                "Load changes only the replies to cached prompts, so the cause is the prompt cache."};
     Experiment experiment{CauseKind::BatchLoad, trials.route()};
     SignCount count{trials.sizes().rounds};
     experiment.summary = trials.sizes().background == 0

@@ -5,129 +5,235 @@
 #include <algorithm>
 
 #include "engine/analysis/causes/experiments.h"
-#include "engine/analysis/causes/serving_stack.h"
+#include "engine/base/json.h"
 #include "engine/base/text.h"
+#include "engine/providers/catalog.h"
 
 namespace isoprobe {
 namespace {
 
-class Advisor {
-public:
-    Advisor(const Replies& replies, const EvalResult& result, int route)
-        : replies_(replies),
-          result_(result),
-          spec_(replies.suite().routes[route]),
-          measured_(result.of_route(route)),
-          stack_(stack_of(spec_, measured_)) {}
+constexpr const char* accept_the_change =
+    "If the new replies are right, accept them with `isoprobe calibrate RUN --write SUITE`.";
+constexpr const char* choose_a_route = "Keep to the routes that agree, or give each route a gate of its own.";
 
-    /// For a cause that came without one.
-    std::string remedy(CauseKind kind) const {
-        switch (kind) {
-            case CauseKind::ResponseCache:
-                return "Turn the gateway's response cache off for this route, and run again.";
-            case CauseKind::ModelVersion: return "Ask for a dated snapshot of the model, not an alias.";
-            case CauseKind::PromptTemplate:
-                return "Give every server behind this route the same chat template and system text.";
-            case CauseKind::HiddenRouting: return pin_backend();
-            case CauseKind::Sampling: return stop_sampling();
-            case CauseKind::PromptCache:
-            case CauseKind::BatchLoad: return switch_off(kind);
-            case CauseKind::Rng:
-                return "A seed means the same only to one generator. Run the same engine and version on "
-                       "every "
-                       "route, or set `temperature: 0`. If their default top_k, top_p or min_p differ, send "
-                       "these too.";
-            case CauseKind::RecordedAttribute:
-                return "Hold that attribute fixed, and see whether the output still changes. `isoprobe "
-                       "diagnose` "
-                       "tests a live route for cache and load effects.";
-            default: return live_with_it();
-        }
+/// Empty unless the route asks for an alias, and the reply names what answered.
+std::string snapshot_advice(const Advisor& advisor) {
+    const auto models = advisor.measured.served.find("model");
+    if (models == advisor.measured.served.end() || models->second.size() > 1 ||
+        models->second.contains(advisor.spec.model))
+        return "";
+    return " Ask for the snapshot that answered, " + in_quotes(models->second.begin()->first, 80) +
+           ", so that it cannot change.";
+}
+
+std::string pin_upstream(const Advisor& advisor) {
+    const BackendResult* worst = nullptr;
+    for (const BackendResult& each : advisor.measured.backends) {
+        const auto losses = [](const BackendResult& backend) {
+            return std::pair(backend.replies < 5,
+                             std::pair(backend.pass_rate.value_or(1), backend.agreement.value_or(1)));
+        };
+        if (each.attribute == "upstream" && (worst == nullptr || losses(each) < losses(*worst)))
+            worst = &each;
     }
-
-    /// What a hosted API leaves its user. It begins with a space, and is empty for any other stack.
-    std::string hosted_advice() const {
-        if (stack_ != Stack::Hosted) return "";
-        return " Bitwise determinism is not on offer from a hosted API: " + budget() + ", and pin " +
-               snapshot() + " and a region.";
-    }
-
-private:
-    std::string budget() const {
-        const RateKind kind = replies_.eval().main_rate();
-        const std::optional<Budget>& found = measured_.rate_to_calibrate(kind).budget;
-        if (!found || found->provisional || found->gate == 0)
-            return "set a variance budget with `isoprobe calibrate`";
-        return fmt::format("budget for it with `{}: {:.2f}`", name_of(kind), found->gate);
-    }
-
-    std::string snapshot() const {
-        const auto models = measured_.served.find("model");
-        if (models == measured_.served.end() || models->second.size() > 1 ||
-            models->second.contains(spec_.model))
-            return "a dated snapshot";
-        return "the snapshot that answered (" + in_quotes(models->second.begin()->first, 80) + ")";
-    }
-
-    std::string pin_backend() const {
-        if (measured_.served.contains("upstream"))
-            return "Pin one upstream provider and turn the gateway's fallbacks off, or give the route a "
-                   "variance budget.";
-        if (stack_ == Stack::Hosted) return "Use a regional deployment, not a global or cross-region one.";
-        return "Pin the backend or region that serves this route, or give every replica the same hardware, "
-               "weights "
-               "and engine build. Failing that, give it a variance budget.";
-    }
-
-    std::string stop_sampling() const {
-        if (asks_greedy(sampling_sent(replies_.eval(), spec_)))
-            return "Check that no gateway drops the parameter, that the model does not ignore it, and that "
-                   "the server adds no penalty of its own.";
-        if (!RouteTrials(replies_, measured_.route)
-                 .refusal(arms::check_temperature, "temperature", "0")
-                 .empty())
-            return "This model does not take temperature 0. Use one that does, or " + budget() + ".";
-        return "Set `sampling: {temperature: 0}` if the function should repeat itself.";
-    }
-
-    std::string switch_off(CauseKind kind) const {
-        if (stack_ == Stack::Hosted) return "The provider alone controls this.";
-        if (has_switch(spec_, kind))
-            return "The route is already started with its engine's switch for this. Check that the engine "
-                   "supports it for this model and hardware.";
-        std::string text = switch_for(stack_, kind) + measured_cost(replies_, result_, measured_.route, kind);
-        if (stack_ == Stack::Unknown)
-            text += " From a hosted API bitwise determinism is not on offer: " + budget() + ", and pin " +
-                    snapshot() + " and a region.";
-        return text;
-    }
-
-    std::string live_with_it() const {
-        if (!replies_.run().design.knows_requests())
-            return "Check the sampling parameters that were sent, or give the route a variance budget.";
-        if (!replies_.run().design.experiments)
-            return "Run `isoprobe diagnose` to test load, caching and sampling.";
-        if (stack_ == Stack::Hosted) return "What varies lies with the provider.";
-        return "Try more --rounds or --filler, while nothing else uses the server. Meanwhile " + budget() +
-               ".";
-    }
-
-    const Replies& replies_;
-    const EvalResult& result_;
-    const Route& spec_;
-    const RouteResult& measured_;
-    Stack stack_;
-};
+    if (worst == nullptr)
+        return "Pin one upstream provider on each route, and turn the router's fallbacks off.";
+    const std::string name = printable(dump(Json(worst->value)), 80);
+    return "Exclude the upstream provider " + name +
+           ", or pin a good one and turn the router's fallbacks off." +
+           (advisor.spec.api == "openrouter"
+                ? " In the route, that is `body: {provider: {ignore: [" + name + "]}}`."
+                : "");
+}
 
 }  // namespace
 
-void fit_remedy(const Replies& replies, const EvalResult& result, Cause& cause) {
-    const Advisor advisor(replies, result, cause.routes[0]);
-    if (cause.remedy.empty()) cause.remedy = advisor.remedy(cause.kind);
-    constexpr std::array beyond_the_user{CauseKind::HiddenRouting, CauseKind::PromptCache,
-                                         CauseKind::BatchLoad,     CauseKind::Rng,
-                                         CauseKind::Backend,       CauseKind::NotObservable};
-    if (std::ranges::count(beyond_the_user, cause.kind) > 0) cause.remedy += advisor.hosted_advice();
+Advisor::Advisor(const Replies& all_replies, const EvalResult& whole_result, const Cause& found)
+    : replies(all_replies),
+      result(whole_result),
+      cause(found),
+      spec(replies.suite().routes[cause.routes[0]]),
+      measured(result.of_route(cause.routes[0])),
+      stack(stack_of(spec, measured)) {}
+
+bool Advisor::involves(const std::string& attribute) const {
+    return std::ranges::count(cause.detail.attributes, attribute) > 0;
 }
 
+bool Advisor::is_hosted() const {
+    return stack == Stack::Hosted || measured.served.contains("upstream");
+}
+
+std::string Advisor::budget() const {
+    const std::optional<DiagnosisDesign>& diagnosis = replies.run().design.experiments;
+    if (diagnosis ? diagnosis->sizes[measured.route].has_budget : replies.eval().has_budget_for(spec.name))
+        return measured.verdict == Verdict::Pass ? "The suite's budget allows for this."
+                                                 : "Send its traffic elsewhere while it is over its budget.";
+    const RateKind kind = replies.eval().main_rate();
+    const std::optional<Budget>& found = measured.rate_to_calibrate(kind).budget;
+    if (!found || found->provisional || found->gate == 0)
+        return "Set a variance budget with `isoprobe calibrate`.";
+    return fmt::format("Budget for it with `{}: {:.2f}`.", name_of(kind), found->gate);
+}
+
+std::string Advisor::hosted_advice() const {
+    return "Bitwise determinism is not on offer from a hosted API. " + budget() + snapshot_advice(*this);
+}
+
+namespace remedy {
+
+std::string response_cache(const Advisor& /*advisor*/) {
+    return "Turn the gateway's response cache off for this route, and run again.";
+}
+
+std::string model_version(const Advisor& advisor) {
+    if (advisor.cause.scope == Cause::Scope::Baseline)
+        return std::string("Ask for the dated snapshot that the baseline had. ") + accept_the_change;
+    if (advisor.cause.scope == Cause::Scope::Routes)
+        return "Pin one dated snapshot on every route, or give each model a gate of its own. If both names "
+               "mean the same weights, look to the backend.";
+    return advisor.involves("upstream") ? pin_upstream(advisor)
+                                        : "Ask for a dated snapshot of the model, not an alias.";
+}
+
+std::string cut_prompt(const Advisor& advisor) {
+    if (advisor.stack == Stack::Ollama)
+        return "Raise the context window with `OLLAMA_CONTEXT_LENGTH` or `num_ctx`, or shorten the prompts.";
+    return advisor.is_hosted()
+               ? "Shorten the prompts, or use a model or upstream with a larger context window."
+               : "Start the server with a larger context window, or shorten the prompts.";
+}
+
+std::string prompt_template(const Advisor& advisor) {
+    if (advisor.measured.served.contains("upstream")) return pin_upstream(advisor);
+    if (advisor.is_hosted())
+        return std::string(
+                   "Check that no gateway of yours adds a system text. Otherwise the template is the "
+                   "provider's. ") +
+               (advisor.cause.scope == Cause::Scope::Routes ? choose_a_route : advisor.budget());
+    return "Give every server the same chat template and tokenizer, and check for a system text that a "
+           "gateway adds.";
+}
+
+std::string hidden_routing(const Advisor& advisor) {
+    if (advisor.involves("upstream")) return pin_upstream(advisor);
+    if (advisor.involves("service_tier"))
+        return "Ask for one service tier, with `body: {service_tier: …}` in the route.";
+    if (advisor.stack != Stack::Hosted)
+        return "Take the odd replica out of the pool, or give every replica the same hardware, weights and "
+               "engine build.";
+    if (cloud_of(advisor.spec.api) != Cloud::None)
+        return "Use a regional deployment, not a global or cross-region one. " + advisor.hosted_advice();
+    return "The provider chooses the backend, so send it the evidence above. " + advisor.hosted_advice();
+}
+
+std::string content_filter(const Advisor& /*advisor*/) {
+    return "Compare this route's content filter or guardrail with those of your other routes, and relax it "
+           "if these prompts are harmless. "
+           "If you cannot, send them to another route.";
+}
+
+std::string sampling(const Advisor& advisor) {
+    if (ignores_temperature(advisor.spec.model))
+        return "Temperature has no effect on this model, so no request can make it greedy. " +
+               advisor.budget();
+    if (!advisor.replies.run().design.knows_requests())
+        return "Check the sampling parameters that were sent.";
+    if (asks_greedy(sampling_sent(advisor.replies.eval(), advisor.spec)))
+        return "Check that no gateway drops the temperature, and that the model does not ignore it.";
+    if (!RouteTrials(advisor.replies, advisor.measured.route)
+             .refusal(arms::check_temperature, "temperature", "0")
+             .empty())
+        return "This model does not take temperature 0, so use one that does if you can. " + advisor.budget();
+    return "Set `sampling: {temperature: 0}` if the function should repeat itself.";
+}
+
+std::string engine_switch(const Advisor& advisor) {
+    const CauseKind kind = advisor.cause.kind;
+    if (advisor.is_hosted()) return "The provider alone controls this. " + advisor.hosted_advice();
+    if (has_switch(advisor.spec, kind))
+        return "The route is already started with its engine's switch for this. Check that the engine "
+               "supports it for this model and hardware.";
+    return switch_for(advisor.stack, kind) +
+           measured_cost(advisor.replies, advisor.result, advisor.measured.route, kind) +
+           (advisor.stack == Stack::Unknown ? " " + advisor.hosted_advice() : "");
+}
+
+std::string generator(const Advisor& advisor) {
+    return std::string("A seed means the same only to one generator. ") +
+           (advisor.is_hosted() ? "Keep to one route" : "Run the same engine and version on every route") +
+           ", or set `temperature: 0`. If their default top_k, top_p or min_p differ, send these too.";
+}
+
+std::string settings(const Advisor& advisor) {
+    if (advisor.cause.scope == Cause::Scope::Baseline)
+        return std::string("Undo these changes one at a time, and run again after each. ") +
+               accept_the_change;
+    return "Make these settings equal in the suite, one at a time, and run again after each.";
+}
+
+std::string cut_reply(const Advisor& advisor) {
+    if (advisor.involves("finish reason"))
+        return "Raise `max_tokens`, which also counts any reasoning. If it is high enough already, the "
+               "server has a lower cap of its own.";
+    return advisor.spec.stream ? "Try `stream: false`, and check the time-outs of any proxy on the way."
+                               : "Check the stop sequences, and the time-outs of any proxy on the way.";
+}
+
+std::string crossed_replies(const Advisor& advisor) {
+    return std::string(
+               "Treat this as a leak between requests, which no budget should cover. Turn off any semantic "
+               "or response cache on the way") +
+           (advisor.is_hosted()
+                ? ", and report it to the provider."
+                : ". If it goes on, turn off the prompt cache, and report it to the engine's makers.");
+}
+
+std::string fixed_reply(const Advisor& advisor) {
+    return advisor.is_hosted()
+               ? "Read that text in the example above, and report it to the provider with these requests."
+               : "Send one prompt to each replica directly, and restart or remove the one that gives this "
+                 "text.";
+}
+
+std::string recorded_attribute(const Advisor& /*advisor*/) {
+    return "Hold that attribute fixed, and see whether the output still changes. `isoprobe diagnose` tests a "
+           "live route for cache and load effects.";
+}
+
+std::string backend(const Advisor& advisor) {
+    if (advisor.cause.scope == Cause::Scope::Baseline)
+        return std::string(advisor.is_hosted() ? "Ask the provider what it changed. "
+                                               : "Find what changed on the server, and roll it back. ") +
+               accept_the_change;
+    if (advisor.is_hosted() || !advisor.replies.run().design.knows_requests()) return choose_a_route;
+    return std::string(
+               "If you run these servers, compare their weights, precision, engine build and flags. ") +
+           choose_a_route;
+}
+
+std::string grader(const Advisor& /*advisor*/) {
+    return "Score equal replies alike: import with `--scorer`, or use `isoprobe score RUN SUITE` with a "
+           "judge, which takes the majority of its verdicts.";
+}
+
+std::string format(const Advisor& advisor) {
+    const Level level = advisor.involves(name_of(Level::Answer)) ? Level::Answer : Level::ParsedJson;
+    return advisor.replies.eval().level >= level
+               ? "None needed at this level, unless something downstream compares bytes."
+               : fmt::format("Set `level: {}` if nothing downstream depends on the exact bytes.",
+                             name_of(level));
+}
+
+std::string unexplained(const Advisor& advisor) {
+    if (advisor.cause.scope != Cause::Scope::OneRoute) return backend(advisor);
+    if (!advisor.replies.run().design.knows_requests())
+        return "Check the sampling parameters that were sent. " + advisor.budget();
+    if (!advisor.replies.run().design.experiments)
+        return "Run `isoprobe diagnose --from RUN` to test load, caching and sampling.";
+    if (advisor.is_hosted()) return "What varies lies with the provider. " + advisor.hosted_advice();
+    return "Try more --rounds or --filler, while nothing else uses the server. " + advisor.budget();
+}
+
+}  // namespace remedy
 }  // namespace isoprobe

@@ -18,15 +18,8 @@ using Result = Experiment::Result;
 constexpr int draws_to_show = 3;
 /// Rounding forks a reply in two, so at most half of the pairs can diverge at any one token.
 constexpr double sampled_divergence = 0.6;
-
-bool parts_by_a_draw(const std::vector<TokenLogprobs>& first, const std::vector<TokenLogprobs>& second,
-                     bool constrained) {
-    const auto token = [](const TokenLogprobs& each) -> const std::string& { return each.chosen.token; };
-    const auto [ours, theirs] = std::ranges::mismatch(first, second, {}, token, token);
-    if (constrained)
-        return ours != first.end() && theirs != second.end() && passes_over_rival(*ours, *theirs);
-    return (ours != first.end() && is_below_top(*ours)) || (theirs != second.end() && is_below_top(*theirs));
-}
+/// A few replicas that each repeat themselves also diverge often, but into only a few replies.
+constexpr std::size_t sampled_openings = 6;
 
 /// The pairs of one arm.
 struct ArmPairs {
@@ -44,15 +37,17 @@ struct ArmPairs {
 double early_divergence(const std::map<int, std::map<std::string, int>>& openings_by_case) {
     double pairs = 0;
     double equal = 0;
+    std::size_t most_openings = 0;
     for (const auto& [index, openings] : openings_by_case) {
         double replies = 0;
+        most_openings = std::max(most_openings, openings.size());
         for (const auto& [opening, count] : openings) {
             replies += count;
             equal += count * (count - 1.0);
         }
         pairs += replies * (replies - 1);
     }
-    return pairs < 50 ? 0 : 1 - equal / pairs;
+    return pairs < 50 || most_openings < sampled_openings ? 0 : 1 - equal / pairs;
 }
 
 ArmPairs read_pairs(const RouteTrials& trials, const char* arm, bool is_open) {
@@ -64,8 +59,8 @@ ArmPairs read_pairs(const RouteTrials& trials, const char* arm, bool is_open) {
         if (first == nullptr || second == nullptr) continue;
         const bool differs =
             trials.key(*first, ComparisonLevel::Output) != trials.key(*second, ComparisonLevel::Output);
-        const bool drawn = parts_by_a_draw(trials.tokens(*first), trials.tokens(*second),
-                                           is_constrained(trials.sampling(), trials.spec()));
+        const bool drawn = diverge_by_a_draw(trials.tokens(*first), trials.tokens(*second),
+                                             is_constrained(trials.sampling(), trials.spec()));
         pairs.differs[round] = differs;
         pairs.differing += int{differs};
         pairs.with_logprobs += int{std::ranges::any_of(
@@ -100,18 +95,20 @@ public:
         const int pairs = greedy_.total() + open_greedy_.total();
         const int drawn = greedy_.drawn + open_greedy_.drawn;
         if (drawn >= draws_to_show) {
-            return finish(std::move(experiment), Result::Shown,
-                          fmt::format("The request asks for greedy decoding, yet {} of {} pairs of replies "
-                                      "without load diverged "
-                                      "where one took a token that was not the likeliest.",
-                                      drawn, pairs));
+            return finish(
+                std::move(experiment), Result::Shown,
+                fmt::format(
+                    "The request asks for greedy decoding, yet {} of {} pairs of replies "
+                    "without load diverged "
+                    "where one took a token that was not the likeliest, in a way that no penalty explains.",
+                    drawn, pairs));
         }
         if (2 * pairs < trials_.sizes().temperature_rounds()) return untested(too_few_replies);
         if (2 * (greedy_.with_logprobs + open_greedy_.with_logprobs) > pairs) {
             return finish(
                 std::move(experiment), Result::NotShown,
                 fmt::format("{} of {} pairs of replies without load diverged where one took a token that was "
-                            "not the likeliest.",
+                            "not the likeliest, in a way that no penalty explains.",
                             drawn, pairs));
         }
         if (const std::string refusal = trials_.refusal(arms::check_temperature, "temperature", "1");
@@ -209,7 +206,21 @@ bool asks_greedy(const Sampling& sampling) {
     return sampling.number("temperature") == 0 || sampling.number("top_k") == 1;
 }
 
-Experiment judge_sampling(const RouteTrials& trials) {
+bool may_be_sampled(const Sampling& sampling, const Route& route) {
+    return !asks_greedy(sampling) || ignores_temperature(route.model);
+}
+
+std::string sampling_in_words(const Sampling& sampling, const Route& route) {
+    if (ignores_temperature(route.model))
+        return "Temperature has no effect on this model, which always samples.";
+    const Metric temperature = sampling.number("temperature");
+    return temperature ? fmt::format("The request asks for temperature {}.", *temperature)
+                       : "The request sets no temperature, so the server's default applies, and that usually "
+                         "samples.";
+}
+
+Experiment judge_sampling(const TrialSetting& setting) {
+    const RouteTrials& trials = setting.trials;
     const bool greedy = asks_greedy(trials.sampling());
     const std::string shortfall =
         greedy ? trials.shortfall(arms::numbered(arms::open_greedy, 1), trials.sizes().open_rounds())

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "engine/analysis/causes/experiments.h"
+#include "engine/analysis/causes/reply_signs.h"
 #include "engine/analysis/statistics/distributions.h"
 #include "engine/base/text.h"
 
@@ -45,7 +46,7 @@ const Outcome* RouteTrials::sent(const std::string& arm, int round) const {
 
 const Outcome* RouteTrials::reply(const std::string& arm, int round) const {
     const Outcome* outcome = sent(arm, round);
-    if (outcome == nullptr || !outcome->has_output()) return nullptr;
+    if (outcome == nullptr || !outcome->has_output() || crossed_.contains(outcome)) return nullptr;
     const auto first_use = first_use_of_id_.find(outcome->reply_id);
     return first_use != first_use_of_id_.end() && first_use->second < outcome->started_us ? nullptr : outcome;
 }
@@ -63,6 +64,18 @@ void RouteTrials::distrust_repeated_ids() {
     }
 }
 
+void RouteTrials::distrust_crossed_replies(const CaseTexts& texts) {
+    const bool is_known_to_cross = find_crossed_replies(texts, route_).has_value();
+    for (const auto& [arm, trials] : trials_) {
+        for (const auto& [round, trial] : trials) {
+            const int form = replies_.form_of(trial.outcome, replies_.eval().compared_level());
+            if (texts.owner_of(form).value_or(trial.case_index) != trial.case_index &&
+                (is_known_to_cross || is_sentence(replies_.form_text(form))))
+                crossed_.insert(&trial.outcome);
+        }
+    }
+}
+
 const std::vector<TokenLogprobs>& RouteTrials::tokens(const Outcome& reply) const {
     return replies_.run().logprobs[reply.logprobs];
 }
@@ -71,7 +84,7 @@ std::string RouteTrials::key(const Outcome& reply, ComparisonLevel level) const 
     constexpr std::size_t opening_bytes = 40;
     constexpr std::size_t tokens_compared = 8;
     if (level == ComparisonLevel::Opening)
-        return replies_.form_text(replies_.form_of(reply, Level::Bytes)).substr(0, opening_bytes);
+        return replies_.form_text(replies_.form_of(reply, Level::ParsedJson)).substr(0, opening_bytes);
     std::string key = std::to_string(replies_.form_of(reply, replies_.eval().compared_level()));
     if (level == ComparisonLevel::Output) return key;
     for (std::size_t index = 0; index < std::min(tokens_compared, tokens(reply).size()); ++index)
@@ -90,6 +103,7 @@ std::optional<Fork> RouteTrials::fork(int case_index, std::array<std::string, 2>
 std::string RouteTrials::shortfall(const std::string& arm, int planned) const {
     const auto done = std::ssize(rounds(arm));
     if (done >= planned) return "";
+    if (sizes().is_reference) return "The route was asked only so that the others could be compared with it.";
     if (!replies_.run().route_statuses[route_].stopped.empty())
         return "The route was stopped before it ended.";
     return done == 0 ? "It has not run." : fmt::format("Only {} of its {} rounds have run.", done, planned);
@@ -128,9 +142,9 @@ void SignCount::add(bool treated, bool control) {
     losses += int{control && !treated};
 }
 
-void SignCount::conclude(Experiment& experiment) const {
+void SignCount::conclude(Experiment& experiment, double significance) const {
     const double p = sign_test(wins, losses);
-    if (p > experiment_significance && 2 * usable < planned) {
+    if (p > significance && 2 * usable < planned) {
         experiment.result = Experiment::Result::NotTested;
         experiment.summary = fmt::format(
             "Only {} of {} rounds can be used. The rest failed, were replayed, or changed more than one "
@@ -139,8 +153,7 @@ void SignCount::conclude(Experiment& experiment) const {
         experiment.detail = {};
         return;
     }
-    experiment.result =
-        p <= experiment_significance ? Experiment::Result::Shown : Experiment::Result::NotShown;
+    experiment.result = p <= significance ? Experiment::Result::Shown : Experiment::Result::NotShown;
     experiment.detail.p = p;
     experiment.summary += fmt::format(" (p = {:.1g}).", p);
 }

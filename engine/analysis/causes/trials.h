@@ -2,17 +2,21 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "engine/analysis/replies.h"
 
 namespace isoprobe {
 
-inline constexpr double experiment_significance = 0.01;
+/// A route has several experiments, which together should be wrong less than once in a hundred.
+inline constexpr double experiment_significance = 0.004;
 inline constexpr const char* too_noisy =
     "Replies without load hardly ever repeat, which would hide any such effect.";
 
 /// What two replies must share to count as equal in an experiment.
 enum class ComparisonLevel { Logprobs, Output, Opening };
+
+class CaseTexts;
 
 class RouteTrials {
 public:
@@ -31,6 +35,9 @@ public:
     int case_of(const std::string& arm, int round) const { return rounds(arm).at(round).case_index; }
     /// From now on, a reply that bears the id of an earlier one counts as a replay.
     void distrust_repeated_ids();
+    /// From now on, another case's reply is no reply. One that leaks from the request before would pass for a
+    /// cold cache, since only a prompt's first request follows another prompt.
+    void distrust_crossed_replies(const CaseTexts& texts);
 
     /// Equal for equal replies.
     std::string key(const Outcome& reply, ComparisonLevel level) const;
@@ -49,6 +56,7 @@ private:
     int route_;
     const Trials& trials_;
     std::unordered_map<std::uint64_t, std::int64_t> first_use_of_id_;
+    std::unordered_set<const Outcome*> crossed_;
 };
 
 /// What changed in the rounds that speak for a cause.
@@ -72,7 +80,7 @@ struct SignCount {
 
     void add(bool treated, bool control);
     /// Sets the result and p, and ends the summary with it.
-    void conclude(Experiment& experiment) const;
+    void conclude(Experiment& experiment, double significance = experiment_significance) const;
 };
 
 }  // namespace isoprobe

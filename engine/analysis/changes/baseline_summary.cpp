@@ -1,5 +1,7 @@
 #include "engine/analysis/changes/baseline_summary.h"
 
+#include "engine/analysis/causes/route_facts.h"
+#include "engine/analysis/gate/new_answers.h"
 #include "engine/analysis/gate/rate.h"
 #include "engine/analysis/variance/usual_replies.h"
 
@@ -24,13 +26,17 @@ public:
                               eval.rollouts,
                               {},
                               {usual_.aspects().begin() + 1, usual_.aspects().end()}};
-        for (const auto& [route, marks] : passes_) baseline.routes.push_back(name_of_route(route));
+        for (const auto& [route, marks] : passes_)
+            baseline.facts[baseline.routes.emplace_back(name_of_route(route))] = facts_of(replies_, route);
         for (int index = 0; index < replies_.cases(); ++index) {
             BaselineCase& each = baseline.cases.emplace_back(identify(eval.cases[index]));
             for (const std::string& name : usual_.aspects()) add_aspect(name, usual_.poll(name, index), each);
             for (const auto& [route, marks] : passes_) {
                 if (eval.is_scored()) add_marks(aspect::pass, route, std::string(marks.of_case(index)), each);
             }
+        }
+        for (const std::string& name : usual_.aspects()) {
+            if (!eval.is_scored()) record_seen_values(usual_, name, baseline);
         }
         return baseline;
     }

@@ -123,11 +123,8 @@ void test_answers(const Run& held, EvalComparison& result) {
     const Replies replies(held, result.eval);
     const UsualReplies usual(replies);
     std::map<int, std::map<std::string, Marks>> marks;
-    for (const std::string& name : usual.aspects()) {
-        const AgreementMarks of_aspect(usual, name);
-        for (const RouteComparison& route : result.routes)
-            marks[route.route][name] = of_aspect.on_route[route.route];
-    }
+    for (const std::string& name : usual.aspects())
+        AgreementMarks(usual, name).add_to_tests(usual, name, marks);
     for (RouteComparison& route : result.routes) {
         const BaselineResult& answers =
             route.answers.emplace(test_against_baseline(usual, route.route, marks[route.route]));

@@ -81,6 +81,10 @@ std::string changed_case_line(const std::string& name, const ChangedCase& change
         text = text.empty() ? "nothing"
                             : (is_field && !changed.conflict ? printable(text, 160) : in_quotes(text, 160));
     }
+    if (changed.is_new_answer)
+        return fmt::format("Case {}{}: {} → {} ({} of {} replies are of a kind that the baseline never had).",
+                           printable(name, 40), is_field ? ", " + printable(changed.aspect, 80) : "",
+                           texts[0], texts[1], changed.replies - changed.hits, changed.replies);
     return fmt::format("Case {}{}: {} → {} ({} of {} replies {}; {} of {} did in the baseline).",
                        printable(name, 40), is_field ? ", " + printable(changed.aspect, 80) : "", texts[0],
                        texts[1], changed.hits, changed.replies,

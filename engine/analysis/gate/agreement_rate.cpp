@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/analysis/gate/baseline_check.h"
+#include "engine/analysis/gate/new_answers.h"
 #include "engine/analysis/gate/slices.h"
 
 namespace isoprobe {
@@ -35,7 +36,9 @@ void measure_whole_replies(const UsualReplies& usual, const AgreementMarks& mark
         const Marks agreed =
             kept != nullptr ? Marks{replies.rollouts(), kept->marks} : marks.usual[route.route];
         route.agreement = measure_rate(agreed, knows_requests, allowance);
-        route.own_agreement = measure_rate(marks.own[route.route], knows_requests, allowance);
+        route.own_agreement = measure_rate(marks.own[route.route], knows_requests, allowance,
+                                           variance_of_luck(marks.own[route.route]));
+        route.agreement_marks = agreed.cells;
         for (int index = 0; index < replies.cases(); ++index)
             result.cases[index].routes[result.column_of(route.route)].disagreeing =
                 static_cast<int>(std::ranges::count(agreed.of_case(index), mark::miss));
@@ -68,19 +71,32 @@ AgreementMarks::AgreementMarks(const UsualReplies& replies, const std::string& n
     }
 }
 
+void AgreementMarks::add_to_tests(const UsualReplies& replies, const std::string& name,
+                                  std::map<int, std::map<std::string, Marks>>& tests) const {
+    std::vector<Marks> seen = seen_marks(replies, name);
+    for (int route = 0; route < std::ssize(on_route); ++route) {
+        tests[route][name] = on_route[route];
+        tests[route][aspect::seen + name] = std::move(seen[route]);
+    }
+}
+
 void measure_agreement_rates(const UsualReplies& usual, EvalResult& result) {
     const Replies& replies = usual.replies();
     const Eval& eval = replies.eval();
     std::map<int, std::map<std::string, Marks>> to_test;
     for (const std::string& name : usual.aspects()) {
         AgreementMarks marks(usual, name);
+        if (replies.baseline() != nullptr && !eval.is_scored()) marks.add_to_tests(usual, name, to_test);
         if (name == aspect::reply) measure_whole_replies(usual, marks, result);
         for (RouteResult& route : result.routes) {
             if (name != aspect::reply) route.fields.push_back(field_result(usual, name, marks, route.route));
-            if (replies.baseline() != nullptr && !eval.is_scored())
-                to_test[route.route][name] = std::move(marks.on_route[route.route]);
         }
     }
+    for (int index = 0; index < replies.cases() && replies.baseline() != nullptr; ++index)
+        result.cases_not_in_baseline += int{replies.baseline_case(index) == nullptr};
+    if (replies.baseline() != nullptr)
+        result.baseline_cases_not_asked = static_cast<int>(replies.baseline()->cases.size()) -
+                                          replies.cases() + result.cases_not_in_baseline;
     for (RouteResult& route : result.routes) {
         std::ranges::stable_sort(route.fields, {}, [](const FieldResult& field) {
             return std::pair(

@@ -9,6 +9,9 @@ namespace isoprobe {
 /// One aspect of every reply, by route.
 struct AgreementMarks {
     AgreementMarks(const UsualReplies& replies, const std::string& aspect);
+    /// By route and aspect, what is tested against the baseline, which there must be.
+    void add_to_tests(const UsualReplies& replies, const std::string& name,
+                      std::map<int, std::map<std::string, Marks>>& tests) const;
 
     std::vector<Marks> own;       ///< against this run's usual values
     std::vector<Marks> usual;     ///< against the baseline's, where it has them

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include <numeric>
 #include "engine/analysis/statistics/distributions.h"
 #include "engine/analysis/statistics/rollout_rates.h"
 #include "engine/base/json.h"
@@ -18,20 +17,9 @@ constexpr double local_judge_error = 0.1;
 constexpr double share_for_means = 0.75;
 constexpr std::size_t most_falls_named = 3;
 
-/// Below this, a case's usual reply may have been the commonest by luck.
-constexpr double contested_rate = 0.75;
-
-/// That luck moves all of a case's marks together, so only the spread between such cases shows it.
-double variance_of_contested(std::vector<double> rates, int cases) {
-    std::erase_if(rates, [](double rate) { return rate >= contested_rate; });
-    const double mean = rates.empty() ? 0 : std::reduce(rates.begin(), rates.end()) / double(rates.size());
-    double squares = 0;
-    for (const double rate : rates) squares += (rate - mean) * (rate - mean);
-    return squares / (double(cases) * cases);
-}
-
 struct AspectTest {
     std::string aspect;
+    bool is_of_new_answers = false;
     Rate before, after;
     Metric p;
     bool fell = false;
@@ -51,51 +39,58 @@ public:
                                                                  replies_.run().skipped_routes().size()))),
           had_usual_(replies_.cases()) {}
 
-    void test(const std::string& name, const Marks& marks) {
-        AspectTest& found = tests_.emplace_back(AspectTest{name});
-        const double allowance = is_scored_ ? 0 : judge_allowance(replies_, name);
+    void test(const std::string& key, const Marks& marks) {
+        const bool is_of_new = key.starts_with(aspect::seen);
+        const std::string name = key.substr(is_of_new ? 1 : 0);
+        AspectTest& found = tests_.emplace_back(AspectTest{name, is_of_new});
+        if (is_of_new) seen_[name] = &marks;
+        const double allowance = is_scored_ || is_of_new ? 0 : judge_allowance(replies_, name);
         Marks before{replies_.baseline()->rollouts}, after{marks.rollouts};
-        std::vector<double> old_rates;
+
         for (int index = 0; index < replies_.cases(); ++index) {
-            const std::string old_marks = baseline_marks(usual_, name, route_, index);
+            const std::string old_marks = baseline_marks(usual_, key, route_, index);
             const MarkCount was(old_marks), now(marks.of_case(index));
             if (was.known == 0 || now.known == 0) continue;
             before.cells += old_marks;
-            if (!is_scored_) old_rates.push_back(was.rate());
+
             after.cells += marks.of_case(index);
-            if (was.hits > 0 && !had_usual_[index])
+            if (was.hits > 0 && !had_usual_[index] && !is_of_new)
                 had_usual_[index] = is_scored_ || usual_value(name, index) != "";
             if (now.rate() < was.rate())
-                found.cases.push_back({index, name, "", "", {}, was.hits, was.known, now.hits, now.known});
+                found.cases.push_back(
+                    {index, name, "", "", {}, was.hits, was.known, now.hits, now.known, is_of_new});
         }
         found.before = measure_rate(before, false);
         found.after = measure_rate(after, false);
-        test_mean(found, allowance, variance_of_contested(old_rates, std::max(found.before.cases, 1)));
+        test_mean(found, allowance, unseen_variance(found, before));
         std::erase_if(found.cases, [&](const ChangedCase& each) {
-            const bool broke = each.fall() >= 0.5 &&
-                               fisher_fewer(each.old_hits, each.old_replies, each.hits, each.replies) <=
-                                   significance_ * (1 - share_for_means) / replies_.cases();
+            const double p = fisher_fewer(each.old_hits, each.old_replies, each.hits, each.replies);
+            const bool broke =
+                each.fall() >= 0.5 && p <= significance_ * (1 - share_for_means) / replies_.cases();
+            const bool was_a_toss_up = each.old_hits < 0.9 * each.old_replies && p > 0.01;
             found.broken_cases += int{broke && allowance == 0};
-            return !broke && !found.fell;
+            return !broke && (!found.fell || was_a_toss_up);
         });
     }
 
     BaselineResult conclude() {
-        const auto whole = std::ranges::find_if(
-            tests_, [](const AspectTest& each) { return !each.aspect.starts_with('/'); });
+        const auto whole = std::ranges::find_if(tests_, [](const AspectTest& each) {
+            return !each.aspect.starts_with('/') && !each.is_of_new_answers;
+        });
         BaselineResult result{CheckResult::Held, "", whole->before, whole->after};
         result.sentence = why_not_made(*whole);
         if (!result.sentence.empty()) result.result = CheckResult::NotMade;
         if (result.sentence.empty()) result.sentence = figures_of(*whole) + ", which is within the noise";
         // A field says more than the whole reply, which falls with it.
         std::ranges::stable_sort(tests_, {}, [](const AspectTest& each) {
-            return std::pair(!each.aspect.starts_with('/'), each.p.value_or(1));
+            return std::tuple(!each.aspect.starts_with('/'), each.is_of_new_answers, each.p.value_or(1));
         });
         std::vector<std::string> falls;
+        std::set<std::string> fallen;
         std::vector<bool> is_listed(replies_.cases());
         for (const AspectTest& each : tests_) {
             if (falls.size() < most_falls_named && (each.fell || each.broken_cases > 0) &&
-                (falls.empty() || each.aspect.starts_with('/')))
+                (falls.empty() || each.aspect.starts_with('/')) && fallen.insert(each.aspect).second)
                 falls.push_back(fall_in_words(each));
             for (const ChangedCase& changed : each.cases) {
                 if (!is_listed[changed.index]) result.cases.push_back(with_texts(changed));
@@ -116,6 +111,28 @@ private:
             .value_or("");
     }
 
+    double unseen_variance(const AspectTest& found, const Marks& before) const {
+        if (is_scored_) return 0;
+        // The share of values seen only once says less about new ones than a plain share would (Good and
+        // Turing).
+        return found.is_of_new_answers
+                   ? 2 * (1 - found.before.mean.value_or(1)) / std::max(1, found.before.replies)
+                   : variance_of_luck(before);
+    }
+
+    /// Those that the baseline has, though it may never have answered them.
+    int cases_in_baseline(const AspectTest& whole) const {
+        int unanswered = 0;
+        for (int index = 0; index < replies_.cases() && !is_scored_; ++index) {
+            const BaselineCase* earlier = replies_.baseline_case(index);
+            unanswered += int{earlier != nullptr && earlier->usual.empty() &&
+                              MarkCount(earlier->marks_of(aspect::reply, *usual_.route_in_baseline(route_),
+                                                          replies_.baseline()->rollouts))
+                                      .known > 0};
+        }
+        return whole.after.cases + unanswered;
+    }
+
     void test_mean(AspectTest& found, double allowance, double unseen_variance) const {
         std::vector<double> before = found.before.per_rollout;
         const std::vector<double>& after = found.after.per_rollout;
@@ -129,7 +146,9 @@ private:
     }
 
     std::string why_not_made(const AspectTest& whole) const {
-        if (whole.after.cases * 10.0 < replies_.cases() * 9.0)
+        // Editing one row may swap one case, however few there are.
+        if (replies_.cases() - cases_in_baseline(whole) >
+            std::max(replies_.cases() / 10, int{replies_.cases() >= 4}))
             return fmt::format("only {} of {} cases can be compared", whole.after.cases, replies_.cases());
         if (replies_.run().design.knows_requests() &&
             is_over_missing_limit(std::int64_t{whole.after.cases} * replies_.rollouts() - whole.after.replies,
@@ -139,7 +158,9 @@ private:
         if (!is_scored_ && 2 * std::ranges::count(had_usual_, true) < whole.after.cases)
             return "the baseline's replies hardly ever repeat, so a change could not be seen. For prose, set "
                    "`level: meaning`";
-        return std::ranges::any_of(tests_, &AspectTest::could_show_fall)
+        return std::ranges::any_of(
+                   tests_,
+                   [](const AspectTest& each) { return each.could_show_fall && !each.is_of_new_answers; })
                    ? ""
                    : "there are too few replies for any fall to show";
     }
@@ -151,7 +172,17 @@ private:
         return fmt::format("{} {} → {}", subject, percent(found.before.mean), percent(found.after.mean));
     }
 
+    std::string new_answers_in_words(const AspectTest& found) const {
+        return fmt::format(
+            "{} of the replies have {} that the baseline never had for their case, where {} were to be "
+            "expected",
+            percent(1 - *found.after.mean),
+            found.aspect == aspect::reply ? "an answer" : "a value of " + printable(found.aspect, 80),
+            percent(1 - *found.before.mean));
+    }
+
     std::string fall_in_words(const AspectTest& found) const {
+        if (found.is_of_new_answers) return new_answers_in_words(found);
         const std::string cases =
             counted(found.broken_cases, "case") + (is_scored_ ? " broke" : " lost the usual answer");
         if (!found.fell) return figures_of(found) + ", as " + cases;
@@ -163,7 +194,8 @@ private:
         const std::string name = is_scored_ ? aspect::reply : changed.aspect;
         changed.before = usual_value(name, changed.index);
         const Poll poll = usual_.poll(name, changed.index);
-        const std::string marks = is_scored_ ? "" : usual_.marks_against(changed.before, name, poll, route_);
+        std::string marks = is_scored_ ? "" : usual_.marks_against(changed.before, name, poll, route_);
+        if (changed.is_new_answer) marks = seen_.at(name)->of_case(changed.index);
         std::vector<Poll::Value> missed;
         for (int rollout = 0; rollout < replies_.rollouts(); ++rollout) {
             const Outcome& outcome = replies_.outcomes(route_, changed.index)[rollout];
@@ -187,6 +219,7 @@ private:
     double significance_;
     std::vector<bool> had_usual_;
     std::vector<AspectTest> tests_;
+    std::map<std::string, const Marks*> seen_;
 };
 
 /// Empty if the baseline can be used for the route.

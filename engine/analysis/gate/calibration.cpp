@@ -50,7 +50,8 @@ public:
             RouteCalibration& added = calibration_.routes.emplace_back(
                 RouteCalibration{route.route, *gate, {}, noisy_cases(result_, column, calibration_.kind)});
             for (const int rollouts : assessed_rollouts)
-                added.by_rollouts.push_back(assess_gate(rate.per_rollout, rate.cases, *gate, rollouts));
+                added.by_rollouts.push_back(
+                    assess_gate(rate.per_rollout, rate.cases, *gate, rollouts, rate.unseen_variance));
             if (rate.unsteady)
                 warn(route.route,
                      "is unsteady: whole rollouts rose and fell together, so false alarms may be likelier "
@@ -64,17 +65,59 @@ public:
         }
         add_up_false_alarms();
         if (calibration_.kind == RateKind::Agreement) warn_of_judge();
+        if (calibration_.kind == RateKind::Agreement && !replies_.eval().is_scored() &&
+            !result_.routes.empty())
+            warn_of_fields(result_.routes[0]);
         return calibration_;
     }
 
 private:
     const Rate& rate_of(const RouteResult& route) const { return route.rate_to_calibrate(calibration_.kind); }
 
+    bool repeats_itself(const RouteResult& route) const {
+        return route.pairwise_agreement[replies_.eval().compared_level()] >= 0.5 &&
+               2 * route.empty < route.ok;
+    }
+
+    /// Says what a budget would leave unchecked.
+    void warn_of_fields(const RouteResult& route) {
+        std::vector<std::string> unsteady, idle;
+        for (const FieldResult& field : route.fields) {
+            if (field.agreement < 0.2 && !repeats_itself(route))
+                unsteady.push_back(printable(field.path, 60));
+        }
+        if (!unsteady.empty())
+            calibration_.warnings.push_back(printable(list_in_words(unsteady), 300) +
+                                            " hardly ever repeat, so the baseline can check only their type, "
+                                            "and that they are not empty.");
+        for (const FieldRule& rule : replies_.eval().fields) {
+            if (!replies_.run().redacted && !is_in_any_reply(rule)) idle.push_back(printable(rule.path, 60));
+        }
+        if (!idle.empty())
+            calibration_.warnings.push_back("No reply has " + list_in_words(idle) +
+                                            ", which `fields` has a rule for.");
+        if (!replies_.eval().fields.empty() && route.fields.empty() && !replies_.run().redacted)
+            calibration_.warnings.emplace_back(
+                "No field is left to compare, so this budget checks nothing of what the JSON says.");
+    }
+
+    bool is_in_any_reply(const FieldRule& rule) const {
+        const auto has_it = [&](const Variant& variant) {
+            return std::ranges::any_of(fields_of(variant.compared), [&](const auto& field) {
+                return (field.first + "/*/").starts_with(rule.path + "/");
+            });
+        };
+        return std::ranges::any_of(result_.cases, [&](const CaseResult& each) {
+            return std::ranges::any_of(each.variants, has_it);
+        });
+    }
+
     void add_up_false_alarms() {
         const auto has_steady_field = [&](const RouteResult& route) {
             return rate_of(route).budget && !route.lacks_too_many() &&
-                   std::ranges::any_of(route.fields,
-                                       [](const FieldResult& field) { return field.agreement >= 0.5; });
+                   (repeats_itself(route) || std::ranges::any_of(route.fields, [](const FieldResult& field) {
+                        return field.agreement >= 0.5;
+                    }));
         };
         calibration_.has_budget =
             calibration_.gate || (calibration_.kind == RateKind::Agreement &&
@@ -87,6 +130,11 @@ private:
                            ->false_alarm;
         }
         calibration_.false_alarm = std::min(sum, 1.0);
+        if (sum > 0.1 && calibration_.kind == RateKind::Agreement)
+            calibration_.warnings.push_back(
+                fmt::format("This budget would fail an unchanged system in up to {} of runs, which is too "
+                            "often to gate on. More cases would help.",
+                            percent(calibration_.false_alarm)));
     }
 
     void warn_of_judge() {
@@ -112,6 +160,11 @@ private:
                                (calibration_.kind == RateKind::Agreement ? route.unjudged : 0),
                            route.planned)) {
                 warn(route.route, "lacks over 2% of its replies, and is left out");
+            } else if (budget->gate == 0 && calibration_.kind == RateKind::Agreement &&
+                       repeats_itself(route)) {
+                warn(route.route,
+                     "repeats itself but differs from the other routes, so it gets no gate. The baseline "
+                     "holds it to its own replies");
             } else if (budget->gate == 0) {
                 warn(route.route,
                      calibration_.kind == RateKind::PassRate

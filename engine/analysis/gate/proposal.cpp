@@ -21,6 +21,7 @@ struct Strays {
     int replies = 0;
     int count = 0;
     int prose = 0;
+    int texts = 0;
     std::vector<double> rounding_gaps;
 
     double share() const { return replies < 2 ? 0 : double(count) / replies; }
@@ -34,6 +35,7 @@ void note_stray(const std::string& usual, const std::string& value, bool is_fiel
         return text.is_string() ? std::ranges::count(as_text(text), ' ') + 1 : 0;
     };
     strays.prose += int{words(ours) + words(theirs) >= (is_field ? 5 : 12)};
+    strays.texts += int{ours.is_string()};
     if (!ours.is_number() || !theirs.is_number()) return;
     const double gap = std::abs(ours.get<double>() - theirs.get<double>());
     if (gap <= rounding_error * std::abs(theirs.get<double>())) strays.rounding_gaps.push_back(gap);
@@ -69,8 +71,15 @@ std::optional<FieldRule> rule_that_fits(const std::string& path, const Strays& s
     if (std::ssize(strays.rounding_gaps) >= 0.8 * strays.count && std::ranges::max(strays.rounding_gaps) > 0)
         return FieldRule{.path = path, .tolerance = rounded_up(std::ranges::max(strays.rounding_gaps))};
     if (2 * strays.prose > strays.count) return FieldRule{.path = path, .by_meaning = true};
-    return strays.share() >= hardly_repeats ? std::optional(FieldRule{.path = path, .ignored = true})
-                                            : std::nullopt;
+    // An amount or a list that never repeats is a finding, and nothing to ignore.
+    const std::string name = lower_case(path);
+    const bool is_bookkeeping =
+        2 * strays.texts > strays.count ||
+        std::ranges::any_of(std::array{"/id", "_id", "time", "stamp", "created", "_at", "_ms"},
+                            [&](const char* ending) { return name.ends_with(ending); });
+    return strays.share() >= hardly_repeats && is_bookkeeping
+               ? std::optional(FieldRule{.path = path, .ignored = true})
+               : std::nullopt;
 }
 
 }  // namespace

@@ -97,7 +97,21 @@ Marks pass_marks(const Replies& replies, int route) {
     return marks;
 }
 
-Rate measure_rate(const Marks& marks, bool expects_every_case, double allowance) {
+double variance_of_luck(const Marks& marks) {
+    constexpr double contested = 0.75;
+    const std::vector<CaseCount> cases = count_cases(marks);
+    std::vector<double> rates;
+    for (const CaseCount& count : cases) {
+        if (count.hits < contested * count.known) rates.push_back(double(count.hits) / count.known);
+    }
+    if (rates.empty()) return 0;
+    const double mean = mean_of(rates);
+    double squares = 0;
+    for (const double rate : rates) squares += (rate - mean) * (rate - mean);
+    return squares / double(cases.size() * cases.size());
+}
+
+Rate measure_rate(const Marks& marks, bool expects_every_case, double allowance, double unseen_variance) {
     const std::vector<CaseCount> cases = count_cases(marks);
     const MarkCount all(marks.cells);
     Rate rate{.hits = all.hits, .replies = all.known, .cases = static_cast<int>(cases.size())};
@@ -112,7 +126,8 @@ Rate measure_rate(const Marks& marks, bool expects_every_case, double allowance)
     rate.p5 = percentile(rate.per_rollout, 5);
     rate.worst = std::ranges::min(rate.per_rollout);
     rate.rerun = rerun_interval(rate.per_rollout, rate.cases);
-    rate.budget = recommend_budget(rate.per_rollout, rate.cases, allowance);
+    rate.unseen_variance = unseen_variance;
+    rate.budget = recommend_budget(rate.per_rollout, rate.cases, allowance, unseen_variance);
     return rate;
 }
 

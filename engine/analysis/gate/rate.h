@@ -27,7 +27,11 @@ struct MarkCount {
 Marks pass_marks(const Replies& replies, int route);
 /// With `expects_every_case`, a case with no reply counts against a rollout's being whole. The recommended
 /// gate is lower by `allowance`.
-Rate measure_rate(const Marks& marks, bool expects_every_case, double allowance = 0);
+Rate measure_rate(const Marks& marks, bool expects_every_case, double allowance = 0,
+                  double unseen_variance = 0);
+/// Of the mean agreement with usual replies that were chosen from these same replies. Where one won by luck,
+/// all of its case's marks move together, so the rollouts' rates do not show this.
+double variance_of_luck(const Marks& marks);
 
 /// Fills in `pass_rate` and `pass_hat`, for an eval with right answers.
 void measure_pass_rate(const Replies& replies, RouteResult& result);

@@ -52,8 +52,10 @@ std::string why_unusable(const std::map<Flaw, int>& flaws, int replayed) {
 }
 
 /// Sampled replies that never vary come from a cache, a dropped parameter or luck, and none of those lasts.
-std::string doubt_about_sampling(const Sampling& sent) {
-    if (asks_greedy(sent) || sent.number("seed") >= 0) return "";
+std::string doubt_about_sampling(const Eval& eval, const Route& route) {
+    const Sampling sent = sampling_sent(eval, route);
+    if (!may_be_sampled(sent, route) || sent.number("seed") >= 0) return "";
+    if (asks_greedy(sent)) return "has a model on which temperature has no effect, and no seed";
     const Metric temperature = sent.number("temperature");
     return temperature ? fmt::format("samples at temperature {} with no seed", *temperature)
                        : "is sent no temperature and no seed, so it may sample";
@@ -96,8 +98,7 @@ RepeatEvidence weigh_evidence(const Replies& replies, const RouteResult& route) 
             "prompts (restart the server, or let its cache expire)",
             evidence.warm_cases, replies.cases());
     } else if (replies.run().design.knows_requests()) {
-        evidence.doubt =
-            doubt_about_sampling(sampling_sent(replies.eval(), replies.suite().routes[route.route]));
+        evidence.doubt = doubt_about_sampling(replies.eval(), replies.suite().routes[route.route]);
     }
     return evidence;
 }

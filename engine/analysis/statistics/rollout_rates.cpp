@@ -78,11 +78,12 @@ double recommended_gate(double p10) {
     return std::max(0.0, std::floor(100 * p10 + 1e-9) - 2) / 100;
 }
 
-GateErrorRates assess_gate(const std::vector<double>& rates, int cases, double gate, int rollouts) {
+GateErrorRates assess_gate(const std::vector<double>& rates, int cases, double gate, int rollouts,
+                           double unseen_variance) {
     const double seen = count_of(rates);
     const double margin = mean_of(rates) - gate;
     const double variance = rollout_variance(rates, cases);
-    const double of_gap = variance * (1 / seen + 1.0 / rollouts);
+    const double of_gap = variance * (1 / seen + 1.0 / rollouts) + unseen_variance;
     GateErrorRates error_rates{rollouts, std::max(0.001, student_cdf(-margin / std::sqrt(of_gap), seen - 1)),
                                margin, 0};
     if (seen >= calibration_rollouts)
@@ -92,7 +93,8 @@ GateErrorRates assess_gate(const std::vector<double>& rates, int cases, double g
     // Blocks of another size are another noisy estimate; a shorter run must never look the safer one.
     if (rollouts < gate_rollouts && margin > 0)
         error_rates.false_alarm =
-            std::max(error_rates.false_alarm, assess_gate(rates, cases, gate, gate_rollouts).false_alarm);
+            std::max(error_rates.false_alarm,
+                     assess_gate(rates, cases, gate, gate_rollouts, unseen_variance).false_alarm);
 
     // A drop adds variance of its own, hence the iteration.
     for (int step = 0; step < 5; ++step) {
@@ -108,10 +110,11 @@ GateErrorRates assess_gate(const std::vector<double>& rates, int cases, double g
     return error_rates;
 }
 
-std::optional<Budget> recommend_budget(const std::vector<double>& rates, int cases, double allowance) {
+std::optional<Budget> recommend_budget(const std::vector<double>& rates, int cases, double allowance,
+                                       double unseen_variance) {
     if (rates.size() < 2) return std::nullopt;
     const double gate = recommended_gate(percentile(rates, 10) - allowance);
-    const GateErrorRates error_rates = assess_gate(rates, cases, gate, gate_rollouts);
+    const GateErrorRates error_rates = assess_gate(rates, cases, gate, gate_rollouts, unseen_variance);
     return Budget{gate, gate_rollouts, error_rates.false_alarm, error_rates.detectable_drop,
                   rates.size() < calibration_rollouts};
 }

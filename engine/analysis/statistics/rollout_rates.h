@@ -24,15 +24,18 @@ std::optional<Interval> rerun_interval(const std::vector<double>& rates, int cas
 /// p10 − 0.02, rounded down to two decimals.
 double recommended_gate(double p10);
 /// The gate is lower by `allowance`.
-std::optional<Budget> recommend_budget(const std::vector<double>& rates, int cases, double allowance = 0);
-/// For any gate. Needs two rates.
-GateErrorRates assess_gate(const std::vector<double>& rates, int cases, double gate, int rollouts);
+std::optional<Budget> recommend_budget(const std::vector<double>& rates, int cases, double allowance = 0,
+                                       double unseen_variance = 0);
+/// For any gate. Needs two rates. `unseen_variance` is that of their mean which they all share, and so do not
+/// show.
+GateErrorRates assess_gate(const std::vector<double>& rates, int cases, double gate, int rollouts,
+                           double unseen_variance = 0);
 
 /// A one-sided Welch test on the rollout rates of the same cases, with `rollout_variance`. Needs two a side.
 double p_of_fall(const std::vector<double>& before, const std::vector<double>& after, int cases);
 
 /// The same on the arcsine scale, where a fall near 100% does not hide behind the variance that it adds.
-/// `unseen_variance` is that of the earlier mean which its rollouts all share, and so do not show.
+/// `unseen_variance` is that of `before`.
 double p_of_fall_near_one(std::vector<double> before, std::vector<double> after, int cases,
                           double unseen_variance);
 

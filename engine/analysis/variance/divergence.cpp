@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <span>
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -100,12 +101,62 @@ Divergence diverge_by_word(std::string_view first, std::string_view second, std:
     return divergence;
 }
 
+constexpr double logprob_rounding = 1e-3;  // servers round logprobs, and may break a near-tie either way
+/// The most that a repetition, presence or frequency penalty is taken to move a logit.
+constexpr double largest_penalty = 2;
+
+bool is_same_token(const Candidate& one, const Candidate& other) {
+    return one.token == other.token &&
+           (!has_lost_its_text(one) || std::abs(one.logprob - other.logprob) <= logprob_rounding);
+}
+
+bool is_beyond_any_penalty(const TokenLogprobs& token) {
+    return std::ranges::any_of(token.alternatives, [&](const Candidate& other) {
+        return other.token != token.chosen.token && is_measured(token.chosen) &&
+               other.logprob > token.chosen.logprob + largest_penalty;
+    });
+}
+
+/// Whether every likelier token is one that the reply has used already.
+bool avoids_a_repeat(const TokenLogprobs& token, std::span<const TokenLogprobs> before) {
+    return std::ranges::all_of(token.alternatives, [&](const Candidate& other) {
+        return other.logprob <= token.chosen.logprob + logprob_rounding ||
+               (!has_lost_its_text(other) && std::ranges::any_of(before, [&](const TokenLogprobs& used) {
+                   return used.chosen.token == other.token;
+               }));
+    });
+}
+
+/// Under any fixed penalty, a greedy choice changes only if the logprobs moved its way.
+bool defies_greedy_choice(const TokenLogprobs& first, const TokenLogprobs& second) {
+    const auto lead_of_first = [&](const TokenLogprobs& offered) {
+        const Metric ours = logprob_in(offered, first.chosen.token),
+                     theirs = logprob_in(offered, second.chosen.token);
+        return ours && theirs && !has_lost_its_text(first.chosen) ? Metric(*ours - *theirs) : Metric();
+    };
+    if (const Metric here = lead_of_first(first), there = lead_of_first(second); here && there)
+        return *here <= *there;
+    return std::ranges::find_first_of(first.alternatives, second.alternatives) != first.alternatives.end();
+}
+
 }  // namespace
 
+bool diverge_by_a_draw(const std::vector<TokenLogprobs>& first, const std::vector<TokenLogprobs>& second,
+                       bool constrained) {
+    const auto [ours, theirs] =
+        std::ranges::mismatch(first, second, is_same_token, &TokenLogprobs::chosen, &TokenLogprobs::chosen);
+    if (ours == first.end() || theirs == second.end()) return false;
+    if (!(constrained ? passes_over_rival(*ours, *theirs) : is_below_top(*ours) || is_below_top(*theirs)))
+        return false;
+    if (is_beyond_any_penalty(*ours) || is_beyond_any_penalty(*theirs)) return true;
+    const std::span before(first.begin(), ours);
+    return defies_greedy_choice(*ours, *theirs) &&
+           !(avoids_a_repeat(*ours, before) && avoids_a_repeat(*theirs, before));
+}
+
 bool is_below_top(const TokenLogprobs& token) {
-    constexpr double rounding = 1e-3;  // servers round logprobs, and may break a near-tie either way
     return std::ranges::any_of(token.alternatives, [&](const Candidate& other) {
-        return other.token != token.chosen.token && other.logprob > token.chosen.logprob + rounding;
+        return !is_same_token(other, token.chosen) && other.logprob > token.chosen.logprob + logprob_rounding;
     });
 }
 

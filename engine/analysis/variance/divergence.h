@@ -27,9 +27,20 @@ Divergence first_divergence(const Variant& first, const Variant& second);
 inline bool is_measured(const Candidate& candidate) {
     return candidate.logprob > -9999;
 }
+/// Some servers write every token that is part of a character as U+FFFD, so its text does not say which it
+/// is.
+inline bool has_lost_its_text(const Candidate& candidate) {
+    return candidate.token.find("\ufffd") != std::string::npos;
+}
 /// Whether a likelier token was on offer.
 bool is_below_top(const TokenLogprobs& token);
 /// Whether either reply rated the other's token above the one it took. No schema can have forced that.
 bool passes_over_rival(const TokenLogprobs& first, const TokenLogprobs& second);
+
+/// Whether two replies to one prompt diverge in a way that only a random draw explains. A greedy server with
+/// a penalty of its own also takes tokens below the top, and rounding can then flip its choice. With
+/// `constrained`, a schema may have forbidden the likeliest token.
+bool diverge_by_a_draw(const std::vector<TokenLogprobs>& first, const std::vector<TokenLogprobs>& second,
+                       bool constrained);
 
 }  // namespace isoprobe

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/analysis/gate/usable_replies.h"
+#include "engine/base/json.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -110,12 +111,34 @@ void UsualReplies::find_fields() {
         const FieldRule* rule = rule_for(replies_.eval(), path);
         if (json_lead > 0 && (rule == nullptr || !rule->ignored)) paths.push_back(path);
     }
-    std::ranges::stable_sort(paths, std::greater{},
-                             [&](const std::string& path) { return replies_with[path]; });
+    // A noisy field would hide the others that are measured with it, so it is among the first to stand alone.
+    std::map<std::string, std::set<Poll::Value>> values_of;
+    for (const auto& [form, fields] : fields_) {
+        for (const auto& [path, value] : fields) values_of[path].insert(value);
+    }
+    std::ranges::stable_sort(paths, std::greater{}, [&](const std::string& path) {
+        return std::pair(values_of[path].size(), replies_with[path]);
+    });
     paths.insert(paths.begin(), earlier.begin(), earlier.end());
-    paths.resize(std::min(paths.size(), most_fields));
+    if (paths.size() > most_fields || std::ranges::count(earlier, aspect::other_fields) > 0)
+        join_other_fields(paths);
     std::ranges::sort(paths);
     aspects_.insert(aspects_.end(), paths.begin(), paths.end());
+}
+
+void UsualReplies::join_other_fields(std::vector<std::string>& paths) {
+    std::erase(paths, aspect::other_fields);
+    paths.resize(std::min(paths.size(), most_fields));
+    const std::set alone(paths.begin(), paths.end());
+    for (auto& [form, fields] : fields_) {
+        Json others = Json::object();
+        for (const auto& [path, value] : fields) {
+            if (!alone.contains(path) && rule_for(replies_.eval(), path + "/*") == nullptr)
+                others[path] = try_parse_json(*value).value_or(Json());
+        }
+        fields[aspect::other_fields] = &*values_.insert(dump(others)).first;
+    }
+    paths.emplace_back(aspect::other_fields);
 }
 
 Poll UsualReplies::poll(const std::string& name, int case_index) const {
@@ -152,7 +175,7 @@ std::vector<Poll::Value> UsualReplies::group_field(const std::string& path, int 
                                                    const std::vector<Poll::Value>& values) const {
     std::vector<Poll::Value> texts = values;
     std::erase_if(texts, [](Poll::Value value) { return value == nullptr || value == &Poll::no_answer; });
-    texts = in_leading_order(std::move(texts));
+    texts = in_leading_order(std::move(texts), replies_.comparer().uses_meaning(path));
     if (const std::optional<std::string> usual = usual_in_baseline(path, case_index))
         texts.insert(texts.begin(), &*values_.insert(*usual).first);
     const std::vector<int> leaders = replies_.comparer().group(path, texts);

@@ -8,7 +8,7 @@
 
 namespace isoprobe {
 
-/// Beyond this, keys are likely to be data, such as names.
+/// Beyond this, keys are likely to be data, such as names. The rest are then measured together.
 inline constexpr std::size_t most_fields = 200;
 
 /// What the replies to one case had for one aspect, and which value most of them had. Routes weigh the same.
@@ -25,6 +25,7 @@ public:
     Poll(int rollouts, std::vector<Value> values, std::vector<Value> groups);
 
     Value value(int route, int rollout) const { return values_[route * rollouts_ + rollout]; }
+    const std::vector<Value>& values() const { return values_; }
     /// Null if no reply had an answer.
     Value commonest() const { return ranked_.empty() ? nullptr : ranked_[0].first; }
     /// What over half of a route's replies had, or else `commonest`.
@@ -67,6 +68,7 @@ public:
 private:
     using Fields = std::map<std::string, Poll::Value>;
     void find_fields();
+    void join_other_fields(std::vector<std::string>& paths);
     std::vector<Poll::Value> group_field(const std::string& path, int case_index,
                                          const std::vector<Poll::Value>& values) const;
 

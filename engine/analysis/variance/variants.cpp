@@ -10,25 +10,47 @@ namespace {
 
 using Tokens = std::vector<TokenLogprobs>;
 
+/// The widest range of logprobs that any token was listed with at this position.
+double spread_at(const std::vector<const Tokens*>& replies, std::size_t position) {
+    std::map<std::string_view, std::pair<double, double>> ranges;
+    double widest = 0;
+    const auto note = [&](const Candidate& candidate) {
+        if (!is_measured(candidate) || has_lost_its_text(candidate)) return;
+        auto& [low, high] =
+            ranges.try_emplace(candidate.token, candidate.logprob, candidate.logprob).first->second;
+        low = std::min(low, candidate.logprob);
+        high = std::max(high, candidate.logprob);
+        widest = std::max(widest, high - low);
+    };
+    for (const Tokens* tokens : replies) {
+        const TokenLogprobs& offered = (*tokens)[position];
+        note(offered.chosen);
+        // Two tokens can have one text, so only the first with each counts.
+        for (const Candidate& other : offered.alternatives) {
+            if (other.token != offered.chosen.token &&
+                &*std::ranges::find(offered.alternatives, other.token, &Candidate::token) == &other)
+                note(other);
+        }
+    }
+    return widest;
+}
+
 /// The widest range of logprobs that one token got after the same text.
 double logprob_spread(std::vector<const Tokens*> replies) {
     double widest = 0;
     std::vector<std::pair<std::vector<const Tokens*>, std::size_t>> pending{{std::move(replies), 0}};
     while (!pending.empty()) {
-        const auto [together, position] = std::move(pending.back());
+        auto [together, position] = std::move(pending.back());
         pending.pop_back();
-        std::map<std::string_view, std::vector<const Tokens*>> by_token;
+        std::erase_if(together, [at = position](const Tokens* tokens) { return at >= tokens->size(); });
+        if (together.size() < 2) continue;
+        widest = std::max(widest, spread_at(together, position));
+        std::map<std::pair<std::string_view, double>, std::vector<const Tokens*>> by_token;
         for (const Tokens* tokens : together) {
-            if (position < tokens->size() && is_measured((*tokens)[position].chosen))
-                by_token[(*tokens)[position].chosen.token].push_back(tokens);
+            const Candidate& chosen = (*tokens)[position].chosen;
+            by_token[{chosen.token, has_lost_its_text(chosen) ? chosen.logprob : 0}].push_back(tokens);
         }
-        const auto logprob = [at = position](const Tokens* tokens) { return (*tokens)[at].chosen.logprob; };
-        for (auto& [token, alike] : by_token) {
-            if (alike.size() < 2) continue;
-            const auto [low, high] = std::ranges::minmax(alike, {}, logprob);
-            widest = std::max(widest, logprob(high) - logprob(low));
-            pending.emplace_back(std::move(alike), position + 1);
-        }
+        for (auto& [token, alike] : by_token) pending.emplace_back(std::move(alike), position + 1);
     }
     return widest;
 }

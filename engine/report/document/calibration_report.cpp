@@ -35,7 +35,9 @@ std::string variance_section(const Suite& suite, const EvalResult& result) {
     text += paragraph(
         calibration.gate ? fmt::format("Recommended gate (p10 − 0.02): --{} {:.2f} --rollouts {}",
                                        replace_all(name_of(kind), "_", "-"), *calibration.gate, gate_rollouts)
-                         : "No gate can be recommended.",
+                         : (calibration.has_budget
+                                ? "No gate can be recommended, so the budget is the baseline file alone."
+                                : "No gate can be recommended."),
         2);
     for (const auto& [route, gate] : calibration.fallback_gates) {
         text += paragraph(fmt::format("The fallback {} gets a gate of its own, {:.2f}; `isoprobe calibrate "
@@ -46,7 +48,8 @@ std::string variance_section(const Suite& suite, const EvalResult& result) {
     for (const std::string& warning : calibration.warnings) text += paragraph("Warning: " + warning, 2, 2);
     if (result.proposal.empty()) return text;
     text += paragraph(
-        "Many replies differ in ways that look harmless. If they are, add this to the eval and run `isoprobe "
+        "Many replies differ in ways that may be harmless. If they are, add this to the eval and run "
+        "`isoprobe "
         "calibrate RUN --write SUITE`, which needs no new requests:",
         2);
     for (const std::string& line : proposal_lines(result.proposal)) text += "    " + line + "\n";

@@ -55,8 +55,9 @@ std::vector<Finding> findings_of(const Incident& incident) {
             });
         if (!superseded) findings.push_back(own);
     }
-    std::ranges::stable_sort(
-        findings, {}, [](const Finding& each) { return std::pair(!each.cause->shown, each.cause->kind); });
+    std::ranges::stable_sort(findings, {}, [](const Finding& each) {
+        return std::pair(!each.cause->shown, each.cause->kind == CauseKind::NotObservable);
+    });
     return findings;
 }
 

@@ -5,6 +5,7 @@
 
 #include "engine/base/text.h"
 #include "engine/report/document/agreement_sections.h"
+#include "engine/report/document/attribution_sections.h"
 #include "engine/report/document/comparison_report.h"
 #include "engine/report/document/evidence_wording.h"
 #include "engine/report/document/reply_text.h"
@@ -34,7 +35,7 @@ void write_cause(StyledText& text, const Suite& suite, const Cause& cause, std::
         grade_of(cause),
         {.colour = cause.shown ? tone::bad : tone::muted, .bold = cause.shown, .tip = grade_meaning(cause)});
     if (is_dimmed) return;
-    text.paragraph().write(cause.evidence);
+    text.paragraph().write(cause.evidence + " " + share_sentence(suite, cause));
     text.paragraph().write("→ " + cause.remedy, {tone::muted});
 }
 
@@ -104,6 +105,8 @@ StyledText attribution_text(const OpenedRun& run, int eval, std::optional<int> r
     if (!result.experiments.empty() && !under_way) write_diagnosis(text, suite, result);
     if (const EvalComparison* compared = run.baseline ? run.baseline->compared(eval) : nullptr)
         text.note({"Since the baseline. ", changes_sentence(compared->changes) + ".", tone::accent, true});
+    append(text, shares_section(suite, result));
+    append(text, backends_section(suite, result));
     append(text, labels_section(suite, result));
     append(text, groups_section(suite, result));
     text.remark(disagreement_sentence(result)).remark(audit_sentence(result));
@@ -141,7 +144,7 @@ StyledText evidence_text(const Suite& suite, const EvalResult& result, int route
     const Eval& eval = suite.evals[result.eval];
     StyledText text;
     if (cause != nullptr) {
-        text.write(cause->evidence).remark(grade_meaning(*cause));
+        text.write(cause->evidence + " " + share_sentence(suite, *cause)).remark(grade_meaning(*cause));
         std::vector<std::string> names;
         for (const int index : cause->detail.cases) names.push_back(eval.cases[index].name);
         if (!names.empty())

@@ -11,10 +11,11 @@ std::string describe_plan(const DiagnosisPlan& plan) {
     Table table{{"route", "rounds", "background", "at once", "requests", "retries"}};
     for (std::size_t route = 0; route < plan.budgets.size(); ++route) {
         const RouteBudget& budget = plan.budgets[route];
+        const ExperimentSizes& sizes = plan.design.sizes[route];
         table.push_back({plan.suite.routes[route].name});
         for (const std::int64_t metric : std::initializer_list<std::int64_t>{
-                 plan.design.sizes[route].rounds, plan.design.sizes[route].background, budget.at_once,
-                 budget.requests, budget.retries})
+                 sizes.is_reference ? 0 : sizes.rounds, sizes.is_reference ? 0 : sizes.background,
+                 budget.at_once, budget.requests, budget.retries})
             table.back().push_back(std::to_string(metric));
     }
     std::string text = paragraph(fmt::format("Budget: at most {} requests, background load and retries "
@@ -32,6 +33,7 @@ std::string plan_json(const DiagnosisPlan& plan) {
         report["routes"].push_back({{"name", plan.suite.routes[route].name},
                                     {"rounds", plan.design.sizes[route].rounds},
                                     {"filler", plan.design.sizes[route].background},
+                                    {"reference", plan.design.sizes[route].is_reference},
                                     {"at_once", budget.at_once},
                                     {"requests", budget.requests},
                                     {"retries", budget.retries}});

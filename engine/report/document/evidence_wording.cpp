@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/analysis/causes/remedies.h"
+#include "engine/analysis/causes/catalog.h"
 #include "engine/base/text.h"
 #include "engine/report/document/wording.h"
 
@@ -176,11 +176,7 @@ std::string cleared_sentence(const Suite& suite, const EvalResult& result) {
 }
 
 std::string audit_sentence(const EvalResult& result) {
-    const auto lies_in_serving = [](const Cause& cause) {
-        return cause.kind == CauseKind::BatchLoad || cause.kind == CauseKind::PromptCache ||
-               cause.kind == CauseKind::HiddenRouting || cause.kind == CauseKind::Backend ||
-               cause.kind == CauseKind::NotObservable;
-    };
+    const auto lies_in_serving = [](const Cause& cause) { return spec_of(cause.kind).lies_in_serving; };
     return std::ranges::any_of(result.causes, lies_in_serving) ? audit_remedy : "";
 }
 

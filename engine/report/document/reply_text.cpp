@@ -31,8 +31,9 @@ void write_reply(StyledText& text, const std::vector<Variant>& variants, std::si
             at == std::string::npos ? "" : end_of(std::string_view(reply).substr(0, at), most_bytes / 5),
             {.monospace = true});
         text.write(start_of((*conflict)[1], most_bytes), {tone::ink, true, tone::mark, true});
-        text.paragraph().write("This contradicts A, which says: " + start_of((*conflict)[0], most_bytes),
-                               {tone::muted});
+        text.paragraph().write(
+            "The judge takes this to contradict A, which says: " + start_of((*conflict)[0], most_bytes),
+            {tone::muted});
         return;
     }
     const Divergence divergence = first_divergence(variants[0], variants[std::max<std::size_t>(index, 1)]);

@@ -7,6 +7,7 @@
 #include "engine/base/text.h"
 #include "engine/base/time.h"
 #include "engine/report/document/agreement_sections.h"
+#include "engine/report/document/attribution_sections.h"
 #include "engine/report/document/evidence_wording.h"
 #include "engine/report/document/route_pairs_report.h"
 #include "engine/report/document/tables.h"
@@ -35,9 +36,10 @@ public:
             .reasons = result_.gate.reasons,
             .sections = {changed_answers_section(suite_, result_), pass_rates(), agreement_rates(),
                          fields_section(suite_, result_), labels_section(suite_, result_),
-                         groups_section(suite_, result_), repeats(), differences(), causes(), experiments(),
-                         traces(), is_full ? survival() : ReportSection(), divergences(), notes(),
-                         is_full ? routing_section(analysis_, result_) : ReportSection()}};
+                         groups_section(suite_, result_), repeats(), differences(),
+                         shares_section(suite_, result_), backends_section(suite_, result_), causes(),
+                         experiments(), traces(), is_full ? survival() : ReportSection(), divergences(),
+                         notes(), is_full ? routing_section(analysis_, result_) : ReportSection()}};
         std::erase_if(chapter.sections, [](const ReportSection& section) { return section.body.empty(); });
         return chapter;
     }
@@ -128,7 +130,8 @@ private:
         ReportSection section{"Causes"};
         for (const Cause& cause : result_.causes) {
             section.body.add_paragraph(cause_heading(suite_, cause));
-            section.body.add_paragraph(cause.evidence, 1);
+            section.body.add_paragraph(
+                std::string(trim(cause.evidence + " " + share_sentence(suite_, cause))), 1);
             if (const std::optional<Fork>& fork = cause.detail.fork) {
                 section.body.add_paragraph(fork_sentence(eval_, *fork), 1);
                 section.body.add_table({.rows = fork_table(*fork), .depth = 2});

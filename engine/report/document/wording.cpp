@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/analysis/causes/catalog.h"
 #include "engine/base/text.h"
 #include "engine/report/document/evidence_wording.h"
 
@@ -70,6 +71,11 @@ void note_scope(const Analysis& analysis, std::vector<std::string>& notes) {
         notes.emplace_back(
             "This run is not gated: it declares no pass_rate, agreement, case_floor, pass_hat, baseline or "
             "determinism.");
+    for (const EvalResult& result : analysis.evals) {
+        if (analysis.verdict() != Verdict::None && result.gate.verdict == Verdict::None)
+            notes.push_back("The eval " + printable(suite.evals[result.eval].name) +
+                            " is not gated, and the verdict says nothing of it.");
+    }
     for (const Eval& eval : suite.evals) {
         if (eval.cases_left_out > 0 && analysis.design.is_representative())
             notes.push_back(fmt::format(
@@ -145,7 +151,14 @@ std::string agreement_sentence(const Suite& suite, const EvalResult& result) {
     };
     if (!result.compatible.empty()) {
         const std::string gave = "gave " + level_words(suite.evals[result.eval]) + " every time";
-        add(result.compatible[0], gave, gave);
+        std::vector<int> kept, changed;
+        for (const int route : result.compatible[0]) {
+            const std::optional<BaselineResult>& against = result.of_route(route).against_baseline;
+            (against && against->result == CheckResult::Broken ? changed : kept).push_back(route);
+        }
+        add(changed, "repeats itself, but has changed since the baseline",
+            "repeat themselves, but have changed since the baseline");
+        add(kept, gave, gave);
     }
     add(different, "repeats itself but differs", "repeat themselves but differ");
     add(varying, "varies between repeats", "vary between repeats");
@@ -173,18 +186,12 @@ std::string route_state(const EvalResult& result, const RouteResult& route) {
     if (route.stability == Stability::Varying) return "varies on " + counted(route.varying_cases, "case");
     if (route.stability == Stability::Unknown) return route.ok == 0 ? "no replies" : "too few replies";
     if (std::ranges::count(result.divergent, route.route) > 0) return "stable, different";
+    if (route.cases_with_varying_reasoning > 0) return "stable, reasoning varies";
     return route.logprobs && route.logprobs->cases_moved > 0 ? "stable, logprobs move" : "stable";
 }
 
 std::string cause_title(CauseKind kind) {
-    return std::array{"A gateway replays replies", "Another model version",
-                      "Another prompt template",   "Several backends behind one route",
-                      "Decoding is not greedy",    "Cold and warm replies differ",
-                      "Load changes the reply",    "Another random generator",
-                      "Other request parameters",  "A recorded attribute splits the outputs",
-                      "Another backend",           "Only the format differs",
-                      "Not explained by this run"}
-        .at(static_cast<std::size_t>(kind));
+    return spec_of(kind).title;
 }
 
 std::string divergence_sentence(const Divergence& divergence, const std::array<std::string, 2>& sources) {
@@ -229,6 +236,15 @@ std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route)
             "repeated its outputs, but its logprobs moved on {} by up to {:.2g}, so a near-tie could flip",
             counted(route.logprobs->cases_moved, "case"), route.logprobs->largest_spread));
     }
+    if (route.cases_with_varying_reasoning > 0)
+        notes.push_back(fmt::format(
+            "repeated its output on {} while its reasoning varied, so the model is not deterministic there",
+            counted(route.cases_with_varying_reasoning, "case")));
+    if (route.prompt_limit)
+        notes.push_back(fmt::format(
+            "counted exactly {} tokens for {} of different lengths, so it seems to cut them to its context "
+            "window",
+            route.prompt_limit->tokens, counted(std::ssize(route.prompt_limit->cases), "prompt")));
     if (route.stability == Stability::Stable && !route.evidence.doubt.empty())
         notes.push_back(route.evidence.doubt + ", so its equal replies verify no determinism");
     if (route.stability == Stability::Stable && route.evidence.prefix_cached_cases > 0)
@@ -255,6 +271,16 @@ std::vector<std::string> eval_notes(const Suite& suite, const EvalResult& result
 
 std::vector<std::string> whole_eval_notes(const EvalResult& result) {
     std::vector<std::string> notes;
+    if (!result.proposal.empty())
+        notes.emplace_back(
+            "Many replies differ in ways that may be harmless. Calibrate this run to see a proposal for how "
+            "to compare them.");
+    if (result.cases_not_in_baseline > 0)
+        notes.push_back(fmt::format("The baseline lacks {} of the {}, so a change in those cannot be seen.",
+                                    result.cases_not_in_baseline, counted(std::ssize(result.cases), "case")));
+    if (result.baseline_cases_not_asked > 0)
+        notes.push_back("The baseline has " + counted(result.baseline_cases_not_asked, "case") +
+                        " that this run did not ask.");
     if (result.traffic_weighted_rate)
         notes.push_back(
             fmt::format("Weighted by traffic, the pass rate is {}.", percent(result.traffic_weighted_rate)));

@@ -96,7 +96,31 @@ OrderedJson divergence_json(const Divergence& divergence) {
 
 OrderedJson splits_json(const RouteResult& route) {
     return list(route.splits, [](const AttributeSplit& split) {
-        return OrderedJson{{"attributes", split.detail.attributes}, {"summary", split.summary}};
+        return OrderedJson{{"attributes", split.detail.attributes},
+                           {"summary", split.summary},
+                           {"accounts_for", or_null(split.accounts_for)}};
+    });
+}
+
+OrderedJson attribution_json(const Attribution& attribution) {
+    const auto part_json = [](const Attribution::Part& part) {
+        return OrderedJson{{"cause", name_of(part.cause)},
+                           {"grade", grade_of(part.cause, part.shown)},
+                           {"share", part.share},
+                           {"new", or_null(part.new_share)}};
+    };
+    return {{"unusual", or_null(attribution.unusual)},
+            {"baseline", or_null(attribution.baseline)},
+            {"parts", list(attribution.parts, part_json)}};
+}
+
+OrderedJson backends_json(const RouteResult& route) {
+    return list(route.backends, [](const BackendResult& each) {
+        return OrderedJson{{"attribute", each.attribute},
+                           {"value", each.value},
+                           {"replies", each.replies},
+                           {"pass_rate", or_null(each.pass_rate)},
+                           {"agreement", or_null(each.agreement)}};
     });
 }
 
@@ -110,7 +134,9 @@ void add_findings_json(const Analysis& analysis, const EvalResult& result, Order
                               {"routes", route_names(suite, cause.routes)},
                               {"grade", grade_of(cause)},
                               {"evidence", cause.evidence},
-                              {"remedy", cause.remedy}},
+                              {"remedy", cause.remedy},
+                              {"share", cause.share},
+                              {"new", or_null(cause.new_share)}},
                              suite.evals[result.eval], cause.detail);
     });
     report["audit_remedy"] = or_null(audit_sentence(result));

@@ -193,7 +193,12 @@ private:
             {"identical", by_level(measured.identical, eval_)},
             {"pairwise_agreement", by_level(measured.pairwise_agreement, eval_)},
             {"logprobs", logprobs_json(measured.logprobs)},
+            {"cases_with_varying_reasoning", measured.cases_with_varying_reasoning},
+            {"prompt_limit",
+             measured.prompt_limit ? OrderedJson(measured.prompt_limit->tokens) : OrderedJson()},
             {"splits", splits_json(measured)},
+            {"attribution", attribution_json(measured.attribution)},
+            {"backends", backends_json(measured)},
             {"budget", budget_json(measured, eval_)}};
     }
 

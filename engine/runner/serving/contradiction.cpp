@@ -1,6 +1,9 @@
 #include "engine/runner/serving/contradiction.h"
 
 #include <algorithm>
+#include <set>
+
+#include "engine/base/text.h"
 
 namespace isoprobe::runner {
 namespace {
@@ -65,6 +68,27 @@ private:
 
 std::optional<TextPair> find_contradiction(EntailmentModel& model, const TextPair& texts) {
     return ContradictionSearch(model).in_texts(texts);
+}
+
+bool looks_english(const EntailmentModel& model, const std::string& text) {
+    static const std::set<std::string_view> function_words{
+        "the",  "and",   "of", "to", "is", "for",  "with", "that", "has",  "been", "are", "not",
+        "this", "their", "by", "it", "be", "from", "were", "had",  "have", "you",  "she", "they"};
+    const auto beyond_ascii = std::ranges::count_if(text, [](unsigned char byte) { return byte >= 0x80; });
+    if (2 * beyond_ascii > std::ssize(text) && beyond_ascii > 8) return false;
+    int words = 0, english = 0;
+    std::string plain;
+    const std::string lower = replace_all(lower_case(text), "\n", " ");
+    for (const std::string_view word : split(lower, ' ')) {
+        if (word.empty() ||
+            std::ranges::any_of(word, [](unsigned char byte) { return std::isdigit(byte) != 0; }))
+            continue;
+        ++words;
+        english += int{function_words.contains(word)};
+        plain += " " + std::string(word);
+    }
+    // Terse notes have no function words either, but the tokenizer still knows most of their words whole.
+    return words < 5 || 15 * english >= words || model.tokens_in(plain) < 1.7 * words;
 }
 
 }  // namespace isoprobe::runner

@@ -1,0 +1,16 @@
+// How much each cause accounts for, and how each backend does.
+#pragma once
+
+#include "engine/analysis/analysis.h"
+#include "engine/report/document/document.h"
+
+namespace isoprobe {
+
+/// "It accounts for 19.0% of eu's replies, all new since the baseline." Empty if it accounts for none.
+std::string share_sentence(const Suite& suite, const Cause& cause);
+
+ReportSection shares_section(const Suite& suite, const EvalResult& result);
+/// Only the attributes that split a route's outputs.
+ReportSection backends_section(const Suite& suite, const EvalResult& result);
+
+}  // namespace isoprobe
