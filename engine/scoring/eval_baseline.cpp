@@ -52,9 +52,10 @@ BaselineCase read_baseline_case(const Json& json, int rollouts) {
 
 }  // namespace
 
-std::string BaselineCase::marks_of(const std::string& part, const std::string& route, int rollouts) const {
-    const bool is_of_seen = part.starts_with(aspect::seen);
-    if (const auto found = marks.find(part.substr(is_of_seen ? 1 : 0));
+std::string BaselineCase::marks_of(const std::string& aspect_name, const std::string& route,
+                                   int rollouts) const {
+    const bool is_of_seen = aspect_name.starts_with(aspect::seen);
+    if (const auto found = marks.find(aspect_name.substr(is_of_seen ? 1 : 0));
         found != marks.end() && found->second.contains(route)) {
         std::string own = found->second.at(route);
         if (is_of_seen) std::ranges::replace(own, mark::miss, mark::hit);
@@ -62,8 +63,8 @@ std::string BaselineCase::marks_of(const std::string& part, const std::string& r
         return own;
     }
     // A reply that was missing was so in every aspect.
-    std::string all_hit =
-        part == aspect::reply ? std::string(rollouts, mark::hit) : marks_of(aspect::reply, route, rollouts);
+    std::string all_hit = aspect_name == aspect::reply ? std::string(rollouts, mark::hit)
+                                                       : marks_of(aspect::reply, route, rollouts);
     std::ranges::replace(all_hit, mark::miss, mark::hit);
     return all_hit;
 }

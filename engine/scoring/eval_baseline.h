@@ -41,7 +41,7 @@ struct BaselineCase {
     std::map<std::string, std::vector<std::string>> also_seen;  ///< by aspect, beside the usual values
 
     /// With only hits, misses and unknowns.
-    std::string marks_of(const std::string& aspect, const std::string& route, int rollouts) const;
+    std::string marks_of(const std::string& aspect_name, const std::string& route, int rollouts) const;
 };
 
 /// What was recorded about a route: the values of each setting and reported attribute, sorted.

@@ -90,13 +90,14 @@ const FieldRule* rule_for(const Eval& eval, const std::string& path) {
     return found;
 }
 
-bool ReplyComparer::is_exact(const std::string& name) const {
-    return name == aspect::reply ? !eval_.groups_replies() : rule_for(eval_, name + "/*") == nullptr;
+bool ReplyComparer::is_exact(const std::string& aspect_name) const {
+    return aspect_name == aspect::reply ? !eval_.groups_replies()
+                                        : rule_for(eval_, aspect_name + "/*") == nullptr;
 }
 
-bool ReplyComparer::uses_meaning(const std::string& name) const {
-    const FieldRule* rule = rule_for(eval_, name + "/*");
-    return name == aspect::reply ? eval_.uses_meaning() : rule != nullptr && rule->by_meaning;
+bool ReplyComparer::uses_meaning(const std::string& aspect_name) const {
+    const FieldRule* rule = rule_for(eval_, aspect_name + "/*");
+    return aspect_name == aspect::reply ? eval_.uses_meaning() : rule != nullptr && rule->by_meaning;
 }
 
 std::optional<bool> ReplyComparer::agree_in_meaning(const std::string& first,
@@ -140,31 +141,31 @@ std::optional<bool> ReplyComparer::values_agree(const Json* first, const Json* s
     return first->is_number() && second->is_number() && is_within(*first, *second, *rule);
 }
 
-std::optional<bool> ReplyComparer::agree(const std::string& name, const std::string& first,
+std::optional<bool> ReplyComparer::agree(const std::string& aspect_name, const std::string& first,
                                          const std::string& second) const {
-    if (first == second || is_exact(name)) return first == second;
+    if (first == second || is_exact(aspect_name)) return first == second;
     if (eval_.level == Level::Meaning) {
         const auto ours = split_off_tool_calls(first), theirs = split_off_tool_calls(second);
         return ours.second == theirs.second ? agree_in_meaning(ours.first, theirs.first) : false;
     }
     const std::optional<Json> ours = try_parse_json(first), theirs = try_parse_json(second);
     if (!ours || !theirs) return false;
-    const std::string path = name == aspect::reply ? "" : name;
+    const std::string path = aspect_name == aspect::reply ? "" : aspect_name;
     // No verdict is paid for where another field has settled it.
     if (values_agree(&*ours, &*theirs, path, false) == false) return false;
-    return uses_meaning(name) ? values_agree(&*ours, &*theirs, path, true) : true;
+    return uses_meaning(aspect_name) ? values_agree(&*ours, &*theirs, path, true) : true;
 }
 
-std::vector<int> ReplyComparer::group(const std::string& name,
+std::vector<int> ReplyComparer::group(const std::string& aspect_name,
                                       const std::vector<const std::string*>& texts) const {
     std::vector<int> leaders(texts.size());
     std::iota(leaders.begin(), leaders.end(), 0);
-    std::vector<int> left = is_exact(name) ? std::vector<int>() : leaders;
-    for (int groups = uses_meaning(name) ? most_groups_by_meaning : most_groups; groups > 0 && !left.empty();
-         --groups) {
+    std::vector<int> left = is_exact(aspect_name) ? std::vector<int>() : leaders;
+    for (int groups = uses_meaning(aspect_name) ? most_groups_by_meaning : most_groups;
+         groups > 0 && !left.empty(); --groups) {
         const int leader = left[0];
         std::erase_if(left, [&](int index) {
-            const std::optional<bool> same = agree(name, *texts[leader], *texts[index]);
+            const std::optional<bool> same = agree(aspect_name, *texts[leader], *texts[index]);
             if (same != false) leaders[index] = same ? leader : -1;
             return same != false;
         });

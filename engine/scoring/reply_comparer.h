@@ -33,18 +33,20 @@ class ReplyComparer {
 public:
     ReplyComparer(const Eval& eval, const MeaningVerdicts& verdicts) : eval_(eval), verdicts_(verdicts) {}
 
-    /// `aspect` is aspect::reply or a field. Nothing if that takes a verdict on meaning that is not there.
-    std::optional<bool> agree(const std::string& aspect, const std::string& first,
+    /// `aspect_name` is aspect::reply or a field. Nothing if that takes a verdict on meaning that is not
+    /// there.
+    std::optional<bool> agree(const std::string& aspect_name, const std::string& first,
                               const std::string& second) const;
     /// Whether only equal texts agree.
-    bool is_exact(const std::string& aspect) const;
-    bool uses_meaning(const std::string& aspect) const;
+    bool is_exact(const std::string& aspect_name) const;
+    bool uses_meaning(const std::string& aspect_name) const;
     /// The sentences that a judge found in conflict, in the order of the arguments.
     std::optional<TwoTexts> conflict(const std::string& first, const std::string& second) const;
 
     /// For each text, the index of the first in its group, or -1 for want of a verdict. A text joins the
     /// first group whose first text it agrees with. Stored verdicts are those that this order asks for.
-    std::vector<int> group(const std::string& aspect, const std::vector<const std::string*>& texts) const;
+    std::vector<int> group(const std::string& aspect_name,
+                           const std::vector<const std::string*>& texts) const;
 
     /// The verdicts that were wanted so far, and were not there.
     const std::set<TwoTexts>& unjudged() const { return unjudged_; }

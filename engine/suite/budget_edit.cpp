@@ -155,7 +155,8 @@ private:
         if (gates.size() == 1 && gates.contains("default") && text_.value(key))
             return text_.set(key, spell_rate(gates.at("default")));
         std::vector<std::pair<std::string, double>> listed(gates.begin(), gates.end());
-        std::ranges::stable_partition(listed, [](const auto& gate) { return gate.first == "default"; });
+        std::stable_partition(listed.begin(), listed.end(),
+                              [](const auto& gate) { return gate.first == "default"; });
         for (const auto& [name, rate] : listed) {
             if (parse_number(text_.value(key + pointer_step(name)).value_or("")) != rate)
                 text_.set(key + pointer_step(name), spell_rate(rate));

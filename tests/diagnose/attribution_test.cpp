@@ -52,7 +52,7 @@ std::map<int, double> true_shares(const SimulatedService& service, const std::st
         const std::span own = std::span(service.changed_by).subspan(cell - cell % rollouts, rollouts);
         int by = service.changed_by[cell];
         if (by == SimulatedService::untouched)
-            by = std::ranges::max({SimulatedService::noise, 0, 1}, {},
+            by = std::ranges::max(std::array{SimulatedService::noise, 0, 1}, {},
                                   [&](int each) { return std::ranges::count(own, each); });
         shares[by >= 0 && service.faults[by].has_sign(false) ? by : SimulatedService::noise] += 1 / known;
     }

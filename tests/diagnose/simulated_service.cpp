@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include <cmath>
+#include <numeric>
 #include <utility>
 #include "engine/base/text.h"
 #include "engine/schedule/script.h"
@@ -379,8 +380,8 @@ Run SimulatedService::evaluate() {
     if (is_of_a_log(faults[0].fault) || is_of_a_log(faults.back().fault))
         recorder.run.design.kind = RunDesign::Kind::Import;
     changed_by.resize(eval.cases.size() * eval.rollouts);
-    std::vector<int> order;
-    for (int index = 0; index < std::ssize(eval.cases); ++index) order.push_back(index);
+    std::vector<int> order(eval.cases.size());
+    std::iota(order.begin(), order.end(), 0);
     std::int64_t clock = 0;
     for (int rollout = 0; rollout < eval.rollouts; ++rollout) {
         random_.shuffle(order);

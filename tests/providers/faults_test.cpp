@@ -233,11 +233,12 @@ private slots:
     }
 
     void a_stream_may_mix_strings_and_chunks() {
+        const char* both =
+            "{'choices':[{'delta':{'content':[{'type':'thinking','thinking':[{'text':'m'}]},{'text':'a'}]}}]"
+            "}";
         const std::string stream = server_events(
             {"{'choices':[{'delta':{'content':''}}]}",
-             "{'choices':[{'delta':{'content':[{'type':'thinking','thinking':[{'text':'h'}]}]}}]}",
-             "{'choices':[{'delta':{'content':[{'type':'thinking','thinking':[{'text':'m'}]},{'text':'a'}]}}]"
-             "}",
+             "{'choices':[{'delta':{'content':[{'type':'thinking','thinking':[{'text':'h'}]}]}}]}", both,
              "{'choices':[{'delta':{'content':'b'},'finish_reason':'stop'}]}", "[DONE]"});
         const Reply reply = std::get<Reply>(parsed("openai", 200, stream));
         CHECK_TEXT(reply.reasoning + " " + reply.text, "hm ab");

@@ -53,6 +53,7 @@ void write_hourly_tests(const std::string& suite_path, int hours, const SigningK
                                  false,
                                  digest,
                                  0.95,
+                                 1,
                                  {{"model", {"m-2026-01-01"}}, {"fingerprint", {"fp_0123456789"}}},
                                  false,
                                  {504, digest}});

@@ -73,7 +73,7 @@ public:
             if (!part.is_beyond_chance()) chance_cases = std::max(chance_cases, int(part.cases.size()));
         }
         steady_cases_.assign(cases.begin(), cases.end());
-        is_steady_ = 2 * chance_cases < std::ssize(cases);
+        is_steady_ = 2L * chance_cases < std::ssize(cases);
         // Where load moves a route's replies, only those that it gave alone speak of its backend.
         if (shown_on_either(CauseKind::BatchLoad) == nullptr) return;
         alone_cases_ = cases_differing_alone(replies_, subject_, reference_);
@@ -151,11 +151,12 @@ private:
             std::erase_if(differences_, [&](const RecordedDifference& each) {
                 return has(from_reference, each) && !has(from_subject, each);
             });
-            std::ranges::stable_partition(
-                differences_, [&](const RecordedDifference& each) { return !has(from_reference, each); });
+            std::stable_partition(differences_.begin(), differences_.end(),
+                                  [&](const RecordedDifference& each) { return !has(from_reference, each); });
         }
-        std::ranges::stable_partition(
-            differences_, [](const RecordedDifference& each) { return each.suggests != CauseKind::Backend; });
+        std::stable_partition(differences_.begin(), differences_.end(), [](const RecordedDifference& each) {
+            return each.suggests != CauseKind::Backend;
+        });
     }
 
     /// Some other routes that are like the reference.

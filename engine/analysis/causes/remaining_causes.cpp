@@ -158,10 +158,10 @@ private:
 
     std::string what_logprobs_say() const {
         if (!route_.logprobs || route_.logprobs->tokens_checked == 0) return "";
-        const std::string choices = route_.logprobs->tokens_below_top == 0
-                                        ? " Every chosen token was the likeliest."
-                                        : " Some chosen tokens were not the likeliest, but a penalty or a "
-                                          "schema can explain each of them.";
+        std::string choices = route_.logprobs->tokens_below_top == 0
+                                  ? " Every chosen token was the likeliest."
+                                  : " Some chosen tokens were not the likeliest, but a penalty or a "
+                                    "schema can explain each of them.";
         if (route_.logprobs->cases_moved == 0) return choices;
         return fmt::format("{} Logprobs moved by up to {:.2g} between repeats. {}", choices,
                            route_.logprobs->largest_spread,

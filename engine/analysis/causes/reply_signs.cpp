@@ -140,7 +140,7 @@ bool CaseTexts::stands_in_for_many(int form, const std::vector<int>& cases) cons
     }
     if (4 * times_to_owner > times_given) return false;  // one case's reply, which strays into others
     const std::string& text = replies_.form_text(form);
-    const bool is_no_label = text.size() > longest_short_answer || 2 * long_replies > std::ssize(cases);
+    const bool is_no_label = text.size() > longest_short_answer || 2L * long_replies > std::ssize(cases);
     return !trim(text).empty() && is_no_label &&
            displaced.size() >= std::max<std::size_t>(3, cases.size() / 2);
 }

@@ -19,7 +19,7 @@ struct SteadyPart {
     /// A route that flips at random on some cases also has a few that seem steady, but few that never flip
     /// back.
     bool is_beyond_chance() const {
-        return 3 * firm_cases >= std::ssize(cases) && 5 * firm_cases > flaky_cases;
+        return 3L * firm_cases >= std::ssize(cases) && 5 * firm_cases > flaky_cases;
     }
 
     std::vector<int> cases;

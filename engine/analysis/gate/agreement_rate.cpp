@@ -46,27 +46,35 @@ void measure_whole_replies(const UsualReplies& usual, const AgreementMarks& mark
     slice_results(usual, marks.usual, result);
 }
 
+void count_unshared_cases(const Replies& replies, EvalResult& result) {
+    for (int index = 0; index < replies.cases(); ++index)
+        result.cases_not_in_baseline += int{replies.baseline_case(index) == nullptr};
+    result.baseline_cases_not_asked =
+        static_cast<int>(replies.baseline()->cases.size()) - replies.cases() + result.cases_not_in_baseline;
+}
+
 }  // namespace
 
-AgreementMarks::AgreementMarks(const UsualReplies& replies, const std::string& name)
+AgreementMarks::AgreementMarks(const UsualReplies& replies, const std::string& aspect_name)
     : own(replies.replies().suite().routes.size(), {replies.replies().rollouts()}),
       usual(own),
       on_route(own) {
     const int rollouts = replies.replies().rollouts();
     for (int index = 0; index < replies.replies().cases(); ++index) {
-        const Poll poll = replies.poll(name, index);
-        const std::optional<std::string> everywhere = replies.usual_in_baseline(name, index);
+        const Poll poll = replies.poll(aspect_name, index);
+        const std::optional<std::string> everywhere = replies.usual_in_baseline(aspect_name, index);
         for (int route = 0; route < std::ssize(own); ++route) {
             std::string marks;
             for (int rollout = 0; rollout < rollouts; ++rollout) marks += poll.mark(route, rollout);
             own[route].cells += marks;
-            usual[route].cells += everywhere ? replies.marks_against(*everywhere, name, poll, route) : marks;
+            usual[route].cells +=
+                everywhere ? replies.marks_against(*everywhere, aspect_name, poll, route) : marks;
             const std::optional<std::string> old_route =
                 everywhere ? replies.route_in_baseline(route) : std::nullopt;
             const std::optional<std::string> here =
-                old_route ? replies.usual_in_baseline(name, index, *old_route) : std::nullopt;
-            on_route[route].cells +=
-                here ? replies.marks_against(*here, name, poll, route) : std::string(rollouts, mark::unknown);
+                old_route ? replies.usual_in_baseline(aspect_name, index, *old_route) : std::nullopt;
+            on_route[route].cells += here ? replies.marks_against(*here, aspect_name, poll, route)
+                                          : std::string(rollouts, mark::unknown);
         }
     }
 }
@@ -92,11 +100,7 @@ void measure_agreement_rates(const UsualReplies& usual, EvalResult& result) {
             if (name != aspect::reply) route.fields.push_back(field_result(usual, name, marks, route.route));
         }
     }
-    for (int index = 0; index < replies.cases() && replies.baseline() != nullptr; ++index)
-        result.cases_not_in_baseline += int{replies.baseline_case(index) == nullptr};
-    if (replies.baseline() != nullptr)
-        result.baseline_cases_not_asked = static_cast<int>(replies.baseline()->cases.size()) -
-                                          replies.cases() + result.cases_not_in_baseline;
+    if (replies.baseline() != nullptr) count_unshared_cases(replies, result);
     for (RouteResult& route : result.routes) {
         std::ranges::stable_sort(route.fields, {}, [](const FieldResult& field) {
             return std::pair(

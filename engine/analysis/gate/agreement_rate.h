@@ -8,7 +8,7 @@ namespace isoprobe {
 
 /// One aspect of every reply, by route.
 struct AgreementMarks {
-    AgreementMarks(const UsualReplies& replies, const std::string& aspect);
+    AgreementMarks(const UsualReplies& replies, const std::string& aspect_name);
     /// By route and aspect, what is tested against the baseline, which there must be.
     void add_to_tests(const UsualReplies& replies, const std::string& name,
                       std::map<int, std::map<std::string, Marks>>& tests) const;

@@ -55,7 +55,7 @@ public:
 
             after.cells += marks.of_case(index);
             if (was.hits > 0 && !had_usual_[index] && !is_of_new)
-                had_usual_[index] = is_scored_ || usual_value(name, index) != "";
+                had_usual_[index] = is_scored_ || !usual_value(name, index).empty();
             if (now.rate() < was.rate())
                 found.cases.push_back(
                     {index, name, "", "", {}, was.hits, was.known, now.hits, now.known, is_of_new});
@@ -242,19 +242,22 @@ std::string why_unfit(const UsualReplies& usual, int route) {
 
 }  // namespace
 
-double judge_allowance(const Replies& replies, const std::string& name) {
-    return replies.eval().meaning.is_local() && replies.comparer().uses_meaning(name) ? local_judge_error : 0;
+double judge_allowance(const Replies& replies, const std::string& aspect_name) {
+    return replies.eval().meaning.is_local() && replies.comparer().uses_meaning(aspect_name)
+               ? local_judge_error
+               : 0;
 }
 
-std::string baseline_marks(const UsualReplies& usual, const std::string& name, int route, int case_index) {
+std::string baseline_marks(const UsualReplies& usual, const std::string& aspect_name, int route,
+                           int case_index) {
     const Replies& replies = usual.replies();
     const BaselineCase* earlier = replies.baseline_case(case_index);
     const std::optional<std::string> old_route = usual.route_in_baseline(route);
     if (earlier == nullptr || !old_route) return "";
-    const bool is_usable = name == aspect::pass
+    const bool is_usable = aspect_name == aspect::pass
                                ? replies.baseline()->has_scores
                                : replies.baseline_compares_alike() && !earlier->usual.empty();
-    return is_usable ? earlier->marks_of(name, *old_route, replies.baseline()->rollouts) : "";
+    return is_usable ? earlier->marks_of(aspect_name, *old_route, replies.baseline()->rollouts) : "";
 }
 
 BaselineResult test_against_baseline(const UsualReplies& usual, int route,

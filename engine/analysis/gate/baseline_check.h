@@ -11,10 +11,11 @@ namespace isoprobe {
 inline constexpr double baseline_false_alarm = 0.01;
 
 /// The local judge of meaning takes some rewordings for contradictions, so a fall this small shows nothing.
-double judge_allowance(const Replies& replies, const std::string& aspect);
+double judge_allowance(const Replies& replies, const std::string& aspect_name);
 
 /// The baseline's marks for a case on a route; empty if it has none.
-std::string baseline_marks(const UsualReplies& usual, const std::string& aspect, int route, int case_index);
+std::string baseline_marks(const UsualReplies& usual, const std::string& aspect_name, int route,
+                           int case_index);
 
 /// `marks` are the route's, by aspect: of its passes if the eval has right answers, and else against the
 /// values that were usual on this route.

@@ -84,35 +84,35 @@ void record_case(const Replies& replies, const std::string& name, const std::vec
 
 }  // namespace
 
-void record_seen_values(const UsualReplies& usual, const std::string& name, EvalBaseline& baseline) {
-    const AspectValues values(usual, name);
-    const bool by_type = !usual.replies().comparer().is_exact(name) || values.are_too_many_to_list();
-    if (by_type) baseline.by_type.insert(name);
+void record_seen_values(const UsualReplies& usual, const std::string& aspect_name, EvalBaseline& baseline) {
+    const AspectValues values(usual, aspect_name);
+    const bool by_type = !usual.replies().comparer().is_exact(aspect_name) || values.are_too_many_to_list();
+    if (by_type) baseline.by_type.insert(aspect_name);
     if (by_type && std::ranges::any_of(values.cases_with, [&](const auto& entry) {
             return values.is_stock_text(entry.first, 0.2);
         }))
-        baseline.with_stock_texts.insert(name);
+        baseline.with_stock_texts.insert(aspect_name);
     for (std::size_t index = 0; index < values.by_case.size(); ++index)
-        record_case(usual.replies(), name, values.by_case[index], by_type, baseline.cases[index]);
+        record_case(usual.replies(), aspect_name, values.by_case[index], by_type, baseline.cases[index]);
 }
 
-std::vector<Marks> seen_marks(const UsualReplies& usual, const std::string& name) {
+std::vector<Marks> seen_marks(const UsualReplies& usual, const std::string& aspect_name) {
     const Replies& replies = usual.replies();
-    const AspectValues values(usual, name);
-    const bool by_type = replies.baseline()->by_type.contains(name);
+    const AspectValues values(usual, aspect_name);
+    const bool by_type = replies.baseline()->by_type.contains(aspect_name);
     // A text that says nothing contradicts nothing, but it gives itself away by serving for every case.
     const bool minds_stock_texts =
-        by_type && replies.cases() >= 5 && !replies.baseline()->with_stock_texts.contains(name);
+        by_type && replies.cases() >= 5 && !replies.baseline()->with_stock_texts.contains(aspect_name);
     std::vector<Marks> marks(replies.suite().routes.size(), {replies.rollouts()});
     for (int index = 0; index < replies.cases(); ++index) {
         const BaselineCase* earlier = replies.baseline_case(index);
         const std::set<std::string> seen =
-            earlier == nullptr ? std::set<std::string>() : keys_seen_in(*earlier, name, by_type);
+            earlier == nullptr ? std::set<std::string>() : keys_seen_in(*earlier, aspect_name, by_type);
         for (std::size_t cell = 0; cell < values.by_case[index].size(); ++cell) {
             const Poll::Value value = values.by_case[index][cell];
             char& found = (marks[cell / replies.rollouts()].cells += mark::unknown).back();
             if (value == nullptr || earlier == nullptr) continue;
-            found = seen.contains(seen_key(value, name, by_type)) &&
+            found = seen.contains(seen_key(value, aspect_name, by_type)) &&
                             !(minds_stock_texts && values.is_stock_text(value, 0.8))
                         ? mark::hit
                         : mark::miss;

@@ -9,9 +9,9 @@ namespace isoprobe {
 
 /// Adds the aspect's other values to the cases of a baseline that has its usual ones, and marks those seen
 /// only once.
-void record_seen_values(const UsualReplies& usual, const std::string& aspect, EvalBaseline& baseline);
+void record_seen_values(const UsualReplies& usual, const std::string& aspect_name, EvalBaseline& baseline);
 
 /// By route: whether the baseline had each reply's value for its case.
-std::vector<Marks> seen_marks(const UsualReplies& usual, const std::string& aspect);
+std::vector<Marks> seen_marks(const UsualReplies& usual, const std::string& aspect_name);
 
 }  // namespace isoprobe

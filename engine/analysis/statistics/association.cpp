@@ -1,6 +1,7 @@
 #include "engine/analysis/statistics/association.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <unordered_map>
 
@@ -55,7 +56,9 @@ double fitted_tail(const std::vector<double>& draws, double observed) {
 }  // namespace
 
 Association::Association(std::vector<Sighting> sightings) {
-    std::ranges::sort(sightings);
+    std::ranges::sort(sightings, {}, [](const Sighting& each) {
+        return std::array{each.stratum, each.value, each.outcome};
+    });
     for (auto begin = sightings.begin(); begin != sightings.end();) {
         const auto end =
             std::ranges::upper_bound(begin, sightings.end(), begin->stratum, {}, &Sighting::stratum);

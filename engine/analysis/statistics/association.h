@@ -10,8 +10,6 @@ struct Sighting {
     int stratum = 0;
     int value = 0;
     int outcome = 0;
-
-    auto operator<=>(const Sighting&) const = default;
 };
 
 /// An analysis of variance for categories (Light and Margolin), within strata.

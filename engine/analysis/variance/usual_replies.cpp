@@ -141,15 +141,17 @@ void UsualReplies::join_other_fields(std::vector<std::string>& paths) {
     paths.emplace_back(aspect::other_fields);
 }
 
-Poll UsualReplies::poll(const std::string& name, int case_index) const {
-    const bool is_whole = name == aspect::reply;
+Poll UsualReplies::poll(const std::string& aspect_name, int case_index) const {
+    const bool is_whole = aspect_name == aspect::reply;
     const Poll::Value absent = &*values_.insert("").first;
     const auto text_of = [&](int form) {
         return form == Replies::missing ? nullptr : &replies_.form_text(form);
     };
     const auto field_of = [&](int form) {
         const auto fields = fields_.find(form);
-        return fields != fields_.end() && fields->second.contains(name) ? fields->second.at(name) : absent;
+        return fields != fields_.end() && fields->second.contains(aspect_name)
+                   ? fields->second.at(aspect_name)
+                   : absent;
     };
     std::vector<Poll::Value> values, groups;
     for (int route = 0; route < std::ssize(replies_.suite().routes); ++route) {
@@ -167,7 +169,8 @@ Poll UsualReplies::poll(const std::string& name, int case_index) const {
             groups.push_back(is_whole ? text_of(grouped[rollout]) : values.back());
         }
     }
-    if (!is_whole && !replies_.comparer().is_exact(name)) groups = group_field(name, case_index, values);
+    if (!is_whole && !replies_.comparer().is_exact(aspect_name))
+        groups = group_field(aspect_name, case_index, values);
     return {replies_.rollouts(), std::move(values), std::move(groups)};
 }
 
@@ -195,29 +198,30 @@ std::optional<std::string> UsualReplies::route_in_baseline(int route) const {
     return std::ranges::count(earlier, name) > 0 ? std::optional(name) : std::nullopt;
 }
 
-std::optional<std::string> UsualReplies::usual_in_baseline(const std::string& name, int case_index,
+std::optional<std::string> UsualReplies::usual_in_baseline(const std::string& aspect_name, int case_index,
                                                            const std::string& route) const {
     const BaselineCase* earlier =
         replies_.baseline_compares_alike() ? replies_.baseline_case(case_index) : nullptr;
     if (earlier == nullptr || earlier->usual.empty()) return std::nullopt;
-    if (const auto other = earlier->other_usual.find(name); other != earlier->other_usual.end()) {
+    if (const auto other = earlier->other_usual.find(aspect_name); other != earlier->other_usual.end()) {
         for (const std::string& whose : {route, std::string(every_route)}) {
             if (other->second.contains(whose)) return other->second.at(whose);
         }
     }
-    return name == aspect::reply ? earlier->usual : field_in_reply(earlier->usual, name);
+    return aspect_name == aspect::reply ? earlier->usual : field_in_reply(earlier->usual, aspect_name);
 }
 
-std::string UsualReplies::marks_against(const std::string& usual, const std::string& name, const Poll& poll,
-                                        int route) const {
+std::string UsualReplies::marks_against(const std::string& usual, const std::string& aspect_name,
+                                        const Poll& poll, int route) const {
     std::map<Poll::Value, char> known{{nullptr, mark::unknown}, {&Poll::no_answer, mark::miss}};
     std::string marks;
     for (int rollout = 0; rollout < replies_.rollouts(); ++rollout) {
         const auto [entry, is_new] = known.try_emplace(poll.value(route, rollout), mark::unknown);
         // A redacted copy has only hashes, which a rule cannot be applied to.
-        const bool can_tell = is_new && (!replies_.run().redacted || replies_.comparer().is_exact(name));
+        const bool can_tell =
+            is_new && (!replies_.run().redacted || replies_.comparer().is_exact(aspect_name));
         if (const std::optional<bool> same =
-                can_tell ? replies_.comparer().agree(name, usual, *entry->first) : std::nullopt)
+                can_tell ? replies_.comparer().agree(aspect_name, usual, *entry->first) : std::nullopt)
             entry->second = *same ? mark::hit : mark::miss;
         marks += entry->second;
     }

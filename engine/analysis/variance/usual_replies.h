@@ -54,15 +54,15 @@ public:
     /// The whole reply, and then each field that is not ignored. There are fields where most replies are
     /// JSON.
     const std::vector<std::string>& aspects() const { return aspects_; }
-    Poll poll(const std::string& aspect, int case_index) const;
+    Poll poll(const std::string& aspect_name, int case_index) const;
 
     /// The baseline's name for the route; nothing if it lacks it.
     std::optional<std::string> route_in_baseline(int route) const;
     /// Nothing if the baseline has no usual reply to the case that this eval can use.
-    std::optional<std::string> usual_in_baseline(const std::string& aspect, int case_index,
+    std::optional<std::string> usual_in_baseline(const std::string& aspect_name, int case_index,
                                                  const std::string& route = every_route) const;
     /// A route's replies against a value, by rollout.
-    std::string marks_against(const std::string& usual, const std::string& aspect, const Poll& poll,
+    std::string marks_against(const std::string& usual, const std::string& aspect_name, const Poll& poll,
                               int route) const;
 
 private:
