@@ -48,13 +48,16 @@ void open_for_export(Workspace& workspace, const ExportRequest& request) {
     if (!request.eval.empty()) workspace.selection().select_eval(index_of_name(request.eval, evals, "eval"));
 }
 
-constexpr std::array exported_pages{Workspace::Overview, Workspace::Calibrate, Workspace::Runs,
-                                    Workspace::Regions, Workspace::Receipts};
+/// All but the first, which shows no run.
+std::span<const Workspace::TopPage> exported_pages() {
+    return std::span(Workspace::pages()).subspan(1);
+}
 
 void export_panel(Workspace& workspace, const std::string& name, const QString& path) {
     std::vector<std::string> names;
     std::vector<std::pair<int, Panel*>> panels;
-    for (const int page : exported_pages) {
+    for (const Workspace::TopPage& each : exported_pages()) {
+        const int page = each.views[0].first;
         for (Panel* panel : panels_in(*workspace.widget(page))) {
             if (!panel->can_export()) continue;
             names.push_back(panel->name().toStdString());
@@ -69,10 +72,10 @@ void export_panel(Workspace& workspace, const std::string& name, const QString& 
 
 void export_whole_page(Workspace& workspace, const std::string& name, const QString& path) {
     std::vector<std::string> names;
-    names.reserve(exported_pages.size());
-    for (const int page : exported_pages)
-        names.push_back(Workspace::page_titles()[page].toLower().toStdString());
-    workspace.turn_to(exported_pages.at(name.empty() ? 0 : index_of_name(name, names, "page")), false);
+    for (const Workspace::TopPage& page : exported_pages())
+        names.push_back(page.title.toLower().toStdString());
+    workspace.turn_to(exported_pages()[name.empty() ? 0 : index_of_name(name, names, "page")].views[0].first,
+                      false);
     for (QAbstractButton* each : workspace.currentWidget()->findChildren<QAbstractButton*>()) each->hide();
     settle();
     export_page(*workspace.currentWidget(), path);
@@ -96,9 +99,10 @@ void export_without_display(const ExportRequest& request) {
         if (!request.panel.empty() || !request.page.empty())
             throw InputError({request.path}, "PDF and HTML hold the whole review",
                              "For a page or a panel, end the name in .svg or .png");
-        return export_review(review_of(read_incident({request.run, request.baseline, request.diagnosis},
-                                                     request.redact ? Texts::Hidden : Texts::Shown)),
-                             path);
+        Incident incident = read_incident({request.run, request.baseline, request.diagnosis},
+                                          request.redact ? Texts::Hidden : Texts::Shown);
+        incident.receipts = check_receipts(incident);
+        return export_review(review_of(incident), path);
     }
     if (ending != "png" && ending != "svg" && ending != "csv")
         throw InputError({request.path}, "its ending names no format",

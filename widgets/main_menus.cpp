@@ -23,7 +23,8 @@ namespace {
 constexpr const char* other_keys =
     "Tab\tthe next control, or the next link in a text\n"
     "↑ ↓\tin a chart: select a route\n"
-    "← →\tin a chart: select a dot\n"
+    "← →\tin a chart: select a bar\n"
+    "Enter\tin the attribution: open the evidence\n"
     "S\tin the cases: sort by the current column\n"
     "Esc\tin the overview: clear the selection and filters\n"
     "← →\tin a presentation: step";
@@ -79,7 +80,7 @@ void MainWindow::build_file_menu() {
             save_as(*workspace_, "dashboard", {"PNG image (*.png)", "SVG image (*.svg)"},
                     [this](const QString& path) { export_page(*workspace_->currentWidget(), path); });
         },
-        [this] { return workspace_->currentIndex() > Workspace::SuiteEditor; });
+        [this] { return workspace_->currentIndex() >= Workspace::Overview; });
     add_action(
         menu, "Export a re&dacted copy of the run…", {}, [this] { write_redacted_run(); }, has_run);
     menu.addSeparator();
@@ -138,10 +139,16 @@ void MainWindow::build_run_menu() {
 void MainWindow::build_view_menu() {
     QMenu& menu = *menuBar()->addMenu("&View");
     const auto has_open = [this] { return bool(session().opened()); };
-    for (int page = 0; page < Workspace::page_titles().size(); ++page) {
-        add_action(
-            menu, Workspace::page_titles()[page], Qt::CTRL | static_cast<Qt::Key>(Qt::Key_1 + page),
-            [this, page] { workspace_->turn_to(page); }, [this, page] { return workspace_->can_show(page); });
+    int key = Qt::Key_1;
+    for (const Workspace::TopPage& page : Workspace::pages()) {
+        for (const auto& [view, title] : page.views) {
+            const bool is_first = view == page.views[0].first;
+            add_action(
+                menu, is_first ? page.title : title,
+                is_first ? QKeySequence(Qt::CTRL | static_cast<Qt::Key>(key++)) : QKeySequence(),
+                [this, shown = view] { workspace_->turn_to(shown); },
+                [this, shown = view] { return workspace_->can_show(shown); });
+        }
     }
     menu.addSeparator();
     add_action(

@@ -7,13 +7,13 @@
 #include <QMimeData>
 #include <QProgressBar>
 #include <QRegularExpression>
-#include <QTabBar>
 #include <QToolBar>
 #include <QToolButton>
 
 #include "engine/base/time.h"
 #include "engine/store/run_reader.h"
 #include "engine/workflows/baseline_run.h"
+#include "widgets/page_tabs.h"
 #include "widgets/pages/guard_bar.h"
 #include "widgets/pages/overview_page.h"
 #include "widgets/parts/elided_label.h"
@@ -26,7 +26,11 @@
 
 namespace isoprobe {
 
-MainWindow::MainWindow() : workspace_(new Workspace), messages_(new MessageBar), guard_bar_(new GuardBar) {
+MainWindow::MainWindow()
+    : workspace_(new Workspace),
+      messages_(new MessageBar),
+      guard_bar_(new GuardBar),
+      views_(new ViewTabs(*workspace_)) {
     setAcceptDrops(true);
     build_file_menu();
     build_run_menu();
@@ -38,6 +42,7 @@ MainWindow::MainWindow() : workspace_(new Workspace), messages_(new MessageBar),
     layout->setContentsMargins({});
     layout->setSpacing(0);
     layout->addWidget(messages_);
+    layout->addWidget(views_);
     layout->addWidget(workspace_, 1);
     layout->addWidget(guard_bar_);
 
@@ -68,7 +73,12 @@ MainWindow::MainWindow() : workspace_(new Workspace), messages_(new MessageBar),
     connect(&session(), &Session::failed, this, complain);
     connect(&workspace_->guard(), &GuardMonitor::failed, this, complain);
     connect(&exporting_, &Jobs::failed, this, complain);
-    connect(&workspace_->guard(), &GuardMonitor::answered, guard_bar_, &GuardBar::show_reading);
+    connect(&workspace_->guard(), &GuardMonitor::answered, this, [this](const GuardReading& reading) {
+        guard_bar_->show_reading(reading);
+        if (is_guarded_ != reading.suite_path.empty()) return;
+        is_guarded_ = !is_guarded_;
+        refresh();
+    });
     restoreGeometry(recall("layout/window").toByteArray());
     workspace_->turn_to(Workspace::Start);
     refresh();
@@ -78,14 +88,7 @@ void MainWindow::build_toolbar() {
     QToolBar* bar = addToolBar("Main");
     bar->setMovable(false);
     bar->toggleViewAction()->setVisible(false);
-    tabs_ = new QTabBar;
-    tabs_->setAccessibleName("Pages");
-    tabs_->setDrawBase(false);
-    tabs_->setUsesScrollButtons(false);
-    for (const QString& title : Workspace::page_titles()) tabs_->addTab(title);
-    connect(tabs_, &QTabBar::currentChanged, this,
-            [this](int page) { workspace_->turn_to(page, !tabs_->hasFocus()); });
-    bar->addWidget(tabs_);
+    bar->addWidget(tabs_ = new PageTabs(*workspace_));
     bar->addSeparator();
     bar->addActions({action("Run"), action("Pause"), action("Resume"), action("Cancel")});
     baseline_ = new QToolButton;
@@ -129,10 +132,10 @@ void MainWindow::refresh() {
     baseline_->setText(
         run.baseline ? "◇ Baseline " + to_qt(format_time(run.baseline->analysis().created_us, "%b %d %H:%M"))
                      : "Baseline…");
-    const QSignalBlocker quiet(tabs_);
-    for (int page = 0; page < tabs_->count(); ++page) tabs_->setTabEnabled(page, workspace_->can_show(page));
-    tabs_->setCurrentIndex(workspace_->currentIndex());
-    guard_bar_->setVisible(workspace_->currentIndex() > Workspace::SuiteEditor);
+    tabs_->refresh();
+    views_->refresh();
+    guard_bar_->setVisible(is_guarded_ && run && run.analysis->suite->determinism.required &&
+                           workspace_->currentIndex() >= Workspace::Overview);
 }
 
 void MainWindow::show_progress(const Progress& progress) {
@@ -171,7 +174,6 @@ void MainWindow::import_logs(const QStringList& paths) {
 void MainWindow::save_suite() {
     SuitePage& editor = workspace_->suite_page();
     if (!editor.save()) return;
-    add_recent_file({editor.path()});
     messages_->show_message("Saved " + editor.path(), false);
 }
 

@@ -6,7 +6,6 @@
 #include "widgets/workspace.h"
 
 class QProgressBar;
-class QTabBar;
 class QToolButton;
 
 namespace isoprobe {
@@ -14,6 +13,8 @@ namespace isoprobe {
 class ElidedLabel;
 class GuardBar;
 class MessageBar;
+class PageTabs;
+class ViewTabs;
 
 /// The menus, toolbar and bars around the workspace.
 class MainWindow : public QMainWindow {
@@ -49,7 +50,9 @@ private:
     Workspace* workspace_;
     MessageBar* messages_;
     GuardBar* guard_bar_;
-    QTabBar* tabs_ = nullptr;
+    ViewTabs* views_;
+    PageTabs* tabs_ = nullptr;
+    bool is_guarded_ = false;  // the guard has a suite's ledger to go by
     QToolButton* baseline_ = nullptr;
     ElidedLabel* status_ = nullptr;
     QProgressBar* progress_ = nullptr;

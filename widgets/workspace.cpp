@@ -15,8 +15,22 @@
 
 namespace isoprobe {
 
-QStringList Workspace::page_titles() {
-    return {"Start", "Suite", "Overview", "Review", "Calibrate", "History", "Regions", "Receipts", "Runner"};
+const std::vector<Workspace::TopPage>& Workspace::pages() {
+    static const std::vector<TopPage> all{
+        {"Start", "What do I test?", {{Start, "Open"}, {SuiteEditor, "Suite"}, {Runner, "Local runner"}}},
+        {"Overview", "May I ship?", {{Overview, ""}}},
+        {"Regions", "Why do they differ?", {{Regions, ""}}},
+        {"Calibrate", "What is normal?", {{Calibrate, ""}}},
+        {"History", "What changed?", {{Runs, "Runs"}, {IncidentReview, "Incident review"}}},
+        {"Receipts", "Can I prove it?", {{Receipts, ""}}}};
+    return all;
+}
+
+int Workspace::page_of(int view) {
+    const auto has_view = [&](const TopPage& page) {
+        return std::ranges::count(page.views, view, &std::pair<View, QString>::first) > 0;
+    };
+    return static_cast<int>(std::ranges::find_if(pages(), has_view) - pages().begin());
 }
 
 Workspace::Workspace()
@@ -26,9 +40,9 @@ Workspace::Workspace()
       review_(new ReviewPage(session_, selection_)) {
     auto* history = new HistoryPage(session_, selection_);
     auto* regions = new RegionsPage(session_, selection_);
-    for (Page* each : std::initializer_list<Page*>{start_, suite_, overview_, review_,
-                                                   new CalibratePage(session_, selection_), history, regions,
-                                                   new ReceiptsPage(guard_), new RunnerPage(session_)})
+    for (Page* each : std::initializer_list<Page*>{start_, suite_, new RunnerPage(session_), overview_,
+                                                   regions, new CalibratePage(session_, selection_), history,
+                                                   review_, new ReceiptsPage(guard_)})
         addWidget(each);
 
     connect(&session_, &Session::changed, this, &Workspace::follow_session);
@@ -39,6 +53,7 @@ Workspace::Workspace()
         overview_->clear_filters();
         turn_to(Overview);
     });
+    connect(overview_, &OverviewPage::review_requested, this, [this] { turn_to(IncidentReview); });
     connect(&guard_, &GuardMonitor::priced, regions, &RegionsPage::show_prices);
     connect(history, &HistoryPage::review_requested, this, [this](const QString& bad, const QString& good) {
         review_->review({bad.toStdString(), good.toStdString()});
@@ -69,9 +84,9 @@ void Workspace::refresh_page() {
     page().refresh();
 }
 
-void Workspace::turn_to(int page_name, bool take_focus) {
-    if (!can_show(page_name)) return;
-    setCurrentIndex(page_name);
+void Workspace::turn_to(int view, bool take_focus) {
+    if (!can_show(view)) return;
+    setCurrentIndex(view);
     refresh_page();
     if (take_focus) page().first_focus()->setFocus();
 }

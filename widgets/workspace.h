@@ -18,18 +18,14 @@ class SuitePage;
 class Workspace : public QStackedWidget {
     Q_OBJECT
 public:
-    enum PageName {
-        Start,
-        SuiteEditor,
-        Overview,
-        IncidentReview,
-        Calibrate,
-        Runs,
-        Regions,
-        Receipts,
-        Runner
+    enum View { Start, SuiteEditor, Runner, Overview, Regions, Calibrate, Runs, IncidentReview, Receipts };
+    /// A tab of the window. Its title in lower case is its name for --page.
+    struct TopPage {
+        QString title, question;
+        std::vector<std::pair<View, QString>> views;  ///< with their titles, if there are several
     };
-    static QStringList page_titles();
+    static const std::vector<TopPage>& pages();
+    static int page_of(int view);
 
     Workspace();
     ~Workspace() override;
@@ -42,11 +38,11 @@ public:
     OverviewPage& overview() const { return *overview_; }
     ReviewPage& review_page() const { return *review_; }
 
-    bool can_show(int page) const { return page <= SuiteEditor || session_.opened(); }
+    bool can_show(int view) const { return view <= SuiteEditor || session_.opened(); }
     /// Unless `take_focus` is off, focus lands where reading starts.
-    void turn_to(int page, bool take_focus = true);
-    /// The page for the next file that is opened, in place of the overview.
-    void arrive_at(PageName page) { arrival_ = page; }
+    void turn_to(int view, bool take_focus = true);
+    /// The view for the next file that is opened, in place of the overview.
+    void arrive_at(View view) { arrival_ = view; }
     void refresh_page();
 
 private:
@@ -56,7 +52,7 @@ private:
     Session session_;
     Selection selection_;
     GuardMonitor guard_;
-    PageName arrival_ = Overview;
+    View arrival_ = Overview;
     StartPage* start_;
     SuitePage* suite_;
     OverviewPage* overview_;

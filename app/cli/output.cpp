@@ -17,20 +17,19 @@ void print(const std::string& text) {
 }
 
 void add_format_flag(const Command& command, std::string& format) {
-    command.text("--format,--report", format, "How to print it; variance gives the recommended gate")
-        .one_of({"text", "json", "csv", "markdown", "junit", "variance"})
+    command
+        .text("--format,--report", format,
+              "How to print it; text is short, full has everything, and variance gives the recommended gate")
+        .one_of({"text", "full", "json", "csv", "markdown", "junit", "variance"})
         .excludes("--json");
 }
 
 void print_report(const Analysis& analysis, const std::string& format) {
     static const std::map<std::string, std::string (*)(const Analysis&)> renderers{
-        {"text", text_report},
-        {"json", json_report},
-        {"csv", csv_report},
-        {"markdown", markdown_report},
-        {"junit", junit_report},
-        {"variance", variance_report},
-        {"calibration", calibration_report}};
+        {"text", text_report},         {"full", full_report},
+        {"json", json_report},         {"csv", csv_report},
+        {"markdown", markdown_report}, {"junit", junit_report},
+        {"variance", variance_report}, {"calibration", calibration_report}};
     print(renderers.at(format)(analysis));
 }
 

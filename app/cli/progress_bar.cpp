@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <iostream>
-#include <utility>
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
@@ -44,10 +43,14 @@ void ProgressBar::show(const Progress& progress) {
                          "\x1b[K";
         return;
     }
-    // A download's line ends "NN% of N MB"; without the last digit of NN it changes ten times.
-    const std::string step =
-        progress.started ? std::to_string(filled(10)) : line.substr(0, line.find('%') - 1);
-    if (step != std::exchange(last_step_, step)) std::cerr << line << '\n';
+    const int step = progress.started ? static_cast<int>(filled(4)) : -1;
+    const auto now = std::chrono::steady_clock::now();
+    // A line a minute tells a CI runner that the job is alive.
+    const bool is_due = !last_line_ || now - *last_line_ >= std::chrono::seconds(step == last_step_ ? 60 : 2);
+    if (!is_due) return;
+    std::cerr << line << '\n';
+    last_step_ = step;
+    last_line_ = now;
 }
 
 }  // namespace isoprobe::cli

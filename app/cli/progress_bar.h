@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -7,7 +9,8 @@
 
 namespace isoprobe::cli {
 
-/// On stderr: one line that is redrawn on a terminal, and a line for each tenth of the work in a log.
+/// On stderr: one line that is redrawn on a terminal, and in a log a line for each quarter of the work or
+/// each minute.
 class ProgressBar {
 public:
     ProgressBar();
@@ -21,7 +24,8 @@ private:
     void erase() const;
 
     bool on_terminal_;
-    std::string last_step_;
+    int last_step_ = -1;
+    std::optional<std::chrono::steady_clock::time_point> last_line_;
     std::set<std::string> stopped_routes_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,6 +24,7 @@ struct Variant {
     int passes = 0;
     std::optional<std::array<std::string, 2>>
         conflict;  ///< a sentence of the commonest variant, and one of this
+    int form = 0;  ///< its number among the eval's replies
 };
 
 /// Two replies to one case that a finding sets against each other.
@@ -82,8 +84,9 @@ struct Cause {
     /// What it tells apart: replies of one route, two routes, or a route and its baseline.
     enum class Scope { OneRoute, Routes, Baseline };
     Scope scope = Scope::OneRoute;
-    double share = 0;  ///< the largest part of a route's replies that it accounts for
-    Metric new_share;  ///< the same for what the baseline did not have
+    double share = 0;             ///< the largest part of a route's replies that it accounts for
+    Metric new_share;             ///< the same for what the baseline did not have
+    std::string sole_difference;  ///< in words, if just one recorded setting or model differs
 };
 
 /// The share of a route's replies that do not agree with the usual one, divided among the causes.
@@ -104,6 +107,10 @@ struct BackendResult {
     std::string attribute, value;
     int replies = 0;
     Metric pass_rate, agreement;
+    std::optional<Interval> pass_interval, agreement_interval;  ///< 95%
+    bool is_new = false;                                        ///< the baseline reported only other values
+    /// By case and form, its replies that failed, or without right answers those that disagreed.
+    std::map<std::pair<int, int>, int> misses;
 };
 
 /// A count of prompt tokens that prompts of many lengths all got.

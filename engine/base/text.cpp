@@ -34,7 +34,7 @@ bool could_be_finished(std::string_view start) {
 
 bool reorders_or_controls(utf8proc_int32_t code) {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069);
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;  // XML forbids those two
 }
 
 std::u32string characters_of(std::string_view text) {

@@ -43,6 +43,7 @@ struct Inheritance {
     std::vector<int> cases;  ///< the most fragile first
     bool related = false;
     bool have_moved = false;
+    std::string baseline;  ///< without it, an answer that has become common would pass for the usual one
 };
 
 Inheritance inherit_cases(const Eval& eval, const Run& earlier, const Analysis& analysis,
@@ -54,6 +55,7 @@ Inheritance inherit_cases(const Eval& eval, const Run& earlier, const Analysis& 
         found.related = found.related || std::ranges::any_of(theirs.cases, [&](const Case& each) {
                             return find_case(eval, each, names_hold).has_value();
                         });
+        if (theirs.name == eval.name && !eval.groups_replies()) found.baseline = theirs.baseline;
         const TroubledCases troubled = cases_in_trouble(*earlier.suite, result, routes);
         for (const int index : troubled.cases) {
             if (found.cases.size() == most) break;
@@ -108,6 +110,7 @@ void choose_cases(const DiagnosisOptions& options, const Run* earlier, const Ana
         plan.notes.push_back(fmt::format("{}: {} {}.", printable(eval.name),
                                          counted(std::ssize(inherited.cases), "case"), how));
         eval = pilot_of(eval, inherited.cases);
+        eval.baseline = std::move(inherited.baseline);
     }
     if (earlier != nullptr && !related) {
         throw InputError({earlier->path}, "it shares no case with the suite",

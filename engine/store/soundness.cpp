@@ -14,7 +14,8 @@ namespace isoprobe {
 namespace {
 
 /// Only some run files have these.
-constexpr std::string_view optional_tables[] = {"receipts", "redacted_forms", "notes", "meanings"};
+constexpr std::string_view optional_tables[] = {"receipts", "redacted_forms", "notes", "slide_edits",
+                                                "meanings"};
 
 [[noreturn]] void refuse_foreign(const std::string& path, const std::string& what, std::string_view name) {
     throw InputError({path}, fmt::format("its {} {} is not one that isoprobe wrote", what, in_quotes(name)),
@@ -97,7 +98,7 @@ void require_sound_layout(const sqlite::Database& database, const std::string& p
     require_whole_pages(database, path);
     require_plain_schema(database, path);
     // Their rows are gathered in memory, and a page that a tree reaches twice gives rows without end.
-    check_tables(database, path, {"meta", "events", "receipts", "notes"});
+    check_tables(database, path, {"meta", "events", "receipts", "notes", "slide_edits"});
 }
 
 void require_sound_cases(const sqlite::Database& database, const std::string& path) {

@@ -8,7 +8,10 @@
 namespace isoprobe {
 
 Baseline::Baseline(OpenedRun earlier, const Run& later, Texts texts, Depth depth)
-    : earlier_{std::move(earlier.run), std::move(earlier.analysis)}, matches_(later.suite->evals.size()) {
+    : earlier_{.run = std::move(earlier.run),
+               .analysis = earlier.own_analysis,
+               .own_analysis = earlier.own_analysis},
+      matches_(later.suite->evals.size()) {
     require_same_redaction(*earlier_.run, later);
     for (const Match evals : match_evals(*earlier_.run->suite, *later.suite)) {
         const RunPair pair(*earlier_.run, later, evals);
@@ -33,6 +36,13 @@ Baseline::Baseline(OpenedRun earlier, const Run& later, Texts texts, Depth depth
                 route.answers->sentence = "the answers changed";
         }
     }
+}
+
+std::vector<KnownRun> known_runs(const OpenedRun& run, Texts texts) {
+    if (texts == Texts::Hidden) return {};
+    std::vector<KnownRun> known{{run.run, run.own_analysis}};
+    if (run.baseline) known.push_back({run.baseline->opened().run, run.baseline->opened().own_analysis});
+    return known;
 }
 
 void require_fit_baseline(const Run& earlier, const Run& later) {

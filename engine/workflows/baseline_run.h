@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/analysis/changes/history.h"
 #include "engine/workflows/opened_run.h"
 
 namespace isoprobe {
@@ -41,6 +42,9 @@ private:
     Comparison comparison_;
     std::vector<Matches> matches_;
 };
+
+/// The run and its baseline, for a history. With hidden texts they are not what their files hold, so none.
+std::vector<KnownRun> known_runs(const OpenedRun& run, Texts texts);
 
 /// Throws InputError for a pair whose comparison would mislead.
 void require_fit_baseline(const Run& earlier, const Run& later);

@@ -28,35 +28,30 @@ struct IncidentFiles {
     bool operator==(const IncidentFiles&) const = default;
 };
 
+/// It asked the run's routes and evals, as they were set then.
+bool is_diagnosis_of(const Run& diagnosis, const Run& run);
+/// The last finished one that lies beside the run, from before the next run. Empty if there is none.
+OpenedRun diagnosis_after(const Run& run, Texts texts);
+
 struct RunReceipts {
     std::string role;  ///< "bad run", "good run" or "diagnosis"
     Verification verification;
 };
 
 struct Incident {
-    OpenedRun bad;  ///< its baseline is the good run
-    OpenedRun diagnosis;
-    bool diagnosis_fits = false;  ///< it asked the bad run's routes, as they were set then
+    OpenedRun bad;        ///< its baseline is the good run
+    OpenedRun diagnosis;  ///< one that asked otherwise is no part of `bad`
     Texts texts = Texts::Shown;
     std::vector<NearbyRun> nearby;
     History history;
-    std::vector<RunReceipts> receipts;
+    std::vector<RunReceipts> receipts;  ///< empty until they have been checked
     std::vector<RunNote> notes;
+    std::vector<SlideEdit> edits;
 };
 
-/// Throws InputError.
-Incident read_incident(const IncidentFiles& files, Texts texts);
-
-/// A case that shows the trouble: what it used to get, also gets or should get, and what it got here.
-struct Example {
-    int eval = 0;
-    int case_index = 0;
-    enum class Source { GoodRun, ThisRun, Expected };
-    Variant usual;
-    Source source = Source::ThisRun;  ///< of `usual`
-    std::size_t odd = 0;              ///< among the case's variants in the bad run
-};
-/// Those that lost the most passes first, then those with the most odd replies.
-std::vector<Example> worst_examples(const OpenedRun& bad, std::size_t most);
+/// `open` is a run that has been read with the same `texts`, and need not be again. Throws InputError.
+Incident read_incident(const IncidentFiles& files, Texts texts, const OpenedRun& open = {});
+/// It reads every observation again, and so takes longer than all the rest.
+std::vector<RunReceipts> check_receipts(const Incident& incident);
 
 }  // namespace isoprobe

@@ -32,6 +32,11 @@ routes:
     local: {model: *model, device: cpu, kernels: invariant, threads: 1, drop_params: [temperature]}
 
 evals:
+  # Long replies come first, since they show best what rounding does.
+  - dataset: essays.jsonl
+    prompt: {system: You write short essays., user: "{{topic}}"}
+    sampling: {max_tokens: 64}
+    rollouts: 6
   - dataset: tickets.csv
     prompt:
       system: "Label the ticket: payment, delivery or login."
@@ -45,9 +50,5 @@ evals:
     expected: category
     rollouts: 8
     pass_rate: 0.75
-  - dataset: essays.jsonl
-    prompt: {system: You write short essays., user: "{{topic}}"}
-    sampling: {max_tokens: 64}
-    rollouts: 6
 
 determinism: {required: true, level: bytes}

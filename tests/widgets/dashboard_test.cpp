@@ -34,7 +34,7 @@ private slots:
         const Lane lane = window.lanes("Pass rate by region").lanes().lanes.at(2);
         QVERIFY(lane.bar == 0.75 && lane.gate == 0.9 && lane.p10 == 0.75);
         QVERIFY(lane.meaning.starts_with("15 of 20 scored replies passed."));
-        QCOMPARE(window.lanes("Variance distribution").lanes().lanes.at(2).dots.at(0).meaning,
+        QCOMPARE(window.lanes("Variance distribution").lanes().lanes.at(2).bins.at(0).meaning,
                  "5 rollouts passed 75.0% of the cases.");
         QVERIFY(window.text_of("Divergence attribution").contains("eu: Another model version"));
 
@@ -162,7 +162,7 @@ private slots:
         window.press(Qt::Key_F5);
         window.settle();
         QCOMPARE(window.lanes("Pass rate by region").lanes().lanes.at(0).baseline, 1.0);
-        QCOMPARE(window.lanes("Variance distribution").lanes().lanes.at(0).baseline_dots.at(0).count, 6);
+        QCOMPARE(window.lanes("Variance distribution").lanes().lanes.at(0).baseline_bins.at(0).count, 6);
         QVERIFY(window.text_of("Divergence attribution").contains("us reported model: m-1 → m-2"));
         window.choose("Show", "Changed");
         CHECK_TEXT(window.rows_of("Cases by route"),
@@ -172,7 +172,7 @@ private slots:
         window.turn_to("Regions");
         CHECK_CONTAINS(window.rows_of("Compatibility matrix"), "100.0%, was 100.0%");
         window.turn_to("Calibrate");
-        QCOMPARE(window.lanes("Rollout pass rates").lanes().lanes.at(0).baseline_dots.size(), 1U);
+        QCOMPARE(window.lanes("Rollout pass rates").lanes().lanes.at(0).baseline_bins.size(), 1U);
         window.turn_to("History");
         CHECK_CONTAINS(window.rows_of("Runs"), "fail, first breach|75.0%");
         QVERIFY(window.text_of("Comparison").contains("From always passing to always failing: 2."));

@@ -20,8 +20,12 @@ public:
     /// Highlights that route's lane, and scrolls to it.
     void mark_route(std::optional<int> route);
 
-    /// Called on a click or an arrow key. `dot` is null for the lane as a whole.
-    void on_pick(std::function<void(const Lane& lane, const Dot* dot)> action);
+    /// Called on a click or an arrow key. `bin` is null for the lane as a whole.
+    void on_pick(std::function<void(const Lane& lane, const Bin* bin)> action);
+    /// Called in its place on a click, and on Enter. `segment` is null for the lane as a whole.
+    void on_open(std::function<void(const Lane& lane, const Segment* segment)> action);
+    /// Keeps the two on the same rows, while they list the same routes.
+    void scroll_with(const LaneChart& other) const;
     /// Called while the mouse is pressed or dragged, with the lane where that began and the axis value.
     void on_drag(std::function<void(int lane, double at)> action);
 

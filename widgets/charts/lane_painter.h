@@ -9,29 +9,37 @@ class QPainter;
 
 namespace isoprobe {
 
-/// One lane's place on a chart, and the marks that Qt Charts has no series for, or too slow a one.
+/// One lane's place on a chart, and its marks. A line of text is at its top, and its sub-rows at its bottom.
 class LanePainter {
 public:
-    /// The share of a lane's height at which its marks lie.
-    static constexpr double middle = 0.64;
+    /// The height of a sub-row, in lines of text.
+    static constexpr double sub_row_lines = 1.05;
 
     /// `area` spans the axis' range; names and notes may take all of `width`.
     LanePainter(const LaneData& data, const Lane& lane, QRectF area, double width, const QFont& font);
 
-    double bar_thickness() const { return std::min(0.24 * area_.height(), 2 * line_); }
     /// The names and notes end there.
-    double marks_top() const;
-    void paint(QPainter& painter, const Dot* picked) const;
+    double marks_top() const { return area_.top() + 1.35 * line_; }
+    void paint(QPainter& painter, const Bin* picked) const;
+    /// Names the gate, in the line above this lane.
+    void paint_gate_label(QPainter& painter) const;
     /// Of the run, or of its baseline.
-    const Dot* dot_at(QPointF point) const;
+    const Bin* bin_at(QPointF point) const;
+    const Segment* segment_at(QPointF point) const;
 
 private:
-    QPointF place(double value) const;
-    double diameter(const Dot& dot) const;
+    double x_of(double value) const;
+    /// Where a bar or a point lies.
+    double middle() const;
+    double bar_thickness() const;
+    QRectF box_of(const Bin& bin, const std::vector<Bin>& all) const;
+    void write(QPainter& painter, const QString& text, QPointF start, Colour colour) const;
     void paint_labels(QPainter& painter) const;
-    void paint_dots(QPainter& painter, const Dot* picked) const;
-    void paint_diamond(QPainter& painter, double value, double radius) const;
-    void paint_metrics(QPainter& painter) const;
+    void paint_bins(QPainter& painter, const Bin* picked) const;
+    void paint_segments(QPainter& painter) const;
+    void paint_gate(QPainter& painter) const;
+    void paint_value(QPainter& painter) const;
+    void paint_sub_rows(QPainter& painter) const;
 
     const LaneData& data_;
     const Lane& lane_;
@@ -39,7 +47,6 @@ private:
     double width_;
     QFont font_;
     double line_;
-    double largest_dot_;
 };
 
 }  // namespace isoprobe

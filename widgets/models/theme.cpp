@@ -53,7 +53,6 @@ constexpr const char* style_sheet = R"(
                        padding: 3px 14px; font-weight: bold; }
     QPushButton#main:focus { border-color: $ink; }
     QPushButton#main:disabled { background: $rule; border-color: $rule; color: $muted; }
-    QToolBar QTabBar { font-weight: bold; }
     QTabBar::tab { padding: 5px 10px; border: none; border-bottom: 2px solid transparent; color: $muted; }
     QTabBar::tab:selected { border-bottom-color: $accent; color: $ink; }
     QTabBar::tab:selected:focus { background: $selection; }
@@ -88,7 +87,8 @@ Colour::Colour(Tone tone) {
                        removed,
                        added,
                        route_colour(tone.index),
-                       variant_colour(tone.index)}
+                       variant_colour(tone.index),
+                       cause_colour(tone.index)}
                 .at(static_cast<std::size_t>(tone.kind));
 }
 
@@ -127,6 +127,15 @@ QPixmap theme::route_dot(int route) {
     painter.setBrush(route_colour(route).shown());
     painter.drawEllipse(3, 3, 10, 10);
     return dot;
+}
+
+Colour theme::cause_colour(int kind) {
+    constexpr std::array<Colour, 5> colours{{{0x6b4ba1, 0xb79cf0},
+                                             {0xa8326e, 0xf08cbf},
+                                             {0x1c6f8c, 0x6cc4e0},
+                                             {0x9a4a12, 0xeba56e},
+                                             {0x3f4fa8, 0x9fadf5}}};
+    return colours[(kind + kind / colours.size()) % colours.size()];
 }
 
 Colour theme::variant_colour(std::size_t variant) {

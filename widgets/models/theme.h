@@ -49,6 +49,8 @@ QPixmap route_dot(int route);
 /// Faint, and grey for the commonest variant, so that only the others catch the eye.
 Colour variant_colour(std::size_t variant);
 
+Colour cause_colour(int kind);
+
 enum class Mode { System, Light, Dark };
 void apply(Mode mode = Mode::Light);
 

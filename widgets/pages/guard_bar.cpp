@@ -27,7 +27,7 @@ GuardBar::GuardBar(QWidget* parent)
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins(12, 3, 12, 3);
     row->setSpacing(12);
-    row->addWidget(short_label("title", "Guard"));
+    row->addWidget(short_label("title", "Determinism"));
     row->addWidget(badge_);
     row->addWidget(age_);
     badge_->setToolTip("Whether a caller may rely on equal replies now, going by the latest signed test.");
@@ -36,18 +36,19 @@ GuardBar::GuardBar(QWidget* parent)
 }
 
 void GuardBar::show_reading(const GuardReading& reading) {
-    std::string verdict = "NO VERDICT";
+    std::string verdict = "Unknown";
     Names scope;
     std::string directive = reading.error.empty() ? "Open a suite or a finished run." : reading.error;
     if (const std::optional<GuardAnswer>& answer = reading.answer) {
-        verdict =
-            answer->action() + " · " + name_of(answer->verdict) + (answer->accepted ? " · ACCEPTED" : "");
+        verdict = answer->accepted
+                      ? "Divergence accepted"
+                      : std::array{"Not required", "Not verified", "Routes diverge", "Verified"}.at(
+                            static_cast<std::size_t>(answer->verdict));
         directive = answer->directive.substr(answer->directive.find(' ') + 1);
         scope.push_back(answer->age ? "tested " + duration_in_words(*answer->age) + " ago"
                                     : "no test to rely on");
         if (answer->routes != reading.all_routes)
             scope.push_back("only " + printable(join(answer->routes), 40));
-        if (reading.suite_path.empty()) scope.emplace_back("by this run alone");
     }
     badge_->set(to_qt(verdict), reading.answer ? guard_colour(*reading.answer) : tone::muted);
     age_->setText(to_qt(join(scope, " · ")));

@@ -14,7 +14,8 @@ class ElidedLabel;
 
 Tone guard_colour(const GuardAnswer& answer);
 
-/// One line under every page: the guard's verdict, the test's age, and the directive.
+/// One line under the pages of a suite that requires determinism: the guard's verdict, the test's age, and
+/// the directive.
 class GuardBar : public QFrame {
 public:
     explicit GuardBar(QWidget* parent = nullptr);

@@ -93,9 +93,12 @@ void HistoryPage::refresh() {
     show_history({});
     runs_panel_->set_caption("Reading the runs…");
     reading_.replace([this, folder = session_.history_folder(),
-                      function = session_.analysis()->suite->function, texts = session_.texts()] {
+                      function = session_.analysis()->suite->function, texts = session_.texts(),
+                      known = session_.phase() == Session::Phase::Done
+                                  ? known_runs(session_.opened(), session_.texts())
+                                  : std::vector<KnownRun>()] {
         History history =
-            std::filesystem::is_directory(folder) ? read_history({folder}, function) : History();
+            std::filesystem::is_directory(folder) ? read_history({folder}, function, known) : History();
         for (HistoryEntry& entry : history.entries) {
             if (texts == Texts::Hidden) hide_prompts(entry.changes);
         }

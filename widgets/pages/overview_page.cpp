@@ -5,8 +5,8 @@
 
 #include "engine/base/text.h"
 #include "engine/report/document/agreement_sections.h"
-#include "engine/report/document/cause_text.h"
 #include "engine/report/document/curve_data.h"
+#include "engine/report/document/route_rows.h"
 #include "widgets/charts/chart.h"
 #include "widgets/pages/cases_panel.h"
 #include "widgets/pages/evidence_dialog.h"
@@ -15,7 +15,6 @@
 #include "widgets/pages/verdict_banner.h"
 #include "widgets/parts/elided_label.h"
 #include "widgets/parts/eval_tabs.h"
-#include "widgets/parts/plain_document.h"
 #include "widgets/state/memory.h"
 
 namespace isoprobe {
@@ -38,17 +37,21 @@ OverviewPage::OverviewPage(const Session& session, Selection& selection)
       cases_(new CasesPanel(session, selection)),
       variants_(new VariantsPanel(session, selection)) {
     QVBoxLayout* layout = page_layout(this);
-    layout->addWidget(row_of({title_, subtitle_, evals_}));
+    diagnose_ = button("Diagnose…", [this] { emit diagnosis_requested(); });
+    diagnose_->setToolTip("Test load, caching and sampling on the routes in trouble (Ctrl+D)");
+    review_ = button("Review", [this] { emit review_requested(); });
+    review_->setToolTip("Slides that tell what happened, for an incident review");
+    layout->addWidget(row_of({title_, subtitle_, evals_, diagnose_, review_}));
     layout->addWidget(banner_);
     layout->addWidget(progress_);
     progress_->hide();
     layout->addWidget(
         split("overview", Qt::Vertical,
-              {{build_charts(), 52}, {split("cases", Qt::Horizontal, {{cases_, 60}, {variants_, 40}}), 48}}),
+              {{build_charts(), 63}, {split("cases", Qt::Horizontal, {{cases_, 60}, {variants_, 40}}), 37}}),
         1);
     connect(&selection, &Selection::case_changed, variants_, &VariantsPanel::refresh);
     connect(&session, &Session::progressed, this, [this](const Progress& progress) {
-        if (session_.phase() != Session::Phase::Running) return;
+        if (!session_.is_sending()) return;
         progress_->show_progress(progress, session_.paused());
         progress_->setVisible(!progress.routes.empty());
     });
@@ -64,25 +67,25 @@ QWidget* OverviewPage::build_charts() {
         remember(distribution_key, item);
         show_distribution();
     });
-    distribution_->lanes().on_pick([this](const Lane& lane, const Dot* dot) {
-        if (lane.route) pick(lane, dot, static_cast<Distribution>(distribution_kind_->currentIndex()));
+    distribution_->lanes().on_pick([this](const Lane& lane, const Bin* bin) {
+        if (lane.route) pick(lane, bin, static_cast<Distribution>(distribution_kind_->currentIndex()));
     });
 
     pass_rate_panel_ = new Panel("Pass rate by region", pass_rates_ = new Chart);
-    pass_rate_panel_->add_control(zoom_ =
-                                      toggle("Zoom", "Fit the axis to the metrics. It filters nothing out",
-                                             [this] { show_pass_rates(); }));
     pass_rate_panel_->add_control(
         agreement_ = toggle("Agreement", "Show agreement with the usual reply in place of the pass rate",
                             [this] { refresh(); }));
-    pass_rates_->lanes().on_pick([this](const Lane& lane, const Dot*) { pick(lane, nullptr, std::nullopt); });
+    pass_rates_->lanes().on_pick([this](const Lane& lane, const Bin*) { pick(lane, nullptr, std::nullopt); });
 
-    auto* attribution_panel = new Panel("Divergence attribution", attribution_ = new PlainDocument);
-    attribution_panel->add_control(diagnose_ = button("Diagnose…", [this] { emit diagnosis_requested(); }));
-    diagnose_->setToolTip("Test load, caching and sampling on the fragile cases (Ctrl+D)");
-    attribution_->on_link(std::bind_front(&OverviewPage::open_evidence, this));
+    attribution_panel_ = new Panel("Divergence attribution", attribution_ = new Chart);
+    attribution_->lanes().on_pick(
+        [this](const Lane& lane, const Bin*) { selection_.select_route(lane.route); });
+    attribution_->lanes().on_open(std::bind_front(&OverviewPage::open_evidence, this));
+    for (const Chart* chart : {distribution_, attribution_}) chart->lanes().scroll_with(pass_rates_->lanes());
+    for (Panel* panel : {distribution_panel_, pass_rate_panel_, attribution_panel_})
+        panel->keep_heading_height();
     return split("charts", Qt::Horizontal,
-                 {{distribution_panel_, 31}, {pass_rate_panel_, 29}, {attribution_panel, 40}});
+                 {{distribution_panel_, 33}, {pass_rate_panel_, 33}, {attribution_panel_, 34}});
 }
 
 QWidget* OverviewPage::first_focus() {
@@ -129,9 +132,10 @@ void OverviewPage::refresh() {
                          one_line(trim(suite.description)));
     evals_->show_evals(*session_.analysis(), session_.phase() == Session::Phase::Done);
     banner_->show_result(session_, selection_.eval());
-    if (session_.phase() != Session::Phase::Running) progress_->hide();
+    if (!session_.is_sending()) progress_->hide();
     agreement_->setVisible(is_scored());
     diagnose_->setEnabled(!session_.busy());
+    review_->setEnabled(session_.phase() == Session::Phase::Done);
     {
         const QSignalBlocker quiet(distribution_kind_);
         distribution_kind_->setItemText(0, rate_kind() == RateKind::PassRate ? "Pass rates" : "Agreement");
@@ -139,7 +143,7 @@ void OverviewPage::refresh() {
     }
     show_distribution();
     show_pass_rates();
-    attribution_->show_text(attribution_text(session_.opened(), selection_.eval(), selection_.route()));
+    show_attribution();
     cases_->refresh();
     variants_->refresh();
 }
@@ -151,14 +155,19 @@ void OverviewPage::show_distribution() {
 }
 
 void OverviewPage::show_pass_rates() {
-    pass_rates_->set_chart(
-        route_rate_lanes(session_.opened(), selection_.eval(), rate_kind(), zoom_->isChecked()));
+    pass_rates_->set_chart(route_rate_lanes(session_.opened(), selection_.eval(), rate_kind()));
     pass_rates_->lanes().mark_route(selection_.route());
     pass_rate_panel_->set_title(to_qt(rate_title(rate_kind()) + " by region"));
     pass_rate_panel_->set_caption(chart_caption(pass_rates_->shown()));
 }
 
-void OverviewPage::pick(const Lane& lane, const Dot* dot, std::optional<Distribution> kind) {
+void OverviewPage::show_attribution() {
+    attribution_->set_chart(attribution_lanes(*session_.analysis(), selection_.eval()));
+    attribution_->lanes().mark_route(selection_.route());
+    attribution_panel_->set_caption(chart_caption(attribution_->shown()));
+}
+
+void OverviewPage::pick(const Lane& lane, const Bin* bin, std::optional<Distribution> kind) {
     const auto column = result().column_of(lane.route.value());
     const auto select = [&](const QString& description, auto keeps) {
         selection_.select_route(lane.route, {description, [column, keeps](const EvalResult& now, int index) {
@@ -166,9 +175,9 @@ void OverviewPage::pick(const Lane& lane, const Dot* dot, std::optional<Distribu
                                              }});
     };
     const bool counts_cases = kind && kind != Distribution::RolloutRates;
-    if (counts_cases && dot != nullptr) {
-        select("those of this dot on " + one_line(lane.name),
-               [kind, span = dot->span](const CaseOnRoute& cell) {
+    if (counts_cases && bin != nullptr) {
+        select("those of this bar on " + one_line(lane.name),
+               [kind, span = bin->span](const CaseOnRoute& cell) {
                    const Metric place = place_of(cell, *kind);
                    return place && *place >= span.low && *place <= span.high;
                });
@@ -184,13 +193,14 @@ void OverviewPage::pick(const Lane& lane, const Dot* dot, std::optional<Distribu
     }
 }
 
-void OverviewPage::open_evidence(const QString& kind, int number) {
-    if (kind == "cause" && number >= std::ssize(result().causes)) return;  // a live update came between
-    const Cause* cause = kind == "cause" ? &result().causes[number] : nullptr;
-    const int route = cause != nullptr ? cause->routes[0] : number;
+void OverviewPage::open_evidence(const Lane& lane, const Segment* segment) {
+    const int route = lane.route.value();
+    const Cause* cause =
+        segment != nullptr && segment->cause ? &result().causes.at(*segment->cause) : nullptr;
     (new EvidenceDialog(*session_.analysis()->suite, result(), route, cause, this))->show();
-    if (cause != nullptr && !cause->detail.cases.empty())
-        selection_.select_route(route, focus_on("those behind this finding", cause->detail.cases));
+    selection_.select_route(route, cause == nullptr || cause->detail.cases.empty()
+                                       ? Focus()
+                                       : focus_on("those behind this finding", cause->detail.cases));
 }
 
 }  // namespace isoprobe

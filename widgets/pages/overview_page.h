@@ -17,7 +17,6 @@ class Chart;
 class ElidedLabel;
 class EvalTabs;
 class Panel;
-class PlainDocument;
 class ProgressStrip;
 class VariantsPanel;
 class VerdictBanner;
@@ -35,14 +34,16 @@ public:
 
 signals:
     void diagnosis_requested();
+    void review_requested();
 
 private:
     QWidget* build_charts();
     void show_distribution();
     void show_pass_rates();
+    void show_attribution();
     ChartData distribution_data() const;
-    void pick(const Lane& lane, const Dot* dot, std::optional<Distribution> kind);
-    void open_evidence(const QString& kind, int number);
+    void pick(const Lane& lane, const Bin* bin, std::optional<Distribution> kind);
+    void open_evidence(const Lane& lane, const Segment* segment);
     const EvalResult& result() const { return session_.analysis()->evals[selection_.eval()]; }
     /// The rate that the charts show.
     RateKind rate_kind() const;
@@ -60,14 +61,15 @@ private:
     CasesPanel* cases_;
     VariantsPanel* variants_;
     QComboBox* distribution_kind_ = nullptr;
-    QToolButton* zoom_ = nullptr;
     QToolButton* agreement_ = nullptr;
     QPushButton* diagnose_ = nullptr;
+    QPushButton* review_ = nullptr;
     Chart* distribution_ = nullptr;
     Chart* pass_rates_ = nullptr;
-    PlainDocument* attribution_ = nullptr;
+    Chart* attribution_ = nullptr;
     Panel* distribution_panel_ = nullptr;
     Panel* pass_rate_panel_ = nullptr;
+    Panel* attribution_panel_ = nullptr;
 };
 
 }  // namespace isoprobe

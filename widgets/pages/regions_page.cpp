@@ -5,9 +5,11 @@
 #include <QHeaderView>
 
 #include "engine/base/text.h"
+#include "engine/report/document/cause_text.h"
 #include "engine/report/document/route_pairs_report.h"
 #include "engine/report/document/wording.h"
 #include "engine/workflows/baseline_run.h"
+#include "widgets/pages/evidence_dialog.h"
 #include "widgets/parts/eval_tabs.h"
 #include "widgets/parts/panel.h"
 #include "widgets/parts/plain_document.h"
@@ -101,6 +103,7 @@ RegionsPage::RegionsPage(const Session& session, Selection& selection)
       selection_(selection),
       evals_(new EvalTabs(selection)),
       matrix_(new QTableWidget),
+      causes_(new PlainDocument),
       pairs_(new PlainDocument),
       cache_(new PlainDocument) {
     matrix_->setEditTriggers(QAbstractItemView::NoEditTriggers);
@@ -116,12 +119,14 @@ RegionsPage::RegionsPage(const Session& session, Selection& selection)
         "The chance that two replies to one case are equal. Double-click a cell, or press Enter, for its "
         "cases.");
     panel->add_control(evals_);
-    page_layout(this)->addWidget(split("regions", Qt::Horizontal,
-                                       {{panel, 64},
-                                        {split("regions-notes", Qt::Vertical,
-                                               {{new Panel("Real difference, or noise", pairs_), 64},
-                                                {new Panel("Cache misses", cache_), 36}}),
-                                         36}}));
+    QWidget* notes = split(
+        "regions-notes", Qt::Horizontal,
+        {{new Panel("Real difference, or noise", pairs_), 58}, {new Panel("Cache misses", cache_), 42}});
+    page_layout(this)->addWidget(
+        split("regions-causes", Qt::Horizontal,
+              {{new Panel("Causes", causes_), 44},
+               {split("regions-pairs", Qt::Vertical, {{panel, 62}, {notes, 38}}), 56}}));
+    causes_->on_link(std::bind_front(&RegionsPage::open_evidence, this));
     connect(matrix_, &QTableWidget::cellActivated, this, &RegionsPage::show_cases);
     connect(&jobs_, &Jobs::failed, this, [this](const QString& message) {
         cache_->show_notes({{"", message.toStdString()}});
@@ -157,10 +162,20 @@ void RegionsPage::show_cases(int row, int column) {
          }});
 }
 
+void RegionsPage::open_evidence(const QString& kind, int number) {
+    const EvalResult& result = session_.analysis()->evals[selection_.eval()];
+    if (kind == "cause" && number >= std::ssize(result.causes)) return;  // a live update came between
+    const Cause* cause = kind == "cause" ? &result.causes[number] : nullptr;
+    (new EvidenceDialog(*session_.analysis()->suite, result, cause != nullptr ? cause->routes[0] : number,
+                        cause, this))
+        ->show();
+}
+
 void RegionsPage::refresh() {
     const OpenedRun& run = session_.opened();
     const int eval = selection_.eval();
     evals_->show_evals(*run.analysis, false);
+    causes_->show_text(attribution_text(run, eval, selection_.route()));
     const bool priced = priced_run_ == run.analysis->path && eval < std::ssize(prices_);
     jobs_.replace([this, run, eval, prices = priced ? prices_[eval] : std::map<int, double>()] {
         const EvalResult& result = run.analysis->evals[eval];

@@ -25,6 +25,7 @@ public:
 private:
     void show_sentences(const Suite& suite, const EvalResult& result, const Routing& routing);
     void show_cases(int row, int column);
+    void open_evidence(const QString& kind, int number);
 
     const Session& session_;
     Selection& selection_;
@@ -32,6 +33,7 @@ private:
     RequestPrices prices_;
     EvalTabs* evals_;
     QTableWidget* matrix_;
+    PlainDocument* causes_;
     PlainDocument* pairs_;
     PlainDocument* cache_;
     Jobs jobs_;

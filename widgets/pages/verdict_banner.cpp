@@ -7,6 +7,7 @@
 #include "engine/base/text.h"
 #include "engine/report/document/comparison_report.h"
 #include "engine/report/document/cost_text.h"
+#include "engine/report/document/headline.h"
 #include "engine/report/document/wording.h"
 #include "engine/workflows/baseline_run.h"
 #include "widgets/models/theme.h"
@@ -19,9 +20,11 @@ VerdictBanner::VerdictBanner(QWidget* parent)
     : QFrame(parent),
       badge_(new Badge("verdict")),
       sentence_(plain_label("sentence")),
+      next_step_(plain_label("next-step")),
       detail_(plain_label("caption")) {
     setObjectName("panel");
-    sentence_->setFont(scaled(font(), 1.25));
+    sentence_->setFont(scaled(font(), 1.4, true));
+    next_step_->setFont(scaled(font(), 1.15));
     badge_->setFont(scaled(font(), 1.25, true));
     badge_->setFixedSize(badge_->fontMetrics().horizontalAdvance("Inconclusive") + 30,
                          badge_->fontMetrics().height() + 16);
@@ -29,16 +32,19 @@ VerdictBanner::VerdictBanner(QWidget* parent)
     layout->setContentsMargins(12, 7, 12, 7);
     layout->setHorizontalSpacing(16);
     layout->setVerticalSpacing(1);
-    layout->addWidget(badge_, 0, 0, 2, 1);
+    layout->addWidget(badge_, 0, 0, 3, 1);
     layout->addWidget(sentence_, 0, 1);
-    layout->addWidget(detail_, 1, 1);
+    layout->addWidget(next_step_, 1, 1);
+    layout->addWidget(detail_, 2, 1);
     layout->setColumnStretch(1, 1);
 }
 
 void VerdictBanner::set(const QString& badge, Colour colour, const std::string& sentence,
-                        const std::string& detail) {
+                        const std::string& detail, const std::string& next_step) {
     badge_->set(badge, colour);
-    sentence_->setText(one_line(sentence, 220));
+    next_step_->setText(one_line("Next: " + next_step, 260));
+    next_step_->setVisible(!next_step.empty());
+    sentence_->setText(one_line(sentence, 260));
     sentence_->setToolTip(plain_tooltip(one_line(sentence, 4000)));
     detail_->setText(one_line(detail, 330));
     detail_->setToolTip(plain_tooltip(to_qt(printable(detail, 4000))));
@@ -70,11 +76,18 @@ void VerdictBanner::show_result(const Session& session, int index) {
                              : "Waiting for each case to be answered twice.",
                    plan + ". The gate and the tests between routes come at the end.");
     }
+    const Headline headline = headline_of(suite, result);
     std::vector<std::string> details = run_notes(analysis);
-    if (!result.gate.reasons.empty()) details.insert(details.begin(), join(result.gate.reasons, "; ") + ".");
-    if (result.gate.reasons.empty()) details.push_back(plan + ". " + bound_sentence(result));
+    // The charts show the baseline, so the note that names it is only in the way.
+    std::erase_if(details, [](const std::string& note) {
+        return note.starts_with("The baseline of ") && note.find("Not compared") == std::string::npos;
+    });
+    if (!headline.others.empty()) details.insert(details.begin(), headline.others);
+    details.push_back(plan + (session.opened().diagnosis ? ", with a diagnosis." : "."));
+    if (result.gate.verdict <= Verdict::Pass) details.push_back(bound_sentence(result));
     if (const EvalComparison* compared =
-            session.opened().baseline ? session.opened().baseline->compared(index) : nullptr)
+            session.opened().baseline ? session.opened().baseline->compared(index) : nullptr;
+        compared != nullptr && compared->verdict() != result.gate.verdict)
         details.insert(details.begin(),
                        "Against the baseline: " + lower_case(comparison_title(compared->verdict())) + ".");
     // One eval's pass must not be read as the run's.
@@ -85,8 +98,8 @@ void VerdictBanner::show_result(const Session& session, int index) {
     }
 
     set(analysis.design.experiments ? "Diagnosis" : to_qt(verdict_title(result.gate.verdict)),
-        analysis.design.experiments ? theme::accent : tone::of_verdict(result.gate.verdict),
-        agreement_sentence(suite, result), join(details, " "));
+        analysis.design.experiments ? theme::accent : tone::of_verdict(result.gate.verdict), headline.finding,
+        join(details, " "), headline.next_step);
 }
 
 }  // namespace isoprobe

@@ -11,17 +11,19 @@ namespace isoprobe {
 
 class Badge;
 
-/// The verdict on one eval in a sentence, and the reasons under it.
+/// The verdict on one eval, its headline, and under that the next step.
 class VerdictBanner : public QFrame {
 public:
     explicit VerdictBanner(QWidget* parent = nullptr);
     void show_result(const Session& session, int index);
 
 private:
-    void set(const QString& badge, Colour colour, const std::string& sentence, const std::string& detail);
+    void set(const QString& badge, Colour colour, const std::string& sentence, const std::string& detail,
+             const std::string& next_step = "");
 
     Badge* badge_;
     QLabel* sentence_;
+    QLabel* next_step_;
     QLabel* detail_;
     Jobs costs_;
 };

@@ -4,6 +4,7 @@
 #include <QBuffer>
 #include <QFileInfo>
 #include <QPainter>
+#include <QRegularExpression>
 #include <QSvgGenerator>
 #include <QWidget>
 #include <functional>
@@ -36,7 +37,9 @@ QString svg_body(QSize size, const Drawing& draw) {
         QPainter painter(&svg);
         draw(painter);
     }
-    const QString whole = QString::fromUtf8(buffer.data());
+    static const QRegularExpression illegal_in_xml(R"([\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}])");
+    const QString whole =
+        QString::fromUtf8(buffer.data()).replace(illegal_in_xml, QChar(QChar::ReplacementCharacter));
     const qsizetype start = whole.indexOf("<defs>");
     return whole.mid(start, whole.lastIndexOf("</svg>") - start);
 }

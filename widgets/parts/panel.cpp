@@ -100,6 +100,13 @@ void Panel::set_caption(const QString& caption) {
     caption_->setVisible(!caption.isEmpty());
 }
 
+void Panel::keep_heading_height() {
+    title_->setFixedHeight(fontMetrics().height() + 14);
+    caption_->setWordWrap(false);
+    caption_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    caption_->setFixedHeight(fontMetrics().height() + 2);
+}
+
 void Panel::add_control(QWidget* control) {
     heading_->insertWidget(heading_->count() - int{export_ != nullptr}, control);
 }

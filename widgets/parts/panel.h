@@ -20,6 +20,8 @@ public:
 
     void set_title(const QString& title);
     void set_caption(const QString& caption);
+    /// With this, the contents of panels side by side begin at one height.
+    void keep_heading_height();
     /// Puts a control beside the title.
     void add_control(QWidget* control);
 

@@ -12,14 +12,15 @@
 
 namespace isoprobe {
 
-Presentation::Presentation(Review review, int first, QWidget* parent)
+Presentation::Presentation(const Review& review, int first, QWidget* parent)
     : QDialog(parent, Qt::Window),
-      review_(std::move(review)),
+      review_title_(review.title),
+      slides_(review.shown_slides()),
       title_(plain_label("caption")),
       footer_(plain_label("caption")),
       view_(new SlideView(8)) {
     setAttribute(Qt::WA_DeleteOnClose);
-    setWindowTitle(one_line(review_.title));
+    setWindowTitle(one_line(review_title_));
     setAccessibleName("Presentation");
     setBackgroundRole(QPalette::Base);
     setAutoFillBackground(true);
@@ -32,11 +33,11 @@ Presentation::Presentation(Review review, int first, QWidget* parent)
 }
 
 void Presentation::turn_to(int slide) {
-    shown_ = std::clamp(slide, 0, static_cast<int>(review_.slides.size()) - 1);
-    title_->setText(one_line(review_.slides[shown_].title));
-    footer_->setText(QString("%1 of %2  ·  ").arg(shown_ + 1).arg(review_.slides.size()) +
-                     one_line(review_.title) + "  ·  ← → to step, Esc to leave");
-    view_->show_slide(review_.slides[shown_]);
+    shown_ = std::clamp(slide, 0, static_cast<int>(slides_.size()) - 1);
+    title_->setText(one_line(slides_[shown_].title));
+    footer_->setText(QString("%1 of %2  ·  ").arg(shown_ + 1).arg(slides_.size()) + one_line(review_title_) +
+                     "  ·  ← → to step, Esc to leave");
+    view_->show_slide(slides_[shown_]);
 }
 
 void Presentation::resizeEvent(QResizeEvent* /*event*/) {
@@ -61,7 +62,7 @@ void Presentation::keyPressEvent(QKeyEvent* event) {
         case Qt::Key_Backspace:
         case Qt::Key_PageUp: return turn_to(shown_ - 1);
         case Qt::Key_Home: return turn_to(0);
-        case Qt::Key_End: return turn_to(static_cast<int>(review_.slides.size()));
+        case Qt::Key_End: return turn_to(static_cast<int>(slides_.size()));
         case Qt::Key_Down:
             return view_->text().verticalScrollBar()->triggerAction(QScrollBar::SliderPageStepAdd);
         case Qt::Key_Up:

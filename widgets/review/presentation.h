@@ -13,7 +13,7 @@ class SlideView;
 /// The review on the whole screen, in large type. It deletes itself when closed.
 class Presentation : public QDialog {
 public:
-    Presentation(Review review, int first, QWidget* parent);
+    Presentation(const Review& review, int first, QWidget* parent);
     int shown() const { return shown_; }
 
 private:
@@ -22,7 +22,8 @@ private:
     void resizeEvent(QResizeEvent* event) override;
     void turn_to(int slide);
 
-    Review review_;
+    std::string review_title_;
+    std::vector<ReportSection> slides_;
     int shown_ = 0;
     QLabel* title_;
     QLabel* footer_;

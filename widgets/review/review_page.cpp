@@ -16,6 +16,7 @@
 #include "widgets/parts/plain_document.h"
 #include "widgets/review/presentation.h"
 #include "widgets/review/review_export.h"
+#include "widgets/review/slide_list.h"
 #include "widgets/review/slide_view.h"
 
 namespace isoprobe {
@@ -23,22 +24,19 @@ namespace isoprobe {
 ReviewPage::ReviewPage(Session& session, Selection& selection)
     : session_(session),
       selection_(selection),
-      steps_(new QListWidget),
+      slides_(new SlideList(std::bind_front(&ReviewPage::store_edits, this))),
       view_(new SlideView(1.7)),
       slide_panel_(new Panel("Review", view_)) {
-    steps_->setWordWrap(true);
-    steps_->setSpacing(2);
-    steps_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     QVBoxLayout* layout = page_layout(this);
     layout->addWidget(build_pickers());
     layout->addWidget(
         split("review", Qt::Horizontal,
               {{split("review-notes", Qt::Vertical,
-                      {{new Panel("Steps", steps_), 60}, {new Panel("Notes", build_notes()), 40}}),
+                      {{new Panel("Slides", slides_), 60}, {new Panel("Notes", build_notes()), 40}}),
                 21},
                {slide_panel_, 79}}),
         1);
-    connect(steps_, &QListWidget::currentRowChanged, this, &ReviewPage::show_slide);
+    connect(&slides_->list(), &QListWidget::currentRowChanged, this, &ReviewPage::show_slide);
     view_->text().on_link([this](const QString&, int number) { show_example(number); });
     connect(&jobs_, &Jobs::failed, this, [this](const QString& message) {
         view_->show_slide(
@@ -96,7 +94,7 @@ QWidget* ReviewPage::build_notes() {
 }
 
 QWidget* ReviewPage::first_focus() {
-    return steps_;
+    return &slides_->list();
 }
 
 void ReviewPage::refresh() {
@@ -129,10 +127,35 @@ void ReviewPage::load() {
     add_typed_note();
     show_incident(nullptr);
     view_->show_slide({"", "Reading the runs…", tone::muted});
-    jobs_.replace([this, files = files_, texts = session_.texts()] {
-        return [this, incident = freed_in_background(std::make_shared<const Incident>(
-                          read_incident(files, texts)))] { show_incident(incident); };
+    jobs_.replace([this, files = files_, texts = session_.texts(),
+                   open = session_.phase() == Session::Phase::Done ? session_.opened() : OpenedRun()] {
+        return [this, incident = freed_in_background(
+                          std::make_shared<const Incident>(read_incident(files, texts, open)))] {
+            show_incident(incident);
+            check_receipts_later();
+        };
     });
+}
+
+void ReviewPage::check_receipts_later() {
+    jobs_.replace([this, checked = incident_] {
+        return [this, receipts = check_receipts(*checked)] {
+            change_incident([&](Incident& incident) { incident.receipts = receipts; });
+        };
+    });
+}
+
+void ReviewPage::change_incident(const std::function<void(Incident&)>& change) {
+    if (!incident_) return;
+    Incident changed = *incident_;
+    change(changed);
+    show_incident(freed_in_background(std::make_shared<const Incident>(std::move(changed))));
+}
+
+void ReviewPage::store_edits(const std::vector<SlideEdit>& edits) {
+    // Where the file cannot be written, the edits still hold until another review is opened.
+    attempt(*this, [&] { write_slide_edits(noted_run_, edits); });
+    change_incident([&](Incident& incident) { incident.edits = edits; });
 }
 
 void ReviewPage::offer_runs(QComboBox& box, bool diagnoses, const OpenedRun* chosen) {
@@ -167,30 +190,26 @@ void ReviewPage::pick(QComboBox& box) {
 }
 
 void ReviewPage::show_incident(std::shared_ptr<const Incident> incident) {
-    const int step = steps_->currentRow();
     incident_ = std::move(incident);
     review_ = incident_ ? review_of(*incident_) : Review();
     for (QWidget* control : needs_incident_) control->setEnabled(incident_ != nullptr);
-    steps_->clear();
     notes_->clear();
     slide_panel_->set_title("Review");
-    if (!incident_) return;
+    if (!incident_) return slides_->show_slides({}, {}, Texts::Shown);
     noted_run_ = incident_->bad.run->path;
     offer_runs(*good_, false, incident_->bad.baseline ? &incident_->bad.baseline->opened() : nullptr);
     offer_runs(*bad_, false, &incident_->bad);
     offer_runs(*diagnosis_, true, &incident_->diagnosis);
     for (const RunNote& note : incident_->notes)
         notes_->addItem(incident_->texts == Texts::Hidden ? "(hidden)" : one_line(note.text, 300));
-    for (const ReportSection& slide : review_.slides)
-        steps_->addItem(QString::number(steps_->count() + 1) + ". " + one_line(slide.title));
-    steps_->setCurrentRow(std::clamp(step, 0, steps_->count() - 1));
+    slides_->show_slides(review_, incident_->edits, incident_->texts);
 }
 
 void ReviewPage::show_slide() {
-    const int step = steps_->currentRow();
+    const int step = slides_->list().currentRow();
     if (step < 0 || step >= std::ssize(review_.slides)) return;
-    slide_panel_->set_title(one_line(review_.slides[step].title));
-    view_->show_slide(review_.slides[step]);
+    slide_panel_->set_title(one_line(review_.slides[step].content.title));
+    view_->show_slide(review_.slides[step].content);
 }
 
 void ReviewPage::show_example(int number) {
@@ -211,10 +230,7 @@ void ReviewPage::change_notes(const std::function<void(const std::string&)>& cha
     attempt(*this, [&] {
         change(noted_run_);
         note_->clear();
-        if (!incident_) return;
-        Incident changed = *incident_;
-        changed.notes = read_notes(noted_run_);
-        show_incident(freed_in_background(std::make_shared<const Incident>(std::move(changed))));
+        change_incident([this](Incident& incident) { incident.notes = read_notes(noted_run_); });
     });
 }
 
@@ -225,9 +241,14 @@ void ReviewPage::add_typed_note() {
 
 void ReviewPage::present() {
     if (!incident_) return;
-    auto* presentation = new Presentation(review_, steps_->currentRow(), this);
+    std::vector<int> rows;
+    for (int row = 0; row < std::ssize(review_.slides); ++row) {
+        if (!review_.slides[row].hidden) rows.push_back(row);
+    }
+    const auto first = std::ranges::lower_bound(rows, slides_->list().currentRow()) - rows.begin();
+    auto* presentation = new Presentation(review_, static_cast<int>(first), this);
     connect(presentation, &QDialog::finished, this,
-            [this, presentation] { steps_->setCurrentRow(presentation->shown()); });
+            [this, presentation, rows] { slides_->list().setCurrentRow(rows[presentation->shown()]); });
     presentation->setGeometry(screen()->geometry());
     presentation->showFullScreen();
     presentation->activateWindow();
@@ -241,7 +262,9 @@ void ReviewPage::choose_export() {
 
 void ReviewPage::export_to(const QString& path) const {
     if (!incident_) throw InputError("the review is not ready yet.");
-    export_review(review_, path);
+    Incident checked = *incident_;
+    if (checked.receipts.empty()) checked.receipts = check_receipts(checked);
+    export_review(review_of(checked), path);
 }
 
 }  // namespace isoprobe

@@ -13,6 +13,7 @@ class QPushButton;
 namespace isoprobe {
 
 class Panel;
+class SlideList;
 class SlideView;
 
 /// A bad run against a good one, step by step, with notes.
@@ -36,6 +37,7 @@ private:
     QWidget* build_pickers();
     QWidget* build_notes();
     void load();
+    void check_receipts_later();
     void show_incident(std::shared_ptr<const Incident> incident);
     void offer_runs(QComboBox& box, bool diagnoses, const OpenedRun* chosen);
     void pick(QComboBox& box);
@@ -43,6 +45,8 @@ private:
     void show_example(int number);
     void change_notes(const std::function<void(const std::string& run_path)>& change);
     void add_typed_note();
+    void store_edits(const std::vector<SlideEdit>& edits);
+    void change_incident(const std::function<void(Incident&)>& change);
 
     Session& session_;
     Selection& selection_;
@@ -54,7 +58,7 @@ private:
     QComboBox* good_ = nullptr;
     QComboBox* bad_ = nullptr;
     QComboBox* diagnosis_ = nullptr;
-    QListWidget* steps_;
+    SlideList* slides_;
     QListWidget* notes_ = nullptr;
     QLineEdit* note_ = nullptr;
     SlideView* view_;

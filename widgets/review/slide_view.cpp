@@ -23,7 +23,7 @@ SlideView::SlideView(double largest)
     text_->setFrameShape(QFrame::NoFrame);
     auto* body = new QHBoxLayout;
     body->setSpacing(20);
-    for (const auto& [part, share] : {std::pair<QWidget*, int>{text_, 56}, {chart_panel_, 44}}) {
+    for (const auto& [part, share] : {std::pair<QWidget*, int>{text_, 48}, {chart_panel_, 52}}) {
         part->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
         body->addWidget(part, share);
     }
@@ -50,9 +50,8 @@ void SlideView::show_slide(const ReportSection& slide) {
     chart_->set_chart(slide.chart);
     chart_panel_->setVisible(slide.chart.index() != 0);
     const auto* lanes = std::get_if<LaneData>(&slide.chart);
-    const bool caption_is_title = lanes != nullptr && lanes->caption == lanes->axis.title + ".";
-    chart_panel_->set_title(lanes == nullptr ? "Run by run"
-                                             : (caption_is_title ? "The counts" : to_qt(lanes->axis.title)));
+    const bool caption_is_title = lanes == nullptr || lanes->caption == lanes->axis.title + ".";
+    chart_panel_->set_title(caption_is_title ? "The counts" : to_qt(lanes->axis.title));
     chart_panel_->set_caption(caption_is_title ? "" : chart_caption(slide.chart));
     fit_type();
 }

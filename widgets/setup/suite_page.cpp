@@ -24,6 +24,7 @@
 #include "widgets/setup/dataset_preview.h"
 #include "widgets/setup/suite_form.h"
 #include "widgets/state/keychain.h"
+#include "widgets/state/memory.h"
 
 namespace isoprobe {
 namespace {
@@ -264,6 +265,7 @@ bool SuitePage::save() {
                                         "cannot be written: " + file.errorString().toStdString(),
                                         "Check the folder and its permissions");
                    saved_text_ = text();
+                   add_recent_file({path});
                    after_edit();
                }) &&
            !has_changes() && !path_.isEmpty();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/analysis/route_ranking.h"
+
 namespace isoprobe {
 
 Focus focus_on(const QString& description, std::vector<int> cases) {
@@ -20,9 +22,7 @@ void Selection::fit(const Analysis& analysis) {
     shape_ = shape;
     route_ = case_ = std::nullopt;
     focus_ = {};
-    eval_ = std::ranges::max_element(analysis.evals, {}, [](const EvalResult& each) {
-                return each.gate.verdict;
-            })->eval;
+    eval_ = worst_eval(analysis).eval;
 }
 
 void Selection::select_eval(int eval) {

@@ -110,16 +110,17 @@ Suite Session::load(const std::string& path) const {
 }
 
 void Session::show(Phase phase, OpenedRun run) {
-    run.baseline.reset();
     // A diagnosis asks a few fragile cases, so its rates are not those of a run.
-    if (baseline_ && run.run->design.is_representative() &&
-        baseline_.analysis->redacted == run.analysis->redacted &&
-        !is_same_file(baseline_.run->path, run.run->path))
-        run.baseline = std::make_shared<const Baseline>(baseline_, *run.run, texts_,
-                                                        phase == Phase::Done ? Depth::Full : Depth::Live);
+    const bool has_baseline = baseline_ && run.run->design.is_representative() &&
+                              baseline_.analysis->redacted == run.analysis->redacted &&
+                              !is_same_file(baseline_.run->path, run.run->path);
+    run = in_context(run, has_baseline ? baseline_ : OpenedRun(),
+                     phase == Phase::Done ? diagnosis_ : OpenedRun(), texts_,
+                     phase == Phase::Done ? Depth::Full : Depth::Live);
     on_gui_thread([this, phase,
                    run = OpenedRun{freed_in_background(run.run), freed_in_background(run.analysis),
-                                   freed_in_background(run.baseline)}] {
+                                   freed_in_background(run.baseline), run.diagnosis,
+                                   freed_in_background(run.own_analysis)}] {
         phase_ = phase;
         opened_ = run;
         shown_texts_ = texts_;
@@ -133,11 +134,18 @@ void Session::arrive(const std::string& suite_path, Phase phase, OpenedRun run) 
     on_gui_thread([this] { emit arrived(); });
 }
 
+OpenedRun Session::open_with_diagnosis(const std::string& path) {
+    OpenedRun run = open_run(path, texts_);
+    diagnosis_ = diagnosis_after(*run.run, texts_);
+    return run;
+}
+
 void Session::open_file(const std::string& path, const std::string& baseline) {
     const bool is_run = is_meant_as_run_file(path);
     const OpenedRun run = is_run ? open_run(path, texts_) : snapshot_of(blank_run(load_suite(path)), texts_);
     OpenedRun earlier = baseline.empty() ? OpenedRun() : open_run(baseline, texts_);
     if (earlier) require_fit_baseline(*earlier.run, *run.run);
+    diagnosis_ = is_run ? diagnosis_after(*run.run, texts_) : OpenedRun();
     baseline_ = std::move(earlier);
     choices_.clear();
     sender_.revoke();
@@ -151,7 +159,7 @@ void Session::open(const QString& path, const QString& baseline) {
 
 void Session::open_earlier_run(const QString& path) {
     start([this, path, suite = suite_path_] {
-        arrive(suite, Phase::Done, open_run(path.toStdString(), texts_));
+        arrive(suite, Phase::Done, open_with_diagnosis(path.toStdString()));
     });
 }
 
@@ -210,7 +218,7 @@ void Session::reload() {
     start([this, run = analysis()->path, suite = suite_path_] {
         if (baseline_) baseline_ = open_run(baseline_.run->path, texts_);
         show(run.empty() ? Phase::Ready : Phase::Done,
-             run.empty() ? snapshot_of(blank_run(load(suite)), texts_) : open_run(run, texts_));
+             run.empty() ? snapshot_of(blank_run(load(suite)), texts_) : open_with_diagnosis(run));
     });
 }
 
@@ -254,6 +262,7 @@ std::string Session::history_folder() const {
 
 void Session::follow(const Suite& suite, const ProbeOptions& options, const std::string& suite_path,
                      const std::function<bool(const ProgressReport&)>& send) {
+    diagnosis_ = {};
     arrive(suite_path, Phase::Running,
            snapshot_of(options.resume ? RunReader(options.run_path).run() : blank_run(suite), texts_));
     std::jthread follower;
@@ -333,13 +342,30 @@ void Session::plan_diagnosis(const std::string& suite_path) {
     });
 }
 
+void Session::add_diagnosis_to(const OpenedRun& run, const DiagnosisPlan& plan, const ProbeOptions& options) {
+    diagnose_and_sign(plan, options, sender_.cancelled(), [this](const Progress& progress) {
+        on_gui_thread([this, progress] { emit progressed(progress); });
+    });
+    const OpenedRun diagnosis = open_run(options.run_path, texts_);
+    // One that was cut short, or that asked a suite which has changed since, is shown by itself.
+    const bool belongs =
+        diagnosis.run->state == RunState::Finished && is_diagnosis_of(*diagnosis.run, *run.run);
+    diagnosis_ = belongs ? diagnosis : OpenedRun();
+    show(Phase::Done, belongs ? run : diagnosis);
+}
+
 void Session::diagnose() {
     if (busy_ || !plan_) return;
-    start([this, plan = std::exchange(plan_, {}), path = planned_suite_] {
+    start([this, plan = std::exchange(plan_, {}), path = planned_suite_,
+           shown = phase_ == Phase::Done ? opened_ : OpenedRun()] {
         const ProbeOptions options = sender_.prepare(
             plan->suite, for_suite(path, {.run_path = new_diagnosis_path(folder_of_suite(path), plan->suite),
                                           .include_fallbacks = true}));
-        on_gui_thread([this] { is_diagnosing_ = true; });
+        on_gui_thread([this] {
+            is_diagnosing_ = true;
+            emit changed();
+        });
+        if (shown && shown.run->design.is_representative()) return add_diagnosis_to(shown, *plan, options);
         follow(plan->suite, options, path, [&](const ProgressReport& report) {
             return diagnose_and_sign(*plan, options, sender_.cancelled(), report);
         });

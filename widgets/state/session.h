@@ -43,7 +43,7 @@ public:
     void run(const std::string& suite_path, bool include_fallbacks);
     /// Sends what the run that is shown still lacks.
     void resume(const std::string& suite_path);
-    /// Runs what was planned last.
+    /// Runs what was planned last, and adds its findings to the run that is shown.
     void diagnose();
     /// Sends the first case once to each of these routes.
     void test_routes(const Suite& suite, const std::vector<Route>& routes, const std::string& folder);
@@ -64,7 +64,7 @@ public:
     /// A pause would change what an experiment measures.
     bool can_pause() const { return phase_ == Phase::Running && !is_diagnosing_; }
     bool can_resume() const;
-    bool is_sending() const { return busy_ && (phase_ == Phase::Running || is_testing_); }
+    bool is_sending() const { return busy_ && (phase_ == Phase::Running || is_testing_ || is_diagnosing_); }
     /// Of what is shown.
     Texts texts() const { return shown_texts_; }
     /// Empty if a run was opened without its suite.
@@ -103,6 +103,9 @@ private:
                 const std::function<bool(const ProgressReport&)>& send);
     /// Shows the run as under way while `judge` gets its verdicts on meaning, and then reads it again.
     void show_judging(const std::string& run_path, const std::function<void(const ProgressReport&)>& judge);
+    /// A finished run, with any diagnosis that followed it.
+    OpenedRun open_with_diagnosis(const std::string& path);
+    void add_diagnosis_to(const OpenedRun& run, const DiagnosisPlan& plan, const ProbeOptions& options);
     void run_suite(const std::string& path, ProbeOptions options);
 
     Phase phase_ = Phase::Empty;
@@ -117,7 +120,7 @@ private:
     std::function<void()> held_job_;
     // The GUI thread changes these only while no job runs.
     Texts texts_ = Texts::Shown;
-    OpenedRun baseline_;
+    OpenedRun baseline_, diagnosis_;
     std::map<std::string, std::map<std::string, std::string>> choices_;
     Sender sender_;
     Jobs jobs_;

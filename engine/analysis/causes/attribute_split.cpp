@@ -23,22 +23,27 @@ struct TestedAttribute {
 };
 
 Evidence evidence_of(const Replies& replies, const ReplySample& sample, const Attribute& attribute) {
-    Evidence evidence{"replies unlike their case's commonest"};
+    Evidence evidence{"replies unlike their case's usual one"};
+    const auto is_odd = [&](std::size_t index) {
+        return attribute.name == first_reply_attribute ? sample.items[index].flips
+                                                       : sample.items[index].is_odd;
+    };
     for (const std::string& name : attribute.value_names) evidence.arms.push_back({name});
     std::map<int, std::size_t> usual;
     for (std::size_t index = 0; index < sample.items.size(); ++index) {
         if (attribute.values[index] == Attribute::absent) continue;
         ++evidence.arms[attribute.values[index]].total;
-        evidence.arms[attribute.values[index]].changed += int{sample.items[index].flips};
-        if (!sample.items[index].flips) usual.try_emplace(sample.items[index].case_index, index);
+        evidence.arms[attribute.values[index]].changed += int{is_odd(index)};
+        if (!is_odd(index)) usual.try_emplace(sample.items[index].case_index, index);
     }
     // The example is an output that one value gave again and again, and so is not noise.
     std::map<std::array<int, 3>, int> repeats;
     int most_repeats = 0;
     for (std::size_t index = 0; index < sample.items.size(); ++index) {
-        const auto& [outcome, case_index, form, flips] = sample.items[index];
+        const Outcome* outcome = sample.items[index].outcome;
+        const int case_index = sample.items[index].case_index, form = sample.items[index].form;
         const int value = attribute.values[index];
-        if (!flips || value == Attribute::absent || !usual.contains(case_index) ||
+        if (!is_odd(index) || value == Attribute::absent || !usual.contains(case_index) ||
             value == attribute.values[usual[case_index]])
             continue;
         if (evidence.cases.empty() || evidence.cases.back() != case_index)

@@ -168,6 +168,24 @@ void add_columns(const Run& run, const ReplySample& sample, std::vector<Attribut
     }
 }
 
+/// A bad backend may give most of one route's replies, so that route's commonest would blame the good one.
+int reference_form(const Replies& replies, int case_index, std::span<const ReplySample::Item> own) {
+    const BaselineCase* earlier =
+        replies.baseline_compares_alike() ? replies.baseline_case(case_index) : nullptr;
+    std::map<int, int> everywhere;
+    for (int route = 0; route < std::ssize(replies.suite().routes); ++route) {
+        for (const int form : replies.forms(route, case_index)) ++everywhere[form];
+    }
+    return std::ranges::max(own, {},
+                            [&](const ReplySample::Item& item) {
+                                return std::tuple(
+                                    replies.passes(*item.outcome),
+                                    earlier != nullptr && earlier->usual == replies.form_text(item.form),
+                                    everywhere[item.form]);
+                            })
+        .form;
+}
+
 RepliesByCase measured_replies(const Replies& replies, int route) {
     RepliesByCase by_case(replies.cases());
     for (int index = 0; index < replies.cases(); ++index) {
@@ -209,7 +227,11 @@ ReplySample::ReplySample(const Replies& replies, const RepliesByCase& by_case) {
         // Ties go to the form seen first, so that the choice does not look at any attribute.
         const int commonest =
             std::ranges::max(own, {}, [&](const Item& item) { return seen[item.form]; }).form;
-        for (Item& item : own) item.flips = item.form != commonest;
+        const int reference = reference_form(replies, index, own);
+        for (Item& item : own) {
+            item.flips = item.form != commonest;
+            item.is_odd = item.form != reference;
+        }
     }
     in_time_order.resize(items.size());
     std::iota(in_time_order.begin(), in_time_order.end(), 0);

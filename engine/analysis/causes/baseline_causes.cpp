@@ -24,6 +24,35 @@ double excess_over_baseline(const Shares& shares, int route) {
                : excess_over(shares, route, unusual / cases, cases * shares.replies().baseline()->rollouts);
 }
 
+std::vector<RecordedDifference> changes_on(const Shares& shares, int route) {
+    const auto& facts = shares.replies().baseline()->facts;
+    const auto known = facts.find(shares.usual().route_in_baseline(route).value_or(""));
+    return known == facts.end()
+               ? std::vector<RecordedDifference>()
+               : differences_between(facts_of(shares.replies(), route), known->second, "and was");
+}
+
+/// Takes out the changes that a route had too whose replies did not change, and says so.
+std::string clear_by_healthy_routes(const Shares& shares, std::vector<RecordedDifference>& changes) {
+    constexpr int most_routes_asked = 4;
+    std::string cleared;
+    int asked = 0;
+    for (const RouteResult& other : shares.result().routes) {
+        const std::optional<BaselineResult>& against = other.against_baseline;
+        const bool is_healthy = against && against->result == CheckResult::Held &&
+                                against->after.mean.value_or(0) > against->before.mean.value_or(1) - 0.03;
+        if (changes.empty() || !is_healthy || ++asked > most_routes_asked) continue;
+        const std::vector<RecordedDifference> theirs = changes_on(shares, other.route);
+        std::erase_if(changes, [&](const RecordedDifference& each) {
+            if (std::ranges::count(theirs, each.sentence, &RecordedDifference::sentence) == 0) return false;
+            cleared += " " + each.sentence + ", but so it is on " +
+                       shares.replies().suite().routes[other.route].name + ", whose replies held.";
+            return true;
+        });
+    }
+    return cleared;
+}
+
 Fork fork_from_baseline(const Shares& shares, int route, int case_index) {
     const std::string usual = shares.usual().usual_in_baseline(aspect::reply, case_index).value_or("");
     return {case_index,
@@ -45,23 +74,22 @@ void explain_changes(const RouteResult& route, Shares& shares) {
     const bool is_broken = route.against_baseline && route.against_baseline->result == CheckResult::Broken;
     const bool has_moved = steady.is_beyond_chance() &&
                            (is_broken || route.stability == Stability::Stable || steady.cases.size() >= 3);
-    const auto known = replies.baseline()->facts.find(*old_name);
-    const std::vector<RecordedDifference> changes =
-        known == replies.baseline()->facts.end()
-            ? std::vector<RecordedDifference>()
-            : differences_between(facts_of(replies, route.route), known->second, "and was");
+    std::vector<RecordedDifference> changes = changes_on(shares, route.route);
+    const std::string cleared = is_broken ? clear_by_healthy_routes(shares, changes) : "";
     const CauseKind kind = changes.empty() ? CauseKind::NotObservable : changes[0].suggests;
     const bool names_a_lever = kind != CauseKind::NotObservable && kind != CauseKind::Backend;
     if (!has_moved && !(names_a_lever && is_broken && excess_over_baseline(shares, route.route) > 0)) return;
 
-    Cause cause{.kind = kind, .routes = {route.route}, .scope = Cause::Scope::Baseline};
+    Cause cause{.kind = kind,
+                .routes = {route.route},
+                .scope = Cause::Scope::Baseline,
+                .sole_difference = sole_difference(changes)};
     cause.evidence = has_moved ? fmt::format("On {} the reply is now steadily another than in the baseline.",
                                              counted(std::ssize(steady.cases), "case"))
                                : "The replies vary more than in the baseline.";
-    cause.evidence += !changes.empty() ? differences_in_words(changes)
-                                       : (known == replies.baseline()->facts.end()
-                                              ? ""
-                                              : " Nothing that both runs recorded has changed.");
+    cause.evidence += differences_in_words(changes) + cleared;
+    if (changes.empty() && cleared.empty() && replies.baseline()->facts.contains(*old_name))
+        cause.evidence += " Nothing that both runs recorded has changed.";
     for (const RecordedDifference& each : changes) cause.detail.attributes.push_back(each.attribute);
     if (has_moved) cause.detail.cases = steady.cases;
     if (has_moved) cause.detail.fork = fork_from_baseline(shares, route.route, steady.cases[0]);

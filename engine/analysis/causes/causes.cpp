@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/analysis/causes/attribute_split.h"
+#include "engine/analysis/causes/backends.h"
 #include "engine/analysis/causes/catalog.h"
 #include "engine/analysis/causes/route_findings.h"
 
@@ -167,6 +168,7 @@ const Experiment* shown_on(const EvalResult& result, int route, CauseKind cause)
 void find_causes(const UsualReplies& usual, EvalResult& result) {
     const Replies& replies = usual.replies();
     for (RouteResult& route : result.routes) {
+        route.backends = measure_backends(usual, route);
         examine_records(replies, route);
         if (route.stability == Stability::Varying)
             route.splits = find_attribute_splits(replies, {replies, route.route});

@@ -106,10 +106,22 @@ private:
         return own ? own : shares_.cause_on(reference_, kinds);
     }
 
+    /// A backend that serves most of a route makes that route seem steadily different.
+    std::optional<int> split_on_the_steady_cases() const {
+        const std::optional<int> split = cause_on_either({CauseKind::HiddenRouting, CauseKind::ModelVersion});
+        if (!split || steady_cases_.empty() || shares_.causes()[*split].scope != Cause::Scope::OneRoute)
+            return std::nullopt;
+        const auto covered = std::ranges::count_if(steady_cases_, [&](int index) {
+            return std::ranges::count(shares_.causes()[*split].detail.cases, index) > 0;
+        });
+        return 10 * covered >= 7 * std::ssize(steady_cases_) ? split : std::nullopt;
+    }
+
     /// An experiment may have shown why a route repeats itself and yet differs.
     std::optional<int> cause_of_steady_replies() {
         if (const std::optional<int> generators = cause_on_either({CauseKind::Rng})) return generators;
         if (!alone_cases_.empty()) return std::nullopt;
+        if (const std::optional<int> split = split_on_the_steady_cases()) return split;
         for (const CauseKind kind : {CauseKind::Sampling, CauseKind::BatchLoad}) {
             const Experiment* shown = shown_on_either(kind);
             const bool is_expected =
@@ -271,7 +283,8 @@ private:
         Cause cause{.kind = differences_.empty() ? CauseKind::Backend : differences_[0].suggests,
                     .routes = routes_,
                     .evidence = how_it_differs() + differences_in_words(differences_),
-                    .scope = Cause::Scope::Routes};
+                    .scope = Cause::Scope::Routes,
+                    .sole_difference = sole_difference(differences_)};
         for (const RecordedDifference& each : differences_) cause.detail.attributes.push_back(each.attribute);
         if (const std::optional<int> cut = cut_by_a_setting()) {
             Cause& known = shares_.causes()[*cut];

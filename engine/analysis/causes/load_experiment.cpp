@@ -67,6 +67,14 @@ bool was_controlled(const RouteTrials& trials, int round, const Outcome& loaded)
            !background_spans(trials, arms::drained_background, round).empty();
 }
 
+/// Rounding can make a model end early, but then the model says that it stopped.
+bool is_cut_short(const Run& run, const Outcome& reply, const Outcome& whole) {
+    const std::string &text = run.texts[reply.text], &whole_text = run.texts[whole.text];
+    return text.size() < whole_text.size() && whole_text.starts_with(text) &&
+           (run.texts[reply.finish_reason] != "stop" || text.empty()) &&
+           run.texts[whole.finish_reason] == "stop";
+}
+
 }  // namespace
 
 RepliesByCase replies_in(const RouteTrials& trials, const std::string& arm) {
@@ -167,6 +175,7 @@ Experiment judge_batch_load(const TrialSetting& setting) {
     const RepliesByCase warm_ups = replies_in(trials, arms::warm_up);
     Arm alone{"alone"};
     Arm loaded{"under load"};
+    int cut_short = 0;
     Changes changes;
     for (const auto& [round, trial] : trials.rounds(arms::alone)) {
         const Outcome* usual = usual_reply(trials, warm_ups[trial.case_index], level).reply;
@@ -181,8 +190,9 @@ Experiment judge_batch_load(const TrialSetting& setting) {
         count.add(amid_flips, unloaded_flips);
         alone.changed += int{unloaded_flips};
         loaded.changed += int{amid_flips};
-        if (amid_flips && !unloaded_flips)
-            changes.add(trials, trial.case_index, {alone.name, loaded.name}, *lone, *amid, experiment.detail);
+        if (!amid_flips || unloaded_flips) continue;
+        changes.add(trials, trial.case_index, {alone.name, loaded.name}, *lone, *amid, experiment.detail);
+        cut_short += int{is_cut_short(trials.replies().run(), *amid, *lone)};
     }
     alone.total = loaded.total = count.usable;
     experiment.detail.counted = "replies unlike their case's usual one";
@@ -196,6 +206,14 @@ Experiment judge_batch_load(const TrialSetting& setting) {
         return {
             CauseKind::BatchLoad, trials.route(), Experiment::Result::NotTested,
             "Replies without load hardly ever match those of the warm-up, which would hide any such effect."};
+    }
+    if (experiment.result == Experiment::Result::Shown && 2 * cut_short > count.wins) {
+        experiment.result = Experiment::Result::NotShown;
+        experiment.summary = fmt::format(
+            "Under load, {} of {} replies were cut short, so the server or a gateway sheds load that way.",
+            cut_short, count.usable);
+        experiment.detail.attributes = {"load"};
+        return experiment;
     }
     experiment.summary += changes.sentence(level);
     if (experiment.result == Experiment::Result::Shown && alone.changed > 0)

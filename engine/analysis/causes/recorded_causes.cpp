@@ -88,6 +88,11 @@ private:
             split.summary += " " + sign.evidence;
             return;
         }
+        if (const Experiment* load = experiment_on(shares_.result(), route_.route, CauseKind::BatchLoad);
+            kind == CauseKind::CutReply && load != nullptr && !load->detail.attributes.empty()) {
+            sign.evidence += " " + load->summary;
+            sign.detail.attributes.emplace_back("load");
+        }
         const int cause = add(kind, std::move(sign.evidence), std::move(sign.detail));
         shares_.take(cause, route_.route, sign.replies);
         if (!is_format) shares_.take_displaced(cause, route_.route, sign.replies);

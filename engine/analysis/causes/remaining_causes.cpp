@@ -198,8 +198,14 @@ private:
                 own_variants());
         } else if (route_.stability == Stability::Varying) {
             add(CauseKind::NotObservable,
-                fmt::format("It varies on {} of {} cases, and no recorded attribute splits the outputs.{}{}",
-                            route_.varying_cases, replies_.cases(), what_logprobs_say(), what_was_tried()),
+                fmt::format("It varies on {} of {} cases, and no recorded attribute was found to split the "
+                            "outputs.{}{}{}",
+                            route_.varying_cases, replies_.cases(),
+                            route_.backends.empty()
+                                ? ""
+                                : " Its reported " + printable(route_.backends[0].attribute, 40) +
+                                      " did vary, and more replies might tie it to them.",
+                            what_logprobs_say(), what_was_tried()),
                 own_variants());
         } else if (std::optional<Fork> fork = variation_in_experiments()) {
             add(CauseKind::NotObservable,

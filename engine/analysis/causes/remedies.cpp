@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/analysis/causes/backends.h"
 #include "engine/analysis/causes/experiments.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
@@ -27,16 +28,8 @@ std::string snapshot_advice(const Advisor& advisor) {
 }
 
 std::string pin_upstream(const Advisor& advisor) {
-    const BackendResult* worst = nullptr;
-    for (const BackendResult& each : advisor.measured.backends) {
-        const auto losses = [](const BackendResult& backend) {
-            return std::pair(backend.replies < 5,
-                             std::pair(backend.pass_rate.value_or(1), backend.agreement.value_or(1)));
-        };
-        if (each.attribute == "upstream" && (worst == nullptr || losses(each) < losses(*worst)))
-            worst = &each;
-    }
-    if (worst == nullptr)
+    const BackendResult* worst = advisor.backend_to_avoid();
+    if (worst == nullptr || worst->attribute != "upstream")
         return "Pin one upstream provider on each route, and turn the router's fallbacks off.";
     const std::string name = printable(dump(Json(worst->value)), 80);
     return "Exclude the upstream provider " + name +
@@ -62,6 +55,14 @@ bool Advisor::involves(const std::string& attribute) const {
 
 bool Advisor::is_hosted() const {
     return stack == Stack::Hosted || measured.served.contains("upstream");
+}
+
+const BackendResult* Advisor::backend_to_avoid() const {
+    const bool has_reference =
+        replies.eval().is_scored() || replies.baseline_compares_alike() || result.routes.size() > 1;
+    if (!has_reference) return nullptr;
+    const BackendResult* upstream = involves("upstream") ? worst_backend(measured, "upstream") : nullptr;
+    return upstream != nullptr ? upstream : blamed_backend(measured, cause);
 }
 
 std::string Advisor::budget() const {
@@ -93,7 +94,8 @@ std::string model_version(const Advisor& advisor) {
         return "Pin one dated snapshot on every route, or give each model a gate of its own. If both names "
                "mean the same weights, look to the backend.";
     return advisor.involves("upstream") ? pin_upstream(advisor)
-                                        : "Ask for a dated snapshot of the model, not an alias.";
+                                        : "Ask for a dated snapshot of the model, and turn off any gateway's "
+                                          "fallback to another model.";
 }
 
 std::string cut_prompt(const Advisor& advisor) {
@@ -119,12 +121,17 @@ std::string hidden_routing(const Advisor& advisor) {
     if (advisor.involves("upstream")) return pin_upstream(advisor);
     if (advisor.involves("service_tier"))
         return "Ask for one service tier, with `body: {service_tier: …}` in the route.";
+    const BackendResult* worst = advisor.backend_to_avoid();
+    const std::string backend = worst == nullptr ? "the backend whose answers you do not want"
+                                                 : "the backend " + in_quotes(worst->value, 60);
+    if (advisor.stack != Stack::Hosted && advisor.involves("time"))
+        return std::string("Roll back the change of backend that came during this run. ") + accept_the_change;
     if (advisor.stack != Stack::Hosted)
-        return "Take the odd replica out of the pool, or give every replica the same hardware, weights and "
-               "engine build.";
+        return "Take " + backend +
+               " out of the pool. Or give every replica the same hardware, weights and engine build.";
     if (cloud_of(advisor.spec.api) != Cloud::None)
         return "Use a regional deployment, not a global or cross-region one. " + advisor.hosted_advice();
-    return "The provider chooses the backend, so send it the evidence above. " + advisor.hosted_advice();
+    return "Report " + backend + " to the provider, which alone chooses it. " + advisor.hosted_advice();
 }
 
 std::string content_filter(const Advisor& /*advisor*/) {
@@ -173,6 +180,8 @@ std::string settings(const Advisor& advisor) {
 }
 
 std::string cut_reply(const Advisor& advisor) {
+    if (advisor.involves("load"))
+        return "Lower the route's `concurrency`, or give the server or its gateway more capacity.";
     if (advisor.involves("finish reason"))
         return "Raise `max_tokens`, which also counts any reasoning. If it is high enough already, the "
                "server has a lower cap of its own.";
@@ -191,7 +200,7 @@ std::string crossed_replies(const Advisor& advisor) {
 
 std::string fixed_reply(const Advisor& advisor) {
     return advisor.is_hosted()
-               ? "Read that text in the example above, and report it to the provider with these requests."
+               ? "Read that text in the example, and report it to the provider with these requests."
                : "Send one prompt to each replica directly, and restart or remove the one that gives this "
                  "text.";
 }

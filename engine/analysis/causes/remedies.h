@@ -17,6 +17,8 @@ struct Advisor {
     bool involves(const std::string& attribute) const;
     /// Someone else runs the servers.
     bool is_hosted() const;
+    /// The backend to do without. Null if one route's replies are all there is to say which answer is right.
+    const BackendResult* backend_to_avoid() const;
     /// A sentence on living with the variance. It does not ask for a budget that the suite has.
     std::string budget() const;
     /// What a hosted API leaves its user.

@@ -185,6 +185,12 @@ std::optional<ReplySign> find_cut_replies(const CaseTexts& texts, int route) {
         return true;
     });
     if (capped + blank == 0 && found.sign.detail.cases.size() < 2) return std::nullopt;
+    if (std::optional<Fork>& fork = found.sign.detail.fork) {
+        for (const std::string& whole : texts.leading_texts(fork->case_index)) {
+            const std::string& cut = fork->variants[1].text;
+            if (whole.size() > cut.size() && whole.starts_with(trim(cut))) fork->variants[0] = {whole, whole};
+        }
+    }
     if (capped > 0) found.sign.detail.attributes = {"finish reason"};
     return found.with(fmt::format("{} {} only the start of the usual reply{}. {}", found.in_words(),
                                   found.count == 1 ? "is" : "are",

@@ -192,6 +192,13 @@ std::vector<RecordedDifference> differences_between(const RouteFacts& ours, cons
     return differences;
 }
 
+std::string sole_difference(const std::vector<RecordedDifference>& differences) {
+    const auto is_lever = [](const RecordedDifference& each) { return each.suggests != CauseKind::Backend; };
+    return std::ranges::count_if(differences, is_lever) == 1
+               ? std::ranges::find_if(differences, is_lever)->sentence
+               : "";
+}
+
 std::string differences_in_words(const std::vector<RecordedDifference>& differences) {
     constexpr std::size_t most_listed = 6;
     std::string text;

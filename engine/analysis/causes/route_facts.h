@@ -19,6 +19,9 @@ struct RecordedDifference {
 std::vector<RecordedDifference> differences_between(const RouteFacts& ours, const RouteFacts& theirs,
                                                     const std::string& link);
 
+/// Its sentence, if just one of them is more than a sign of another server. Else it is empty.
+std::string sole_difference(const std::vector<RecordedDifference>& differences);
+
 /// " The reported model is … . This run cannot tell these apart."
 std::string differences_in_words(const std::vector<RecordedDifference>& differences);
 

@@ -10,38 +10,6 @@
 namespace isoprobe {
 namespace {
 
-std::vector<BackendResult> measure_backends(const Replies& replies, const RouteResult& route) {
-    constexpr std::size_t most_values = 64;
-    struct Count {
-        int replies = 0, scored = 0, passes = 0, compared = 0, agreed = 0;
-    };
-    std::map<std::pair<std::string, std::string>, Count> counts;
-    const std::vector<Outcome>& cells = replies.run().grids[replies.eval_index()][route.route].cells;
-    for (const auto& [attribute, values] : route.served) {
-        for (std::size_t cell = 0; cell < cells.size() && values.size() > 1 && values.size() <= most_values;
-             ++cell) {
-            const Attributes& served = replies.run().attributes[cells[cell].served];
-            if (!cells[cell].ok() || !served.contains(attribute)) continue;
-            Count& count = counts[{attribute, served.at(attribute)}];
-            ++count.replies;
-            count.scored += int{cells[cell].has_score()};
-            count.passes += int{replies.passes(cells[cell])};
-            count.compared += int{route.agreement_marks[cell] != mark::unknown};
-            count.agreed += int{route.agreement_marks[cell] == mark::hit};
-        }
-    }
-    const auto share = [](int hits, int total) { return total == 0 ? Metric() : double(hits) / total; };
-    std::vector<BackendResult> backends;
-    backends.reserve(counts.size());
-    for (const auto& [key, count] : counts)
-        backends.push_back({key.first, key.second, count.replies, share(count.passes, count.scored),
-                            share(count.agreed, count.compared)});
-    std::ranges::stable_sort(backends, {}, [](const BackendResult& each) {
-        return std::pair(std::string_view(each.attribute), -each.replies);
-    });
-    return backends;
-}
-
 std::size_t prompt_bytes(const Case& each) {
     std::size_t bytes = 0;
     for (const Message& message : each.messages) bytes += message.content.size();
@@ -87,7 +55,6 @@ bool has_varying_reasoning(const Replies& replies, int route, int case_index) {
 }  // namespace
 
 void examine_records(const Replies& replies, RouteResult& route) {
-    route.backends = measure_backends(replies, route);
     route.prompt_limit = find_prompt_limit(replies, route.route);
     for (int index = 0; index < replies.cases(); ++index)
         route.cases_with_varying_reasoning += int{has_varying_reasoning(replies, route.route, index)};

@@ -5,7 +5,7 @@
 
 namespace isoprobe {
 
-/// Sets its `backends`, `prompt_limit` and `cases_with_varying_reasoning`.
+/// Sets its `prompt_limit` and `cases_with_varying_reasoning`.
 void examine_records(const Replies& replies, RouteResult& route);
 
 /// A `grader` cause, if equal replies to a case both passed and failed.

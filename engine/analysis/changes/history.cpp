@@ -10,10 +10,9 @@
 namespace isoprobe {
 namespace {
 
-HistoryEntry summarise(const Run& run) {
+HistoryEntry summarise(const std::string& path, const Run& run, const Analysis& analysis) {
     const Suite& suite = *run.suite;
-    const Analysis analysis = analyse(run, Depth::Live);
-    HistoryEntry entry{run.path,       suite.function, suite.version,
+    HistoryEntry entry{path,           suite.function, suite.version,
                        run.git_commit, run.created_us, analysis.verdict()};
     for (const EvalResult& result : analysis.evals) {
         const Eval& eval = suite.evals[result.eval];
@@ -31,26 +30,36 @@ HistoryEntry summarise(const Run& run) {
 /// Walks one function's runs in order, holding two of them at most.
 class Timeline {
 public:
-    HistoryEntry add(const std::shared_ptr<const RunReader>& reader) {
-        HistoryEntry entry = summarise(reader->run());
+    HistoryEntry add(const std::string& path, const KnownRun& known) {
+        HistoryEntry entry =
+            summarise(path, *known.run, known.analysis ? *known.analysis : analyse(*known.run, Depth::Live));
         entry.breach = entry.verdict == Verdict::Fail && !failing_;
         entry.first_breach = entry.breach && !std::exchange(breached_, true);
         // An inconclusive run in between may already have had the change.
-        if (const auto& baseline = entry.breach && last_good_ ? last_good_ : previous_) {
-            entry.compared_with = baseline->run().path;
-            entry.changes = find_changes(baseline->run(), reader->run());
+        if (const auto& [earlier_path, earlier] = entry.breach && last_good_.second ? last_good_ : previous_;
+            earlier) {
+            entry.compared_with = earlier_path;
+            entry.changes = find_changes(*earlier, *known.run);
         }
         if (entry.verdict != Verdict::Inconclusive) failing_ = entry.verdict == Verdict::Fail;
-        if (entry.verdict <= Verdict::Pass) last_good_ = reader;
-        previous_ = reader;
+        if (entry.verdict <= Verdict::Pass) last_good_ = {path, known.run};
+        previous_ = {path, known.run};
         return entry;
     }
 
 private:
-    std::shared_ptr<const RunReader> previous_, last_good_;
+    std::pair<std::string, std::shared_ptr<const Run>> previous_, last_good_;
     bool failing_ = false;
     bool breached_ = false;
 };
+
+KnownRun read_unless_known(const std::string& path, const std::vector<KnownRun>& known) {
+    std::error_code no_such_file;
+    for (const KnownRun& each : known) {
+        if (std::filesystem::equivalent(each.run->path, path, no_such_file)) return each;
+    }
+    return {std::make_shared<const Run>(RunReader(path, RedactedCopy::Accepted).take())};
+}
 
 }  // namespace
 
@@ -76,7 +85,8 @@ Metric HistoryEntry::lowest(Metric Rate::*metric) const {
     return found;
 }
 
-History read_history(const std::vector<std::string>& places, const std::string& function) {
+History read_history(const std::vector<std::string>& places, const std::string& function,
+                     const std::vector<KnownRun>& known) {
     History history;
     const auto unless_unreadable = [&](auto read) {
         try {
@@ -98,9 +108,9 @@ History read_history(const std::vector<std::string>& places, const std::string& 
         for (const auto& run : runs)
             unless_unreadable([&] {
                 // A diagnosis or a shard asks only a part and has no gate, so it would pass for a run.
-                const auto reader = std::make_shared<const RunReader>(run.second, RedactedCopy::Accepted);
-                if (reader->run().design.is_representative() && !reader->run().design.shard)
-                    history.entries.push_back(timeline.add(reader));
+                const KnownRun read = read_unless_known(run.second, known);
+                if (read.run->design.is_representative() && !read.run->design.shard)
+                    history.entries.push_back(timeline.add(run.second, read));
             });
     }
     return history;

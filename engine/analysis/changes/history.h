@@ -37,7 +37,14 @@ struct History {
 /// `places` are run files and folders of them.
 std::set<std::string> run_files_in(const std::vector<std::string>& places);
 
-/// An empty `function` takes every one.
-History read_history(const std::vector<std::string>& places, const std::string& function);
+/// A run that has been read and analysed already.
+struct KnownRun {
+    std::shared_ptr<const Run> run;
+    std::shared_ptr<const Analysis> analysis;
+};
+
+/// An empty `function` takes every one. The files of `known` are not read again.
+History read_history(const std::vector<std::string>& places, const std::string& function,
+                     const std::vector<KnownRun>& known = {});
 
 }  // namespace isoprobe

@@ -100,7 +100,8 @@ void measure_agreement_rates(const UsualReplies& usual, EvalResult& result) {
             if (name != aspect::reply) route.fields.push_back(field_result(usual, name, marks, route.route));
         }
     }
-    if (replies.baseline() != nullptr) count_unshared_cases(replies, result);
+    if (replies.baseline() != nullptr && replies.run().design.is_representative())
+        count_unshared_cases(replies, result);
     for (RouteResult& route : result.routes) {
         std::ranges::stable_sort(route.fields, {}, [](const FieldResult& field) {
             return std::pair(

@@ -117,7 +117,7 @@ CaseResult collect_case(const Replies& replies, int index, std::vector<RouteResu
                      replies.run().logprobs[outcomes[rollout].logprobs], std::vector<int>(routes.size())});
             }
             Variant& variant = result.variants[place->second];
-
+            variant.form = form;
             cell.variants += variant.counts[column]++ == 0 ? 1 : 0;
             ++variant.total;
             variant.scored += int{outcomes[rollout].has_score()};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/analysis/causes/backends.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -21,11 +22,33 @@ std::string share_sentence(const Suite& suite, const Cause& cause) {
                     cause.routes.size() > 1 ? "a route's replies"
                                             : "the replies of " + suite.routes[cause.routes[0]].name);
     if (!cause.new_share) return whole + ".";
-    if (*cause.new_share < 0.25 * cause.share) return whole + ", and the baseline had about as much.";
+    if (is_old_noise(cause)) return whole + ", and the baseline had about as much.";
     return *cause.new_share > 0.75 * cause.share
                ? whole + ", and is new since the baseline."
                : fmt::format("{}, of which {:.0f} points are new since the baseline.", whole,
                              100 * *cause.new_share);
+}
+
+bool is_old_noise(const Cause& cause) {
+    return cause.new_share && *cause.new_share < 0.25 * cause.share;
+}
+
+std::vector<const BackendResult*> telling_backends(const RouteResult& route, std::size_t most) {
+    const auto values_of = [&](const std::string& attribute) {
+        return std::size_t(std::ranges::count(route.backends, attribute, &BackendResult::attribute));
+    };
+    const auto split = std::ranges::find_if(
+        route.splits, [&](const AttributeSplit& each) { return values_of(each.lead) > 0; });
+    const auto few = std::ranges::find_if(
+        route.backends, [&](const BackendResult& each) { return values_of(each.attribute) <= most; });
+    if (split == route.splits.end() && few == route.backends.end()) return {};
+    const std::string& attribute = split != route.splits.end() ? split->lead : few->attribute;
+    std::vector<const BackendResult*> backends{worst_backend(route, attribute)};
+    for (const BackendResult& each : route.backends) {
+        if (each.attribute == attribute && &each != backends[0] && backends.size() < most)
+            backends.push_back(&each);
+    }
+    return backends;
 }
 
 ReportSection shares_section(const Suite& suite, const EvalResult& result) {

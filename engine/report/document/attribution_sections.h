@@ -9,6 +9,12 @@ namespace isoprobe {
 /// "It accounts for 19.0% of eu's replies, all new since the baseline." Empty if it accounts for none.
 std::string share_sentence(const Suite& suite, const Cause& cause);
 
+/// The baseline had about as much of it.
+bool is_old_noise(const Cause& cause);
+/// The values of the attribute that splits the route's outputs most, the worst first. Else those of any
+/// attribute that has only a few.
+std::vector<const BackendResult*> telling_backends(const RouteResult& route, std::size_t most);
+
 ReportSection shares_section(const Suite& suite, const EvalResult& result);
 /// Only the attributes that split a route's outputs.
 ReportSection backends_section(const Suite& suite, const EvalResult& result);

@@ -1,228 +1,144 @@
-#include "engine/report/document/cause_slides.h"
-
+// The part of a review that names causes and remedies. It never says more than their grades do.
 #include <algorithm>
-#include <map>
 
 #include "engine/base/text.h"
-#include "engine/base/time.h"
+#include "engine/report/document/attribution_sections.h"
 #include "engine/report/document/cause_text.h"
 #include "engine/report/document/evidence_wording.h"
 #include "engine/report/document/lane_data.h"
+#include "engine/report/document/route_rows.h"
+#include "engine/report/document/story.h"
 #include "engine/report/document/wording.h"
 
 namespace isoprobe {
 namespace {
 
-constexpr std::size_t most_cause_slides = 6;
+constexpr std::size_t most_cause_slides = 2;
+constexpr std::size_t most_remedies = 4;
 
-struct Finding {
-    const Analysis* run;
-    const EvalResult* result;
-    const Cause* cause;
-
-    std::vector<std::string> routes() const { return route_names(*run->suite, cause->routes); }
-    const std::string& eval() const { return run->suite->evals[result->eval].name; }
-    bool is_about_the_same(const Finding& other) const {
-        return eval() == other.eval() && routes() == other.routes();
-    }
-    bool is_like(const Finding& other) const {
-        return cause->kind == other.cause->kind && is_about_the_same(other);
-    }
-    std::string title() const { return printable(join(routes()), 80) + ": " + cause_title(cause->kind); }
-};
-
-std::vector<Finding> findings_in(const Analysis* run) {
-    std::vector<Finding> findings;
-    for (std::size_t eval = 0; run != nullptr && eval < run->evals.size(); ++eval) {
-        for (const Cause& cause : run->evals[eval].causes)
-            findings.push_back({run, &run->evals[eval], &cause});
-    }
-    return findings;
-}
-
-/// The diagnosis's, and those of the bad run that it does not supersede. One that asked differently
-/// supersedes nothing.
-std::vector<Finding> findings_of(const Incident& incident) {
-    std::vector<Finding> findings = findings_in(incident.diagnosis.analysis.get());
-    const auto diagnosed = std::ssize(findings);
-    for (const Finding& own : findings_in(incident.bad.analysis.get())) {
-        const bool superseded =
-            incident.diagnosis_fits &&
-            std::any_of(findings.begin(), findings.begin() + diagnosed, [&](const Finding& found) {
-                return found.is_like(own) ||
-                       (own.cause->kind == CauseKind::NotObservable && found.is_about_the_same(own) &&
-                        found.cause->kind != CauseKind::FormatOnly);
-            });
-        if (!superseded) findings.push_back(own);
-    }
-    std::ranges::stable_sort(findings, {}, [](const Finding& each) {
-        return std::pair(!each.cause->shown, each.cause->kind == CauseKind::NotObservable);
+/// The named cause, or else the finding that says what is known of the rest.
+const Cause* finding_for(const TroubledRoute& troubled) {
+    if (troubled.ranked.cause != nullptr || troubled.ranked.trouble == Trouble::Unchecked)
+        return troubled.ranked.cause;
+    const auto found = std::ranges::find_if(troubled.result->causes, [&](const Cause& cause) {
+        return cause.kind == CauseKind::NotObservable &&
+               std::ranges::count(cause.routes, troubled.ranked.route->route) > 0;
     });
-    return findings;
+    return found == troubled.result->causes.end() ? nullptr : &*found;
 }
 
-bool was_in_the_good_run(const Incident& incident, const Finding& finding) {
-    return incident.bad.baseline &&
-           std::ranges::any_of(findings_in(&incident.bad.baseline->analysis()), [&](const Finding& earlier) {
-               return earlier.is_like(finding) ||
-                      (earlier.is_about_the_same(finding) && earlier.cause->kind == CauseKind::NotObservable);
-           });
-}
-
-bool is_of_other_settings(const Incident& incident, const Finding& finding) {
-    return finding.run == incident.diagnosis.analysis.get() && !incident.diagnosis_fits;
-}
-
-std::string with_grade(const Incident& incident, const Finding& finding) {
-    return finding.title() + " (" + grade_of(*finding.cause) +
-           (is_of_other_settings(incident, finding) ? ", under other settings" : "") +
-           (was_in_the_good_run(incident, finding) ? "; the good run diverged there too" : "") + ")";
-}
-
-/// Colours go by the bad run's routes, of which a diagnosis may have only some.
-int place_in_bad_run(const Incident& incident, const Finding& finding) {
-    const std::vector<Route>& routes = incident.bad.analysis->suite->routes;
-    return static_cast<int>(std::ranges::find(routes, finding.routes()[0], &Route::name) - routes.begin());
-}
-
-/// Routes that were given up or lack many replies, each once, with what their provider said.
-std::vector<Note> route_faults(const Incident& incident) {
-    const Analysis& bad = *incident.bad.analysis;
-    std::map<int, Note> faults;
-    for (const EvalResult& result : bad.evals) {
-        for (const RouteResult& route : result.routes) {
-            if (route.stopped.empty() && !is_over_missing_limit(route.errors, route.planned)) continue;
-            const auto commonest = std::ranges::max_element(route.error_messages, {},
-                                                            &std::pair<const std::string, int>::second);
-            const std::string reason = route.stopped.empty() && commonest != route.error_messages.end()
-                                           ? commonest->first
-                                           : route.stopped;
-            faults.try_emplace(route.route,
-                               Note{bad.suite->routes[route.route].name +
-                                        (route.stopped.empty() ? " failed to answer: " : " was stopped: "),
-                                    printable(reason, 400) + ".", tone::bad, true});
+/// One for each kind of cause, under the names of all the routes that have it.
+std::vector<TroubledRoute> by_cause(const Story& story) {
+    std::vector<TroubledRoute> firsts;
+    std::vector<std::vector<std::string>> names;
+    const auto kind_of = [](const TroubledRoute& each) {
+        return std::pair(
+            each.ranked.trouble == Trouble::Unchecked,
+            each.ranked.cause == nullptr ? "" : each.ranked.cause->remedy + cause_sentence(each.ranked));
+    };
+    for (const TroubledRoute& each : story.troubled) {
+        const auto place = std::ranges::find(firsts, kind_of(each), kind_of) - firsts.begin();
+        if (place == std::ssize(firsts)) {
+            firsts.push_back(each);
+            names.emplace_back();
         }
+        names[place].push_back(each.name);
     }
-    std::vector<Note> notes;
-    notes.reserve(faults.size());
-    for (const auto& [route, note] : faults) notes.push_back(note);
-    return notes;
+    for (std::size_t place = 0; place < firsts.size(); ++place)
+        firsts[place].name = printable(list_in_words(names[place]), 100);
+    return firsts;
 }
 
-ReportSection slide_of(const Incident& incident, const Finding& finding) {
-    const Cause& cause = *finding.cause;
-    const Eval& eval = finding.run->suite->evals[finding.result->eval];
+ReportSection missing_replies_slide(const TroubledRoute& troubled) {
+    const RouteResult& route = *troubled.ranked.route;
+    const auto commonest =
+        std::ranges::max_element(route.error_messages, {}, &std::pair<const std::string, int>::second);
+    const bool has_fault = !route.stopped.empty() || commonest != route.error_messages.end();
     ReportSection slide{
-        "Cause: " + printable(name_of(cause.kind) + " on " + join(finding.routes()), 40) +
-            (incident.bad.analysis->evals.size() > 1 ? ", in " + printable(eval.name, 20) : ""),
-        printable(finding.title() + " (" + grade_of(cause) + ")."), cause.shown ? tone::bad : tone::doubt};
-    if (!cause.detail.arms.empty())
-        slide.chart = arm_lanes(cause.detail, place_in_bad_run(incident, finding));
-    slide.body.write(cause.evidence);
-    if (cause.detail.fork) write_fork(slide.body.paragraph(12), eval, *cause.detail.fork, 160);
-    if (const KernelTrace* trace = trace_for(*finding.result, cause.routes[0], &cause))
-        slide.body.paragraph(12).write(trace_sentence(eval, *trace));
-    if (was_in_the_good_run(incident, finding))
-        slide.body.note({"Perhaps not new. ",
-                         "The good run diverged there too, so this may not be what changed.", tone::doubt,
-                         true});
-    if (is_of_other_settings(incident, finding))
-        slide.body.note({"Under other settings. ",
-                         "The diagnosis did not ask as the bad run did, so this may not hold for it.",
-                         tone::doubt, true});
-    slide.body.remark(grade_meaning(cause) + " From the " +
-                      (finding.run->design.experiments ? "diagnosis" : "bad run") + " of " +
-                      format_time(finding.run->created_us) + ", in " + eval.name + ".");
+        "Why: " + troubled.name,
+        has_fault ? "Replies are missing. That is no fault of the model's." : "A check could not be made.",
+        tone::doubt};
+    slide.body.note(
+        {troubled.ranked.check->route + " ", printable(troubled.ranked.check->reason, 400) + "."});
+    if (has_fault)
+        slide.body.note({troubled.ranked.check->route +
+                             (route.stopped.empty() ? " failed to answer: " : " was stopped: "),
+                         printable(route.stopped.empty() ? commonest->first : route.stopped, 400) + ".",
+                         tone::bad, true});
+    return slide;
+}
+
+LaneData evidence_chart(const Story& story, const TroubledRoute& troubled, const Cause* cause) {
+    const int route = troubled.ranked.route->route;
+    if (cause != nullptr && !cause->detail.arms.empty()) return arm_lanes(cause->detail, route);
+    LaneData data = attribution_lanes(story.bad, troubled.result->eval);
+    data.lanes.resize(std::min<std::size_t>(data.lanes.size(), 5));
+    for (Lane& lane : data.lanes) lane.extra_lines = 0;
+    return data;
+}
+
+ReportSection why_slide(const Story& story, const TroubledRoute& troubled) {
+    const Cause* cause = finding_for(troubled);
+    if (cause == nullptr && troubled.ranked.trouble == Trouble::Unchecked)
+        return missing_replies_slide(troubled);
+    const int route = troubled.ranked.route->route;
+    ReportSection slide{"Why: " + troubled.name,
+                        cause_sentence(troubled.ranked),
+                        tone::ink,
+                        {},
+                        evidence_chart(story, troubled, cause)};
+    if (cause != nullptr) {
+        slide.body.add_paragraph(printable(cause->evidence, 700));
+        slide.body.add_paragraph(share_sentence(story.suite, *cause));
+        if (const KernelTrace* trace = trace_for(*troubled.result, route, cause))
+            slide.body.add_paragraph(trace_sentence(story.suite.evals[troubled.result->eval], *trace));
+    }
+    for (const Cause& other : troubled.result->causes) {
+        if (&other != cause && other.kind != CauseKind::NotObservable && !is_old_noise(other) &&
+            std::ranges::count(other.routes, route) > 0)
+            slide.body.note({"Also: ",
+                             cause_title(other.kind) + " (" + grade_of(other) + "). " +
+                                 share_sentence(story.suite, other),
+                             tone::ink, true});
+    }
+    if (cause != nullptr) slide.body.remark(grade_meaning(*cause));
+    if (story.incident.diagnosis && !story.incident.bad.diagnosis)
+        slide.body.note({"The diagnosis is left out. ",
+                         "It did not ask as the bad run did, so it may not hold for it.", tone::doubt, true});
     return slide;
 }
 
 }  // namespace
 
-std::vector<Change> changes_between(const Incident& incident) {
-    std::vector<Change> changes;
-    if (!incident.bad.baseline) return changes;
-    for (const EvalComparison& eval : incident.bad.baseline->comparison().evals) {
-        for (const Change& change : eval.changes) {
-            if (std::ranges::count(changes, change) == 0) changes.push_back(change);
+std::vector<Slide> why_slides(const Story& story) {
+    std::vector<Slide> slides;
+    for (const TroubledRoute& each : by_cause(story)) {
+        if (slides.size() < most_cause_slides) {
+            slides.push_back({"why " + each.name, why_slide(story, each)});
+        } else {
+            slides.back().content.body.note({each.name + ": ",
+                                             each.ranked.trouble == Trouble::Unchecked
+                                                 ? each.ranked.check->reason + "."
+                                                 : cause_sentence(each.ranked),
+                                             tone::ink, true});
         }
     }
-    const Suite& was = *incident.bad.baseline->analysis().suite;
-    const Suite& now = *incident.bad.analysis->suite;
-    if (was.function != now.function)
-        changes.insert(changes.begin(), {"function", "function: " + was.function + " → " + now.function});
-    for (const std::string& eval : incident.bad.baseline->comparison().unmatched_evals)
-        changes.push_back({"eval", (std::ranges::count(now.evals, eval, &Eval::name) > 0 ? "new eval: "
-                                                                                         : "removed eval: ") +
-                                       eval});
-    return changes;
-}
-
-std::string cause_summary(const Incident& incident) {
-    std::vector<std::string> parts;
-    for (const Note& fault : route_faults(incident)) parts.push_back(fault.lead + start_of(fault.text, 80));
-    for (const Finding& finding : findings_of(incident)) {
-        if (const std::string part = with_grade(incident, finding); std::ranges::count(parts, part) == 0)
-            parts.push_back(part);
-    }
-    return parts.empty() ? "none is known." : printable(join(parts, "; "), 500) + ".";
-}
-
-std::vector<ReportSection> cause_slides(const Incident& incident) {
-    const std::vector<Finding> findings = findings_of(incident);
-    std::vector<ReportSection> slides;
-    for (std::size_t index = 0; index < findings.size(); ++index) {
-        if (index < most_cause_slides) slides.push_back(slide_of(incident, findings[index]));
-        if (index == most_cause_slides)
-            slides.push_back({"Further findings",
-                              counted(std::ssize(findings) - most_cause_slides, "more finding") + "."});
-        if (index >= most_cause_slides)
-            slides.back().body.note({"• ", with_grade(incident, findings[index])});
-    }
-    if (const std::vector<Note> faults = route_faults(incident); !faults.empty()) {
-        slides.insert(slides.begin(),
-                      {"Cause: missing replies", "Replies are missing. That is no fault of the model's.",
-                       tone::bad, StyledText(faults)});
-    }
-    if (!slides.empty()) return slides;
-    const bool all_judged = std::ranges::all_of(incident.bad.analysis->evals,
-                                                [](const EvalResult& each) { return each.unknown.empty(); });
-    slides.push_back(
-        {"The cause",
-         all_judged
-             ? "No cause is known: no route was seen to vary, or to differ from another."
-             : "No cause is known. There are too few outputs to tell whether each route repeats itself."});
-    if (!changes_between(incident).empty())
-        slides[0].body.remark("The changes between the two runs are candidates. None was tested on its own.");
     return slides;
 }
 
-ReportSection remedy_slide(const Incident& incident) {
-    ReportSection slide{"The remedy", "Nothing that was found calls for one."};
-    if (!route_faults(incident).empty()) {
-        slide.body.note({"Missing replies", "", tone::ink, true}).paragraph(2);
-        slide.body.write(
-            "Fix what the route's error names, check it with Test route or `isoprobe doctor`, and resume "
-            "the run.");
+ReportSection what_to_do_slide(const Story& story) {
+    ReportSection slide{"What to do", headline_of(story.suite, story.worst).next_step};
+    if (slide.headline.empty())
+        slide.headline = story.bad.verdict() > Verdict::Pass ? "Supply what the gate lacks, and run again."
+                                                             : "Nothing that was found calls for a change.";
+    const std::vector<TroubledRoute> troubled = by_cause(story);
+    for (const TroubledRoute& each : std::span(troubled).first(std::min(troubled.size(), most_remedies))) {
+        const std::string step = each.ranked.cause != nullptr ? each.ranked.cause->remedy
+                                                              : next_step_for(*each.result, each.ranked);
+        if (!step.empty() && (step != slide.headline || troubled.size() > 1))
+            slide.body.note({each.name + ": ", step, tone::ink, true});
     }
-    std::vector<std::string> said;
-    for (const Finding& finding : findings_of(incident)) {
-        if (std::ranges::count(said, finding.title()) > 0) continue;
-        said.push_back(finding.title());
-        slide.body.note({with_grade(incident, finding), "", tone::ink, true})
-            .paragraph(2)
-            .write(finding.cause->remedy);
-    }
-    const bool regressed =
-        incident.bad.baseline && incident.bad.baseline->comparison().verdict() == Verdict::Fail;
-    if (regressed && !changes_between(incident).empty()) {
-        slide.body.note({"Since the good run", "", tone::ink, true}).paragraph(2);
-        slide.body.write("Undo the listed changes one at a time, and run again after each.");
-    }
-    if (!slide.body.empty()) {
-        slide.headline = "Apply these, and run again to confirm.";
-    } else if (regressed || incident.bad.analysis->verdict() > Verdict::Pass) {
-        slide.headline = "None is known. Start from the gate's reasons and the failing cases.";
-    }
+    if (!troubled.empty()) slide.body.note({"Then ", "run the eval again to confirm it.", tone::ink, true});
     return slide;
 }
 

@@ -153,6 +153,14 @@ StyledText evidence_text(const Suite& suite, const EvalResult& result, int route
         if (cause->detail.fork)
             write_fork(section(text, "The first divergence"), eval, *cause->detail.fork, 2000);
     }
+    for (std::size_t index = 0; index < result.causes.size() && cause == nullptr; ++index) {
+        const Cause& own = result.causes[index];
+        if (std::ranges::count(own.routes, route) > 0)
+            section(text, cause_title(own.kind) + " (" + grade_of(own) + ")")
+                .write(own.evidence + " " + share_sentence(suite, own))
+                .remark("→ " + own.remedy);
+    }
+    if (text.empty()) text.remark("No finding names " + suite.routes[route].name + ".");
     if (const KernelTrace* trace = trace_for(result, route, cause))
         section(text, "Down to the kernel").write(trace_sentence(eval, *trace));
     if (!result.experiments.empty()) section(text, "What was tried on " + suite.routes[route].name);

@@ -1,6 +1,8 @@
 #include "engine/report/document/chart_data.h"
 
 #include <fmt/format.h>
+#include <algorithm>
+#include <cmath>
 
 namespace isoprobe {
 namespace {
@@ -23,9 +25,12 @@ Table lane_table(const LaneData& data) {
         for (const auto& [mark, value] :
              {std::pair{"baseline", lane.baseline}, {"gate", lane.gate}, {"p10", lane.p10}})
             add(mark, value, {}, "");
-        for (const Dot& dot : lane.dots) add("dot", dot.at, dot.span, std::to_string(dot.count));
-        for (const Dot& dot : lane.baseline_dots)
-            add("baseline dot", dot.at, dot.span, std::to_string(dot.count));
+        for (const SubRow& row : lane.sub_rows) add(row.name.c_str(), row.value, row.whisker, "");
+        for (const Segment& part : lane.segments)
+            add((part.name + " (" + part.grade + ")").c_str(), part.size, {}, "");
+        for (const Bin& bin : lane.bins) add("bin", bin.at, bin.span, std::to_string(bin.count));
+        for (const Bin& bin : lane.baseline_bins)
+            add("baseline bin", bin.at, bin.span, std::to_string(bin.count));
     }
     return table;
 }
@@ -49,6 +54,27 @@ std::string caption_of(const ChartData& chart) {
 Table table_of(const ChartData& chart) {
     if (const auto* lanes = std::get_if<LaneData>(&chart)) return lane_table(*lanes);
     return chart.index() == 0 ? Table() : curve_table(std::get<CurveData>(chart));
+}
+
+Axis even_axis(const std::string& title, Interval range, double step, double factor,
+               const std::string& unit) {
+    const double margin = (range.high - range.low) * 0.06;  // room for a mark at either end
+    Axis axis{title, {}, {range.low - margin, range.high + margin}};
+    for (int i = 0; range.low + i * step <= range.high + step / 100; ++i) {
+        const double at = range.low + i * step;
+        axis.ticks.push_back({at, fmt::format("{:.0f}{}", at * factor, unit)});
+    }
+    return axis;
+}
+
+Axis fitted_share_axis(const std::string& title, double low, double high) {
+    if (low > high) std::swap(low, high);
+    const double step =
+        high - low > 0.4 ? 0.2 : (high - low > 0.15 ? 0.1 : (high - low > 0.05 ? 0.05 : 0.02));
+    return even_axis(title,
+                     {std::max(0.0, step * std::ceil(low / step - 1 - 1e-9)),
+                      std::min(1.0, step * std::floor(high / step + 1 + 1e-9))},
+                     step, 100, "%");
 }
 
 Axis share_axis(const std::string& title) {

@@ -22,11 +22,29 @@ struct Axis {
     Interval range{0, 1};
 };
 
-/// Values that would overlap, as one mark at their mean.
-struct Dot {
-    double at = 0;
+/// One bar of a histogram.
+struct Bin {
+    double at = 0;  ///< the mean of its values
     int count = 0;
-    Interval span;  ///< of those values
+    Interval span;   ///< of those values
+    Interval drawn;  ///< it never reaches across a gate
+    std::string meaning;
+};
+
+/// A line of its own under a lane's mark, as for one backend.
+struct SubRow {
+    std::string name;
+    double value = 0;
+    std::optional<Interval> whisker;
+};
+
+/// One part of a stacked bar.
+struct Segment {
+    std::string name, grade;
+    double size = 0;
+    Tone colour;
+    bool is_solid = false;
+    std::optional<int> cause;  ///< its place among the eval's causes
     std::string meaning;
 };
 
@@ -38,10 +56,13 @@ struct Lane {
     Tone note_colour = tone::muted;
     std::string meaning;  ///< in plain sentences
     std::optional<int> route;
-    std::vector<Dot> dots, baseline_dots;
+    std::vector<Bin> bins, baseline_bins;
     Metric bar, baseline;
     std::optional<Interval> whisker;
     Metric gate, p10;
+    std::vector<Segment> segments;
+    std::vector<SubRow> sub_rows;
+    int extra_lines = 0;  ///< for sub-rows, here or in a chart beside this one
 };
 
 /// A lane for each route, over one shared axis.
@@ -49,7 +70,7 @@ struct LaneData {
     std::string caption;
     Axis axis;
     std::vector<Lane> lanes;
-    bool zoomed = false;  ///< the axis leaves out 0, so a point stands for each bar
+    bool has_points = false;  ///< the axis may leave out 0, so a point stands for each bar
 };
 
 struct Point {
@@ -81,5 +102,9 @@ Table table_of(const ChartData& chart);
 
 /// From 0 to 100%.
 Axis share_axis(const std::string& title);
+/// Ticks at every `step`, labelled with their value times `factor`.
+Axis even_axis(const std::string& title, Interval range, double step, double factor, const std::string& unit);
+/// Round percentages, with a step to spare at each end.
+Axis fitted_share_axis(const std::string& title, double low, double high);
 
 }  // namespace isoprobe

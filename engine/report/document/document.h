@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/report/document/chart_data.h"
+#include "engine/report/document/headline.h"
 #include "engine/report/document/styled_text.h"
 
 namespace isoprobe {
@@ -20,8 +21,10 @@ struct Chapter {
     std::string name;
     std::string size;     ///< "28 cases × 8 rollouts, level bytes"
     std::string verdict;  ///< empty for a diagnosis, which has no gate
-    std::string summary;
+    Headline headline;
+    TableBlock routes;  ///< a row for each, the worst first
     std::vector<std::string> reasons;
+    std::vector<std::string> details;  ///< what a short report adds while it has room, the most needed first
     std::vector<ReportSection> sections;
 };
 

@@ -7,7 +7,11 @@
 
 #include "engine/base/text.h"
 #include "engine/report/document/agreement_sections.h"
+#include "engine/report/document/attribution_sections.h"
 #include "engine/report/document/comparison_report.h"
+#include "engine/report/document/headline.h"
+#include "engine/report/document/histogram.h"
+#include "engine/report/document/route_rows.h"
 #include "engine/report/document/wording.h"
 #include "engine/workflows/baseline_run.h"
 
@@ -18,60 +22,11 @@ namespace {
 constexpr double equal_place = -6;
 constexpr double smallest_place = -4;
 
-using DotWords = std::function<std::string(const Dot&)>;
+using BinWords = std::function<std::string(const Bin&)>;
 
-Lane route_lane(const Suite& suite, int route) {
-    return {.name = printable(suite.routes[route].name, 60), .colour = tone::of_route(route), .route = route};
-}
-
-/// Where there are too many to see at once, those in trouble come first.
-std::vector<const RouteResult*> in_lane_order(const EvalResult& result) {
-    constexpr std::size_t most_in_view = 6;
-    std::vector<const RouteResult*> routes;
-    routes.reserve(result.routes.size());
-    for (const RouteResult& route : result.routes) routes.push_back(&route);
-    const auto trouble = [&](const RouteResult* route) {
-        return std::pair(std::max(route->verdict, Verdict::Pass),
-                         std::ranges::count(result.divergent, route->route));
-    };
-    if (routes.size() > most_in_view) std::ranges::stable_sort(routes, std::greater{}, trouble);
-    return routes;
-}
-
-Axis even_axis(const std::string& title, Interval range, double step, double factor,
-               const std::string& unit) {
-    const double margin = (range.high - range.low) * 0.06;  // room for a dot at either end
-    Axis axis{title, {}, {range.low - margin, range.high + margin}};
-    for (int i = 0; range.low + i * step <= range.high + step / 100; ++i) {
-        const double at = range.low + i * step;
-        axis.ticks.push_back({at, fmt::format("{:.0f}{}", at * factor, unit)});
-    }
-    return axis;
-}
-
-/// Round percentages, with a step to spare at each end.
-Axis fitted_share_axis(const std::string& title, double low, double high) {
-    if (low > high) std::swap(low, high);
-    const double step =
-        high - low > 0.4 ? 0.2 : (high - low > 0.15 ? 0.1 : (high - low > 0.05 ? 0.05 : 0.02));
-    return even_axis(title,
-                     {std::max(0.0, step * std::ceil(low / step - 1 - 1e-9)),
-                      std::min(1.0, step * std::floor(high / step + 1 + 1e-9))},
-                     step, 100, "%");
-}
-
-std::vector<Dot> bin(std::vector<double> values, const Axis& axis, const DotWords& words) {
-    std::ranges::sort(values);
-    std::vector<Dot> dots;
-    for (const double value : values) {
-        if (dots.empty() || value - dots.back().span.low > (axis.range.high - axis.range.low) / 20)
-            dots.push_back({value, 0, {value, value}});
-        Dot& dot = dots.back();
-        dot.at += (value - dot.at) / ++dot.count;
-        dot.span.high = value;
-    }
-    for (Dot& dot : dots) dot.meaning = words(dot);
-    return dots;
+std::vector<Bin> described(std::vector<Bin> bins, const BinWords& words) {
+    for (Bin& bin : bins) bin.meaning = words(bin);
+    return bins;
 }
 
 std::string span_words(const std::string& low, const std::string& high) {
@@ -82,30 +37,30 @@ std::string hit_verb(RateKind kind) {
     return kind == RateKind::PassRate ? "passed" : "agreed on";
 }
 
-std::string rollout_words(RateKind kind, const Dot& dot) {
-    return fmt::format("{} {} {} of the cases.", counted(dot.count, "rollout"), hit_verb(kind),
-                       span_words(percent(dot.span.low), percent(dot.span.high)));
+std::string rollout_words(RateKind kind, const Bin& bin) {
+    return fmt::format("{} {} {} of the cases.", counted(bin.count, "rollout"), hit_verb(kind),
+                       span_words(percent(bin.span.low), percent(bin.span.high)));
 }
 
-std::string output_words(const Dot& dot) {
-    if (dot.span.high == 1) return counted(dot.count, "case") + " got the same output every time.";
-    return fmt::format("{} got {} different outputs.", counted(dot.count, "case"),
-                       span_words(fmt::format("{}", dot.span.low), fmt::format("{}", dot.span.high)));
+std::string output_words(const Bin& bin) {
+    if (bin.span.high == 1) return counted(bin.count, "case") + " got the same output every time.";
+    return fmt::format("{} got {} different outputs.", counted(bin.count, "case"),
+                       span_words(fmt::format("{}", bin.span.low), fmt::format("{}", bin.span.high)));
 }
 
-std::string spread_words(const Dot& dot) {
-    if (dot.span.high == equal_place)
-        return counted(dot.count, "case") + " got the same logprobs every time.";
+std::string spread_words(const Bin& bin) {
+    if (bin.span.high == equal_place)
+        return counted(bin.count, "case") + " got the same logprobs every time.";
     const auto size = [](double place) {
         return fmt::format("{}{:.2g}", place == smallest_place ? "≤" : "", std::pow(10, place));
     };
-    return fmt::format("On {}, a token's logprob moved by {} between repeats.", counted(dot.count, "case"),
-                       span_words(size(dot.span.low), size(dot.span.high)));
+    return fmt::format("On {}, a token's logprob moved by {} between repeats.", counted(bin.count, "case"),
+                       span_words(size(bin.span.low), size(bin.span.high)));
 }
 
-std::vector<Dot> as_baseline(std::vector<Dot> dots) {
-    for (Dot& dot : dots) dot.meaning.insert(0, "In the baseline: ");
-    return dots;
+std::vector<Bin> as_baseline(std::vector<Bin> bins) {
+    for (Bin& bin : bins) bin.meaning.insert(0, "In the baseline: ");
+    return bins;
 }
 
 std::string gate_and_p10_words(Metric gate, Metric p10, RateKind kind) {
@@ -118,12 +73,10 @@ std::string gate_and_p10_words(Metric gate, Metric p10, RateKind kind) {
 std::string key_of(const LaneData& data) {
     const auto any = [&](auto has) { return std::ranges::any_of(data.lanes, has); };
     std::string key;
-    if (any([](const Lane& lane) { return lane.whisker.has_value(); }))
-        key += "  ⊢⊣\u00a095%\u00a0for\u00a0a\u00a0rerun";
+    if (any([](const Lane& lane) { return lane.whisker.has_value(); })) key += "  ⊢⊣\u00a095%";
     if (any([](const Lane& lane) { return lane.p10.has_value(); })) key += "  ▲\u00a0p10";
-    if (any([](const Lane& lane) { return lane.gate.has_value(); })) key += "  ┆\u00a0gate";
-    if (any([](const Lane& lane) { return lane.baseline || !lane.baseline_dots.empty(); }))
-        key += "  ◇\u00a0baseline";
+    if (any([](const Lane& lane) { return lane.baseline.has_value(); })) key += "  ◇\u00a0baseline";
+    if (any([](const Lane& lane) { return !lane.baseline_bins.empty(); })) key += "  grey:\u00a0baseline";
     return key;
 }
 
@@ -162,19 +115,20 @@ LaneData case_lanes(const OpenedRun& run, int eval, Distribution kind) {
                              {"Largest move of a logprob (log10)",
                               {{equal_place, "equal"}, {smallest_place, "≤0.0001"}, {-2, "0.01"}, {0, "1"}},
                               {equal_place - 0.6, 1.4}}};
-    const DotWords words = by_output ? output_words : spread_words;
-    for (const RouteResult* each : in_lane_order(result)) {
-        const RouteResult& route = *each;
-        Lane& lane = data.lanes.emplace_back(route_lane(*run.analysis->suite, route.route));
-        lane.dots = bin(places_on(result, route, kind), data.axis, words);
+    const BinWords words = by_output ? output_words : spread_words;
+    const double step = by_output ? 1 : 0.25;
+    for (const RouteRow& row : route_rows(*run.analysis, eval)) {
+        const RouteResult& route = row.route();
+        Lane& lane = data.lanes.emplace_back(row.lane);
+        lane.bins = described(histogram(places_on(result, route, kind), data.axis, step), words);
         lane.note = by_output ? route_state(result, route) : spread_note(route);
         lane.meaning = by_output
-                           ? "Each dot counts the cases that got so many different outputs on this route."
-                           : "Each dot counts the cases on which the same token, after the same text, got "
+                           ? "Each bar counts the cases that got so many different outputs on this route."
+                           : "Each bar counts the cases on which the same token, after the same text, got "
                              "logprobs so far apart. They move before the text does.";
         if (const RouteResult* was = run.baseline ? run.baseline->route(eval, route.route) : nullptr)
-            lane.baseline_dots =
-                as_baseline(bin(places_on(*run.baseline->eval(eval), *was, kind), data.axis, words));
+            lane.baseline_bins = as_baseline(described(
+                histogram(places_on(*run.baseline->eval(eval), *was, kind), data.axis, step), words));
     }
     data.caption += key_of(data);
     return data;
@@ -185,7 +139,6 @@ void describe_rate(const RouteResult& route, RateKind kind, Lane& lane) {
     lane.bar = rate.mean;
     lane.whisker = rate.rerun;
     lane.gate = rate.gate;
-    lane.p10 = rate.p10;
     const bool of_passes = kind == RateKind::PassRate;
     std::string words = rate.mean
                             ? fmt::format("{} of {} {}.", rate.hits, rate.replies,
@@ -199,23 +152,46 @@ void describe_rate(const RouteResult& route, RateKind kind, Lane& lane) {
                                  percent(interval->high));
     }
     lane.meaning = words + gate_and_p10_words(rate.gate, rate.p10, kind);
-    if (route.verdict != Verdict::Pass && route.verdict != Verdict::Fail) return;
-    lane.note = route.verdict == Verdict::Pass ? " ✓" : " ✗";
-    lane.note_colour = tone::of_verdict(route.verdict);
 }
 
-/// That of the run that is open beside this one, or else of the baseline that this one was held to.
+void mark_standing(const RankedRoute& ranked, Lane& lane) {
+    const bool has_passed = ranked.route->verdict == Verdict::Pass;
+    if (ranked.trouble >= Trouble::Divergent) {
+        lane.note += ranked.trouble == Trouble::Failed ? " ✗" : ", not deterministic ✗";
+        lane.note_colour = tone::bad;
+    } else if (ranked.trouble == Trouble::Unchecked) {
+        lane.note += " ?";
+        lane.note_colour = tone::doubt;
+    } else if (has_passed) {
+        lane.note += " ✓";
+        lane.note_colour = tone::good;
+    }
+}
+
+void add_backends(const RouteResult& route, RateKind kind, Lane& lane) {
+    for (const BackendResult* backend : telling_backends(route, most_sub_rows)) {
+        const bool of_passes = kind == RateKind::PassRate;
+        if (const Metric rate = of_passes ? backend->pass_rate : backend->agreement)
+            lane.sub_rows.push_back({fmt::format("{}{}, {} of traffic", backend->is_new ? "new: " : "",
+                                                 printable(backend->value, 24),
+                                                 round_percent(double(backend->replies) / route.ok)),
+                                     *rate,
+                                     of_passes ? backend->pass_interval : backend->agreement_interval});
+    }
+}
+
+/// On the cases that both runs have, where that is known.
 const Rate* baseline_rate(const OpenedRun& run, int eval, const RouteResult& route, RateKind kind) {
-    if (const RouteResult* was = run.baseline ? run.baseline->route(eval, route.route) : nullptr)
-        return &was->rate(kind);
-    return route.against_baseline && kind == run.analysis->suite->evals[eval].main_rate()
-               ? &route.against_baseline->before
-               : nullptr;
+    if (route.against_baseline && route.against_baseline->before.mean &&
+        kind == run.analysis->suite->evals[eval].main_rate())
+        return &route.against_baseline->before;
+    const RouteResult* was = run.baseline ? run.baseline->route(eval, route.route) : nullptr;
+    return was == nullptr ? nullptr : &was->rate(kind);
 }
 
 void add_baseline(const OpenedRun& run, int eval, const RouteResult& route, RateKind kind, Lane& lane) {
     if (const Rate* was = baseline_rate(run, eval, route, kind)) lane.baseline = was->mean;
-    if (lane.baseline) lane.detail = "was " + percent(lane.baseline);
+    if (lane.baseline) lane.detail = "was " + round_percent(lane.baseline);
     if (const RouteComparison* compared = run.baseline ? run.baseline->compared(eval, route.route) : nullptr)
         lane.meaning +=
             " Against the baseline, on the cases that both have: " + comparison_sentence(*compared) + ".";
@@ -233,21 +209,28 @@ Lane part_lane(const std::string& name, int route, Metric rate, Metric baseline)
             .baseline = baseline};
 }
 
-void zoom(LaneData& data) {
-    double low = 1;
-    double high = 0;
+Axis axis_around_points(const LaneData& data, const std::string& title) {
+    Interval reach{1, 0};
+    const auto include = [&](Metric value, const std::optional<Interval>& whisker = {}) {
+        if (value)
+            reach = {std::min({reach.low, *value, whisker ? whisker->low : 1}),
+                     std::max({reach.high, *value, whisker ? whisker->high : 0})};
+    };
     for (const Lane& lane : data.lanes) {
-        for (const Metric value : {lane.bar, lane.baseline, lane.gate, lane.p10,
-                                   lane.whisker ? Metric(lane.whisker->low) : Metric(),
-                                   lane.whisker ? Metric(lane.whisker->high) : Metric()}) {
-            low = std::min(low, value.value_or(low));
-            high = std::max(high, value.value_or(high));
-        }
+        include(lane.bar, lane.whisker);
+        include(lane.baseline);
+        include(lane.gate);
+        for (const SubRow& row : lane.sub_rows) include(row.value, row.whisker);
     }
-    data.axis = fitted_share_axis(data.axis.title, low, high);
-    data.zoomed = true;
-    data.caption = "Zoomed to " + data.axis.ticks.front().label + "–" + data.axis.ticks.back().label +
-                   "; every case still counts.";
+    return fitted_share_axis(title, reach.low, reach.high);
+}
+
+std::string rollouts_note(const Rate& rate) {
+    if (!rate.p10) return "no whole rollout";
+    const auto [worst, best] = std::ranges::minmax(rate.per_rollout);
+    if (worst == best && rate.per_rollout.size() > 1)
+        return fmt::format("all {} rollouts at {}", rate.per_rollout.size(), round_percent(worst, rate.gate));
+    return "p10 " + round_percent(rate.p10, rate.gate) + ", worst " + round_percent(worst, rate.gate);
 }
 
 }  // namespace
@@ -262,19 +245,22 @@ LaneData rate_lanes(const std::vector<RateLane>& lanes, RateKind kind, Interval 
             }
         }
     }
-    LaneData data{"Rollouts by their " + lower_case(rate_title(kind)) + ".",
+    LaneData data{rate_title(kind) + " of each rollout.",
                   fitted_share_axis(rate_title(kind) + " of a rollout", low, high)};
     for (const RateLane& lane : lanes) {
+        const auto bins_of = [&](const std::vector<double>& rates) {
+            return described(histogram(rates, data.axis, 1.0 / std::max(1, lane.cases), lane.gate),
+                             std::bind_front(rollout_words, kind));
+        };
         data.lanes.push_back(
             {.name = printable(lane.name, 60),
              .colour = tone::of_route(lane.route),
              .note = lane.note,
-             .meaning = "A rollout is one pass over all cases. Each dot counts those with that rate." +
+             .meaning = "A rollout is one pass over all cases. Each bar counts those with that rate." +
                         gate_and_p10_words(lane.gate, lane.p10, kind),
              .route = lane.route,
-             .dots = bin(lane.rates, data.axis, std::bind_front(rollout_words, kind)),
-             .baseline_dots =
-                 as_baseline(bin(lane.baseline_rates, data.axis, std::bind_front(rollout_words, kind))),
+             .bins = bins_of(lane.rates),
+             .baseline_bins = as_baseline(bins_of(lane.baseline_rates)),
              .gate = lane.gate,
              .p10 = lane.p10});
     }
@@ -289,9 +275,10 @@ RateLane rate_lane(const OpenedRun& run, int eval, const RouteResult& route, Rat
             route.route,
             rate.per_rollout,
             was != nullptr ? was->per_rollout : std::vector<double>(),
-            rate.p10 ? "p10 " + percent(rate.p10) + ", worst " + percent(rate.worst) : "no whole rollout",
+            rollouts_note(rate),
             rate.gate,
-            rate.p10};
+            rate.p10,
+            rate.cases};
 }
 
 LaneData comparison_lanes(const std::vector<EvalComparison>& evals, const Suite& suite) {
@@ -310,8 +297,13 @@ LaneData comparison_lanes(const std::vector<EvalComparison>& evals, const Suite&
             const auto place =
                 std::ranges::find(suite.routes, route.name, &Route::name) - suite.routes.begin();
             lanes.push_back({evals.size() > 1 ? eval.name + ", " + route.name : route.name,
-                             static_cast<int>(place), route.per_rollout.after, route.per_rollout.before,
-                             percent(rates.before) + " → " + percent(rates.after)});
+                             static_cast<int>(place),
+                             route.per_rollout.after,
+                             route.per_rollout.before,
+                             percent(rates.before) + " → " + percent(rates.after),
+                             {},
+                             {},
+                             route.cases});
         }
     }
     return lanes.empty() ? LaneData{"No rates can be compared."} : rate_lanes(lanes, kind);
@@ -329,34 +321,40 @@ LaneData distribution_lanes(const OpenedRun& run, int eval, Distribution kind, R
     std::vector<RateLane> lanes;
     double lowest = 1;
     double highest = 0;
-    for (const RouteResult* each : in_lane_order(run.analysis->evals[eval])) {
-        const RouteResult& route = *each;
-        lanes.push_back(rate_lane(run, eval, route, rate));
-        lowest = std::min(lowest, route.rate(rate).gate.value_or(1));
-        highest = std::max(highest, route.rate(rate).gate.value_or(0));
+    const std::vector<RouteRow> rows = route_rows(*run.analysis, eval);
+    for (const RouteRow& row : rows) {
+        lanes.push_back(rate_lane(run, eval, row.route(), rate));
+        lowest = std::min(lowest, row.route().rate(rate).gate.value_or(1));
+        highest = std::max(highest, row.route().rate(rate).gate.value_or(0));
     }
-    return rate_lanes(lanes, rate, {lowest, highest});
+    LaneData data = rate_lanes(lanes, rate, {lowest, highest});
+    for (std::size_t row = 0; row < rows.size(); ++row)
+        data.lanes[row].extra_lines = rows[row].lane.extra_lines;
+    return data;
 }
 
-LaneData route_rate_lanes(const OpenedRun& run, int eval, RateKind kind, bool zoomed) {
+LaneData route_rate_lanes(const OpenedRun& run, int eval, RateKind kind) {
     const Suite& suite = *run.analysis->suite;
-    LaneData data{suite.evals[eval].gates(kind).empty() ? "No gate is set." : "",
-                  share_axis(rate_title(kind))};
-    for (const RouteResult* each : in_lane_order(run.analysis->evals[eval])) {
-        const RouteResult& route = *each;
-        Lane& lane = data.lanes.emplace_back(route_lane(suite, route.route));
+    LaneData data{
+        .caption = kind == RateKind::PassRate ? "Replies that are right." : "Replies like the usual one.",
+        .has_points = true};
+    for (const RouteRow& row : route_rows(*run.analysis, eval)) {
+        const RouteResult& route = row.route();
+        Lane& lane = data.lanes.emplace_back(row.lane);
         lane.detail = printable(suite.routes[route.route].region, 60);
-        lane.note_colour = tone::ink;
         describe_rate(route, kind, lane);
         add_baseline(run, eval, route, kind, lane);
-        lane.note.insert(0, percent(lane.bar));
+        add_backends(route, kind, lane);
+        lane.note = round_percent(lane.bar, lane.gate);
+        lane.note_colour = tone::ink;
+        if (run.analysis->state != RunState::Unfinished) mark_standing(row.ranked, lane);
         if (!route.stopped.empty()) {
             lane.note = lane.bar ? "stopped at " + lane.note : "stopped";
             lane.note_colour = tone::bad;
         }
     }
-    if (zoomed) zoom(data);
-    data.caption = std::string(trim(data.caption + key_of(data)));
+    data.axis = axis_around_points(data, rate_title(kind));
+    data.caption += key_of(data);
     return data;
 }
 

@@ -12,6 +12,7 @@ struct RateLane {
     std::vector<double> rates, baseline_rates;
     std::string note;
     Metric gate, p10;
+    int cases = 0;
 };
 
 /// Rollouts' rates on an axis that fits them, and goes as low and as high as `reach` at least.
@@ -28,8 +29,8 @@ LaneData distribution_lanes(const OpenedRun& run, int eval, Distribution kind, R
 /// Where a case on a route lies on that distribution's axis; nothing if it is not counted there.
 Metric place_of(const CaseOnRoute& cell, Distribution kind);
 
-/// Each route's rate against its gate.
-LaneData route_rate_lanes(const OpenedRun& run, int eval, RateKind kind, bool zoomed);
+/// Each route's rate against its gate, and that of each of its backends.
+LaneData route_rate_lanes(const OpenedRun& run, int eval, RateKind kind);
 /// A bar for each field, label or group of a route, the worst first.
 LaneData field_lanes(const Suite& suite, const RouteResult& route);
 LaneData slice_lanes(const Suite& suite, int route, const std::vector<Slice>& slices, RateKind kind);

@@ -10,6 +10,7 @@
 #include "engine/report/document/attribution_sections.h"
 #include "engine/report/document/evidence_wording.h"
 #include "engine/report/document/route_pairs_report.h"
+#include "engine/report/document/run_summary.h"
 #include "engine/report/document/tables.h"
 #include "engine/report/document/wording.h"
 
@@ -26,20 +27,34 @@ public:
 
     Chapter write(Detail detail) const {
         const bool is_full = detail == Detail::Full;
-        const bool is_pilot = !result_.experiments.empty();
-        Chapter chapter{
-            .name = eval_.name,
-            .size = fmt::format("{} × {}, level {}", counted(std::ssize(eval_.cases), "case"),
-                                counted(eval_.rollouts, "rollout"), name_of(eval_.level)),
-            .verdict = is_pilot ? "" : verdict_line(result_.gate.verdict, suite_, result_.eval),
-            .summary = (is_pilot ? "In the pilot run, " : "") + agreement_sentence(suite_, result_),
-            .reasons = result_.gate.reasons,
-            .sections = {changed_answers_section(suite_, result_), pass_rates(), agreement_rates(),
-                         fields_section(suite_, result_), labels_section(suite_, result_),
-                         groups_section(suite_, result_), repeats(), differences(),
-                         shares_section(suite_, result_), backends_section(suite_, result_), causes(),
-                         experiments(), traces(), is_full ? survival() : ReportSection(), divergences(),
-                         notes(), is_full ? routing_section(analysis_, result_) : ReportSection()}};
+        Chapter chapter{.name = eval_.name,
+                        .size = fmt::format("{} × {}, level {}", counted(std::ssize(eval_.cases), "case"),
+                                            counted(eval_.rollouts, "rollout"), name_of(eval_.level)),
+                        .verdict = analysis_.design.experiments
+                                       ? ""
+                                       : verdict_line(result_.gate.verdict, suite_, result_.eval),
+                        .headline = headline_of(suite_, result_),
+                        .routes = route_summary(suite_, result_),
+                        .reasons = result_.gate.reasons,
+                        .details = summary_details(suite_, result_)};
+        if (detail == Detail::Short) return chapter;
+        chapter.sections = {changed_answers_section(suite_, result_),
+                            pass_rates(),
+                            agreement_rates(),
+                            fields_section(suite_, result_),
+                            labels_section(suite_, result_),
+                            groups_section(suite_, result_),
+                            repeats(),
+                            differences(),
+                            shares_section(suite_, result_),
+                            backends_section(suite_, result_),
+                            causes(),
+                            experiments(),
+                            traces(),
+                            is_full ? survival() : ReportSection(),
+                            divergences(),
+                            notes(),
+                            is_full ? routing_section(analysis_, result_) : ReportSection()};
         std::erase_if(chapter.sections, [](const ReportSection& section) { return section.body.empty(); });
         return chapter;
     }
@@ -75,6 +90,8 @@ private:
 
     ReportSection repeats() const {
         ReportSection section{"Repeats"};
+        section.body.add_paragraph((analysis_.design.experiments ? "In the pilot run, " : "") +
+                                   agreement_sentence(suite_, result_));
         if (has_only_scores(result_)) return section;
         std::string caption =
             "bytes, json and answer are the shares of cases with one variant. " + bound_sentence(result_);

@@ -5,8 +5,8 @@
 
 namespace isoprobe {
 
-/// A CI summary leaves out the long tables.
-enum class Detail { Summary, Full };
+/// A short report has no sections, and a CI summary leaves out the long tables.
+enum class Detail { Short, Summary, Full };
 
 Document run_document(const Analysis& analysis, Detail detail);
 

@@ -8,9 +8,23 @@
 namespace isoprobe {
 
 struct Tone {
-    enum class Kind { None, Ink, Muted, Accent, Good, Doubt, Bad, Mark, Removed, Added, Route, Variant };
+    enum class Kind {
+        None,
+        Ink,
+        Muted,
+        Accent,
+        Good,
+        Doubt,
+        Bad,
+        Mark,
+        Removed,
+        Added,
+        Route,
+        Variant,
+        Cause
+    };
     Kind kind = Kind::None;
-    int index = 0;  ///< of a route in the suite, or of a variant in its case
+    int index = 0;  ///< of a route in the suite, of a variant in its case, or of a kind of cause
 
     bool operator==(const Tone&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include "engine/base/json_values.h"
 #include "engine/report/document/evidence_wording.h"
+#include "engine/report/document/headline.h"
 
 namespace isoprobe {
 namespace {
@@ -119,6 +120,7 @@ OrderedJson backends_json(const RouteResult& route) {
         return OrderedJson{{"attribute", each.attribute},
                            {"value", each.value},
                            {"replies", each.replies},
+                           {"new", each.is_new},
                            {"pass_rate", or_null(each.pass_rate)},
                            {"agreement", or_null(each.agreement)}};
     });
@@ -139,6 +141,9 @@ void add_findings_json(const Analysis& analysis, const EvalResult& result, Order
                               {"new", or_null(cause.new_share)}},
                              suite.evals[result.eval], cause.detail);
     });
+    const Headline headline = headline_of(suite, result);
+    report["headline"] = headline.finding;
+    report["next_step"] = or_null(headline.next_step);
     report["audit_remedy"] = or_null(audit_sentence(result));
     report["diagnosis"] = diagnosis_json(analysis, result);
 }

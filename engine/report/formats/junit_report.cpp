@@ -14,12 +14,7 @@ namespace {
 /// XML 1.0 cannot hold controls or the two non-characters at all, even escaped.
 std::string xml_text(std::string_view text) {
     std::string escaped = printable(text, 4000);
-    for (const auto& [from, to] : {std::pair{"&", "&amp;"},
-                                   {"<", "&lt;"},
-                                   {">", "&gt;"},
-                                   {"\"", "&quot;"},
-                                   {"\ufffe", "\ufffd"},
-                                   {"\uffff", "\ufffd"}}) {
+    for (const auto& [from, to] : {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}}) {
         escaped = replace_all(escaped, from, to);
     }
     return escaped;

@@ -60,6 +60,16 @@ public:
         for (const std::vector<std::string>& row : table.rows) items({join(row)});
     }
 
+    void headline(const Headline& headline) {
+        block("**" + markdown_text(headline.finding) + "**" +
+              (headline.others.empty() ? "" : " " + markdown_text(headline.others)) + "\n");
+        if (!headline.next_step.empty()) block("Next: " + markdown_text(headline.next_step) + "\n");
+    }
+
+    /// What lies between these is folded away until it is clicked.
+    void begin_fold() { block("<details><summary>The evidence and every metric</summary>\n"); }
+    void end_fold() { block("</details>\n"); }
+
     const std::string& text() const { return text_; }
 
 private:
@@ -75,20 +85,27 @@ private:
 }  // namespace
 
 std::string markdown_report(const Analysis& analysis) {
+    constexpr std::ptrdiff_t most_details = 6;
     const Document document = run_document(analysis, Detail::Summary);
     MarkdownWriter writer;
-    writer.heading("#", document.title, document.verdict);
-    writer.items(document.notes);
+    writer.heading("##", document.title, document.verdict);
     for (const Chapter& chapter : document.chapters) {
-        writer.heading("##", chapter.name, chapter.verdict);
-        writer.write(Paragraph{{{chapter.summary, {}}}});
+        if (document.chapters.size() > 1) writer.heading("###", chapter.name, chapter.verdict);
+        writer.headline(chapter.headline);
+        writer.write(chapter.routes);
         writer.items(chapter.reasons);
+        writer.items({chapter.details.begin(),
+                      chapter.details.begin() + std::min(std::ssize(chapter.details), most_details)});
+        writer.begin_fold();
+        writer.write(Paragraph{{{chapter.name + ": " + chapter.size + ".", {}}}});
         for (const ReportSection& section : chapter.sections) {
-            writer.heading("###", section.title);
+            writer.heading("####", section.title);
             for (const auto& block : section.body.blocks)
                 std::visit([&](const auto& each) { writer.write(each); }, block);
         }
+        writer.end_fold();
     }
+    writer.items(document.notes);
     return writer.text();
 }
 

@@ -1,5 +1,8 @@
 #include "engine/report/formats/text_report.h"
 
+#include <algorithm>
+
+#include "engine/base/text.h"
 #include "engine/report/document/run_document.h"
 
 namespace isoprobe {
@@ -16,9 +19,17 @@ std::string text_of(const TableBlock& block) {
     return format_table(block.rows, indent_at(block.depth), block.left_columns);
 }
 
-std::string text_of(const Chapter& chapter) {
-    std::string text = "\n" + paragraph(chapter.name + ": " + chapter.size, 0);
-    text += paragraph((chapter.verdict.empty() ? "" : chapter.verdict + ". ") + chapter.summary, 2);
+std::string opening_of(const Chapter& chapter) {
+    const Headline& headline = chapter.headline;
+    return "\n" + paragraph(chapter.name + ": " + chapter.size, 0) +
+           paragraph(trim((chapter.verdict.empty() ? "" : chapter.verdict + ". ") + headline.finding + " " +
+                          headline.others),
+                     2) +
+           (headline.next_step.empty() ? "" : paragraph("Next: " + headline.next_step, 2));
+}
+
+std::string full_text_of(const Chapter& chapter) {
+    std::string text = opening_of(chapter);
     for (const std::string& reason : chapter.reasons) text += paragraph("- " + reason, 2, 2);
     for (const ReportSection& section : chapter.sections) {
         text += "\n" + paragraph(section.title, 2);
@@ -28,16 +39,56 @@ std::string text_of(const Chapter& chapter) {
     return text;
 }
 
+std::ptrdiff_t lines_in(const std::string& text) {
+    return std::ranges::count(text, '\n');
+}
+
+/// Its reasons and details follow the table while they fit in `room` lines.
+std::string short_text_of(const Chapter& chapter, std::ptrdiff_t room) {
+    constexpr std::size_t longest_item = 380;
+    std::string text = opening_of(chapter) + "\n" + text_of(chapter.routes) + "\n";
+    std::vector<std::string> items = chapter.reasons;
+    std::ranges::copy(chapter.details, std::back_inserter(items));
+    int left_out = 0;
+    for (const std::string& item : items) {
+        const std::string lines = paragraph("- " + printable(trim(item), longest_item), 2, 2);
+        const bool fits = lines_in(text) + lines_in(lines) < room;
+        text += fits ? lines : "";
+        left_out += int{!fits};
+    }
+    return text + paragraph(left_out == 0 ? "`--format full` has the evidence and every metric."
+                                          : "`--format full` has the evidence, and " +
+                                                counted(left_out, "more remark") + ".",
+                            2);
+}
+
+std::string closing_of(const Document& document) {
+    std::string text = "\n";
+    for (const std::string& note : document.notes) text += paragraph(note, 0);
+    return document.verdict.empty() ? text : text + document.verdict + ".\n";
+}
+
 }  // namespace
 
 std::string text_report(const Analysis& analysis) {
+    constexpr std::ptrdiff_t lines_for_three_routes = 25;
+    const Document document = run_document(analysis, Detail::Short);
+    std::string text = paragraph(document.title + ", " + document.time, 0);
+    const std::ptrdiff_t frame = lines_in(text + closing_of(document));
+    for (std::size_t eval = 0; eval < document.chapters.size(); ++eval) {
+        const std::ptrdiff_t more_routes =
+            std::max<std::ptrdiff_t>(0, std::ssize(analysis.evals[eval].routes) - 3);
+        text += short_text_of(document.chapters[eval], lines_for_three_routes + 2 * more_routes - frame);
+    }
+    return text + closing_of(document);
+}
+
+std::string full_report(const Analysis& analysis) {
     const Document document = run_document(analysis, Detail::Full);
     std::string text = paragraph(document.title + ", " + document.time, 0);
     if (!document.description.empty()) text += paragraph(document.description, 0);
-    for (const Chapter& chapter : document.chapters) text += text_of(chapter);
-    text += "\n";
-    for (const std::string& note : document.notes) text += paragraph(note, 0);
-    return document.verdict.empty() ? text : text + document.verdict + ".\n";
+    for (const Chapter& chapter : document.chapters) text += full_text_of(chapter);
+    return text + closing_of(document);
 }
 
 }  // namespace isoprobe

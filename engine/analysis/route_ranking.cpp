@@ -1,0 +1,120 @@
+#include "engine/analysis/route_ranking.h"
+
+#include <algorithm>
+
+namespace isoprobe {
+namespace {
+
+Trouble trouble_from(const Check& check) {
+    if (check.result != CheckResult::Broken)
+        return check.result == CheckResult::Held ? Trouble::None : Trouble::Unchecked;
+    return is_of_budget(check) ? Trouble::Failed : Trouble::Divergent;
+}
+
+bool stands_out(const EvalResult& result, const RouteResult& route) {
+    if (route.against_baseline && route.against_baseline->result == CheckResult::Held) return false;
+    const bool has_shown_cause = std::ranges::any_of(result.causes, [&](const Cause& cause) {
+        return cause.shown && std::ranges::count(cause.routes, route.route) > 0;
+    });
+    return std::ranges::count(result.outliers, route.route) > 0 ||
+           (route.verdict == Verdict::None &&
+            (has_shown_cause || std::ranges::count(result.divergent, route.route) > 0));
+}
+
+/// Sets how far its rate is from where it should be.
+void measure_shortfall(bool has_regressed, RankedRoute& ranked) {
+    const RouteResult& route = *ranked.route;
+    if (const auto& against = route.against_baseline;
+        has_regressed && against && against->after.mean && against->before.mean > against->after.mean) {
+        ranked.before = against->before.mean;
+        ranked.now = against->after.mean;
+        ranked.shortfall = *ranked.before - *ranked.now;
+        return;
+    }
+    if (ranked.check != nullptr && ranked.check->name == check_name::agreement)
+        ranked.kind = RateKind::Agreement;
+    const Rate& rate = route.rate(ranked.kind);
+    ranked.shortfall = std::max(0.0, rate.gate.value_or(0) - rate.mean.value_or(1));
+}
+
+double share_of(const RankedRoute& ranked, CauseKind kind) {
+    double share = 0;
+    for (const Attribution::Part& part : ranked.route->attribution.parts) {
+        if (part.cause == kind) share += ranked.before ? part.new_share.value_or(part.share) : part.share;
+    }
+    return share;
+}
+
+bool could_explain(const Cause& cause, const RankedRoute& ranked) {
+    if (cause.kind == CauseKind::NotObservable || std::ranges::count(cause.routes, ranked.route->route) == 0)
+        return false;
+    if (ranked.trouble == Trouble::Unchecked) return cause.kind == CauseKind::ResponseCache;
+    if (ranked.trouble == Trouble::Failed)
+        return cause.kind != CauseKind::FormatOnly || ranked.kind == RateKind::Agreement;
+    // A difference from another route does not explain why this one varies.
+    return ranked.trouble != Trouble::Divergent || ranked.route->stability != Stability::Varying ||
+           cause.scope == Cause::Scope::OneRoute;
+}
+
+const Cause* leading_cause(const EvalResult& result, const RankedRoute& ranked) {
+    const Cause* largest = nullptr;
+    const Cause* shown = nullptr;
+    for (const Cause& cause : result.causes) {
+        if (!could_explain(cause, ranked)) continue;
+        if (largest == nullptr || share_of(ranked, cause.kind) > share_of(ranked, largest->kind))
+            largest = &cause;
+        if (shown == nullptr && cause.shown) shown = &cause;
+    }
+    if (largest == nullptr || ranked.trouble == Trouble::Unchecked) return largest;
+    const double share = share_of(ranked, largest->kind);
+    // Without a baseline to take it away, most routes have some unexplained noise beside the trouble.
+    const double to_explain =
+        ranked.shortfall > 0 ? ranked.shortfall : share_of(ranked, CauseKind::NotObservable);
+    if (2 * share >= to_explain && (share > 0 || ranked.trouble != Trouble::Failed)) return largest;
+    return ranked.trouble == Trouble::Failed ? nullptr : shown;
+}
+
+RankedRoute rank_route(const Suite& suite, const EvalResult& result, const RouteResult& route) {
+    RankedRoute ranked{&route, stands_out(result, route) ? Trouble::Differs : Trouble::None, nullptr,
+                       suite.evals[result.eval].main_rate()};
+    bool has_regressed = route.against_baseline && route.against_baseline->result == CheckResult::Broken;
+    for (const Check& check : result.gate.checks) {
+        if (check.route != suite.routes[route.route].name) continue;
+        has_regressed =
+            has_regressed || (check.name == check_name::baseline && check.result == CheckResult::Broken);
+        if (trouble_from(check) <= ranked.trouble) continue;
+        ranked.trouble = trouble_from(check);
+        ranked.check = &check;
+    }
+    if (has_regressed && ranked.trouble != Trouble::Failed)
+        ranked = {&route, Trouble::Failed, nullptr, ranked.kind};
+    if (ranked.trouble == Trouble::Failed) measure_shortfall(has_regressed, ranked);
+    if (ranked.trouble != Trouble::None) ranked.cause = leading_cause(result, ranked);
+    return ranked;
+}
+
+}  // namespace
+
+std::vector<RankedRoute> rank_routes(const Suite& suite, const EvalResult& result) {
+    std::vector<RankedRoute> ranked;
+    ranked.reserve(result.routes.size());
+    for (const RouteResult& route : result.routes) ranked.push_back(rank_route(suite, result, route));
+    std::ranges::stable_sort(ranked, std::greater{}, [](const RankedRoute& each) {
+        const RouteResult& route = *each.route;
+        const double unusual = each.trouble == Trouble::None ? 0 : route.attribution.unusual.value_or(0);
+        return std::tuple(each.trouble, each.shortfall, unusual,
+                          each.trouble != Trouble::None && route.stability == Stability::Varying,
+                          -route.rate(each.kind).mean.value_or(0));
+    });
+    return ranked;
+}
+
+const EvalResult& worst_eval(const Analysis& analysis) {
+    return *std::ranges::max_element(analysis.evals, {}, [&](const EvalResult& each) {
+        const std::vector<RankedRoute> routes = rank_routes(*analysis.suite, each);
+        const bool has_regressed = !routes.empty() && routes[0].before;
+        return std::pair(std::max(each.gate.verdict, Verdict::Pass), has_regressed);
+    });
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,33 @@
+// Which routes are in trouble, how badly, and which cause accounts for it. The headline, the charts' rows and
+// the review all follow this order.
+#pragma once
+
+#include "engine/analysis/analysis.h"
+
+namespace isoprobe {
+
+/// From the least to the worst.
+enum class Trouble {
+    None,
+    Differs,    ///< from the other routes or from itself, though no check forbids that
+    Unchecked,  ///< a check on it could not be made
+    Divergent,  ///< and determinism is required
+    Failed      ///< it broke its budget, or regressed from the baseline
+};
+
+struct RankedRoute {
+    const RouteResult* route;
+    Trouble trouble = Trouble::None;
+    const Check* check = nullptr;        ///< the one that put it there, if any did
+    RateKind kind = RateKind::PassRate;  ///< of the rate that matters
+    Metric before, now;                  ///< set only if that rate fell from the baseline, beyond the noise
+    double shortfall = 0;                ///< of that rate, from the baseline or else from the gate
+    const Cause* cause = nullptr;        ///< null unless a named one accounts for much of the trouble
+};
+
+/// The worst first. They point into `result`.
+std::vector<RankedRoute> rank_routes(const Suite& suite, const EvalResult& result);
+/// The first with the worst verdict. Among those, one that fell from its baseline comes first.
+const EvalResult& worst_eval(const Analysis& analysis);
+
+}  // namespace isoprobe

@@ -1,0 +1,240 @@
+#include "engine/report/document/headline.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/analysis/causes/backends.h"
+#include "engine/base/text.h"
+#include "engine/report/document/wording.h"
+
+namespace isoprobe {
+namespace {
+
+std::string first_sentence(const std::string& text) {
+    const std::size_t end = text.find(". ");
+    return end == std::string::npos ? text + (text.empty() || text.ends_with('.') ? "" : ".")
+                                    : text.substr(0, end + 1);
+}
+
+std::string as_clause(std::string sentence) {
+    if (!sentence.empty()) sentence.replace(0, 1, lower_case(sentence.substr(0, 1)));
+    return sentence;
+}
+
+std::string routes_in_words(const Suite& suite, const std::vector<int>& routes) {
+    return routes.size() > 3 ? std::to_string(routes.size()) + " other routes"
+                             : printable(list_in_words(route_names(suite, routes)), 120);
+}
+
+std::string fall_in_words(Metric before, Metric now) {
+    return "fell from " + round_percent(before, now) + " to " + round_percent(now, before);
+}
+
+/// The JSON field that fell the most, if it accounts for most of the route's fall.
+const FieldResult* fallen_field(const RankedRoute& ranked) {
+    if (ranked.kind != RateKind::Agreement || ranked.route->fields.empty()) return nullptr;
+    const FieldResult& field = ranked.route->fields[0];
+    const double fall = field.baseline.value_or(0) - field.agreement.value_or(1);
+    return fall >= std::max(0.02, ranked.shortfall / 2) ? &field : nullptr;
+}
+
+std::string failure_in_words(const RankedRoute& ranked) {
+    const RouteResult& route = *ranked.route;
+    const Rate& rate = route.rate(ranked.kind);
+    const bool of_passes = ranked.kind == RateKind::PassRate;
+    const bool has_regressed =
+        route.against_baseline && route.against_baseline->result == CheckResult::Broken;
+    if (const FieldResult* field = fallen_field(ranked); field != nullptr && has_regressed)
+        return fall_in_words(field->baseline, field->agreement) + " agreement on the field " +
+               printable(field->path, 60) + ".";
+    if (ranked.before)
+        return fall_in_words(ranked.before, ranked.now) +
+               (of_passes ? " correct." : " agreement with its old answers.");
+    if (ranked.shortfall > 0) {
+        const bool is_one_field = !of_passes && !route.fields.empty() &&
+                                  2 * (1 - route.fields[0].agreement.value_or(1)) > 1 - *rate.mean;
+        return fmt::format(
+            "{} {}{}, under its gate of {}{}.", of_passes ? "passes" : "is at",
+            round_percent(rate.mean, rate.gate), of_passes ? "" : " agreement",
+            round_percent(rate.gate, rate.mean),
+            is_one_field ? ", mostly for the field " + printable(route.fields[0].path, 60) : "");
+    }
+    return ranked.check == nullptr || ranked.check->name == check_name::baseline
+               ? "regressed against the baseline."
+               : first_sentence(printable(ranked.check->reason, 200));
+}
+
+std::string divergence_in_words(const EvalResult& result, const RouteResult& route) {
+    const std::string unusual =
+        round_percent(route.attribution.unusual) + " of its replies are not the usual one";
+    const bool is_large = route.attribution.unusual >= 0.005;
+    if (std::ranges::count(result.outliers, route.route) > 0 && route.stability == Stability::Varying &&
+        is_large)
+        return "differs from the other routes: " + unusual;
+    if (route.stability == Stability::Varying)
+        return fmt::format("varies between repeats on {} of {}", route.varying_cases,
+                           counted(std::ssize(result.cases), "case"));
+    if (std::ranges::count(result.divergent, route.route) == 0) return "repeated its replies in this run";
+    return "repeats itself, but differs from other routes" +
+           (is_large ? " in " + round_percent(route.attribution.unusual) + " of its replies" : "");
+}
+
+std::string backend_sentence(const RankedRoute& ranked, const BackendResult& backend) {
+    const std::string noun =
+        backend.attribute == "model" || backend.attribute == "upstream" || backend.attribute == "region"
+            ? backend.attribute
+            : "backend";
+    const bool of_passes = ranked.kind == RateKind::PassRate && ranked.trouble == Trouble::Failed;
+    return fmt::format(
+        "{} {}, {}, serves {} of it, and {} {}{}.", backend.is_new ? "A new" : "One", noun,
+        printable(backend.value, 50), round_percent(double(backend.replies) / ranked.route->ok),
+        of_passes ? "passes" : "is at", round_percent(of_passes ? backend.pass_rate : backend.agreement),
+        of_passes ? "" : " agreement");
+}
+
+/// Even if every unusual reply had passed, it would be under its gate.
+bool is_steadily_wrong(const RankedRoute& ranked) {
+    return ranked.kind == RateKind::PassRate && !ranked.before &&
+           ranked.route->attribution.unusual.value_or(1) < ranked.shortfall;
+}
+
+std::string others_sentence(const Suite& suite, const std::vector<RankedRoute>& ranked) {
+    std::map<Trouble, std::vector<int>, std::greater<>> others;
+    for (const RankedRoute& each : std::span(ranked).subspan(1)) {
+        if (each.trouble != Trouble::None) others[each.trouble].push_back(each.route->route);
+    }
+    std::vector<std::string> sentences;
+    for (const auto& [trouble, routes] : others) {
+        const bool is_one = routes.size() == 1;
+        const std::array<std::string, 5> verbs{
+            "", is_one ? "varies or differs" : "vary or differ", "could not be checked",
+            is_one ? "is not deterministic" : "are not deterministic", "got worse"};
+        const bool broke_a_check = trouble == Trouble::Failed && std::ranges::all_of(routes, [&](int route) {
+                                       return std::ranges::any_of(ranked, [&](const RankedRoute& each) {
+                                           return each.route->route == route && each.check != nullptr;
+                                       });
+                                   });
+        sentences.push_back(routes_in_words(suite, routes) + " " +
+                            (broke_a_check ? "failed" : verbs.at(static_cast<std::size_t>(trouble))) +
+                            (trouble == ranked[0].trouble ? " too." : "."));
+    }
+    sentences.push_back(healthy_sentence(suite, ranked));
+    return std::string(trim(join(sentences, " ")));
+}
+
+Headline headline_without_trouble(const Suite& suite, const EvalResult& result, const RankedRoute& lowest) {
+    if (result.gate.verdict > Verdict::Pass)
+        return {first_sentence(result.gate.reasons.at(0))};  // of a route that was not asked
+    const Rate& rate = lowest.route->rate(lowest.kind);
+    const bool held_baseline =
+        lowest.route->against_baseline && lowest.route->against_baseline->result == CheckResult::Held;
+    if (result.gate.verdict == Verdict::None)
+        return {
+            (held_baseline ? "No regression was found. " : "") + agreement_sentence(suite, result), "",
+            result.experiments.empty() ? "Set a budget with `isoprobe calibrate RUN --write SUITE`." : ""};
+    if (!rate.mean || std::ranges::none_of(result.gate.checks, is_of_budget))
+        return {"Every check held. " + agreement_sentence(suite, result)};
+    const std::string name = printable(suite.routes[lowest.route->route].name, 60);
+    return {fmt::format("Every check held. {} {} {}{}{}.",
+                        result.routes.size() > 1 ? "The lowest route, " + name + "," : name,
+                        lowest.kind == RateKind::PassRate ? "passes" : "is at",
+                        round_percent(rate.mean, rate.gate),
+                        lowest.kind == RateKind::PassRate ? "" : " agreement",
+                        rate.gate ? ", and its gate is " + round_percent(rate.gate, rate.mean) : "")};
+}
+
+}  // namespace
+
+std::string round_percent(Metric share, Metric unlike) {
+    if (!share) return percent(share);
+    const double points = std::round(100 * *share);
+    const auto is_mistaken_for = [&](double other) {
+        return *share != other && points == std::round(100 * other);
+    };
+    if (unlike && *unlike != *share && percent(unlike) == percent(share))
+        return fmt::format("{:.5g}%", 100 * *share);
+    const bool is_whole = std::abs(100 * *share - points) < 1e-9;
+    return !is_whole && (is_mistaken_for(0) || is_mistaken_for(1) || is_mistaken_for(unlike.value_or(0)))
+               ? percent(share)
+               : fmt::format("{:.0f}%", points);
+}
+
+std::string trouble_sentence(const Suite& suite, const EvalResult& result, const RankedRoute& ranked) {
+    const std::string name = printable(suite.routes[ranked.route->route].name, 60) + " ";
+    switch (ranked.trouble) {
+        case Trouble::Failed: return name + failure_in_words(ranked);
+        case Trouble::Divergent:
+            return name + divergence_in_words(result, *ranked.route) + ", and determinism is required.";
+        case Trouble::Unchecked: return name + first_sentence(printable(ranked.check->reason, 200));
+        case Trouble::Differs: return name + divergence_in_words(result, *ranked.route) + ".";
+        case Trouble::None: break;
+    }
+    return "";
+}
+
+std::string cause_sentence(const RankedRoute& ranked) {
+    if (ranked.cause == nullptr) {
+        if (ranked.trouble == Trouble::Unchecked)
+            return ranked.route->stopped.empty()
+                       ? ""
+                       : "It was stopped: " + first_sentence(printable(ranked.route->stopped, 120));
+        return is_steadily_wrong(ranked) ? "Variance cannot explain that: its usual answers are wrong."
+                                         : "The cause is not known.";
+    }
+    const Cause& cause = *ranked.cause;
+    if (const BackendResult* backend = blamed_backend(*ranked.route, cause))
+        return backend_sentence(ranked, *backend);
+    const bool is_specific = !cause.sole_difference.empty() && cause.kind != CauseKind::PromptTemplate &&
+                             cause.kind != CauseKind::CutPrompt;
+    return (cause.shown ? "An experiment showed the cause: " : "Likely cause: ") +
+           as_clause(is_specific ? printable(cause.sole_difference, 140) : cause_title(cause.kind)) + ".";
+}
+
+std::string next_step_for(const EvalResult& result, const RankedRoute& ranked) {
+    if (ranked.cause != nullptr) return first_sentence(ranked.cause->remedy);
+    const RouteResult& route = *ranked.route;
+    if (ranked.trouble == Trouble::Unchecked)
+        return route.errors > 0 || !route.stopped.empty()
+                   ? "Fix what its error names, check that with `isoprobe doctor`, and resume the run."
+                   : "";
+    const auto unexplained = std::ranges::find_if(result.causes, [&](const Cause& cause) {
+        return cause.kind == CauseKind::NotObservable && std::ranges::count(cause.routes, route.route) > 0;
+    });
+    return is_steadily_wrong(ranked) || unexplained == result.causes.end()
+               ? "Read the cases that it gets wrong, or that changed."
+               : first_sentence(unexplained->remedy);
+}
+
+std::string healthy_sentence(const Suite& suite, const std::vector<RankedRoute>& routes) {
+    std::vector<int> held, unchanged;
+    for (const RankedRoute& each : routes) {
+        const std::optional<BaselineResult>& against = each.route->against_baseline;
+        if (each.trouble != Trouble::None) continue;
+        if (each.route->verdict == Verdict::Pass) {
+            held.push_back(each.route->route);
+        } else if (against && against->result == CheckResult::Held) {
+            unchanged.push_back(each.route->route);
+        }
+    }
+    std::ranges::sort(held);
+    if (!held.empty())
+        return routes_in_words(suite, held) +
+               (held.size() == 1 ? " is within its budget." : " are within their budget.");
+    return unchanged.empty() ? "" : "No regression was found on " + routes_in_words(suite, unchanged) + ".";
+}
+
+Headline headline_of(const Suite& suite, const EvalResult& result) {
+    const std::vector<RankedRoute> ranked = rank_routes(suite, result);
+    if (ranked.empty()) return {"No route was asked."};
+    const RankedRoute& worst = ranked[0];
+    if (worst.trouble == Trouble::None ||
+        (worst.trouble == Trouble::Differs && result.gate.verdict > Verdict::Pass))
+        return headline_without_trouble(suite, result, worst);
+    const std::string lead = result.gate.verdict == Verdict::Pass ? "Every check held, but " : "";
+    return {std::string(trim(lead + trouble_sentence(suite, result, worst) + " " + cause_sentence(worst))),
+            others_sentence(suite, ranked), next_step_for(result, worst)};
+}
+
+}  // namespace isoprobe

@@ -1,0 +1,125 @@
+#include "engine/workflows/examples.h"
+
+#include <algorithm>
+
+#include "engine/analysis/causes/backends.h"
+#include "engine/scoring/reply_comparer.h"
+
+namespace isoprobe {
+namespace {
+
+class ExampleFinder {
+public:
+    ExampleFinder(const OpenedRun& run, const EvalResult& result, const RankedRoute& ranked)
+        : run_(run),
+          eval_(run.analysis->suite->evals[result.eval]),
+          result_(result),
+          route_(*ranked.route),
+          cause_(ranked.cause),
+          backend_(cause_ == nullptr ? nullptr : blamed_backend(route_, *cause_)),
+          wants_wrong_(eval_.is_scored() && ranked.trouble == Trouble::Failed &&
+                       ranked.kind == RateKind::PassRate) {}
+
+    std::vector<Example> since_the_baseline() const {
+        std::vector<Example> examples;
+        if (!route_.against_baseline) return examples;
+        for (const ChangedCase& each : route_.against_baseline->cases) {
+            if (each.old_hits < 0.8 * each.old_replies) continue;
+            const TwoTexts texts = each.conflict.value_or(TwoTexts{each.before, each.after});
+            Example example{result_.eval,
+                            route_.route,
+                            each.index,
+                            Example::Source::Baseline,
+                            each.aspect.starts_with('/') ? each.aspect : "",
+                            texts[0],
+                            texts[1],
+                            each.replies - each.hits};
+            if (backend_ != nullptr && !take_odd_reply(example)) continue;
+            if (example.before != example.after) examples.push_back(std::move(example));
+        }
+        return examples;
+    }
+
+    std::vector<Example> within_the_run() const {
+        std::vector<Example> examples;
+        for (int index = 0; index < std::ssize(result_.cases); ++index) {
+            Example example{result_.eval, route_.route, index};
+            if (take_usual_reply(example) && take_odd_reply(example)) examples.push_back(std::move(example));
+        }
+        return examples;
+    }
+
+    bool supports_the_cause(const Example& example) const {
+        return cause_ != nullptr && std::ranges::count(cause_->detail.cases, example.case_index) > 0;
+    }
+
+private:
+    bool take_usual_reply(Example& example) const {
+        const std::vector<Variant>& now = result_.cases[example.case_index].variants;
+        if (now.empty()) return false;
+        const bool has_past =
+            run_.baseline && run_.baseline->times_seen(result_.eval, example.case_index, now[0]);
+        const std::vector<Variant>& variants =
+            has_past ? run_.baseline->of_case(result_.eval, example.case_index)->variants : now;
+        const auto usual = std::ranges::find_if(
+            variants, [&](const Variant& each) { return !wants_wrong_ || 2 * each.passes > each.scored; });
+        // What the baseline had wrong too is no part of what changed.
+        if (has_past && usual != variants.begin() && route_.against_baseline &&
+            route_.against_baseline->result == CheckResult::Broken)
+            return false;
+        if (usual != variants.end()) {
+            example.source = has_past ? Example::Source::Baseline : Example::Source::ThisRun;
+            example.before = usual->compared;
+            return true;
+        }
+        example.source = Example::Source::Expected;
+        example.before = eval_.cases[example.case_index].expected.value_or("");
+        return !example.before.empty();
+    }
+
+    int times_given(int case_index, const Variant& variant) const {
+        if (backend_ == nullptr) return variant.counts[result_.column_of(route_.route)];
+        const auto found = backend_->misses.find({case_index, variant.form});
+        return found == backend_->misses.end() ? 0 : found->second;
+    }
+
+    bool take_odd_reply(Example& example) const {
+        example.count = 0;
+        for (const Variant& variant : result_.cases[example.case_index].variants) {
+            const int count = times_given(example.case_index, variant);
+            if (count <= example.count || (wants_wrong_ && (variant.passes > 0 || variant.scored == 0)))
+                continue;
+            const std::string text =
+                example.field.empty() ? variant.compared : field_in_reply(variant.compared, example.field);
+            if (text == example.before) continue;
+            example.after = text;
+            example.count = count;
+        }
+        if (backend_ != nullptr) example.backend = backend_->value;
+        return example.count > 0;
+    }
+
+    const OpenedRun& run_;
+    const Eval& eval_;
+    const EvalResult& result_;
+    const RouteResult& route_;
+    const Cause* cause_;
+    const BackendResult* backend_;
+    bool wants_wrong_;
+};
+
+}  // namespace
+
+std::vector<Example> examples_of(const OpenedRun& run, const EvalResult& result, const RankedRoute& ranked,
+                                 std::size_t most) {
+    const ExampleFinder finder(run, result, ranked);
+    std::vector<Example> examples = finder.since_the_baseline();
+    if (examples.empty()) examples = finder.within_the_run();
+    std::ranges::stable_sort(examples, std::greater{}, &Example::count);
+    std::stable_partition(examples.begin(), examples.end(),
+                          [&](const Example& each) { return finder.supports_the_cause(each); });
+    examples.resize(std::min(most, examples.size()));
+    return examples;
+}
+
+}  // namespace isoprobe
