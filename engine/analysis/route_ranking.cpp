@@ -22,7 +22,7 @@ bool stands_out(const EvalResult& result, const RouteResult& route) {
 }
 
 /// Sets how far its rate is from where it should be.
-void measure_shortfall(bool has_regressed, RankedRoute& ranked) {
+void measure_shortfall(const EvalResult& result, bool has_regressed, RankedRoute& ranked) {
     const RouteResult& route = *ranked.route;
     if (const auto& against = route.against_baseline;
         has_regressed && against && against->after.mean && against->before.mean > against->after.mean) {
@@ -35,6 +35,13 @@ void measure_shortfall(bool has_regressed, RankedRoute& ranked) {
         ranked.kind = RateKind::Agreement;
     const Rate& rate = route.rate(ranked.kind);
     ranked.shortfall = std::max(0.0, rate.gate.value_or(0) - rate.mean.value_or(1));
+    const auto always_wrong =
+        std::ranges::count_if(result.cases, [column = result.column_of(route.route)](const CaseResult& each) {
+            return each.routes[column].scored > 1 && each.routes[column].passes == 0;
+        });
+    if (ranked.kind == RateKind::PassRate &&
+        1 - double(always_wrong) / double(result.cases.size()) < rate.gate.value_or(0))
+        ranked.always_wrong = static_cast<int>(always_wrong);
 }
 
 double share_of(const RankedRoute& ranked, CauseKind kind) {
@@ -88,7 +95,7 @@ RankedRoute rank_route(const Suite& suite, const EvalResult& result, const Route
     }
     if (has_regressed && ranked.trouble != Trouble::Failed)
         ranked = {&route, Trouble::Failed, nullptr, ranked.kind};
-    if (ranked.trouble == Trouble::Failed) measure_shortfall(has_regressed, ranked);
+    if (ranked.trouble == Trouble::Failed) measure_shortfall(result, has_regressed, ranked);
     if (ranked.trouble != Trouble::None) ranked.cause = leading_cause(result, ranked);
     return ranked;
 }

@@ -14,6 +14,7 @@
 #include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/scoring/scorer.h"
+#include "engine/store/observation_rows.h"
 #include "engine/store/placeholder.h"
 #include "engine/store/replays.h"
 #include "engine/store/run_tables.h"
@@ -73,7 +74,8 @@ public:
     bool refresh() {
         const auto before = std::pair(last_observation_, last_event_);
         database_.execute("BEGIN");
-        for (observations_.with(last_observation_); observations_.next();) read_observation(observations_);
+        read_observation_rows(database_, run_.path, last_observation_,
+                              [this](const ObservationRow& row) { take_observation(row); });
         for (events_.with(last_event_); events_.next();) read_event(events_);
         if (before.second != last_event_) run_.declared = read_declaration(database_, *run_.suite);
         body_.reset();
@@ -196,55 +198,41 @@ private:
 
     ValueId text_of(std::int64_t body_id) { return intern(body_id, text_index_, run_.texts, repair_utf8); }
 
-    ValueId word_of(std::string_view word) {
-        const auto [entry, is_new] =
-            words_.try_emplace(std::string(word), static_cast<ValueId>(run_.texts.size()));
+    ValueId word_of(const std::string& word) {
+        const auto [entry, is_new] = words_.try_emplace(word, static_cast<ValueId>(run_.texts.size()));
         if (is_new) run_.texts.push_back(repair_utf8(word));
         return entry->second;
     }
 
-    void read_observation(const sqlite::Statement& row) {
-        // A page that is reached twice would give rows without end.
-        if (std::exchange(last_observation_, row.integer(0)) >= row.integer(0))
-            throw std::runtime_error("its rows are out of order");
-        const int eval = index_below(row.integer(1), std::ssize(run_.grids));
-        const int route = index_below(row.integer(2), std::ssize(run_.route_statuses));
+    void take_observation(const ObservationRow& row) {
+        last_observation_ = row.id;
+        const int eval = index_below(row.eval, std::ssize(run_.grids));
+        const int route = index_below(row.route, std::ssize(run_.route_statuses));
         Grid& grid = run_.grids[eval][route];
-        const int case_index = index_below(row.integer(3), grid.cases);
-        grid.throttled += int{row.integer(17) == 429};
-        if (row.text(20) == name_of(Purpose::Measure))
-            return read_attempt(
-                row, grid.cells[grid.index(case_index, index_below(row.integer(4), grid.rollouts))]);
-        const int round = index_below(row.integer(4), std::numeric_limits<int>::max());
-        Trial& trial = run_.trials[eval][route][std::string(row.text(21))][round];
+        const int case_index = index_below(row.case_index, grid.cases);
+        grid.throttled += int{row.is_throttled};
+        if (row.is_measured)
+            return take_attempt(row,
+                                grid.cells[grid.index(case_index, index_below(row.rollout, grid.rollouts))]);
+        Trial& trial =
+            run_.trials[eval][route][row.arm][index_below(row.rollout, std::numeric_limits<int>::max())];
         trial.case_index = case_index;
-        read_attempt(row, trial.outcome);
+        take_attempt(row, trial.outcome);
     }
 
-    void read_attempt(const sqlite::Statement& row, Outcome& outcome) {
-        if (outcome.attempts < std::numeric_limits<std::int16_t>::max()) ++outcome.attempts;
-        outcome = {.attempts = outcome.attempts};  // only a replayed reply is ever asked for again
-        const std::string_view status = row.text(5);
-        for (const Status known : {Status::Ok, Status::Error, Status::Cached}) {
-            if (status == name_of(known)) outcome.status = known;
-        }
-        if (status != name_of(outcome.status)) throw std::runtime_error("a reply has an unknown status");
-        if (!(row.real(15) >= 0 && row.real(15) <= 1)) throw std::runtime_error("a score is not from 0 to 1");
-        outcome.started_us = row.integer(6);
-        outcome.error = text_of(row.integer(7));
-        outcome.duration_us = row.integer(19);
+    void take_attempt(const ObservationRow& row, Outcome& outcome) {
+        const std::int16_t earlier = outcome.attempts;
+        outcome = row.outcome;  // only a replayed reply is ever asked for again
+        outcome.attempts =
+            static_cast<std::int16_t>(earlier + int{earlier < std::numeric_limits<std::int16_t>::max()});
+        outcome.error = text_of(row.error);
         if (!outcome.ok()) return;
-        outcome.text = text_of(row.integer(8));
-        outcome.tool_calls = text_of(row.integer(9));
-        outcome.logprobs = intern(row.integer(10), logprobs_index_, run_.logprobs, decode_logprobs);
-        outcome.served = intern(row.integer(11), attributes_index_, run_.attributes, decode_attributes);
-        outcome.reasoning = static_cast<std::int32_t>(row.integer(22));
-        outcome.finish_reason = word_of(row.text(12));
-        outcome.reply_id = row.is_null(13) ? 0 : std::hash<std::string_view>()(row.text(13));
-        outcome.prompt_tokens = row.is_null(14) ? -1 : static_cast<std::int32_t>(row.integer(14));
-        outcome.cached_tokens = row.is_null(18) ? -1 : static_cast<std::int32_t>(row.integer(18));
-        outcome.score = row.is_null(15) ? -1 : row.real(15);
-        outcome.attributes = intern(row.integer(16), attributes_index_, run_.attributes, decode_attributes);
+        outcome.text = text_of(row.output);
+        outcome.tool_calls = text_of(row.tool_calls);
+        outcome.logprobs = intern(row.logprobs, logprobs_index_, run_.logprobs, decode_logprobs);
+        outcome.served = intern(row.served, attributes_index_, run_.attributes, decode_attributes);
+        outcome.finish_reason = word_of(row.finish_reason);
+        outcome.attributes = intern(row.attributes, attributes_index_, run_.attributes, decode_attributes);
     }
 
     void read_event(const sqlite::Statement& row) {
@@ -297,12 +285,6 @@ private:
 
     sqlite::Database database_;
     sqlite::Statement body_ = database_.prepare("SELECT content, sha256 FROM bodies WHERE id = ?");
-    sqlite::Statement observations_ = database_.prepare(
-        "SELECT id, eval, route, case_index, rollout, status, started_us, error, output, tool_calls, "
-        "logprobs, served, finish_reason, reply_id, prompt_tokens, score, attributes, http_status, "
-        "cached_tokens, duration_us, purpose, arm, reasoning FROM observations LEFT JOIN scores ON "
-        "observation = id "
-        "WHERE id > ? AND purpose IN ('measure', 'warm-up', 'experiment') ORDER BY id");
     sqlite::Statement events_ =
         database_.prepare("SELECT id, route, kind, detail FROM events WHERE id > ? ORDER BY id");
     sqlite::Statement gone_ =

@@ -11,10 +11,6 @@
 namespace isoprobe {
 namespace {
 
-std::string whole_path(const std::string& path) {
-    return std::filesystem::absolute(path).lexically_normal();
-}
-
 /// A diagnosis has a few fragile cases and no gate, so the review is of the run that it looked into.
 IncidentFiles with_diagnosed_run(IncidentFiles files, const std::vector<NearbyRun>& nearby) {
     const auto own = std::ranges::find(nearby, files.bad, &NearbyRun::path);
@@ -56,6 +52,10 @@ OpenedRun open_unless_open(const std::string& path, Texts texts, const OpenedRun
 }
 
 }  // namespace
+
+std::string whole_path(const std::string& path) {
+    return std::filesystem::absolute(path).lexically_normal();
+}
 
 std::string folder_of_runs(const std::string& run_path) {
     const std::filesystem::path folder = std::filesystem::path(whole_path(run_path)).parent_path();

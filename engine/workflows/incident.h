@@ -8,6 +8,9 @@
 
 namespace isoprobe {
 
+/// The one spelling of a path, by which the runs of a review are told apart.
+std::string whole_path(const std::string& path);
+
 /// A run file beside others, by what can be read of it at once.
 struct NearbyRun {
     std::string path;

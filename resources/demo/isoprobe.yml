@@ -35,7 +35,7 @@ evals:
   # Long replies come first, since they show best what rounding does.
   - dataset: essays.jsonl
     prompt: {system: You write short essays., user: "{{topic}}"}
-    sampling: {max_tokens: 64}
+    sampling: {max_tokens: 160, stop: ["\n"]}    # the first paragraph
     rollouts: 6
   - dataset: tickets.csv
     prompt:

@@ -119,13 +119,11 @@ private slots:
     }
 
     void an_idle_attribute_is_rarely_blamed_even_when_both_come_in_spells() {
-        for (const double persistence : {0.0, 0.8}) {
+        // In 3,000 seeds they are blamed in 0.1% and 2.6%. The limits are 2.3 standard deviations above that.
+        for (const auto& [persistence, most] : {std::pair{0.0, 2}, {0.8, 14}}) {
             int blamed = 0;
-            for (int seed = 0; seed < 300; ++seed) {
-                blamed += int{blames_idle_attribute(seed, persistence)};
-            }
-            QVERIFY2(blamed <= 7,
-                     qPrintable(QString::number(blamed)));  // 1% of 300, and 2.3 standard deviations
+            for (int seed = 0; seed < 300; ++seed) blamed += int{blames_idle_attribute(seed, persistence)};
+            QVERIFY2(blamed <= most, qPrintable(QString::number(blamed)));
         }
     }
 

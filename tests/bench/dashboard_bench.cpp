@@ -5,6 +5,7 @@
 #include <QApplication>
 #include <QElapsedTimer>
 #include <QLineEdit>
+#include <QListWidget>
 #include <QTimer>
 
 #include "engine/base/files.h"
@@ -16,6 +17,7 @@
 #include "tests/support/raw_server.h"
 #include "widgets/main_window.h"
 #include "widgets/models/theme.h"
+#include "widgets/review/review_page.h"
 
 using namespace isoprobe;
 
@@ -123,9 +125,13 @@ int main(int argc, char** argv) {
             if (field->accessibleName() == "Search") field->setText("other");
         }
     });
-    for (int page = Workspace::IncidentReview; page <= Workspace::Receipts; ++page)
-        measure(Workspace::page_titles()[page].toStdString() + " page",
-                [&] { window.workspace().turn_to(page); });
+    Workspace& workspace = window.workspace();
+    const QListWidget* slides = qobject_cast<QListWidget*>(workspace.review_page().first_focus());
+    measure(
+        "review", [&] { workspace.turn_to(Workspace::IncidentReview); }, [&] { return slides->count() > 0; });
+    measure("its receipts", [] {});
+    for (const Workspace::TopPage& page : std::span(Workspace::pages()).subspan(2))
+        measure(page.title.toStdString() + " page", [&] { workspace.turn_to(page.views[0].first); });
 
     QElapsedTimer scan;
     scan.start();

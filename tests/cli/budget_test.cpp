@@ -175,11 +175,12 @@ private slots:
 
         std::vector<std::string> cells;
         for (const CsvRecord& record : parse_csv(report("csv"), "", {})) cells.push_back(record.fields.at(8));
-        QCOMPARE(cells, (std::vector<std::string>{"output", replies[4], "'=1+1", "'+1", "'-1", "'@SUM(A1)"}));
+        QCOMPARE(cells, (std::vector<std::string>{"output", "<b>\\u0001]]>&|*x*[a](http://b)\n#", "'=1+1",
+                                                  "'+1", "'-1", "'@SUM(A1)"}));
 
         const std::string markdown = report("markdown");
         CHECK_CONTAINS(markdown, "&lt;b&gt;\\\\u0001\\]\\]&gt;&amp;\\|\\*x\\*\\[a\\](http:&#8288;");
-        QVERIFY(markdown.find('<') == std::string::npos);
+        QCOMPARE(std::ranges::count(markdown, '<'), 4);  // the tags that fold the details away
 
         QStringList elements;
         QXmlStreamReader xml(QByteArray::fromStdString(report("junit")));

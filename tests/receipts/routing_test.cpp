@@ -74,7 +74,8 @@ private slots:
     void the_report_shows_pairs_and_finds_outputs() {
         lab_->eu.serve("m2", "\x1b[31m it's $(odd)");
         const QString run = qt(lab_->test());
-        CHECK_CONTAINS(lab_->run({"report", run}).out, "us / eu  real difference  –         66.7%");
+        CHECK_CONTAINS(lab_->run({"report", run, "--format", "full"}).out,
+                       "us / eu  real difference  –         66.7%");
         CHECK_CONTAINS(lab_->run({"report", run, "--json"}).out, "\"cache\":{\"miss_rate\":0.148148");
         const Result found = lab_->run({"report", run, "--find", "it's $(odd)"});
         CHECK_CONTAINS(found.out, "came from eu, and never from us and ap");
@@ -98,7 +99,7 @@ private slots:
         write_echo_suite(cli,
                          "{name: a, url: '" + first.url() + rest + ", {name: b, url: '" + second.url() + rest,
                          1, "rollouts: 2");
-        CHECK_CONTAINS(cli.run({"eval"}).out,
+        CHECK_CONTAINS(cli.run({"eval", "--format", "full"}).out,
                        "250.00");  // half of a million requests at 400 + 10 * 10 millionths
     }
 

@@ -138,7 +138,7 @@ private slots:
         QCOMPARE(program.run({"import", "log.csv", "--out", "run.isoprobe"}).code, 0);
         write_redacted_copy(program.path("run.isoprobe"), program.path("copy.isoprobe"));
         QCOMPARE(read_file(program.path("copy.isoprobe")).find("SECRET"), std::string::npos);
-        const std::string report = program.run({"report", "copy.isoprobe"}).out;
+        const std::string report = program.run({"report", "copy.isoprobe", "--format", "full"}).out;
         CHECK_CONTAINS(report, "2 variants");
         QCOMPARE(report.find("diverges at"), std::string::npos);
     }

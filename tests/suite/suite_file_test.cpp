@@ -121,7 +121,7 @@ private slots:
     void the_lab_is_a_valid_suite() {
         const Suite lab = load_suite(source_path("resources/demo/isoprobe.yml"));
         QCOMPARE(lab.routes.size(), 5U);
-        QCOMPARE(lab.evals[0].cases[0].messages.size(), 10U);
+        QCOMPARE(lab.evals[1].cases[0].messages.size(), 10U);
     }
 };
 

@@ -29,16 +29,19 @@ private slots:
         window.trigger("Run");
         window.settle();
         QCOMPARE(window.label("verdict"), "Gate failed");
-        QCOMPARE(window.label("sentence"),
-                 "us and ap gave the same bytes every time; eu repeats itself but differs.");
-        const Lane lane = window.lanes("Pass rate by region").lanes().lanes.at(2);
-        QVERIFY(lane.bar == 0.75 && lane.gate == 0.9 && lane.p10 == 0.75);
+        QCOMPARE(
+            window.label("sentence"),
+            R"(eu passes 75%, under its gate of 90%. Likely cause: the reported model is "m-2025" against "m-2026".)");
+        const Lane lane = window.lanes("Pass rate by region").lanes().lanes.at(0);
+        QVERIFY(lane.bar == 0.75 && lane.gate == 0.9 && lane.name == "eu");
         QVERIFY(lane.meaning.starts_with("15 of 20 scored replies passed."));
-        QCOMPARE(window.lanes("Variance distribution").lanes().lanes.at(2).bins.at(0).meaning,
+        QCOMPARE(window.lanes("Variance distribution").lanes().lanes.at(0).bins.at(0).meaning,
                  "5 rollouts passed 75.0% of the cases.");
-        QVERIFY(window.text_of("Divergence attribution").contains("eu: Another model version"));
+        CHECK_TEXT(window.lanes("Divergence attribution").lanes().lanes.at(0).segments.at(0).name,
+                   "model version");
+        QVERIFY(!window.shows("Guard"));
 
-        window.click_chart("Pass rate by region", 0.5, 0.78);
+        window.click_chart("Pass rate by region", 0.5, 0.2);
         CHECK_TEXT(window.rows_of("Cases by route"),
                    "Case|Variants|Passed|us|ap|eu\n3  c3|2|10 of 15|A ×5|A ×5|B ×5\n");
         QVERIFY(window.label("filter").startsWith("Filtered to 1 of 4 cases: those that eu failed"));
@@ -52,11 +55,6 @@ private slots:
         QVERIFY(window.text_of("Raw bytes").contains("m-2025"));  // of the selected route
         window.click("Close");
 
-        window.click("Zoom");
-        const LaneData zoomed = window.lanes("Pass rate by region").lanes();
-        QVERIFY(zoomed.caption.starts_with("Zoomed") && zoomed.axis.range.low > 0.3 &&
-                zoomed.axis.range.low < lane.whisker->low);
-        window.click("Zoom");
         window.press(Qt::Key_Escape);
         QCOMPARE(window.find<QTableView>("Cases by route").model()->rowCount(), 4);
     }
@@ -163,13 +161,16 @@ private slots:
         window.settle();
         QCOMPARE(window.lanes("Pass rate by region").lanes().lanes.at(0).baseline, 1.0);
         QCOMPARE(window.lanes("Variance distribution").lanes().lanes.at(0).baseline_bins.at(0).count, 6);
-        QVERIFY(window.text_of("Divergence attribution").contains("us reported model: m-1 → m-2"));
+        QCOMPARE(
+            window.label("sentence"),
+            R"(us fell from 100% to 75% correct. Likely cause: the reported model is "m-2" and was "m-1".)");
         window.choose("Show", "Changed");
         CHECK_TEXT(window.rows_of("Cases by route"),
                    "Case|Variants|Passed|Change|us\n2  c2|1|0 of 6|▼ 100|A ×6\n");
         QVERIFY(window.text_of("Variants").contains("new") &&
                 window.text_of("Variants").contains("Only in the baseline: 6 replies\nc2"));
         window.turn_to("Regions");
+        QVERIFY(window.text_of("Causes").contains("us reported model: m-1 → m-2"));
         CHECK_CONTAINS(window.rows_of("Compatibility matrix"), "100.0%, was 100.0%");
         window.turn_to("Calibrate");
         QCOMPARE(window.lanes("Rollout pass rates").lanes().lanes.at(0).baseline_bins.size(), 1U);

@@ -47,10 +47,14 @@ private slots:
         window.click("Sample incident");
         window.settle();
         QCOMPARE(QApplication::focusWidget()->accessibleName(), "Cases by route");
-        for (int page = 0; page < Workspace::page_titles().size(); ++page) {
+        QCOMPARE(Workspace::pages().size(), 6U);
+        for (int view = 0; view < window.workspace().count(); ++view) {
+            const int page = Workspace::page_of(view);
             window.press(static_cast<Qt::Key>(Qt::Key_1 + page), Qt::ControlModifier);
+            const auto& views = Workspace::pages()[page].views;
+            if (view != views[0].first) window.turn_to(views[view - views[0].first].second);
             window.settle();
-            QCOMPARE(window.workspace().currentIndex(), page);
+            QCOMPARE(window.workspace().currentIndex(), view);
             QVERIFY(window.minimumSizeHint().width() <= 1280 && window.minimumSizeHint().height() <= 720);
             QSet<QWidget*> reached;
             for (int press = 0; press < 150; ++press) {
@@ -116,7 +120,7 @@ private slots:
         window.find("Pass rate by region chart").setFocus();
         for (int press = 0; press < 20; ++press) window.press(Qt::Key_Down);
         QCOMPARE(window.workspace().selection().route(), 19);
-        for (const char* chart : {"Pass rate by region", "Variance distribution"}) {
+        for (const char* chart : {"Pass rate by region", "Variance distribution", "Divergence attribution"}) {
             const auto* scroll = window.lanes(chart).findChild<QScrollBar*>({}, Qt::FindDirectChildrenOnly);
             QVERIFY(scroll->value() > 0 && scroll->value() == scroll->maximum());
         }

@@ -129,10 +129,19 @@ void Driver::press(Qt::Key key, Qt::KeyboardModifiers modifiers) {
 }
 
 void Driver::turn_to(const QString& page) {
-    auto& tabs = find<QTabBar>("Pages");
-    QTest::mouseClick(&tabs, Qt::LeftButton, {},
-                      tabs.tabRect(static_cast<int>(Workspace::page_titles().indexOf(page))).center());
-    settle();
+    const auto click_tab = [this](const char* bar, std::ptrdiff_t index) {
+        auto& tabs = find<QTabBar>(bar);
+        QTest::mouseClick(&tabs, Qt::LeftButton, {}, tabs.tabRect(static_cast<int>(index)).center());
+        settle();
+    };
+    for (const Workspace::TopPage& each : Workspace::pages()) {
+        const auto view = std::ranges::find(each.views, page, &std::pair<Workspace::View, QString>::second);
+        if (each.title != page && view == each.views.end()) continue;
+        click_tab("Pages", &each - Workspace::pages().data());
+        if (each.views.size() > 1) click_tab("Views", each.title == page ? 0 : view - each.views.begin());
+        return;
+    }
+    throw std::runtime_error("there is no page " + page.toStdString());
 }
 
 void Driver::drop(const std::vector<std::string>& paths) {

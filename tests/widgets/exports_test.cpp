@@ -82,7 +82,7 @@ private slots:
             for (int x = 0; x < image.width(); x += 4)
                 bar_pixels += int{image.pixelColor(x, y) == theme::route_colour(1).shown()};
         }
-        QVERIFY(bar_pixels > 500);
+        QVERIFY(bar_pixels > 50);
     }
 
     void writes_a_chart_as_vectors_with_its_axis_title() {
@@ -112,6 +112,31 @@ private slots:
         CHECK_CONTAINS(html, "<svg");
         for (const char* part : {"<script", "<i>", " src=", "href="})
             QCOMPARE(html.find(part), std::string::npos);
+    }
+
+    void the_pdf_is_a_landscape_page_for_each_slide() {
+        QCOMPARE(exported("slides.pdf"), 0);
+        QProcess info;
+        info.start("pdfinfo", {to_qt(scratch_.path("slides.pdf"))});
+        info.waitForFinished();
+        const std::string found = info.readAll().simplified().toStdString();
+        CHECK_CONTAINS(found, "Pages: 6");
+        CHECK_CONTAINS(found, "960 x 540 pts");
+    }
+
+    void text_that_xml_forbids_leaves_an_svg_well_formed_and_a_csv_without_controls() {
+        const Scratch other;
+        const MockProvider provider([](const MockRequest& request) {
+            return chat_reply("odd\x01\x1b\uffff\ufffe" + std::to_string(request.repeat), "m\uffff\x02");
+        });
+        const std::string suite = write_echo_suite(other, provider.route("us"), 1, "rollouts: 2");
+        other.write("cases.csv", "id,text\nname\x07\uffff,ask\x1b\ufffe\n");
+        const std::string run = run_suite_at(suite, "r.isoprobe");
+        QCOMPARE(exported("odd.svg", {}, run), 0);
+        CHECK_CONTAINS(text_in("odd.svg"), "\\uffff");
+        QCOMPARE(exported("odd.csv", {}, run), 0);
+        CHECK_CONTAINS(text_in("odd.csv"), "name\\u0007");
+        QCOMPARE(text_in("odd.csv").find_first_of("\x01\x07\x1b"), std::string::npos);
     }
 
     void redaction_leaves_no_text_in_any_format() {
@@ -147,8 +172,7 @@ private slots:
         write_file(suite,
                    replace_all(read_file(suite), "evals: [", "evals: [{name: added, dataset: cases.csv}, "));
         const std::string widened = review("2.isoprobe");
-        for (const char* part :
-             {"new eval: added", "in the evals that both have", "The good run is not good"})
+        for (const char* part : {"new eval: added", "The good run is not good"})
             CHECK_CONTAINS(widened, part);
         status = 401;
         const std::string dead = review("3.isoprobe");

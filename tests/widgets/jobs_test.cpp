@@ -1,4 +1,5 @@
 // Whole jobs, each through the real widgets from the start page.
+#include <QDialog>
 #include <QDoubleSpinBox>
 #include <QInputDialog>
 #include <QLineEdit>
@@ -21,7 +22,8 @@ class JobsTest : public GuiTest {
 
     static QStringList steps(const Driver& window) {
         QStringList titles;
-        for (const QListWidgetItem* item : window.find<QListWidget>("Steps").findItems("", Qt::MatchContains))
+        for (const QListWidgetItem* item :
+             window.find<QListWidget>("Slides").findItems("", Qt::MatchContains))
             titles.append(item->text());
         return titles;
     }
@@ -77,7 +79,7 @@ private slots:
         auto& gate = window.find<QDoubleSpinBox>("Gate");
         QCOMPARE(gate.value(), 0.93);
         QCOMPARE(window.label("false alarms"), "0.2%");  // 0.00239 by SciPy
-        window.click_chart("Rollout pass rates", 0.995, 0.9);
+        window.click_chart("Rollout pass rates", 0.995, 0.8);
         QCOMPARE(gate.value(), 1.0);
         QCOMPARE(window.label("drop caught"), "fails as it is");
         window.type("Gate", "0.9");
@@ -145,7 +147,7 @@ private slots:
             suite_on(busy);
         }
         const std::string bad = window.session().analysis()->path;
-        QVERIFY(window.text_of("Divergence attribution").contains("unexplained"));
+        CHECK_CONTAINS(window.label("sentence").toStdString(), "The cause is not known.");
 
         const int sent = busy.requests();
         window.click("Diagnose…");
@@ -153,33 +155,33 @@ private slots:
         QVERIFY(window.label("budget").startsWith("Budget: at most") && busy.requests() == sent);
         window.click("Start");
         window.settle();
-        window.click_link("Divergence attribution", "Load changes the reply");
+        CHECK_TEXT(window.session().analysis()->path, bad);
+        QCOMPARE(window.label("verdict"), "Gate failed");
+        QVERIFY(window.label("sentence").endsWith("An experiment showed the cause: load changes the reply."));
+        window.click_chart("Divergence attribution", 0.15, 0.4);
         QCOMPARE(pieces_on(window.find("Evidence"), theme::mark), (QStringList{"right", "other"}));
         const std::vector<Lane> arms = window.lanes("Arms").lanes().lanes;
         QVERIFY(arms.at(0).name == "alone" && arms[0].bar < 0.1 && arms.at(1).bar > 0.3);
         window.click("Close");
 
-        window.turn_to("Review");
+        window.turn_to("Incident review");
         window.type("New note", "Paged at <b>night</b>");
         window.press(Qt::Key_Return);
         CHECK_TEXT(read_notes(bad).at(0).text, "Paged at <b>night</b>");
-        QCOMPARE(
-            steps(window).join('|'),
-            "1. Summary|2. What changed, and when|3. How large, against the noise|4. Cause: batch-load on eu|"
-            "5. The worst examples|6. More examples|7. The remedy|8. Receipts|9. Notes");
+        QCOMPARE(steps(window).join('|'), "What happened|How large|Why: eu|Examples|What to do|Notes");
         window.click("Present");
         window.settle();
-        for (int step = 0; step < 3; ++step) window.press(Qt::Key_Right);
+        for (int step = 0; step < 2; ++step) window.press(Qt::Key_Right);
         window.press(Qt::Key_Escape);
         window.settle();
-        QCOMPARE(window.label("headline"), "eu: Load changes the reply (shown).");
+        QCOMPARE(window.label("headline"), "An experiment showed the cause: load changes the reply.");
 
         window.answer_with_file(scratch.path("review.html"));
         window.click("Export…");
         const std::string html = read_file(scratch.path("review.html"));
         for (const std::string& part : std::vector<std::string>{
-                 "eu url: " + calm.url() + " → " + busy.url(), "eu got worse by more than the noise explains",
-                 "Load changes the reply (shown)", "The evidence is intact, and signed by a key you trust.",
+                 "eu url: " + calm.url() + " → " + busy.url(), "more than the noise explains",
+                 "load changes the reply", "The evidence is intact, and signed by a key you trust.",
                  "Paged at &lt;b&gt;night"})
             CHECK_CONTAINS(html, part);
     }
@@ -193,8 +195,8 @@ private slots:
         Driver window;
         window.drop({copy});
         QVERIFY(!window.can("Run"));
-        QTRY_VERIFY(window.label("guard-age").endsWith("by this run alone"));
-        window.press(Qt::Key_8, Qt::ControlModifier);
+        QVERIFY(!window.shows("Guard"));
+        window.press(Qt::Key_6, Qt::ControlModifier);
         window.settle();
         QVERIFY(window.text_of("Verification").contains("Intact: 4 receipts") &&
                 window.text_of("Verification").contains("NOT signed by a key you trust"));
@@ -211,10 +213,56 @@ private slots:
         window.settle();
         QVERIFY(window.text_of("Verification").contains("NOT intact") &&
                 window.text_of("Verification").contains("of route eu deleted"));
-        window.turn_to("Review");
+        window.turn_to("Incident review");
         window.press(Qt::Key_End);
         QCOMPARE(window.label("headline"), "The evidence is NOT intact.");
         qputenv("XDG_CONFIG_HOME", their_home);
+    }
+
+    void a_presenters_edits_stay_with_the_run() {
+        const Scratch scratch;
+        const MockProvider provider([](const MockRequest& request) {
+            return chat_reply(request.prompt == "c2" ? "no" : request.prompt);
+        });
+        const std::string run = run_suite_at(
+            write_echo_suite(scratch, provider.route("us"), 4, "rollouts: 3, pass_rate: 0.9"), "r.isoprobe");
+        {
+            Driver window;
+            window.open_file(run);
+            window.turn_to("Incident review");
+            const auto edit = [&](const char* tool, const char* title, const char* text) {
+                window.on_dialog([&](QWidget& dialog) {
+                    window.type("Title", title);
+                    window.type("Your text", text);
+                    dynamic_cast<QDialog&>(dialog).accept();
+                });
+                window.click(tool);
+                window.settle();
+            };
+            edit("Edit the slide", "The <b>outage", "Seen by SECRET");
+            window.click("Move the slide down");
+            window.find<QListWidget>("Slides").item(3)->setCheckState(Qt::Unchecked);
+            window.settle();
+            edit("Put a conclusion first", "", "Roll back.");
+        }
+        Driver window;
+        window.open_file(run);
+        window.turn_to("Incident review");
+        QCOMPARE(steps(window).join('|'), "Conclusion|How large|The <b>outage|Why: us|Examples|What to do");
+        QCOMPARE(window.label("headline"), "Roll back.");
+        const auto exported = [&](const char* name) {
+            window.answer_with_file(scratch.path(name));
+            window.click("Export…");
+            return QString::fromStdString(read_file(scratch.path(name)));
+        };
+        const QString html = exported("shown.html");
+        QVERIFY(html.contains("Seen by SECRET") && html.contains("The &lt;b&gt;outage") &&
+                !html.contains("<h2>Examples"));
+        QVERIFY(html.contains("The evidence is intact"));
+        window.trigger("Hide prompts and replies");
+        window.settle();
+        QVERIFY(
+            !exported("hidden.html").contains(QRegularExpression("SECRET|outage|Roll back|<h2>Examples")));
     }
 
     void the_sample_incident_names_what_was_done_to_it() {
@@ -222,11 +270,15 @@ private slots:
         window.click("Sample incident");
         window.settle();
         QCOMPARE(window.label("verdict"), "Gate failed");
-        window.turn_to("Review");
-        QVERIFY(steps(window).contains("4. Cause: sampling on eu") &&
-                steps(window).contains("5. Cause: batch-load on asia"));
-        window.find<QListWidget>("Steps").setCurrentRow(
-            static_cast<int>(steps(window).indexOf(QRegularExpression(".*worst examples"))));
+        const QString headline = window.label("sentence");
+        QCOMPARE(headline,
+                 "eu fell from 86% to 44% correct. An experiment showed the cause: decoding is not greedy.");
+        QVERIFY(!window.shows("Guard"));
+        window.click("Review");
+        window.settle();
+        QCOMPARE(window.label("headline"), "Gate failed. " + headline);
+        QCOMPARE(steps(window).join('|'), "What happened|How large|Why: eu|Why: asia|Examples|What to do");
+        window.find<QListWidget>("Slides").setCurrentRow(static_cast<int>(steps(window).indexOf("Examples")));
         const QString first = window.text_of("Slide").section(' ', 0, 1);
         window.click_link("Slide", first);
         QVERIFY(window.shows("Variants") && window.shows(first));

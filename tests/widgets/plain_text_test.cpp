@@ -80,8 +80,8 @@ private slots:
         Driver window;
         window.drop({run_suite_at(suite, "b.isoprobe"), first});
         QStringList texts;
-        for (int step = 0; step < window.find<QListWidget>("Steps").count(); ++step) {
-            window.find<QListWidget>("Steps").setCurrentRow(step);
+        for (int step = 0; step < window.find<QListWidget>("Slides").count(); ++step) {
+            window.find<QListWidget>("Slides").setCurrentRow(step);
             texts << texts_in(window);
         }
         for (const char* page : {"Calibrate", "History", "Regions", "Receipts", "Overview"}) {

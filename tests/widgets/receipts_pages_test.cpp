@@ -21,9 +21,9 @@ private slots:
             return window.label("guard-verdict");
         };
         window.open_file(lab.suite());
-        QCOMPARE(guard(), "HALT · TEST_STALE");
+        QCOMPARE(guard(), "Not verified");
         window.trigger("Run");
-        QCOMPARE(guard(), "HALT · DIVERGENCE_DETECTED");
+        QCOMPARE(guard(), "Routes diverge");
         QVERIFY(window.label("guard-age").endsWith(" s ago"));
 
         window.turn_to("Regions");
@@ -40,14 +40,14 @@ private slots:
         QVERIFY(window.text_of("Guard's reasons").contains("<b>m2</b>"));
         QVERIFY(window.text_of("Signed statement").contains("\"result\": \"fail\""));
         window.click("Restrict to allowed");
-        QCOMPARE(guard(), "PROCEED · DETERMINISM_VERIFIED");
+        QCOMPARE(guard(), "Verified");
         QVERIFY(window.label("guard-age").endsWith("only us, ap"));
         window.click("Judge all");
         window.settle();
         QVERIFY(!window.find<QPushButton>("Acknowledge").isEnabled());
         window.type("Reason", "planned");
         window.click("Acknowledge");
-        QVERIFY(guard().endsWith("ACCEPTED"));
+        QCOMPARE(guard(), "Divergence accepted");
         QCOMPARE(lab.ask().accepted.value().reason, "planned");
 
         lab.write("out/.keep", "");

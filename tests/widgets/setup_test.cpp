@@ -1,4 +1,3 @@
-
 #include <QLabel>
 #include <QMessageBox>
 #include <QPushButton>
@@ -47,7 +46,7 @@ private slots:
         Driver window;
         window.open_file(write_echo_suite(scratch_, "{name: own, local: {model: tiny, kernels: standard}}", 2,
                                           "rollouts: 2"));
-        window.turn_to("Runner");
+        window.turn_to("Local runner");
         QVERIFY(!window.find<QPushButton>("Replay").isEnabled());
         window.choose("Kernels of own", "replay hopper");
         window.trigger("Run");
@@ -59,7 +58,7 @@ private slots:
                     .served.at("fingerprint")
                     .begin()
                     ->first.ends_with("invariant-hopper"));
-        window.turn_to("Runner");
+        window.turn_to("Local runner");
         window.click("Replay");
         window.settle();
         QVERIFY(window.text_of("Replay").contains("own: 4 equal, 0 different"));

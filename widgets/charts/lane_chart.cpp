@@ -14,7 +14,6 @@ namespace {
 // A lane's height, in lines of text.
 constexpr double least_lane = 2.75;
 constexpr double usual_lane = 3.8;
-constexpr double tallest_lane = 9;
 /// Above the first lane, for the gate's label.
 constexpr double head_room = 0.9;
 
@@ -190,7 +189,7 @@ private:
             lines += least_lines(end++);
         const int shown = std::max(1, end - scroll_.value());
         scroll_.setPageStep(shown);
-        const double spare = std::clamp((room_in_lines() - lines) / shown, 0.0, tallest_lane - least_lane);
+        const double spare = std::max(0.0, (room_in_lines() - lines) / shown);
         edges_ = {head_room * line()};
         for (int row = scroll_.value(); row < end; ++row)
             edges_.push_back(edges_.back() + (least_lines(row) + spare) * line());

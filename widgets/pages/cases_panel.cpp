@@ -9,6 +9,7 @@
 #include <set>
 
 #include "engine/workflows/baseline_run.h"
+#include "engine/workflows/examples.h"
 #include "widgets/models/cases_model.h"
 #include "widgets/pages/variant_bar_delegate.h"
 #include "widgets/parts/elided_label.h"
@@ -266,6 +267,13 @@ void CasesPanel::follow_selection() {
         row = 0;
         for (int place = 1; place < model_->rowCount(); ++place)
             row = weight(place) > weight(row) ? place : row;
+        // Unless one shows the trouble that the headline names.
+        if (const std::vector<RankedRoute> routes = rank_routes(*session_.analysis()->suite, result());
+            session_.phase() == Session::Phase::Done && !routes.empty() &&
+            routes[0].trouble == Trouble::Failed) {
+            for (const Example& example : examples_of(session_.opened(), result(), routes[0], 1))
+                row = model_->row_of(example.case_index) < 0 ? row : model_->row_of(example.case_index);
+        }
         guessed_case_ = model_->case_at(row);
     }
     if (row < 0) return;

@@ -76,7 +76,9 @@ void VerdictBanner::show_result(const Session& session, int index) {
                              : "Waiting for each case to be answered twice.",
                    plan + ". The gate and the tests between routes come at the end.");
     }
-    const Headline headline = headline_of(suite, result);
+    Headline headline = headline_of(suite, result);
+    if (analysis.verdict() == Verdict::Pass && headline.next_step.empty())
+        headline.next_step = "Nothing needs to be done.";
     std::vector<std::string> details = run_notes(analysis);
     // The charts show the baseline, so the note that names it is only in the way.
     std::erase_if(details, [](const std::string& note) {

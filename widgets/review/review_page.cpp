@@ -163,14 +163,15 @@ void ReviewPage::offer_runs(QComboBox& box, bool diagnoses, const OpenedRun* cho
     if (&box != bad_) box.addItem("None", "");
     for (const NearbyRun& run : incident_->nearby) {
         const auto entry = std::ranges::find(incident_->history.entries, run.path, &HistoryEntry::path);
-        if (run.is_diagnosis != diagnoses || (&box == good_ && run.path == incident_->bad.run->path))
+        if (run.is_diagnosis != diagnoses ||
+            (&box == good_ && run.path == whole_path(incident_->bad.run->path)))
             continue;
         box.addItem(
             to_qt(format_time(run.created_us, "%F %T")) +
                 (entry == incident_->history.entries.end() ? "" : ", " + to_qt(name_of(entry->verdict))),
             to_qt(run.path));
     }
-    const QString path = chosen != nullptr && *chosen ? to_qt(chosen->run->path) : "";
+    const QString path = chosen != nullptr && *chosen ? to_qt(whole_path(chosen->run->path)) : "";
     if (box.findData(path) < 0) box.addItem(one_line(QFileInfo(path).fileName().toStdString(), 40), path);
     box.setCurrentIndex(box.findData(path));
     box.addItem("Another file…");

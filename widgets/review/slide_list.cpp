@@ -38,11 +38,10 @@ SlideList::SlideList(std::function<void(std::vector<SlideEdit>)> store)
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->addWidget(list_, 1);
-    QWidget* tools =
-        row_of({tool("↑", "Move the slide up", [this] { move(-1); }),
-                tool("↓", "Move the slide down", [this] { move(1); }), typing_[0], typing_[1], nullptr});
-    tools->layout()->setSpacing(0);
-    layout->addWidget(tools);
+    tools_ = row_of({tool("↑", "Move the slide up", [this] { move(-1); }),
+                     tool("↓", "Move the slide down", [this] { move(1); }), typing_[0], typing_[1], nullptr});
+    tools_->layout()->setSpacing(0);
+    layout->addWidget(tools_);
     connect(list_, &QListWidget::currentRowChanged, this, [this](int row) {
         if (row >= 0) selected_ = edits_[row].slide;
     });
@@ -74,7 +73,7 @@ void SlideList::show_slides(const Review& review, const std::vector<SlideEdit>& 
     for (const SlideEdit& edit : edits) {
         if (std::ranges::count(review.slides, edit.slide, &Slide::id) == 0) edits_.push_back(edit);
     }
-    setEnabled(!review.slides.empty());
+    tools_->setEnabled(!review.slides.empty());
     for (QWidget* control : typing_) control->setEnabled(texts == Texts::Shown);
     list_->setCurrentRow(selected);
 }

@@ -27,6 +27,7 @@ private:
     std::vector<SlideEdit> edits_;  // one for each row, and then those of slides that this review lacks
     std::string selected_;
     QListWidget* list_;
+    QWidget* tools_;
     std::vector<QWidget*> typing_;
 };
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
 #include "engine/analysis/statistics/association.h"
@@ -229,13 +228,16 @@ ReplySample::ReplySample(const Replies& replies, const RepliesByCase& by_case) {
             std::ranges::max(own, {}, [&](const Item& item) { return seen[item.form]; }).form;
         const int reference = reference_form(replies, index, own);
         for (Item& item : own) {
+            item.can_split = true;
             item.flips = item.form != commonest;
             item.is_odd = item.form != reference;
         }
     }
-    in_time_order.resize(items.size());
-    std::iota(in_time_order.begin(), in_time_order.end(), 0);
-    std::ranges::stable_sort(in_time_order, {}, [&](int index) { return items[index].outcome->started_us; });
+    std::vector<std::pair<std::int64_t, int>> times;
+    times.reserve(items.size());
+    for (const Item& item : items) times.emplace_back(item.outcome->started_us, times.size());
+    std::ranges::sort(times);
+    for (const auto& [time, index] : times) in_time_order.push_back(index);
 }
 
 std::vector<Attribute> varying_attributes(const Replies& replies, const ReplySample& sample) {

@@ -17,8 +17,9 @@ struct ReplySample {
         const Outcome* outcome;
         int case_index;
         int form;
-        bool flips = false;   ///< it is unlike its case's commonest
-        bool is_odd = false;  ///< it is unlike the reply that is right, or else usual over all routes
+        bool flips = false;      ///< it is unlike its case's commonest
+        bool can_split = false;  ///< its case has several forms
+        bool is_odd = false;     ///< it is unlike the reply that is right, or else usual over all routes
     };
     /// All of the route's measured replies.
     ReplySample(const Replies& replies, int route);

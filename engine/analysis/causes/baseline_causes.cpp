@@ -32,16 +32,38 @@ std::vector<RecordedDifference> changes_on(const Shares& shares, int route) {
                : differences_between(facts_of(shares.replies(), route), known->second, "and was");
 }
 
+bool has_held(const RouteResult& route) {
+    const std::optional<BaselineResult>& against = route.against_baseline;
+    return against && against->result == CheckResult::Held &&
+           against->after.mean.value_or(0) > against->before.mean.value_or(1) - 0.03;
+}
+
+/// Another route that reports the same model, and still gives the old replies to these cases.
+const RouteResult* unchanged_twin(const Shares& shares, const RouteResult& route,
+                                  const std::vector<int>& cases) {
+    const auto model_of = [](const RouteResult& each) {
+        const auto models = each.served.find("model");
+        return models == each.served.end() || models->second.size() != 1 ? "" : models->second.begin()->first;
+    };
+    for (const RouteResult& other : shares.result().routes) {
+        const auto kept = std::ranges::count_if(cases, [&](int index) {
+            const int form = steady_form(shares, other.route, index);
+            return form != Replies::missing && form != steady_form(shares, route.route, index);
+        });
+        if (2 * kept > std::ssize(cases) && !model_of(route).empty() && model_of(other) == model_of(route) &&
+            has_held(other))
+            return &other;
+    }
+    return nullptr;
+}
+
 /// Takes out the changes that a route had too whose replies did not change, and says so.
 std::string clear_by_healthy_routes(const Shares& shares, std::vector<RecordedDifference>& changes) {
     constexpr int most_routes_asked = 4;
     std::string cleared;
     int asked = 0;
     for (const RouteResult& other : shares.result().routes) {
-        const std::optional<BaselineResult>& against = other.against_baseline;
-        const bool is_healthy = against && against->result == CheckResult::Held &&
-                                against->after.mean.value_or(0) > against->before.mean.value_or(1) - 0.03;
-        if (changes.empty() || !is_healthy || ++asked > most_routes_asked) continue;
+        if (changes.empty() || !has_held(other) || ++asked > most_routes_asked) continue;
         const std::vector<RecordedDifference> theirs = changes_on(shares, other.route);
         std::erase_if(changes, [&](const RecordedDifference& each) {
             if (std::ranges::count(theirs, each.sentence, &RecordedDifference::sentence) == 0) return false;
@@ -90,6 +112,12 @@ void explain_changes(const RouteResult& route, Shares& shares) {
     cause.evidence += differences_in_words(changes) + cleared;
     if (changes.empty() && cleared.empty() && replies.baseline()->facts.contains(*old_name))
         cause.evidence += " Nothing that both runs recorded has changed.";
+    if (const RouteResult* twin =
+            kind == CauseKind::NotObservable ? unchanged_twin(shares, route, steady.cases) : nullptr) {
+        cause.kind = CauseKind::Backend;
+        cause.evidence += " " + replies.suite().routes[twin->route].name +
+                          " reports the same model, and still gives the old replies.";
+    }
     for (const RecordedDifference& each : changes) cause.detail.attributes.push_back(each.attribute);
     if (has_moved) cause.detail.cases = steady.cases;
     if (has_moved) cause.detail.fork = fork_from_baseline(shares, route.route, steady.cases[0]);

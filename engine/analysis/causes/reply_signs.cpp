@@ -79,8 +79,10 @@ bool stops_short_of(std::string_view text, std::string_view whole) {
     text = trim(text);
     const bool lacks_only_punctuation =
         whole.find_first_not_of(" \t\r\n.!?`", text.size()) == std::string::npos;
-    return !lacks_only_punctuation && text.size() >= 4 &&
-           std::string_view(".!?").find(text.back()) == std::string::npos;
+    if (lacks_only_punctuation || text.size() < 4) return false;
+    const bool is_decimal_point =
+        text.back() == '.' && std::isdigit(static_cast<unsigned char>(whole[text.size()])) != 0;
+    return is_decimal_point || std::string_view(".!?").find(text.back()) == std::string::npos;
 }
 
 }  // namespace

@@ -79,7 +79,7 @@ Strata Strata::holding_fixed(const Attribute& attribute) const {
 Association Strata::association(const std::vector<int>& values) const {
     std::vector<Sighting> sightings;
     for (std::size_t index = 0; index < values.size(); ++index) {
-        if (values[index] != Attribute::absent)
+        if (values[index] != Attribute::absent && sample_->items[index].can_split)
             sightings.push_back({numbers_[index], values[index], sample_->items[index].form});
     }
     return Association(std::move(sightings));
@@ -90,7 +90,7 @@ double Strata::p_of_neighbours(const Attribute& attribute) const {
     std::map<int, std::pair<int, int>> flipped_and_usual;
     std::unordered_map<int, std::size_t> waiting;
     for (std::size_t index = 0; index < numbers_.size(); ++index) {
-        if (attribute.values[index] == Attribute::absent) continue;
+        if (attribute.values[index] == Attribute::absent || !sample_->items[index].can_split) continue;
         const auto [partner, is_first] = waiting.try_emplace(numbers_[index], index);
         if (is_first) continue;
         std::array pair{partner->second, index};
@@ -164,7 +164,7 @@ std::optional<AttributeSplit> split_by_time(const ReplySample& sample) {
     std::map<int, std::vector<int>> by_case;
     for (const int index : sample.in_time_order) {
         const ReplySample::Item& item = sample.items[index];
-        if (item.outcome->started_us != 0) by_case[item.case_index].push_back(item.form);
+        if (item.can_split && item.outcome->started_us != 0) by_case[item.case_index].push_back(item.form);
     }
     double excess = 0;
     double variance = 0;

@@ -94,12 +94,6 @@ std::string backend_sentence(const RankedRoute& ranked, const BackendResult& bac
         of_passes ? "" : " agreement");
 }
 
-/// Even if every unusual reply had passed, it would be under its gate.
-bool is_steadily_wrong(const RankedRoute& ranked) {
-    return ranked.kind == RateKind::PassRate && !ranked.before &&
-           ranked.route->attribution.unusual.value_or(1) < ranked.shortfall;
-}
-
 std::string others_sentence(const Suite& suite, const std::vector<RankedRoute>& ranked) {
     std::map<Trouble, std::vector<int>, std::greater<>> others;
     for (const RankedRoute& each : std::span(ranked).subspan(1)) {
@@ -110,7 +104,8 @@ std::string others_sentence(const Suite& suite, const std::vector<RankedRoute>& 
         const bool is_one = routes.size() == 1;
         const std::array<std::string, 5> verbs{
             "", is_one ? "varies or differs" : "vary or differ", "could not be checked",
-            is_one ? "is not deterministic" : "are not deterministic", "got worse"};
+            is_one ? "breaks determinism" : "break determinism", "got worse"};
+        const char* also = trouble == Trouble::Unchecked ? " either." : " too.";
         const bool broke_a_check = trouble == Trouble::Failed && std::ranges::all_of(routes, [&](int route) {
                                        return std::ranges::any_of(ranked, [&](const RankedRoute& each) {
                                            return each.route->route == route && each.check != nullptr;
@@ -118,7 +113,7 @@ std::string others_sentence(const Suite& suite, const std::vector<RankedRoute>& 
                                    });
         sentences.push_back(routes_in_words(suite, routes) + " " +
                             (broke_a_check ? "failed" : verbs.at(static_cast<std::size_t>(trouble))) +
-                            (trouble == ranked[0].trouble ? " too." : "."));
+                            (trouble != ranked[0].trouble ? "." : also));
     }
     sentences.push_back(healthy_sentence(suite, ranked));
     return std::string(trim(join(sentences, " ")));
@@ -149,9 +144,9 @@ Headline headline_without_trouble(const Suite& suite, const EvalResult& result, 
 
 std::string round_percent(Metric share, Metric unlike) {
     if (!share) return percent(share);
-    const double points = std::round(100 * *share);
+    const double points = std::nearbyint(100 * *share);  // halves go to even, so two shares still sum to 100
     const auto is_mistaken_for = [&](double other) {
-        return *share != other && points == std::round(100 * other);
+        return *share != other && points == std::nearbyint(100 * other);
     };
     if (unlike && *unlike != *share && percent(unlike) == percent(share))
         return fmt::format("{:.5g}%", 100 * *share);
@@ -180,8 +175,9 @@ std::string cause_sentence(const RankedRoute& ranked) {
             return ranked.route->stopped.empty()
                        ? ""
                        : "It was stopped: " + first_sentence(printable(ranked.route->stopped, 120));
-        return is_steadily_wrong(ranked) ? "Variance cannot explain that: its usual answers are wrong."
-                                         : "The cause is not known.";
+        return ranked.always_wrong > 0
+                   ? "It gets " + counted(ranked.always_wrong, "case") + " wrong every time."
+                   : "The cause is not known.";
     }
     const Cause& cause = *ranked.cause;
     if (const BackendResult* backend = blamed_backend(*ranked.route, cause))
@@ -202,7 +198,8 @@ std::string next_step_for(const EvalResult& result, const RankedRoute& ranked) {
     const auto unexplained = std::ranges::find_if(result.causes, [&](const Cause& cause) {
         return cause.kind == CauseKind::NotObservable && std::ranges::count(cause.routes, route.route) > 0;
     });
-    return is_steadily_wrong(ranked) || unexplained == result.causes.end()
+    return unexplained == result.causes.end() ||
+                   (ranked.always_wrong > 0 && route.attribution.unusual < ranked.shortfall / 10)
                ? "Read the cases that it gets wrong, or that changed."
                : first_sentence(unexplained->remedy);
 }

@@ -157,7 +157,9 @@ void describe_rate(const RouteResult& route, RateKind kind, Lane& lane) {
 void mark_standing(const RankedRoute& ranked, Lane& lane) {
     const bool has_passed = ranked.route->verdict == Verdict::Pass;
     if (ranked.trouble >= Trouble::Divergent) {
-        lane.note += ranked.trouble == Trouble::Failed ? " ✗" : ", not deterministic ✗";
+        if (ranked.trouble == Trouble::Divergent)
+            lane.note += ranked.route->stability == Stability::Varying ? ", varies" : ", differs";
+        lane.note += " ✗";
         lane.note_colour = tone::bad;
     } else if (ranked.trouble == Trouble::Unchecked) {
         lane.note += " ?";
@@ -172,11 +174,11 @@ void add_backends(const RouteResult& route, RateKind kind, Lane& lane) {
     for (const BackendResult* backend : telling_backends(route, most_sub_rows)) {
         const bool of_passes = kind == RateKind::PassRate;
         if (const Metric rate = of_passes ? backend->pass_rate : backend->agreement)
-            lane.sub_rows.push_back({fmt::format("{}{}, {} of traffic", backend->is_new ? "new: " : "",
-                                                 printable(backend->value, 24),
-                                                 round_percent(double(backend->replies) / route.ok)),
-                                     *rate,
-                                     of_passes ? backend->pass_interval : backend->agreement_interval});
+            lane.sub_rows.push_back(
+                {fmt::format("{}{} is at {}, on {} of traffic", backend->is_new ? "new " : "",
+                             printable(backend->value, 24), round_percent(rate),
+                             round_percent(double(backend->replies) / route.ok)),
+                 *rate, of_passes ? backend->pass_interval : backend->agreement_interval});
     }
 }
 
@@ -328,8 +330,10 @@ LaneData distribution_lanes(const OpenedRun& run, int eval, Distribution kind, R
         highest = std::max(highest, row.route().rate(rate).gate.value_or(0));
     }
     LaneData data = rate_lanes(lanes, rate, {lowest, highest});
-    for (std::size_t row = 0; row < rows.size(); ++row)
+    for (std::size_t row = 0; row < rows.size(); ++row) {
         data.lanes[row].extra_lines = rows[row].lane.extra_lines;
+        data.lanes[row].detail = printable(run.analysis->suite->routes[rows[row].route().route].region, 60);
+    }
     return data;
 }
 

@@ -17,6 +17,47 @@ constexpr std::size_t most_variants_listed = 40;
 /// Of all the variants of a case, so that laying them out never holds up the window.
 constexpr std::size_t most_bytes_listed = 16'000;
 
+/// Each value that is not a container with something in it, by its JSON Pointer.
+std::map<std::string, std::string> leaves_of(const Json& value) {
+    std::map<std::string, std::string> leaves;
+    const Json flat = value.flatten();
+    for (const auto& [path, leaf] : flat.items()) leaves[path] = dump(value.at(Json::json_pointer(path)));
+    return leaves;
+}
+
+using FieldValues = std::map<std::string, std::array<std::string, 2>>;
+
+/// Each field's value in both. Empty unless both are JSON objects or lists that differ as such.
+FieldValues fields_side_by_side(const std::string& before, const std::string& after) {
+    const Json old_value = try_parse_json(canonical_json(before).value_or("")).value_or(Json()),
+               new_value = try_parse_json(canonical_json(after).value_or("")).value_or(Json());
+    FieldValues fields;
+    if (!old_value.is_structured() || !new_value.is_structured() || old_value == new_value) return fields;
+    for (const auto& [path, leaf] : leaves_of(old_value)) fields[path][0] = leaf;
+    for (const auto& [path, leaf] : leaves_of(new_value)) fields[path][1] = leaf;
+    return fields;
+}
+
+/// JSON has few spaces, so its first word that differs may be most of it. False if they are not such JSON.
+bool write_odd_fields(StyledText& text, const std::vector<Variant>& variants, std::size_t index,
+                      std::size_t most_bytes) {
+    constexpr int most_fields = 3;
+    if (variants[index].compared.size() > most_bytes || !variants[index].tokens.empty()) return false;
+    const FieldValues fields =
+        fields_side_by_side(variants[0].compared, variants[std::max<std::size_t>(index, 1)].compared);
+    if (fields.empty()) return false;
+    text.write(variants[index].compared, {.monospace = true});
+    int written = 0;
+    for (const auto& [path, values] : fields) {
+        if (index == 0 || values[0] == values[1] || ++written > most_fields) continue;
+        text.paragraph().write(start_of(path, 80) + " is ", {tone::muted});
+        text.write(values[1].empty() ? "absent" : start_of(values[1], 120),
+                   {tone::ink, true, tone::mark, true});
+        text.write(", and in A " + (values[0].empty() ? "absent" : start_of(values[0], 120)), {tone::muted});
+    }
+    return true;
+}
+
 void write_reply(StyledText& text, const std::vector<Variant>& variants, std::size_t index) {
     const std::string& reply = variants[index].compared;
     const std::size_t most_bytes = std::clamp<std::size_t>(most_bytes_listed / variants.size(), 300, 2000);
@@ -36,6 +77,7 @@ void write_reply(StyledText& text, const std::vector<Variant>& variants, std::si
             {tone::muted});
         return;
     }
+    if (write_odd_fields(text, variants, index, most_bytes)) return;
     const Divergence divergence = first_divergence(variants[0], variants[std::max<std::size_t>(index, 1)]);
     write_marked(text, reply, divergence.offset, divergence.pieces[index == 0 ? 0 : 1], most_bytes);
     if (index == 0) return;
@@ -60,24 +102,11 @@ void write_vanished(StyledText& text, const Baseline& baseline, const EvalResult
     }
 }
 
-/// Each value that is not a container with something in it, by its JSON Pointer.
-std::map<std::string, std::string> leaves_of(const Json& value) {
-    std::map<std::string, std::string> leaves;
-    const Json flat = value.flatten();
-    for (const auto& [path, leaf] : flat.items()) leaves[path] = dump(value.at(Json::json_pointer(path)));
-    return leaves;
-}
-
 /// A line for each field. False unless both are JSON objects or lists that differ as such.
 bool write_json_diff(StyledText& text, const std::string& before, const std::string& after, bool only_changes,
                      std::size_t most_bytes) {
-    const std::optional<std::string> old_json = canonical_json(before), new_json = canonical_json(after);
-    const Json old_value = try_parse_json(old_json.value_or("")).value_or(Json()),
-               new_value = try_parse_json(new_json.value_or("")).value_or(Json());
-    if (!old_value.is_structured() || !new_value.is_structured() || old_value == new_value) return false;
-    std::map<std::string, std::array<std::string, 2>> fields;
-    for (const auto& [path, leaf] : leaves_of(old_value)) fields[path][0] = leaf;
-    for (const auto& [path, leaf] : leaves_of(new_value)) fields[path][1] = leaf;
+    const FieldValues fields = fields_side_by_side(before, after);
+    if (fields.empty()) return false;
     std::size_t written = 0;
     for (const auto& [path, values] : fields) {
         const bool is_same = values[0] == values[1];

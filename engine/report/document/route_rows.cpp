@@ -39,16 +39,24 @@ Segment segment_of(const EvalResult& result, int route, const Attribution::Part&
 
 std::string attribution_detail(const RankedRoute& ranked) {
     const Attribution& attribution = ranked.route->attribution;
-    if (ranked.cause != nullptr)
-        return cause_label(ranked.cause->kind) + " (" + grade_of(*ranked.cause) + ")";
+    const auto graded = [](CauseKind kind, bool shown) {
+        return cause_label(kind) + " (" + grade_of(kind, shown) + ")";
+    };
+    if (ranked.cause != nullptr) {
+        const bool is_largest = attribution.parts.empty() ||
+                                attribution.parts[0].cause == ranked.cause->kind ||
+                                attribution.parts[0].cause == CauseKind::NotObservable;
+        return (is_largest ? "" : cause_label(attribution.parts[0].cause) + ", and ") +
+               graded(ranked.cause->kind, ranked.cause->shown);
+    }
+
     if (!attribution.unusual) return "nothing to compare";
     if (attribution.parts.empty()) return "every reply is the usual one";
     const bool has_held =
         ranked.route->against_baseline && ranked.route->against_baseline->result == CheckResult::Held;
     if (ranked.trouble == Trouble::None && has_held) return "no change found";
     const Attribution::Part& largest = attribution.parts[0];
-    if (largest.cause != CauseKind::NotObservable)
-        return cause_label(largest.cause) + " (" + grade_of(largest.cause, largest.shown) + ")";
+    if (largest.cause != CauseKind::NotObservable) return graded(largest.cause, largest.shown);
     return ranked.trouble == Trouble::None && ranked.route->verdict == Verdict::Pass ? "within its budget"
                                                                                      : "cause not known";
 }

@@ -7,6 +7,8 @@
 #include "engine/base/text.h"
 #include "engine/report/document/agreement_sections.h"
 #include "engine/report/document/attribution_sections.h"
+#include "engine/report/document/evidence_wording.h"
+#include "engine/report/document/tables.h"
 #include "engine/report/document/wording.h"
 
 namespace isoprobe {
@@ -45,7 +47,7 @@ TableBlock route_summary(const Suite& suite, const EvalResult& result) {
                          route_state(result, route), percent(rate.mean),
                          percent(route.against_baseline ? route.against_baseline->before.mean : Metric()),
                          percent(rate.p10), percent(rate.gate)});
-        if (ranked.trouble == Trouble::None) continue;
+        if (ranked.trouble == Trouble::None || table.size() > 2) continue;  // only the worst route has room
         for (const BackendResult* backend : telling_backends(route, most_backend_rows))
             table.push_back({"· " + printable(backend->value, 24), backend->is_new ? "new" : "",
                              counted(backend->replies, "reply", "replies"),
@@ -59,22 +61,32 @@ TableBlock route_summary(const Suite& suite, const EvalResult& result) {
 
 std::vector<std::string> summary_details(const Suite& suite, const EvalResult& result) {
     const std::vector<RankedRoute> ranked = rank_routes(suite, result);
+    const Eval& eval = suite.evals[result.eval];
+    std::vector<const Cause*> causes;
+    if (const Cause* lead = ranked.empty() ? nullptr : ranked[0].cause) causes.push_back(lead);
+    for (const Cause& cause : result.causes) {
+        if (cause.kind != CauseKind::NotObservable && !is_old_noise(cause) &&
+            std::ranges::count(causes, &cause) == 0)
+            causes.push_back(&cause);
+    }
     std::vector<std::string> details;
+    if (!causes.empty()) details.push_back(cause_heading(suite, *causes[0]) + ". " + causes[0]->evidence);
     if (const auto& against = ranked.empty() ? std::nullopt : ranked[0].route->against_baseline) {
         for (std::size_t index = 0; index < std::min(against->cases.size(), most_changed_cases_summarised);
              ++index)
-            details.push_back(changed_case_line(
-                suite.evals[result.eval].cases[against->cases[index].index].name, against->cases[index]));
+            details.push_back(
+                changed_case_line(eval.cases[against->cases[index].index].name, against->cases[index]));
     }
-    for (const Cause& cause : result.causes) {
-        if (cause.kind == CauseKind::NotObservable || is_old_noise(cause)) continue;
-        details.push_back(printable(join(route_names(suite, cause.routes)), 60) + ": " + name_of(cause.kind) +
-                          " (" + grade_of(cause) + "). " + cause_title(cause.kind) + ". " +
-                          share_sentence(suite, cause));
-    }
+    for (std::size_t index = 1; index < causes.size(); ++index)
+        details.push_back(cause_heading(suite, *causes[index]) + ". " + causes[index]->evidence);
     std::ranges::move(eval_notes(suite, result), std::back_inserter(details));
-    if (result.gate.verdict <= Verdict::Pass && !bound_sentence(result).empty())
-        details.push_back(bound_sentence(result));
+    if (const Cause* first =
+            result.causes.empty() ? nullptr : (causes.empty() ? result.causes.data() : causes[0]);
+        first != nullptr && first->detail.fork && ranked[0].trouble != Trouble::None && !ranked[0].before)
+        details.push_back(fork_sentence(eval, *first->detail.fork));
+    details.push_back(cleared_sentence(suite, result));
+    if (result.gate.verdict <= Verdict::Pass) details.push_back(bound_sentence(result));
+    std::erase(details, "");
     return details;
 }
 

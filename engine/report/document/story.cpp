@@ -63,6 +63,9 @@ std::string when_it_came(const Incident& incident, const Change& change) {
 
 void write_changes(const Story& story, const Baseline& good, StyledText& text) {
     std::vector<Change> changes = changes_between(good, story.suite);
+    // A gate cannot move a reply.
+    if (!story.troubled.empty() && story.troubled[0].ranked.before)
+        std::erase_if(changes, [](const Change& change) { return change.kind == "gate"; });
     const auto is_of = [](const Change& change, const Route& route) {
         return change.description.starts_with(route.name + " ");
     };
