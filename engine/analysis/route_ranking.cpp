@@ -75,8 +75,11 @@ const Cause* leading_cause(const EvalResult& result, const RankedRoute& ranked) 
     if (largest == nullptr || ranked.trouble == Trouble::Unchecked) return largest;
     const double share = share_of(ranked, largest->kind);
     // Without a baseline to take it away, most routes have some unexplained noise beside the trouble.
-    const double to_explain =
-        ranked.shortfall > 0 ? ranked.shortfall : share_of(ranked, CauseKind::NotObservable);
+    double to_explain = ranked.shortfall > 0 ? ranked.shortfall : share_of(ranked, CauseKind::NotObservable);
+    // A cause that strikes most replies makes the wrong answer the usual one, and so has too small a share.
+    if (const double unusual = ranked.route->attribution.unusual.value_or(0);
+        largest->shown && !ranked.before && ranked.always_wrong == 0 && 5 * unusual >= to_explain)
+        to_explain = std::min(to_explain, unusual);
     if (2 * share >= to_explain && (share > 0 || ranked.trouble != Trouble::Failed)) return largest;
     return ranked.trouble == Trouble::Failed ? nullptr : shown;
 }

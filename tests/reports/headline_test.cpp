@@ -85,9 +85,7 @@ private slots:
             if (route == 0 && index == 0 && rollout < 8) return Reply{.finish_reason = "content_filter"};
             return said(index >= 28 ? "wrong" : "right");
         }));
-        CHECK_TEXT(finding,
-                   "a passes 69%, under its gate of 90%. Variance cannot explain that: its usual answers are "
-                   "wrong.");
+        CHECK_TEXT(finding, "a passes 69%, under its gate of 90%. It gets 12 cases wrong every time.");
     }
 
     void noise_that_mostly_wins_is_not_called_steady() {

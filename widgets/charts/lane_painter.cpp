@@ -208,7 +208,7 @@ void LanePainter::paint_sub_rows(QPainter& painter) const {
         const double left = x_of(reach.low) - 8, right = x_of(reach.high) + 8;
         const bool is_at_left = left > width_ - right;
         const QString label =
-            metrics.elidedText(one_line(row.name), Qt::ElideMiddle, (is_at_left ? left : width_ - right) - 3);
+            metrics.elidedText(one_line(row.name), Qt::ElideRight, (is_at_left ? left : width_ - right) - 3);
         write(painter, label, {is_at_left ? left - metrics.horizontalAdvance(label) : right, y}, theme::ink);
         painter.setPen(QPen(Colour(lane_.colour).shown(), 1.4));
         painter.drawLine(QLineF(x_of(reach.low), y, x_of(reach.high), y));

@@ -174,11 +174,11 @@ void add_backends(const RouteResult& route, RateKind kind, Lane& lane) {
     for (const BackendResult* backend : telling_backends(route, most_sub_rows)) {
         const bool of_passes = kind == RateKind::PassRate;
         if (const Metric rate = of_passes ? backend->pass_rate : backend->agreement)
-            lane.sub_rows.push_back(
-                {fmt::format("{}{} is at {}, on {} of traffic", backend->is_new ? "new " : "",
-                             printable(backend->value, 24), round_percent(rate),
-                             round_percent(double(backend->replies) / route.ok)),
-                 *rate, of_passes ? backend->pass_interval : backend->agreement_interval});
+            lane.sub_rows.push_back({fmt::format("{}{}: {} ({} of traffic)", backend->is_new ? "new " : "",
+                                                 printable(backend->value, 24), round_percent(rate),
+                                                 round_percent(double(backend->replies) / route.ok)),
+                                     *rate,
+                                     of_passes ? backend->pass_interval : backend->agreement_interval});
     }
 }
 
