@@ -87,9 +87,11 @@ const Cause* leading_cause(const EvalResult& result, const RankedRoute& ranked) 
 RankedRoute rank_route(const Suite& suite, const EvalResult& result, const RouteResult& route) {
     RankedRoute ranked{&route, stands_out(result, route) ? Trouble::Differs : Trouble::None, nullptr,
                        suite.evals[result.eval].main_rate()};
+    bool has_checks = false;
     bool has_regressed = route.against_baseline && route.against_baseline->result == CheckResult::Broken;
     for (const Check& check : result.gate.checks) {
         if (check.route != suite.routes[route.route].name) continue;
+        has_checks = true;
         has_regressed =
             has_regressed || (check.name == check_name::baseline && check.result == CheckResult::Broken);
         if (trouble_from(check) <= ranked.trouble) continue;
@@ -99,6 +101,7 @@ RankedRoute rank_route(const Suite& suite, const EvalResult& result, const Route
     if (has_regressed && ranked.trouble != Trouble::Failed)
         ranked = {&route, Trouble::Failed, nullptr, ranked.kind};
     if (ranked.trouble == Trouble::Failed) measure_shortfall(result, has_regressed, ranked);
+    ranked.held_its_checks = has_checks && ranked.trouble <= Trouble::Differs;
     if (ranked.trouble != Trouble::None) ranked.cause = leading_cause(result, ranked);
     return ranked;
 }

@@ -22,6 +22,7 @@ struct RankedRoute {
     RateKind kind = RateKind::PassRate;  ///< of the rate that matters
     Metric before, now;                  ///< set only if that rate fell from the baseline, beyond the noise
     double shortfall = 0;                ///< of that rate, from the baseline or else from the gate
+    bool held_its_checks = false;        ///< it has some, and all held
     int always_wrong = 0;  ///< cases; set only if they alone put it under its gate, and it did not fall
     const Cause* cause = nullptr;  ///< null unless a named one accounts for much of the trouble
 };

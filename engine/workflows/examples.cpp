@@ -85,15 +85,16 @@ private:
 
     bool take_odd_reply(Example& example) const {
         example.count = 0;
+        int most = 0;
         for (const Variant& variant : result_.cases[example.case_index].variants) {
             const int count = times_given(example.case_index, variant);
-            if (count <= example.count || (wants_wrong_ && (variant.passes > 0 || variant.scored == 0)))
-                continue;
+            if (count == 0 || (wants_wrong_ && (variant.passes > 0 || variant.scored == 0))) continue;
             const std::string text =
                 example.field.empty() ? variant.compared : field_in_reply(variant.compared, example.field);
             if (text == example.before) continue;
-            example.after = text;
-            example.count = count;
+            if (count > most) example.after = text;
+            most = std::max(most, count);
+            example.count += count;
         }
         if (backend_ != nullptr) example.backend = backend_->value;
         return example.count > 0;

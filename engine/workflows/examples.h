@@ -14,7 +14,7 @@ struct Example {
     Source source = Source::ThisRun;  ///< of `before`
     std::string field;                ///< empty for the whole reply
     std::string before, after;
-    int count = 0;        ///< of the route's replies that missed, or the backend's that were `after`
+    int count = 0;        ///< of the route's or the backend's replies that missed, `after` among them
     std::string backend;  ///< that gave it, if the cause blames one
 };
 

@@ -92,7 +92,6 @@ StyledText attribution_text(const OpenedRun& run, int eval, std::optional<int> r
         text.write("Stopped", {tone::bad, true}).paragraph();
         text.write(printable(each.stopped, 700) + ". Its missing replies do not count as variance.");
     }
-    append(text, changed_answers_section(suite, result));
     write_causes(text, suite, result, route);
     const bool under_way = analysis.design.experiments && analysis.state == RunState::Unfinished;
     if (under_way) {
@@ -105,6 +104,7 @@ StyledText attribution_text(const OpenedRun& run, int eval, std::optional<int> r
     if (!result.experiments.empty() && !under_way) write_diagnosis(text, suite, result);
     if (const EvalComparison* compared = run.baseline ? run.baseline->compared(eval) : nullptr)
         text.note({"Since the baseline. ", changes_sentence(compared->changes) + ".", tone::accent, true});
+    append(text, changed_answers_section(suite, result));
     append(text, shares_section(suite, result));
     append(text, backends_section(suite, result));
     append(text, labels_section(suite, result));

@@ -144,7 +144,8 @@ Headline headline_without_trouble(const Suite& suite, const EvalResult& result, 
 
 std::string round_percent(Metric share, Metric unlike) {
     if (!share) return percent(share);
-    const double points = std::nearbyint(100 * *share);  // halves go to even, so two shares still sum to 100
+    const double points =
+        std::nearbyint(std::round(1e8 * *share) / 1e6);  // halves go to even, so two shares still sum to 100
     const auto is_mistaken_for = [&](double other) {
         return *share != other && points == std::nearbyint(100 * other);
     };
@@ -205,12 +206,14 @@ std::string next_step_for(const EvalResult& result, const RankedRoute& ranked) {
 }
 
 std::string healthy_sentence(const Suite& suite, const std::vector<RankedRoute>& routes) {
-    std::vector<int> held, unchanged;
+    std::vector<int> held, repeating, unchanged;
     for (const RankedRoute& each : routes) {
         const std::optional<BaselineResult>& against = each.route->against_baseline;
         if (each.trouble != Trouble::None) continue;
         if (each.route->verdict == Verdict::Pass) {
             held.push_back(each.route->route);
+        } else if (each.held_its_checks) {
+            repeating.push_back(each.route->route);
         } else if (against && against->result == CheckResult::Held) {
             unchanged.push_back(each.route->route);
         }
@@ -219,6 +222,7 @@ std::string healthy_sentence(const Suite& suite, const std::vector<RankedRoute>&
     if (!held.empty())
         return routes_in_words(suite, held) +
                (held.size() == 1 ? " is within its budget." : " are within their budget.");
+    if (!repeating.empty()) return routes_in_words(suite, repeating) + " gave the same reply every time.";
     return unchanged.empty() ? "" : "No regression was found on " + routes_in_words(suite, unchanged) + ".";
 }
 

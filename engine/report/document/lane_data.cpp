@@ -155,7 +155,6 @@ void describe_rate(const RouteResult& route, RateKind kind, Lane& lane) {
 }
 
 void mark_standing(const RankedRoute& ranked, Lane& lane) {
-    const bool has_passed = ranked.route->verdict == Verdict::Pass;
     if (ranked.trouble >= Trouble::Divergent) {
         if (ranked.trouble == Trouble::Divergent)
             lane.note += ranked.route->stability == Stability::Varying ? ", varies" : ", differs";
@@ -164,7 +163,7 @@ void mark_standing(const RankedRoute& ranked, Lane& lane) {
     } else if (ranked.trouble == Trouble::Unchecked) {
         lane.note += " ?";
         lane.note_colour = tone::doubt;
-    } else if (has_passed) {
+    } else if (ranked.held_its_checks) {
         lane.note += " ✓";
         lane.note_colour = tone::good;
     }

@@ -32,7 +32,7 @@ std::string trouble_word(const RankedRoute& ranked) {
     if (ranked.trouble == Trouble::Failed) return ranked.check == nullptr ? "regressed" : "fail";
     if (ranked.trouble == Trouble::Divergent) return "divergent";
     if (ranked.trouble == Trouble::Unchecked) return "inconclusive";
-    return ranked.route->verdict == Verdict::Pass ? "pass" : "";
+    return ranked.held_its_checks ? "pass" : "";
 }
 
 }  // namespace

@@ -156,9 +156,10 @@ void write_answers(StyledText& text, const Story& story, const Example& example)
     write(0, example.before, tone::of_variant(0));
     (is_short ? text.write("   →   ", {tone::muted}) : text.paragraph(4)).write("Now: ", {tone::muted});
     write(1, example.after, tone::removed);
-    text.write(fmt::format("   {} on {}{}", counted(example.count, "reply", "replies"),
-                           printable(story.suite.routes[example.route].name, 40),
-                           example.backend.empty() ? "" : ", from " + printable(example.backend, 40)),
+    text.write(fmt::format("   {} of {} missed", counted(example.count, "reply", "replies"),
+                           printable(example.backend.empty() ? story.suite.routes[example.route].name
+                                                             : example.backend,
+                                     40)),
                {tone::muted});
 }
 
