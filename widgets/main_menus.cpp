@@ -144,7 +144,7 @@ void MainWindow::build_view_menu() {
         for (const auto& [view, title] : page.views) {
             const bool is_first = view == page.views[0].first;
             add_action(
-                menu, is_first ? page.title : title,
+                menu, is_first ? page.title : "&" + title,
                 is_first ? QKeySequence(Qt::CTRL | static_cast<Qt::Key>(key++)) : QKeySequence(),
                 [this, shown = view] { workspace_->turn_to(shown); },
                 [this, shown = view] { return workspace_->can_show(shown); });

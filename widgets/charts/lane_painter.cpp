@@ -163,7 +163,8 @@ void LanePainter::paint_gate(QPainter& painter) const {
 void LanePainter::paint_gate_label(QPainter& painter) const {
     if (!lane_.gate) return;
     painter.setFont(scaled(font_, 0.88, true));
-    const QString label = to_qt("gate " + round_percent(lane_.gate));
+    const QString label =
+        to_qt("gate " + round_percent(lane_.gate) + (lane_.bins.empty() ? "" : ", for the mean"));
     const double width = QFontMetricsF(painter.font()).horizontalAdvance(label);
     write(painter, label,
           {std::clamp(x_of(*lane_.gate) - width / 2, 0.0, std::max(0.0, width_ - width)),

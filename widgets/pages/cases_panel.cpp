@@ -8,6 +8,7 @@
 #include <QToolButton>
 #include <set>
 
+#include "engine/report/document/route_rows.h"
 #include "engine/workflows/baseline_run.h"
 #include "engine/workflows/examples.h"
 #include "widgets/models/cases_model.h"
@@ -218,6 +219,7 @@ void CasesPanel::show_rows() {
     table_->setColumnHidden(CasesModel::PassedColumn,
                             !session_.analysis()->suite->evals[selection_.eval()].is_scored());
     table_->setColumnHidden(CasesModel::ChangeColumn, !session_.opened().baseline);
+    order_route_columns();
     fit_columns();
 
     QStringList reasons;
@@ -233,6 +235,16 @@ void CasesPanel::show_rows() {
             : QString("Filtered to %1 of %2 cases: ").arg(model_->rowCount()).arg(result().cases.size()) +
                   reasons.join("; ") + ". The charts count all.");
     follow_selection();
+}
+
+/// As the charts' rows are, so that a failing route is in view among many.
+void CasesPanel::order_route_columns() {
+    QHeaderView& header = *table_->horizontalHeader();
+    int place = CasesModel::FirstRouteColumn;
+    for (const RouteRow& row : route_rows(*session_.analysis(), selection_.eval()))
+        header.moveSection(header.visualIndex(CasesModel::FirstRouteColumn +
+                                              static_cast<int>(result().column_of(row.route().route))),
+                           place++);
 }
 
 void CasesPanel::fit_columns() {

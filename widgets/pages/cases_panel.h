@@ -34,6 +34,7 @@ private:
     void search();
     bool is_of_kind(int case_index) const;
     void show_rows();
+    void order_route_columns();
     void fit_columns();
     void follow_selection();
     void show_all();

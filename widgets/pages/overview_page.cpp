@@ -73,7 +73,7 @@ QWidget* OverviewPage::build_charts() {
 
     pass_rate_panel_ = new Panel("Pass rate by region", pass_rates_ = new Chart);
     pass_rate_panel_->add_control(
-        agreement_ = toggle("Agreement", "Show agreement with the usual reply in place of the pass rate",
+        agreement_ = toggle("Show agreement", "Show agreement with the usual reply in place of the pass rate",
                             [this] { refresh(); }));
     pass_rates_->lanes().on_pick([this](const Lane& lane, const Bin*) { pick(lane, nullptr, std::nullopt); });
 

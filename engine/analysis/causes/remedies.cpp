@@ -27,6 +27,15 @@ std::string snapshot_advice(const Advisor& advisor) {
            ", so that it cannot change.";
 }
 
+std::string model_in_baseline(const Advisor& advisor) {
+    const auto& facts = advisor.replies.baseline()->facts;
+    const auto route = facts.find(advisor.spec.name);
+    if (route == facts.end() || !route->second.contains("reported model") ||
+        route->second.at("reported model").size() != 1)
+        return "the dated snapshot that the baseline had";
+    return in_quotes(route->second.at("reported model")[0], 80) + ", which the baseline had";
+}
+
 std::string pin_upstream(const Advisor& advisor) {
     const BackendResult* worst = advisor.backend_to_avoid();
     if (worst == nullptr || worst->attribute != "upstream")
@@ -89,7 +98,7 @@ std::string response_cache(const Advisor& /*advisor*/) {
 
 std::string model_version(const Advisor& advisor) {
     if (advisor.cause.scope == Cause::Scope::Baseline)
-        return std::string("Ask for the dated snapshot that the baseline had. ") + accept_the_change;
+        return "Pin the route's `model` to " + model_in_baseline(advisor) + ". " + accept_the_change;
     if (advisor.cause.scope == Cause::Scope::Routes)
         return "Pin one dated snapshot on every route, or give each model a gate of its own. If both names "
                "mean the same weights, look to the backend.";

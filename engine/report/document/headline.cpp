@@ -87,11 +87,11 @@ std::string backend_sentence(const RankedRoute& ranked, const BackendResult& bac
             ? backend.attribute
             : "backend";
     const bool of_passes = ranked.kind == RateKind::PassRate && ranked.trouble == Trouble::Failed;
-    return fmt::format(
-        "{} {}, {}, serves {} of it, and {} {}{}.", backend.is_new ? "A new" : "One", noun,
-        printable(backend.value, 50), round_percent(double(backend.replies) / ranked.route->ok),
-        of_passes ? "passes" : "is at", round_percent(of_passes ? backend.pass_rate : backend.agreement),
-        of_passes ? "" : " agreement");
+    return fmt::format("{} {}, {}, serves {} of its traffic, and is {}{}{}.",
+                       backend.is_new ? "A new" : "One", noun, printable(backend.value, 50),
+                       round_percent(double(backend.replies) / ranked.route->ok), of_passes ? "" : "at ",
+                       round_percent(of_passes ? backend.pass_rate : backend.agreement),
+                       of_passes ? " correct" : " agreement");
 }
 
 std::string others_sentence(const Suite& suite, const std::vector<RankedRoute>& ranked) {
@@ -104,7 +104,7 @@ std::string others_sentence(const Suite& suite, const std::vector<RankedRoute>& 
         const bool is_one = routes.size() == 1;
         const std::array<std::string, 5> verbs{
             "", is_one ? "varies or differs" : "vary or differ", "could not be checked",
-            is_one ? "breaks determinism" : "break determinism", "got worse"};
+            is_one ? "fails the determinism check" : "fail the determinism check", "got worse"};
         const char* also = trouble == Trouble::Unchecked ? " either." : " too.";
         const bool broke_a_check = trouble == Trouble::Failed && std::ranges::all_of(routes, [&](int route) {
                                        return std::ranges::any_of(ranked, [&](const RankedRoute& each) {

@@ -73,7 +73,7 @@ std::string gate_and_p10_words(Metric gate, Metric p10, RateKind kind) {
 std::string key_of(const LaneData& data) {
     const auto any = [&](auto has) { return std::ranges::any_of(data.lanes, has); };
     std::string key;
-    if (any([](const Lane& lane) { return lane.whisker.has_value(); })) key += "  ⊢⊣\u00a095%";
+    if (any([](const Lane& lane) { return lane.whisker.has_value(); })) key += "  ⊢⊣\u00a095%\u00a0interval";
     if (any([](const Lane& lane) { return lane.p10.has_value(); })) key += "  ▲\u00a0p10";
     if (any([](const Lane& lane) { return lane.baseline.has_value(); })) key += "  ◇\u00a0baseline";
     if (any([](const Lane& lane) { return !lane.baseline_bins.empty(); })) key += "  grey:\u00a0baseline";
@@ -338,9 +338,8 @@ LaneData distribution_lanes(const OpenedRun& run, int eval, Distribution kind, R
 
 LaneData route_rate_lanes(const OpenedRun& run, int eval, RateKind kind) {
     const Suite& suite = *run.analysis->suite;
-    LaneData data{
-        .caption = kind == RateKind::PassRate ? "Replies that are right." : "Replies like the usual one.",
-        .has_points = true};
+    LaneData data{.caption = kind == RateKind::PassRate ? "Right replies." : "Usual replies.",
+                  .has_points = true};
     for (const RouteRow& row : route_rows(*run.analysis, eval)) {
         const RouteResult& route = row.route();
         Lane& lane = data.lanes.emplace_back(row.lane);

@@ -18,9 +18,13 @@ std::string cause_label(CauseKind kind) {
     return kind == CauseKind::NotObservable ? "unexplained" : replace_all(name_of(kind), "-", " ");
 }
 
+std::string grade_label(CauseKind kind, bool shown) {
+    return shown ? "shown by experiment" : grade_of(kind, false);
+}
+
 Segment segment_of(const EvalResult& result, int route, const Attribution::Part& part) {
     const bool is_named = part.cause != CauseKind::NotObservable;
-    Segment segment{cause_label(part.cause), grade_of(part.cause, part.shown), part.share,
+    Segment segment{cause_label(part.cause), grade_label(part.cause, part.shown), part.share,
                     is_named ? Tone{Tone::Kind::Cause, static_cast<int>(part.cause)} : tone::muted,
                     part.shown};
     for (int index = 0; index < std::ssize(result.causes); ++index) {
@@ -40,13 +44,13 @@ Segment segment_of(const EvalResult& result, int route, const Attribution::Part&
 std::string attribution_detail(const RankedRoute& ranked) {
     const Attribution& attribution = ranked.route->attribution;
     const auto graded = [](CauseKind kind, bool shown) {
-        return cause_label(kind) + " (" + grade_of(kind, shown) + ")";
+        return cause_label(kind) + " (" + grade_label(kind, shown) + ")";
     };
     if (ranked.cause != nullptr) {
         const bool is_largest = attribution.parts.empty() ||
                                 attribution.parts[0].cause == ranked.cause->kind ||
                                 attribution.parts[0].cause == CauseKind::NotObservable;
-        return (is_largest ? "" : cause_label(attribution.parts[0].cause) + ", and ") +
+        return (is_largest ? "" : cause_label(attribution.parts[0].cause) + "; also ") +
                graded(ranked.cause->kind, ranked.cause->shown);
     }
 

@@ -45,7 +45,7 @@ std::ptrdiff_t lines_in(const std::string& text) {
 
 /// Its reasons and details follow the table while they fit in `room` lines.
 std::string short_text_of(const Chapter& chapter, std::ptrdiff_t room) {
-    constexpr std::size_t longest_item = 380;
+    constexpr std::size_t longest_item = 285;
     std::string text = opening_of(chapter) + "\n" + text_of(chapter.routes) + "\n";
     std::vector<std::string> items = chapter.reasons;
     std::ranges::copy(chapter.details, std::back_inserter(items));
