@@ -21,6 +21,27 @@ bool stands_out(const EvalResult& result, const RouteResult& route) {
             (has_shown_cause || std::ranges::count(result.divergent, route.route) > 0));
 }
 
+void count_always_wrong(const EvalResult& result, RankedRoute& ranked) {
+    const RouteResult& best = *std::ranges::max_element(
+        result.routes, {}, [](const RouteResult& each) { return each.pass_rate.mean; });
+    const std::size_t column = result.column_of(ranked.route->route),
+                      best_column = result.column_of(best.route);
+    int wrong = 0, right_on_best = 0;
+    for (const CaseResult& each : result.cases) {
+        if (each.routes[column].scored < 2 || each.routes[column].passes > 0) continue;
+        ++wrong;
+        right_on_best += int{2 * each.routes[best_column].passes > each.routes[best_column].scored};
+    }
+    if (1 - double(wrong) / double(result.cases.size()) >= ranked.route->pass_rate.gate.value_or(0)) return;
+    ranked.always_wrong = wrong;
+    if (2 * right_on_best > wrong) ranked.better = &best;
+}
+
+/// What changed comes before what may always have been wrong.
+auto severity_of(const RankedRoute& ranked) {
+    return std::tuple(ranked.trouble, ranked.before.has_value(), ranked.shortfall);
+}
+
 /// Sets how far its rate is from where it should be.
 void measure_shortfall(const EvalResult& result, bool has_regressed, RankedRoute& ranked) {
     const RouteResult& route = *ranked.route;
@@ -35,13 +56,7 @@ void measure_shortfall(const EvalResult& result, bool has_regressed, RankedRoute
         ranked.kind = RateKind::Agreement;
     const Rate& rate = route.rate(ranked.kind);
     ranked.shortfall = std::max(0.0, rate.gate.value_or(0) - rate.mean.value_or(1));
-    const auto always_wrong =
-        std::ranges::count_if(result.cases, [column = result.column_of(route.route)](const CaseResult& each) {
-            return each.routes[column].scored > 1 && each.routes[column].passes == 0;
-        });
-    if (ranked.kind == RateKind::PassRate &&
-        1 - double(always_wrong) / double(result.cases.size()) < rate.gate.value_or(0))
-        ranked.always_wrong = static_cast<int>(always_wrong);
+    if (ranked.kind == RateKind::PassRate && ranked.shortfall > 0) count_always_wrong(result, ranked);
 }
 
 double share_of(const RankedRoute& ranked, CauseKind kind) {
@@ -87,11 +102,12 @@ const Cause* leading_cause(const EvalResult& result, const RankedRoute& ranked) 
 RankedRoute rank_route(const Suite& suite, const EvalResult& result, const RouteResult& route) {
     RankedRoute ranked{&route, stands_out(result, route) ? Trouble::Differs : Trouble::None, nullptr,
                        suite.evals[result.eval].main_rate()};
-    bool has_checks = false;
+    bool has_checks = false, is_divergent = false;
     bool has_regressed = route.against_baseline && route.against_baseline->result == CheckResult::Broken;
     for (const Check& check : result.gate.checks) {
         if (check.route != suite.routes[route.route].name) continue;
         has_checks = true;
+        is_divergent = is_divergent || trouble_from(check) == Trouble::Divergent;
         has_regressed =
             has_regressed || (check.name == check_name::baseline && check.result == CheckResult::Broken);
         if (trouble_from(check) <= ranked.trouble) continue;
@@ -101,6 +117,7 @@ RankedRoute rank_route(const Suite& suite, const EvalResult& result, const Route
     if (has_regressed && ranked.trouble != Trouble::Failed)
         ranked = {&route, Trouble::Failed, nullptr, ranked.kind};
     if (ranked.trouble == Trouble::Failed) measure_shortfall(result, has_regressed, ranked);
+    ranked.is_divergent = is_divergent;
     ranked.held_its_checks = has_checks && ranked.trouble <= Trouble::Differs;
     if (ranked.trouble != Trouble::None) ranked.cause = leading_cause(result, ranked);
     return ranked;
@@ -115,19 +132,30 @@ std::vector<RankedRoute> rank_routes(const Suite& suite, const EvalResult& resul
     std::ranges::stable_sort(ranked, std::greater{}, [](const RankedRoute& each) {
         const RouteResult& route = *each.route;
         const double unusual = each.trouble == Trouble::None ? 0 : route.attribution.unusual.value_or(0);
-        return std::tuple(each.trouble, each.shortfall, unusual,
+        return std::tuple(severity_of(each), unusual,
                           each.trouble != Trouble::None && route.stability == Stability::Varying,
                           -route.rate(each.kind).mean.value_or(0));
     });
     return ranked;
 }
 
-const EvalResult& worst_eval(const Analysis& analysis) {
-    return *std::ranges::max_element(analysis.evals, {}, [&](const EvalResult& each) {
+std::vector<const EvalResult*> rank_evals(const Analysis& analysis) {
+    std::vector<const EvalResult*> evals;
+    std::vector<std::pair<Verdict, decltype(severity_of({}))>> severities;
+    for (const EvalResult& each : analysis.evals) {
         const std::vector<RankedRoute> routes = rank_routes(*analysis.suite, each);
-        const bool has_regressed = !routes.empty() && routes[0].before;
-        return std::pair(std::max(each.gate.verdict, Verdict::Pass), has_regressed);
-    });
+        const bool has_trouble = !routes.empty() && routes[0].trouble > Trouble::Differs;
+        evals.push_back(&each);
+        severities.emplace_back(std::max(each.gate.verdict, Verdict::Pass),
+                                severity_of(has_trouble ? routes[0] : RankedRoute()));
+    }
+    std::ranges::stable_sort(evals, std::greater{},
+                             [&](const EvalResult* each) { return severities[each->eval]; });
+    return evals;
+}
+
+const EvalResult& worst_eval(const Analysis& analysis) {
+    return *rank_evals(analysis).at(0);
 }
 
 }  // namespace isoprobe

@@ -16,7 +16,7 @@ enum class Trouble {
 };
 
 struct RankedRoute {
-    const RouteResult* route;
+    const RouteResult* route = nullptr;
     Trouble trouble = Trouble::None;
     const Check* check = nullptr;        ///< the one that put it there, if any did
     RateKind kind = RateKind::PassRate;  ///< of the rate that matters
@@ -24,12 +24,15 @@ struct RankedRoute {
     double shortfall = 0;                ///< of that rate, from the baseline or else from the gate
     bool held_its_checks = false;        ///< it has some, and all held
     int always_wrong = 0;  ///< cases; set only if they alone put it under its gate, and it did not fall
-    const Cause* cause = nullptr;  ///< null unless a named one accounts for much of the trouble
+    const RouteResult* better = nullptr;  ///< a route that gets most of those cases right
+    bool is_divergent = false;            ///< it broke the determinism check, whatever else it broke
+    const Cause* cause = nullptr;         ///< null unless a named one accounts for much of the trouble
 };
 
 /// The worst first. They point into `result`.
 std::vector<RankedRoute> rank_routes(const Suite& suite, const EvalResult& result);
-/// The first with the worst verdict. Among those, one that fell from its baseline comes first.
+/// By their verdict, and then by their worst route.
+std::vector<const EvalResult*> rank_evals(const Analysis& analysis);
 const EvalResult& worst_eval(const Analysis& analysis);
 
 }  // namespace isoprobe

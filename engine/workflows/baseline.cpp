@@ -63,6 +63,19 @@ void require_comparable(const Run& baseline, const Suite& suite) {
     }
 }
 
+/// Neither a gate nor a change on another route can move this one's replies.
+std::vector<Change> changes_that_reach(const std::string& route, const EvalComparison& eval) {
+    std::vector<Change> changes = eval.changes;
+    std::erase_if(changes, [&](const Change& change) {
+        const auto is_on = [&](const RouteComparison& each) {
+            return change.description.starts_with(each.name + " ");
+        };
+        return change.kind == "gate" ||
+               (!change.description.starts_with(route + " ") && std::ranges::any_of(eval.routes, is_on));
+    });
+    return changes;
+}
+
 /// What a reader should know even where no route regressed.
 std::string note_on(const EvalComparison& eval, const std::string& baseline_path) {
     std::string note = "The baseline of " + eval.name + " is " + baseline_path + ", on " +
@@ -140,12 +153,10 @@ void BaselineCheck::record() const {
     RunTables tables(run_path_);
     tables.begin();
     for (const EvalComparison& eval : comparison.evals) {
-        std::vector<Change> changes = eval.changes;
-        std::erase_if(changes,
-                      [](const Change& change) { return change.kind == "gate"; });  // it cannot move a reply
         for (const RouteComparison& route : eval.routes) {
             std::string reason = "against the baseline: " + comparison_sentence(route);
-            if (route.verdict() == Verdict::Fail) reason += ". " + changes_sentence(changes);
+            if (route.verdict() == Verdict::Fail)
+                reason += ". " + changes_sentence(changes_that_reach(route.name, eval));
             tables.insert(BaselineFinding{eval.eval, route.route, name_of(route.verdict()), reason});
         }
         for (int route = 0; route < std::ssize(run.route_statuses); ++route) {

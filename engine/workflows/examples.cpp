@@ -18,7 +18,8 @@ public:
           cause_(ranked.cause),
           backend_(cause_ == nullptr ? nullptr : blamed_backend(route_, *cause_)),
           wants_wrong_(eval_.is_scored() && ranked.trouble == Trouble::Failed &&
-                       ranked.kind == RateKind::PassRate) {}
+                       ranked.kind == RateKind::PassRate),
+          has_fallen_(ranked.before.has_value()) {}
 
     std::vector<Example> since_the_baseline() const {
         std::vector<Example> examples;
@@ -54,19 +55,30 @@ public:
     }
 
 private:
+    /// In the baseline, this route nearly always got the case right, or else gave its commonest reply.
+    bool was_steady(int case_index) const {
+        const RouteResult* route = run_.baseline->route(result_.eval, route_.route);
+        if (route == nullptr) return false;
+        const std::size_t column = run_.baseline->eval(result_.eval)->column_of(route->route);
+        const CaseResult& earlier = *run_.baseline->of_case(result_.eval, case_index);
+        const CaseOnRoute& cell = earlier.routes[column];
+        return cell.ok > 0 &&
+               (wants_wrong_ ? cell.passes : earlier.variants[0].counts[column]) >= 0.8 * cell.ok;
+    }
+
     bool take_usual_reply(Example& example) const {
         const std::vector<Variant>& now = result_.cases[example.case_index].variants;
         if (now.empty()) return false;
-        const bool has_past =
-            run_.baseline && run_.baseline->times_seen(result_.eval, example.case_index, now[0]);
+        const bool has_past = run_.baseline &&
+                              run_.baseline->times_seen(result_.eval, example.case_index, now[0]) &&
+                              was_steady(example.case_index);
         const std::vector<Variant>& variants =
             has_past ? run_.baseline->of_case(result_.eval, example.case_index)->variants : now;
         const auto usual = std::ranges::find_if(
             variants, [&](const Variant& each) { return !wants_wrong_ || 2 * each.passes > each.scored; });
         // What the baseline had wrong too is no part of what changed.
-        if (has_past && usual != variants.begin() && route_.against_baseline &&
-            route_.against_baseline->result == CheckResult::Broken)
-            return false;
+        if (run_.baseline && !has_past && has_fallen_) return false;
+
         if (usual != variants.end()) {
             example.source = has_past ? Example::Source::Baseline : Example::Source::ThisRun;
             example.before = usual->compared;
@@ -106,7 +118,7 @@ private:
     const RouteResult& route_;
     const Cause* cause_;
     const BackendResult* backend_;
-    bool wants_wrong_;
+    bool wants_wrong_, has_fallen_;
 };
 
 }  // namespace

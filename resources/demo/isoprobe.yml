@@ -37,6 +37,7 @@ evals:
     prompt: {system: You write short essays., user: "{{topic}}"}
     sampling: {max_tokens: 160, stop: ["\n"]}    # the first paragraph
     rollouts: 6
+    agreement: 0.9
   - dataset: tickets.csv
     prompt:
       system: "Label the ticket: payment, delivery or login."

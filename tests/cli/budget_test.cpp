@@ -161,6 +161,21 @@ private slots:
         QVERIFY(report["routes"][0]["unscored"] == 4 && report["gate"]["verdict"] == "inconclusive");
     }
 
+    void the_worst_eval_is_reported_first() {
+        const MockProvider provider([](const MockRequest& request) {
+            return chat_reply(request.prompt.starts_with("hard") || request.prompt == "c1" ? "no"
+                                                                                           : request.prompt);
+        });
+        const std::string suite =
+            write_echo_suite(*cli_, provider.route("us"), 4, "name: easy, rollouts: 2, pass_rate: 0.9");
+        write_file(suite, replace_all(read_file(suite), "pass_rate: 0.9}",
+                                      "pass_rate: 0.9}, {name: hard, dataset: cases.csv, prompt: 'hard "
+                                      "{{text}}', expected: text, rollouts: 2, pass_rate: 0.9}"));
+        const std::string text = cli_->run({"eval"}).out;
+        CHECK_CONTAINS(text, "us passes 75%");
+        QVERIFY(text.find("us passes 0%") < text.find("us passes 75%"));
+    }
+
     void replies_stay_text_in_every_format() {
         const std::vector<std::string> replies{"=1+1", "+1", "-1", "@SUM(A1)",
                                                "<b>\x01]]>&|*x*[a](http://b)\n#"};

@@ -86,6 +86,14 @@ std::vector<Scenario> confounded_scenarios() {
             {"load amid errors", {{.under_load = 0.5, .fails = 0.05}}, "batch-load:a:shown"}};
 }
 
+/// Two causes with like shares may come in either order.
+std::string sorted(const std::string& causes) {
+    const std::vector<std::string_view> parts = split(causes, ' ');
+    std::vector<std::string> names(parts.begin(), parts.end());
+    std::ranges::sort(names);
+    return join(names, " ");
+}
+
 int seeds_wanted() {
     return static_cast<int>(parse_number(environment("ISOPROBE_TEST_SEEDS")).value_or(1));
 }
@@ -134,17 +142,17 @@ class PlantedTest : public QObject {
         std::vector<std::string> found(scenarios.size() * seeds);
         in_parallel(static_cast<int>(found.size()), [&](int index) {
             const Scenario& scenario = scenarios[index / seeds];
-            found[index] = causes_in(diagnose_scenario(scenario, 1 + index % seeds));
-            if (seeds == 1 && found[index] != scenario.causes)
-                found[index] = causes_in(diagnose_scenario(scenario, 2));
+            found[index] = sorted(causes_in(diagnose_scenario(scenario, 1 + index % seeds)));
+            if (seeds == 1 && found[index] != sorted(scenario.causes))
+                found[index] = sorted(causes_in(diagnose_scenario(scenario, 2)));
         });
         std::vector<std::string> failures;
         for (std::size_t index = 0; index < scenarios.size(); ++index) {
             const auto own = std::span(found).subspan(index * seeds, seeds);
-            const auto right = std::ranges::count(own, scenarios[index].causes);
+            const auto right = std::ranges::count(own, sorted(scenarios[index].causes));
             if (seeds > 1) qInfo("%s: %td of %d", scenarios[index].name.c_str(), right, seeds);
             for (const std::string& causes : own) {
-                if (causes != scenarios[index].causes) qInfo("  named instead: %s", causes.c_str());
+                if (causes != sorted(scenarios[index].causes)) qInfo("  named instead: %s", causes.c_str());
             }
             if (100 * right < 95L * seeds) failures.push_back(scenarios[index].name);
         }
@@ -162,6 +170,9 @@ private slots:
         std::map<CauseKind, std::pair<int, int>> shown_and_tested;
         in_parallel(seeds, [&](int seed) {
             const Analysis analysis = diagnose_scenario(innocent_scenario(seed), seed);
+            for (const Cause& cause : analysis.evals[0].causes) {
+                if (cause.shown) qInfo("seed %d: %s", seed, cause.evidence.c_str());
+            }
             const std::lock_guard lock(mutex);
             for (const Experiment& experiment : analysis.evals[0].experiments) {
                 auto& [shown, tested] = shown_and_tested[experiment.cause];

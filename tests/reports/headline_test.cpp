@@ -88,6 +88,39 @@ private slots:
         CHECK_TEXT(finding, "a passes 69%, under its gate of 90%. It gets 12 cases wrong every time.");
     }
 
+    void the_only_right_route_is_not_the_one_to_drop() {
+        const Analysis analysis = analyse(gated().run(
+            [](int route, int index, int) { return said(route < 2 && index >= 28 ? "wrong" : "right"); }));
+        CHECK_CONTAINS(headline_of(*analysis.suite, analysis.evals[0]).finding,
+                       "12 cases wrong every time, and c gets most of them right.");
+        CHECK_CONTAINS(analysis.evals[0].causes.at(0).remedy, "the routes that pass most, such as c");
+    }
+
+    void every_bad_backend_is_named() {
+        const Analysis analysis =
+            analyse(gated().run([random = Random(1)](int route, int index, int) mutable {
+                const auto backend = route == 0 ? random.next() % 3 : 0;
+                return said(backend > 0 && index < 20 + int(backend) ? "wrong" : "right",
+                            {{"fingerprint", "fp_" + std::to_string(backend)}});
+            }));
+        const Headline headline = headline_of(*analysis.suite, analysis.evals[0]);
+        for (const char* backend : {"fp_0", "fp_1", "fp_2"}) {
+            for (const std::string& sentence : {headline.finding, headline.next_step})
+                QCOMPARE(sentence.find(backend) == std::string::npos, std::string(backend) == "fp_0");
+        }
+    }
+
+    void a_change_is_not_blamed_if_routes_without_it_broke_alike() {
+        const auto script = [](bool is_later) {
+            return [is_later](int route, int index, int) {
+                return said(is_later && index < 10 ? "wrong" : "right",
+                            {{"model", "m"}, {"fingerprint", is_later && route == 1 ? "new" : "old"}});
+            };
+        };
+        for (const Cause& cause : held_to_file_of(gated().run(script(false))).result(script(true)).causes)
+            QCOMPARE(cause.kind, CauseKind::NotObservable);
+    }
+
     void noise_that_mostly_wins_is_not_called_steady() {
         CHECK_TEXT(finding_of(gated().run([random = Random(1)](int route, int, int) mutable {
                        return said(route == 0 && random.uniform() < 0.7 ? "wrong" : "right");

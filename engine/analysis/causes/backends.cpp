@@ -89,6 +89,24 @@ const BackendResult* worst_backend(const RouteResult& route, const std::string& 
     return worst;
 }
 
+std::vector<const BackendResult*> backends_as_bad_as(const RouteResult& route, const BackendResult& worst) {
+    const auto interval_of = [](const BackendResult& each) {
+        return each.pass_interval.value_or(each.agreement_interval.value_or(Interval{0, 1}));
+    };
+    double best = 0;
+    for (const BackendResult& each : route.backends) {
+        if (each.attribute == worst.attribute) best = std::max(best, interval_of(each).low);
+    }
+    std::vector<const BackendResult*> bad{&worst};
+    for (const BackendResult& each : route.backends) {
+        const double gap = best - interval_of(each).high;
+        if (&each != &worst && each.attribute == worst.attribute && gap > 0.05 &&
+            3 * gap > best - interval_of(worst).high)
+            bad.push_back(&each);
+    }
+    return bad;
+}
+
 const BackendResult* blamed_backend(const RouteResult& route, const Cause& cause) {
     const bool splits_by_backend =
         cause.kind == CauseKind::HiddenRouting || cause.kind == CauseKind::ModelVersion;

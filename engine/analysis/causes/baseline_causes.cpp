@@ -75,6 +75,30 @@ std::string clear_by_healthy_routes(const Shares& shares, std::vector<RecordedDi
     return cleared;
 }
 
+/// Takes out the changes that a route lacks which now gives the same new replies, and says so.
+std::string clear_by_routes_alike(const Shares& shares, int route, const std::vector<int>& cases,
+                                  std::vector<RecordedDifference>& changes) {
+    for (const RouteResult& other : shares.result().routes) {
+        const bool is_broken =
+            other.against_baseline && other.against_baseline->result == CheckResult::Broken;
+        if (other.route == route || !is_broken || changes.empty()) continue;
+        const auto alike = std::ranges::count_if(cases, [&](int index) {
+            return steady_form(shares, other.route, index) == steady_form(shares, route, index);
+        });
+        if (cases.empty() || 10 * alike < 8 * std::ssize(cases)) continue;
+        const std::vector<RecordedDifference> theirs = changes_on(shares, other.route);
+        std::string cleared;
+        std::erase_if(changes, [&](const RecordedDifference& each) {
+            if (std::ranges::count(theirs, each.key, &RecordedDifference::key) > 0) return false;
+            cleared += " " + each.sentence + ", but " + shares.replies().suite().routes[other.route].name +
+                       " gives the same new replies without that.";
+            return true;
+        });
+        return cleared;
+    }
+    return "";
+}
+
 Fork fork_from_baseline(const Shares& shares, int route, int case_index) {
     const std::string usual = shares.usual().usual_in_baseline(aspect::reply, case_index).value_or("");
     return {case_index,
@@ -97,7 +121,8 @@ void explain_changes(const RouteResult& route, Shares& shares) {
     const bool has_moved = steady.is_beyond_chance() &&
                            (is_broken || route.stability == Stability::Stable || steady.cases.size() >= 3);
     std::vector<RecordedDifference> changes = changes_on(shares, route.route);
-    const std::string cleared = is_broken ? clear_by_healthy_routes(shares, changes) : "";
+    std::string cleared = is_broken ? clear_by_healthy_routes(shares, changes) : "";
+    cleared += clear_by_routes_alike(shares, route.route, steady.cases, changes);
     const CauseKind kind = changes.empty() ? CauseKind::NotObservable : changes[0].suggests;
     const bool names_a_lever = kind != CauseKind::NotObservable && kind != CauseKind::Backend;
     if (!has_moved && !(names_a_lever && is_broken && excess_over_baseline(shares, route.route) > 0)) return;
@@ -111,7 +136,7 @@ void explain_changes(const RouteResult& route, Shares& shares) {
                                : "The replies vary more than in the baseline.";
     cause.evidence += differences_in_words(changes) + cleared;
     if (changes.empty() && cleared.empty() && replies.baseline()->facts.contains(*old_name))
-        cause.evidence += " Nothing that both runs recorded has changed.";
+        cause.evidence += " No recorded change was found that explains it.";
     if (const RouteResult* twin =
             kind == CauseKind::NotObservable ? unchanged_twin(shares, route, steady.cases) : nullptr) {
         cause.kind = CauseKind::Backend;

@@ -15,7 +15,6 @@ namespace {
 
 constexpr const char* accept_the_change =
     "If the new replies are right, accept them with `isoprobe calibrate RUN --write SUITE`.";
-constexpr const char* choose_a_route = "Keep to the routes that agree, or give each route a gate of its own.";
 
 /// Empty unless the route asks for an alias, and the reply names what answered.
 std::string snapshot_advice(const Advisor& advisor) {
@@ -36,13 +35,32 @@ std::string model_in_baseline(const Advisor& advisor) {
     return in_quotes(route->second.at("reported model")[0], 80) + ", which the baseline had";
 }
 
+std::vector<std::string> names_as_bad_as(const Advisor& advisor, const BackendResult& worst) {
+    std::vector<std::string> names;
+    for (const BackendResult* each : backends_as_bad_as(advisor.measured, worst))
+        names.push_back(printable(dump(Json(each->value)), 80));
+    return names;
+}
+
+/// The routes that agree may all be wrong, so right answers decide where there are any.
+std::string choose_a_route(const Advisor& advisor) {
+    const auto [worst, best] = std::ranges::minmax_element(
+        advisor.result.routes, {}, [](const RouteResult& each) { return each.pass_rate.mean.value_or(0); });
+    const bool can_tell = best->pass_rate.mean.value_or(0) - worst->pass_rate.mean.value_or(0) > 0.03;
+    return (can_tell ? "Keep to the routes that pass most, such as " +
+                           advisor.replies.suite().routes[best->route].name
+                     : "Keep to the routes that agree") +
+           ", or give each route a gate of its own.";
+}
+
 std::string pin_upstream(const Advisor& advisor) {
     const BackendResult* worst = advisor.backend_to_avoid();
     if (worst == nullptr || worst->attribute != "upstream")
         return "Pin one upstream provider on each route, and turn the router's fallbacks off.";
-    const std::string name = printable(dump(Json(worst->value)), 80);
-    return "Exclude the upstream provider " + name +
-           ", or pin a good one and turn the router's fallbacks off." +
+    const std::vector<std::string> names = names_as_bad_as(advisor, *worst);
+    const std::string name = join(names);
+    return (names.size() == 1 ? "Exclude the upstream provider " : "Exclude the upstream providers ") +
+           list_in_words(names) + ", or pin a good one and turn the router's fallbacks off." +
            (advisor.spec.api == "openrouter"
                 ? " In the route, that is `body: {provider: {ignore: [" + name + "]}}`."
                 : "");
@@ -121,7 +139,7 @@ std::string prompt_template(const Advisor& advisor) {
         return std::string(
                    "Check that no gateway of yours adds a system text. Otherwise the template is the "
                    "provider's. ") +
-               (advisor.cause.scope == Cause::Scope::Routes ? choose_a_route : advisor.budget());
+               (advisor.cause.scope == Cause::Scope::Routes ? choose_a_route(advisor) : advisor.budget());
     return "Give every server the same chat template and tokenizer, and check for a system text that a "
            "gateway adds.";
 }
@@ -131,8 +149,10 @@ std::string hidden_routing(const Advisor& advisor) {
     if (advisor.involves("service_tier"))
         return "Ask for one service tier, with `body: {service_tier: …}` in the route.";
     const BackendResult* worst = advisor.backend_to_avoid();
-    const std::string backend = worst == nullptr ? "the backend whose answers you do not want"
-                                                 : "the backend " + in_quotes(worst->value, 60);
+    const std::vector<std::string> names = worst == nullptr
+                                               ? std::vector<std::string>{"whose answers you do not want"}
+                                               : names_as_bad_as(advisor, *worst);
+    const std::string backend = (names.size() == 1 ? "the backend " : "the backends ") + list_in_words(names);
     if (advisor.stack != Stack::Hosted && advisor.involves("time"))
         return std::string("Roll back the change of backend that came during this run. ") + accept_the_change;
     if (advisor.stack != Stack::Hosted)
@@ -224,10 +244,10 @@ std::string backend(const Advisor& advisor) {
         return std::string(advisor.is_hosted() ? "Ask the provider what it changed. "
                                                : "Find what changed on the server, and roll it back. ") +
                accept_the_change;
-    if (advisor.is_hosted() || !advisor.replies.run().design.knows_requests()) return choose_a_route;
+    if (advisor.is_hosted() || !advisor.replies.run().design.knows_requests()) return choose_a_route(advisor);
     return std::string(
                "If you run these servers, compare their weights, precision, engine build and flags. ") +
-           choose_a_route;
+           choose_a_route(advisor);
 }
 
 std::string grader(const Advisor& /*advisor*/) {

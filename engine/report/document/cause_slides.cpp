@@ -18,7 +18,8 @@ constexpr std::size_t most_remedies = 4;
 
 /// The named cause, or else the finding that says what is known of the rest.
 const Cause* finding_for(const TroubledRoute& troubled) {
-    if (troubled.ranked.cause != nullptr || troubled.ranked.trouble == Trouble::Unchecked)
+    if (troubled.ranked.cause != nullptr || troubled.ranked.trouble == Trouble::Unchecked ||
+        troubled.ranked.always_wrong > 0)
         return troubled.ranked.cause;
     const auto found = std::ranges::find_if(troubled.result->causes, [&](const Cause& cause) {
         return cause.kind == CauseKind::NotObservable &&
@@ -31,10 +32,12 @@ const Cause* finding_for(const TroubledRoute& troubled) {
 std::vector<TroubledRoute> by_cause(const Story& story) {
     std::vector<TroubledRoute> firsts;
     std::vector<std::vector<std::string>> names;
-    const auto kind_of = [](const TroubledRoute& each) {
-        return std::pair(
-            each.ranked.trouble == Trouble::Unchecked,
-            each.ranked.cause == nullptr ? "" : each.ranked.cause->remedy + cause_sentence(each.ranked));
+    const auto kind_of = [&](const TroubledRoute& each) {
+        return std::tuple(each.result, each.ranked.trouble == Trouble::Unchecked,
+                          each.ranked.always_wrong > 0,
+                          each.ranked.cause == nullptr
+                              ? ""
+                              : each.ranked.cause->remedy + cause_sentence(story.suite, each.ranked));
     };
     for (const TroubledRoute& each : story.troubled) {
         const auto place = std::ranges::find(firsts, kind_of(each), kind_of) - firsts.begin();
@@ -71,9 +74,12 @@ ReportSection missing_replies_slide(const TroubledRoute& troubled) {
 LaneData evidence_chart(const Story& story, const TroubledRoute& troubled, const Cause* cause) {
     const int route = troubled.ranked.route->route;
     if (cause != nullptr && !cause->detail.arms.empty()) return arm_lanes(cause->detail, route);
-    LaneData data = attribution_lanes(story.bad, troubled.result->eval);
+    // Steadily wrong answers are the usual ones, so the attribution would not show them.
+    LaneData data = cause == nullptr && troubled.ranked.always_wrong > 0
+                        ? route_rate_lanes(story.incident.bad, troubled.result->eval, RateKind::PassRate)
+                        : attribution_lanes(story.bad, troubled.result->eval);
     data.lanes.resize(std::min<std::size_t>(data.lanes.size(), 5));
-    for (Lane& lane : data.lanes) lane.extra_lines = 0;
+    for (Lane& lane : data.lanes) lane.extra_lines = static_cast<int>(lane.sub_rows.size());
     return data;
 }
 
@@ -83,7 +89,7 @@ ReportSection why_slide(const Story& story, const TroubledRoute& troubled) {
         return missing_replies_slide(troubled);
     const int route = troubled.ranked.route->route;
     ReportSection slide{"Why: " + troubled.name,
-                        cause_sentence(troubled.ranked),
+                        cause_sentence(story.suite, troubled.ranked),
                         tone::ink,
                         {},
                         evidence_chart(story, troubled, cause)};
@@ -119,7 +125,7 @@ std::vector<Slide> why_slides(const Story& story) {
             slides.back().content.body.note({each.name + ": ",
                                              each.ranked.trouble == Trouble::Unchecked
                                                  ? each.ranked.check->reason + "."
-                                                 : cause_sentence(each.ranked),
+                                                 : cause_sentence(story.suite, each.ranked),
                                              tone::ink, true});
         }
     }
@@ -137,6 +143,12 @@ ReportSection what_to_do_slide(const Story& story) {
                                                               : next_step_for(*each.result, each.ranked);
         if (!step.empty() && (step != slide.headline || troubled.size() > 1))
             slide.body.note({each.name + ": ", step, tone::ink, true});
+    }
+    for (const int route : story.bad.untested_fallbacks) {
+        const std::vector<Check> checks = story.bad.checks();
+        const auto check = std::ranges::find(checks, story.suite.routes[route].name, &Check::route);
+        if (check != checks.end())
+            slide.body.note({check->route + " ", check->reason + ".", tone::ink, true});
     }
     if (!troubled.empty()) slide.body.note({"Then ", "run the eval again to confirm it.", tone::ink, true});
     return slide;

@@ -87,11 +87,22 @@ std::string backend_sentence(const RankedRoute& ranked, const BackendResult& bac
             ? backend.attribute
             : "backend";
     const bool of_passes = ranked.kind == RateKind::PassRate && ranked.trouble == Trouble::Failed;
-    return fmt::format("{} {}, {}, serves {} of its traffic, and is {}{}{}.",
-                       backend.is_new ? "A new" : "One", noun, printable(backend.value, 50),
-                       round_percent(double(backend.replies) / ranked.route->ok), of_passes ? "" : "at ",
-                       round_percent(of_passes ? backend.pass_rate : backend.agreement),
-                       of_passes ? " correct" : " agreement");
+    const std::vector<const BackendResult*> bad = backends_as_bad_as(*ranked.route, backend);
+    std::vector<std::string> names;
+    double replies = 0, hits = 0;
+    for (const BackendResult* each : bad) {
+        names.push_back(printable(each->value, 50));
+        replies += each->replies;
+        hits += each->replies * (of_passes ? each->pass_rate : each->agreement).value_or(0);
+    }
+    const bool are_new = std::ranges::all_of(bad, &BackendResult::is_new), is_one = bad.size() == 1;
+    const std::string subject = is_one ? (are_new ? "A new " : "One ") + noun
+                                       : fmt::format("{} {}{}s", bad.size(), are_new ? "new " : "", noun);
+    return fmt::format("{}, {}, {} {} of its traffic, and {} {}.", subject,
+                       printable(list_in_words(names), 100), is_one ? "serves" : "serve",
+                       round_percent(replies / ranked.route->ok), is_one ? "is" : "are",
+                       of_passes ? round_percent(hits / replies) + " correct"
+                                 : "at " + round_percent(hits / replies) + " agreement");
 }
 
 std::string others_sentence(const Suite& suite, const std::vector<RankedRoute>& ranked) {
@@ -116,7 +127,8 @@ std::string others_sentence(const Suite& suite, const std::vector<RankedRoute>& 
                             (trouble != ranked[0].trouble ? "." : also));
     }
     sentences.push_back(healthy_sentence(suite, ranked));
-    return std::string(trim(join(sentences, " ")));
+    const std::string all(trim(join(sentences, " ")));
+    return suite.evals.size() > 1 && !all.empty() ? "In this eval, " + all : all;
 }
 
 Headline headline_without_trouble(const Suite& suite, const EvalResult& result, const RankedRoute& lowest) {
@@ -170,15 +182,17 @@ std::string trouble_sentence(const Suite& suite, const EvalResult& result, const
     return "";
 }
 
-std::string cause_sentence(const RankedRoute& ranked) {
+std::string cause_sentence(const Suite& suite, const RankedRoute& ranked) {
     if (ranked.cause == nullptr) {
         if (ranked.trouble == Trouble::Unchecked)
             return ranked.route->stopped.empty()
                        ? ""
                        : "It was stopped: " + first_sentence(printable(ranked.route->stopped, 120));
-        return ranked.always_wrong > 0
-                   ? "It gets " + counted(ranked.always_wrong, "case") + " wrong every time."
-                   : "The cause is not known.";
+        if (ranked.always_wrong == 0) return "The cause is not known.";
+        return "It gets " + counted(ranked.always_wrong, "case") + " wrong every time" +
+               (ranked.better == nullptr ? "."
+                                         : ", and " + printable(suite.routes[ranked.better->route].name, 60) +
+                                               " gets most of them right.");
     }
     const Cause& cause = *ranked.cause;
     if (const BackendResult* backend = blamed_backend(*ranked.route, cause))
@@ -196,6 +210,8 @@ std::string next_step_for(const EvalResult& result, const RankedRoute& ranked) {
         return route.errors > 0 || !route.stopped.empty()
                    ? "Fix what its error names, check that with `isoprobe doctor`, and resume the run."
                    : "";
+    if (ranked.better != nullptr)
+        return "Compare its model and settings with those of the route that gets them right.";
     const auto unexplained = std::ranges::find_if(result.causes, [&](const Cause& cause) {
         return cause.kind == CauseKind::NotObservable && std::ranges::count(cause.routes, route.route) > 0;
     });
@@ -234,8 +250,9 @@ Headline headline_of(const Suite& suite, const EvalResult& result) {
         (worst.trouble == Trouble::Differs && result.gate.verdict > Verdict::Pass))
         return headline_without_trouble(suite, result, worst);
     const std::string lead = result.gate.verdict == Verdict::Pass ? "Every check held, but " : "";
-    return {std::string(trim(lead + trouble_sentence(suite, result, worst) + " " + cause_sentence(worst))),
-            others_sentence(suite, ranked), next_step_for(result, worst)};
+    return {
+        std::string(trim(lead + trouble_sentence(suite, result, worst) + " " + cause_sentence(suite, worst))),
+        others_sentence(suite, ranked), next_step_for(result, worst)};
 }
 
 }  // namespace isoprobe

@@ -16,7 +16,7 @@ Headline headline_of(const Suite& suite, const EvalResult& result);
 // The parts of a headline, for any route in trouble. Each is a sentence, or empty.
 
 std::string trouble_sentence(const Suite& suite, const EvalResult& result, const RankedRoute& ranked);
-std::string cause_sentence(const RankedRoute& ranked);
+std::string cause_sentence(const Suite& suite, const RankedRoute& ranked);
 std::string next_step_for(const EvalResult& result, const RankedRoute& ranked);
 /// That these routes, which are in no trouble, held their checks.
 std::string healthy_sentence(const Suite& suite, const std::vector<RankedRoute>& routes);

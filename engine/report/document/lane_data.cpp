@@ -156,7 +156,9 @@ void describe_rate(const RouteResult& route, RateKind kind, Lane& lane) {
 
 void mark_standing(const RankedRoute& ranked, Lane& lane) {
     if (ranked.trouble >= Trouble::Divergent) {
-        if (ranked.trouble == Trouble::Divergent)
+        if (ranked.before && ranked.route->verdict != Verdict::Fail) lane.note += ", fell";
+        if (ranked.is_divergent &&
+            (ranked.trouble == Trouble::Divergent || ranked.kind == RateKind::Agreement))
             lane.note += ranked.route->stability == Stability::Varying ? ", varies" : ", differs";
         lane.note += " ✗";
         lane.note_colour = tone::bad;
@@ -172,12 +174,17 @@ void mark_standing(const RankedRoute& ranked, Lane& lane) {
 void add_backends(const RouteResult& route, RateKind kind, Lane& lane) {
     for (const BackendResult* backend : telling_backends(route, most_sub_rows)) {
         const bool of_passes = kind == RateKind::PassRate;
+        // A backend that merely gets the hard cases has a lower rate too.
+        const bool splits = std::ranges::any_of(route.splits, [&](const AttributeSplit& split) {
+            return std::ranges::count(split.detail.attributes, backend->attribute) > 0;
+        });
         if (const Metric rate = of_passes ? backend->pass_rate : backend->agreement)
-            lane.sub_rows.push_back({fmt::format("{}{}: {} ({} of traffic)", backend->is_new ? "new " : "",
-                                                 printable(backend->value, 24), round_percent(rate),
-                                                 round_percent(double(backend->replies) / route.ok)),
-                                     *rate,
-                                     of_passes ? backend->pass_interval : backend->agreement_interval});
+            lane.sub_rows.push_back(
+                {fmt::format("{}{}: {} ({})", backend->is_new ? "new " : "", printable(backend->value, 24),
+                             round_percent(rate),
+                             splits ? round_percent(double(backend->replies) / route.ok) + " of traffic"
+                                    : "no effect found"),
+                 *rate, of_passes ? backend->pass_interval : backend->agreement_interval});
     }
 }
 

@@ -226,8 +226,8 @@ Document run_document(const Analysis& analysis, Detail detail) {
         .description = std::string(trim(suite.description)),
         .verdict = analysis.design.is_representative() ? verdict_line(analysis.verdict(), suite) : "",
         .notes = run_notes(analysis)};
-    for (const EvalResult& result : analysis.evals)
-        document.chapters.push_back(ChapterWriter(analysis, result).write(detail));
+    for (const EvalResult* result : rank_evals(analysis))
+        document.chapters.push_back(ChapterWriter(analysis, *result).write(detail));
     return document;
 }
 

@@ -116,6 +116,11 @@ void write_losses(const RouteResult& route, StyledText& text) {
         write("label " + in_quotes(label.name, 40), label.rate(), label.baseline);
 }
 
+std::string in_eval(const Story& story, const EvalResult& result) {
+    return story.bad.evals.size() == 1 ? ""
+                                       : "In " + printable(story.suite.evals[result.eval].name, 30) + ", ";
+}
+
 std::string size_headline(const TroubledRoute& worst) {
     const RouteResult& route = *worst.ranked.route;
     const Rate& rate = route.rate(worst.ranked.kind);
@@ -127,6 +132,8 @@ std::string size_headline(const TroubledRoute& worst) {
             "{} of the {} rollouts of {} are under its gate.",
             std::ranges::count_if(rate.per_rollout, [&](double each) { return each < rate.gate; }),
             rate.per_rollout.size(), worst.name);
+    if (worst.ranked.trouble == Trouble::Failed)
+        return fmt::format("{} is at {} over all its cases.", worst.name, round_percent(rate.mean));
     if (worst.ranked.trouble == Trouble::Unchecked)
         return fmt::format("{} gave {} of {} replies.", worst.name, route.ok, route.planned);
     return fmt::format("{} of the replies of {} are not the usual one.",
@@ -167,7 +174,8 @@ void write_answers(StyledText& text, const Story& story, const Example& example)
 
 Story::Story(const Incident& reviewed)
     : incident(reviewed), bad(*reviewed.bad.analysis), suite(*bad.suite), worst(worst_eval(bad)) {
-    for (const EvalResult& result : bad.evals) {
+    for (const EvalResult* each : rank_evals(bad)) {
+        const EvalResult& result = *each;
         for (const RankedRoute& ranked : rank_routes(suite, result)) {
             if (ranked.trouble == Trouble::None) continue;
             troubled.push_back(
@@ -177,9 +185,8 @@ Story::Story(const Incident& reviewed)
                                            : "")});
         }
     }
-    std::ranges::stable_sort(troubled, std::greater{}, [&](const TroubledRoute& each) {
-        return std::pair(each.ranked.trouble, each.result == &worst);
-    });
+    std::ranges::stable_sort(troubled, std::greater{},
+                             [](const TroubledRoute& each) { return each.ranked.trouble; });
     // What merely varies is no part of an incident in which a check broke.
     if (!troubled.empty() && troubled[0].ranked.trouble > Trouble::Differs)
         std::erase_if(troubled,
@@ -205,7 +212,7 @@ ReportSection what_happened_slide(const Story& story) {
     }
     const Baseline* good = story.incident.bad.baseline.get();
     if (good != nullptr) write_changes(story, *good, slide.body);
-    for (const std::string& note : run_notes(story.bad)) slide.body.remark(printable(note, 300));
+    for (const std::string& note : run_notes(story.bad)) slide.body.remark(printable(note, 160));
     slide.body.remark("Bad run: " + file_and_time(story.bad));
     if (good != nullptr)
         slide.body.paragraph().write("Good run: " + file_and_time(good->analysis()), {tone::muted});
@@ -216,9 +223,11 @@ ReportSection what_happened_slide(const Story& story) {
 ReportSection how_large_slide(const Story& story) {
     const EvalResult& result = story.troubled.empty() ? story.worst : *story.troubled[0].result;
     RateKind kind = story.suite.evals[result.eval].main_rate();
-    if (!story.troubled.empty())
-        kind = story.troubled[0].ranked.trouble == Trouble::Failed ? story.troubled[0].ranked.kind
-                                                                   : RateKind::Agreement;
+    if (!story.troubled.empty()) {
+        const RankedRoute& worst = story.troubled[0].ranked;
+        kind = worst.trouble == Trouble::Failed || worst.trouble == Trouble::Unchecked ? worst.kind
+                                                                                       : RateKind::Agreement;
+    }
     LaneData chart =
         first_lanes(distribution_lanes(story.incident.bad, result.eval, Distribution::RolloutRates, kind));
     for (Lane& lane : chart.lanes) lane.extra_lines = 0;
@@ -230,8 +239,9 @@ ReportSection how_large_slide(const Story& story) {
         chart};
     for (const TroubledRoute& each :
          std::span(story.troubled).first(std::min(story.troubled.size(), most_routes_on_a_slide))) {
-        slide.body.paragraph(12).write(trouble_sentence(story.suite, *each.result, each.ranked),
-                                       {.bold = true});
+        slide.body.paragraph(12)
+            .write(in_eval(story, *each.result), {tone::muted})
+            .write(trouble_sentence(story.suite, *each.result, each.ranked), {.bold = true});
         if (const auto& against = each.ranked.route->against_baseline;
             against && !against->cases.empty() && each.ranked.before)
             slide.body.write(
@@ -242,7 +252,9 @@ ReportSection how_large_slide(const Story& story) {
     if (story.troubled.size() > most_routes_on_a_slide)
         slide.body.remark(counted(std::ssize(story.troubled) - most_routes_on_a_slide, "more route") +
                           " had trouble.");
-    slide.body.add_paragraph(healthy_sentence(story.suite, rank_routes(story.suite, result)));
+    if (const std::string healthy = healthy_sentence(story.suite, rank_routes(story.suite, result));
+        !healthy.empty())
+        slide.body.add_paragraph(in_eval(story, result) + healthy);
     if (const Baseline* good = story.incident.bad.baseline.get();
         good != nullptr && good->compared(result.eval) != nullptr)
         slide.body.remark(coverage_sentence(*good->compared(result.eval)));

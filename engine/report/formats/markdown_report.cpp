@@ -27,6 +27,21 @@ std::string markdown_text(std::string_view text) {
     return escaped;
 }
 
+/// A command or setting between backticks stays code, if it is too plain to be anything else.
+std::string with_code_spans(const std::string& text) {
+    const std::vector<std::string_view> pieces = split(text, '`');
+    std::string marked;
+    for (std::size_t index = 0; index < pieces.size(); ++index) {
+        const bool is_code = index % 2 == 1 && index + 1 < pieces.size() && !pieces[index].empty() &&
+                             std::ranges::all_of(pieces[index], [](unsigned char byte) {
+                                 return std::isalnum(byte) != 0 ||
+                                        std::string_view(" _=:.-").find(char(byte)) != std::string_view::npos;
+                             });
+        marked += is_code ? "`" + std::string(pieces[index]) + "`" : markdown_text(pieces[index]);
+    }
+    return marked;
+}
+
 std::string markdown_table(const Table& table) {
     std::string text;
     for (const std::vector<std::string>& row : table) {
@@ -63,7 +78,7 @@ public:
     void headline(const Headline& headline) {
         block("**" + markdown_text(headline.finding) + "**" +
               (headline.others.empty() ? "" : " " + markdown_text(headline.others)) + "\n");
-        if (!headline.next_step.empty()) block("Next: " + markdown_text(headline.next_step) + "\n");
+        if (!headline.next_step.empty()) block("Next: " + with_code_spans(headline.next_step) + "\n");
     }
 
     /// What lies between these is folded away until it is clicked.

@@ -62,9 +62,9 @@ std::string short_text_of(const Chapter& chapter, std::ptrdiff_t room) {
                             2);
 }
 
-std::string closing_of(const Document& document) {
+std::string closing_of(const Document& document, std::size_t longest_note) {
     std::string text = "\n";
-    for (const std::string& note : document.notes) text += paragraph(note, 0);
+    for (const std::string& note : document.notes) text += paragraph(printable(note, longest_note), 0);
     return document.verdict.empty() ? text : text + document.verdict + ".\n";
 }
 
@@ -72,15 +72,15 @@ std::string closing_of(const Document& document) {
 
 std::string text_report(const Analysis& analysis) {
     constexpr std::ptrdiff_t lines_for_three_routes = 25;
+    constexpr std::size_t longest_note = 185;
     const Document document = run_document(analysis, Detail::Short);
     std::string text = paragraph(document.title + ", " + document.time, 0);
-    const std::ptrdiff_t frame = lines_in(text + closing_of(document));
-    for (std::size_t eval = 0; eval < document.chapters.size(); ++eval) {
-        const std::ptrdiff_t more_routes =
-            std::max<std::ptrdiff_t>(0, std::ssize(analysis.evals[eval].routes) - 3);
-        text += short_text_of(document.chapters[eval], lines_for_three_routes + 2 * more_routes - frame);
-    }
-    return text + closing_of(document);
+    const std::string closing = closing_of(document, longest_note);
+    const std::ptrdiff_t more_routes =
+        std::max<std::ptrdiff_t>(0, std::ssize(analysis.evals.at(0).routes) - 3);
+    const std::ptrdiff_t room = lines_for_three_routes + 2 * more_routes - lines_in(text + closing);
+    for (const Chapter& chapter : document.chapters) text += short_text_of(chapter, room);
+    return text + closing;
 }
 
 std::string full_report(const Analysis& analysis) {
@@ -88,7 +88,7 @@ std::string full_report(const Analysis& analysis) {
     std::string text = paragraph(document.title + ", " + document.time, 0);
     if (!document.description.empty()) text += paragraph(document.description, 0);
     for (const Chapter& chapter : document.chapters) text += full_text_of(chapter);
-    return text + closing_of(document);
+    return text + closing_of(document, std::string::npos);
 }
 
 }  // namespace isoprobe
