@@ -231,6 +231,7 @@ struct EvalResult {
     std::vector<RouteResult> routes;  ///< those that were probed
     std::vector<CaseResult> cases;
     Gate gate;
+    bool is_pilot = false;  ///< its cases were picked for a diagnosis, so its rates are not the dataset's
     int cases_not_in_baseline = 0, baseline_cases_not_asked = 0;
     std::vector<std::vector<int>> compatible;  ///< the allowed group first
     bool largest_group_tied = false;

@@ -10,6 +10,8 @@ namespace isoprobe {
 namespace {
 
 constexpr std::int64_t fewest_rows_shared = 50'000;
+/// They wait in memory, at about 200 bytes each.
+constexpr std::int64_t most_rows_read_ahead = 1'000'000;
 
 Status status_named(std::string_view name) {
     for (const Status known : {Status::Ok, Status::Error, Status::Cached}) {
@@ -69,7 +71,7 @@ void read_observation_rows(const sqlite::Database& database, const std::string& 
     const std::int64_t last = database.integer("SELECT max(id) FROM observations");
     if (last <= after) return;
     if (last - after < fewest_rows_shared) return read_rows_between(database, after, last, take);
-    const std::int64_t middle = after + (last - after) / 2;
+    const std::int64_t middle = last - std::min((last - after) / 2, most_rows_read_ahead);
     std::future<std::deque<ObservationRow>> later = std::async(std::launch::async, [&] {
         std::deque<ObservationRow> rows;
         read_rows_between(sqlite::Database(path), middle, last,

@@ -106,7 +106,9 @@ HttpResponse PlantedServer::respond(const std::string& body, bool loaded) {
         plant_.json ? fmt::format(R"({{"label":{}"{}"}})", chance(plant_.reformats) ? " " : "", answer.word)
                     : answer.word;
     if (plant_.shuffles_keys) text = with_shuffled_keys(random_);
-    Json choice{{"message", {{"role", "assistant"}, {"content", text}}}, {"finish_reason", "stop"}};
+    const bool is_cut = plant_.sheds_load && text == "other";
+    Json choice{{"message", {{"role", "assistant"}, {"content", is_cut ? "ri" : text}}},
+                {"finish_reason", is_cut ? "length" : "stop"}};
     if (request.contains("logprobs"))
         choice["logprobs"] =
             plant_.has_penalty ? logprobs_under_penalty(text) : logprobs_of(text, answer.drawn);

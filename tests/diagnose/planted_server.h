@@ -42,6 +42,7 @@ struct Plant {
     bool remembers_one_prompt = false;
     double under_load = 0;
     bool spares_cold_prompts = false;  ///< under load
+    bool sheds_load = false;           ///< a reply that load would change is cut short instead
     double reformats = 0;
     bool shuffles_keys = false;
     double at_random = 0;

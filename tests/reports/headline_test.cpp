@@ -93,6 +93,8 @@ private slots:
             [](int route, int index, int) { return said(route < 2 && index >= 28 ? "wrong" : "right"); }));
         CHECK_CONTAINS(headline_of(*analysis.suite, analysis.evals[0]).finding,
                        "12 cases wrong every time, and c gets most of them right.");
+        CHECK_TEXT(headline_of(*analysis.suite, analysis.evals[0]).others,
+                   "b failed too. c is within its budget.");
         CHECK_CONTAINS(analysis.evals[0].causes.at(0).remedy, "the routes that pass most, such as c");
     }
 

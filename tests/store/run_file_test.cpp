@@ -34,6 +34,26 @@ class RunFileTest : public QObject {
     }
 
 private slots:
+    void a_large_file_is_read_whole_and_in_order() {
+        constexpr int rollouts = 30'001;
+        const Scratch scratch;
+        Suite suite = suite_;
+        suite.evals[0].rollouts = rollouts;
+        RunWriter writer(scratch.path("r.isoprobe"), suite, {});
+        // Each retry lies in the half that the second connection reads.
+        for (const int attempt : {1, 2}) {
+            for (int rollout = 0; rollout < rollouts; ++rollout)
+                writer.add(answered(rollout, attempt, std::to_string(attempt * (rollout % 7))));
+        }
+        writer.close();
+        const RunReader reader(scratch.path("r.isoprobe"));
+        for (int rollout = 0; rollout < rollouts; ++rollout) {
+            const Outcome& outcome = reader.run().grids[0][0].at(0, rollout);
+            QCOMPARE(outcome.attempts, 2);
+            CHECK_TEXT(reader.run().texts[outcome.text], std::to_string(2 * (rollout % 7)));
+        }
+    }
+
     void gives_back_what_was_written() {
         const Scratch scratch;
         const RunReader reader(write_run(scratch));

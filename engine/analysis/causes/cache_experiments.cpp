@@ -41,27 +41,42 @@ public:
                                  (warm.prompt_tokens >= 0 && warm.prompt_tokens < cold.prompt_tokens);
         supported_ += int{has_logprobs ? !diverge_by_a_draw(trials_.tokens(cold), trials_.tokens(warm), false)
                                        : is_reported};
-        const int direction = direction_of(case_index, cold, warm);
-        along_ += int{direction > 0};
-        against_ += int{direction < 0};
+        by_pilot_.add(direction_by_pilot(case_index, cold, warm));
+        by_pieces_.add(direction_by_pieces(cold, warm));
     }
 
     /// The direction is reversed where the pilot run's own prompts pushed each other out of the cache.
     bool is_ruled_out() const {
-        return 2 * supported_ > trials_won_ || sign_test(along_, against_) <= 0.04 ||
-               sign_test(against_, along_) <= 0.01;
+        return 2 * supported_ > trials_won_ ||
+               std::min({sign_test(by_pieces_.along, by_pieces_.against),
+                         sign_test(by_pilot_.along, by_pilot_.against),
+                         sign_test(by_pilot_.against, by_pilot_.along)}) <= 0.01;
     }
 
 private:
-    /// Positive if the two differ as a cold and a warm reply did before, and negative if the other way round.
-    int direction_of(int case_index, const Outcome& cold, const Outcome& warm) {
+    struct Directions {
+        int along = 0, against = 0;
+
+        void add(int direction) {
+            along += int{direction > 0};
+            against += int{direction < 0};
+        }
+    };
+
+    /// Positive if the warm reply is the commoner of the two among the pilot run's repeats.
+    int direction_by_pilot(int case_index, const Outcome& cold, const Outcome& warm) const {
         const Replies& replies = trials_.replies();
-        const Level level = replies.eval().compared_level();
         const std::span later = replies.forms(trials_.route(), case_index).subspan(1);
         const auto seen = [&](const Outcome& reply) {
-            return std::ranges::count(later, replies.form_of(reply, level));
+            return std::ranges::count(later, replies.form_of(reply, replies.eval().compared_level()));
         };
-        if (seen(warm) != seen(cold)) return seen(warm) > seen(cold) ? 1 : -1;
+        return static_cast<int>(seen(warm) - seen(cold));
+    }
+
+    /// Positive if the two differ as a cold and a warm reply did before, and negative if the other way round.
+    int direction_by_pieces(const Outcome& cold, const Outcome& warm) {
+        const Replies& replies = trials_.replies();
+        const Level level = replies.eval().compared_level();
         const auto [cold_piece, warm_piece] =
             first_divergence(replies.variant_of(cold, level), replies.variant_of(warm, level)).pieces;
         const int direction = roles_[warm_piece] - roles_[cold_piece];
@@ -72,7 +87,8 @@ private:
 
     const RouteTrials& trials_;
     std::map<std::string, int> roles_;  // 1 for what was first seen in a warm reply, -1 in a cold one
-    int trials_won_ = 0, supported_ = 0, along_ = 0, against_ = 0;
+    int trials_won_ = 0, supported_ = 0;
+    Directions by_pilot_, by_pieces_;
 };
 
 }  // namespace

@@ -105,10 +105,15 @@ std::string backend_sentence(const RankedRoute& ranked, const BackendResult& bac
                                  : "at " + round_percent(hits / replies) + " agreement");
 }
 
+/// Where a check broke, a route that merely differs is no news. It may even be the one that is right.
+bool matters_beside(const RankedRoute& route, const RankedRoute& worst) {
+    return route.trouble > (worst.trouble > Trouble::Differs ? Trouble::Differs : Trouble::None);
+}
+
 std::string others_sentence(const Suite& suite, const std::vector<RankedRoute>& ranked) {
     std::map<Trouble, std::vector<int>, std::greater<>> others;
     for (const RankedRoute& each : std::span(ranked).subspan(1)) {
-        if (each.trouble != Trouble::None) others[each.trouble].push_back(each.route->route);
+        if (matters_beside(each, ranked[0])) others[each.trouble].push_back(each.route->route);
     }
     std::vector<std::string> sentences;
     for (const auto& [trouble, routes] : others) {
@@ -225,7 +230,7 @@ std::string healthy_sentence(const Suite& suite, const std::vector<RankedRoute>&
     std::vector<int> held, repeating, unchanged;
     for (const RankedRoute& each : routes) {
         const std::optional<BaselineResult>& against = each.route->against_baseline;
-        if (each.trouble != Trouble::None) continue;
+        if (matters_beside(each, routes[0])) continue;
         if (each.route->verdict == Verdict::Pass) {
             held.push_back(each.route->route);
         } else if (each.held_its_checks) {
@@ -249,7 +254,9 @@ Headline headline_of(const Suite& suite, const EvalResult& result) {
     if (worst.trouble == Trouble::None ||
         (worst.trouble == Trouble::Differs && result.gate.verdict > Verdict::Pass))
         return headline_without_trouble(suite, result, worst);
-    const std::string lead = result.gate.verdict == Verdict::Pass ? "Every check held, but " : "";
+    std::string lead = result.gate.verdict == Verdict::Pass ? "Every check held, but " : "";
+    if (result.is_pilot && worst.before)
+        lead = "On the " + counted(std::ssize(result.cases), "case") + " that were picked, ";
     return {
         std::string(trim(lead + trouble_sentence(suite, result, worst) + " " + cause_sentence(suite, worst))),
         others_sentence(suite, ranked), next_step_for(result, worst)};
