@@ -131,7 +131,7 @@ private slots:
         Suite suite = planted_suite({server.url()});
         suite.routes[0].api = "groq";
         suite.evals[0].sampling = {{{"top_k", "1"}}};  // it would be greedy, if it were sent
-        CHECK_TEXT(causes_in(run_diagnosis(suite, {.cases = 10, .rounds = 8})).substr(0, 11), "sampling:a:");
+        CHECK_CONTAINS(causes_in(run_diagnosis(suite, {.cases = 10, .rounds = 8})), "sampling:a:");
     }
 
     void without_filler_it_keeps_to_the_routes_concurrency() {

@@ -49,6 +49,12 @@ std::string with_shuffled_keys(Random& random) {
     return "{" + join(entries, ",") + "}";
 }
 
+Json choice_with(const std::string& text, bool cuts_changed_replies) {
+    const bool is_cut = cuts_changed_replies && text == "other";
+    return {{"message", {{"role", "assistant"}, {"content", is_cut ? "ri" : text}}},
+            {"finish_reason", is_cut ? "length" : "stop"}};
+}
+
 HttpResponse refusal(int status, const std::string& message) {
     return {status, {{"retry-after-ms", "1"}}, dump(Json{{"error", {{"message", message}}}})};
 }
@@ -106,9 +112,7 @@ HttpResponse PlantedServer::respond(const std::string& body, bool loaded) {
         plant_.json ? fmt::format(R"({{"label":{}"{}"}})", chance(plant_.reformats) ? " " : "", answer.word)
                     : answer.word;
     if (plant_.shuffles_keys) text = with_shuffled_keys(random_);
-    const bool is_cut = plant_.sheds_load && text == "other";
-    Json choice{{"message", {{"role", "assistant"}, {"content", is_cut ? "ri" : text}}},
-                {"finish_reason", is_cut ? "length" : "stop"}};
+    Json choice = choice_with(text, plant_.sheds_load);
     if (request.contains("logprobs"))
         choice["logprobs"] =
             plant_.has_penalty ? logprobs_under_penalty(text) : logprobs_of(text, answer.drawn);
@@ -179,6 +183,7 @@ std::string causes_in(const Analysis& analysis, int eval) {
     for (const Cause& cause : analysis.evals[eval].causes)
         found.push_back(fmt::format("{}:{}:{}", name_of(cause.kind),
                                     join(route_names(*analysis.suite, cause.routes), ""), grade_of(cause)));
+    std::ranges::sort(found);
     return join(found, " ");
 }
 

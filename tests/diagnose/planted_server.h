@@ -87,7 +87,7 @@ Suite planted_suite(const std::vector<std::string>& urls,
                     const Sampling& sampling = {{{"temperature", "0"}}});
 /// Runs a whole diagnosis, and analyses its run file.
 Analysis run_diagnosis(const Suite& suite, const DiagnosisOptions& options = {});
-/// "cause:routes:grade" for each cause.
+/// "cause:routes:grade" for each cause, sorted, since the order of their shares is chance.
 std::string causes_in(const Analysis& analysis, int eval = 0);
 
 }  // namespace isoprobe::testing

@@ -77,7 +77,7 @@ std::vector<Scenario> confounded_scenarios() {
             {"cache and load", {{.cold = 0.5, .under_load = 0.5}}, "batch-load:a:shown prompt-cache:a:shown"},
             {"load and other weights",
              {{}, {}, {.other_weights = true, .under_load = 0.5}},
-             "batch-load:c:shown backend:c:associated"},
+             "backend:c:associated batch-load:c:shown"},
             {"a cache that goes wrong only under load",
              {{.under_load = 0.5, .spares_cold_prompts = true}},
              "prompt-cache:a:shown"},
@@ -90,14 +90,6 @@ std::vector<Scenario> confounded_scenarios() {
             {"keys in any order", {{.json = true, .shuffles_keys = true}}, "format-only:a:associated"},
             {"load cuts replies short", {{.under_load = 0.35, .sheds_load = true}}, "cut-reply:a:associated"},
             {"load amid errors", {{.under_load = 0.5, .fails = 0.05}}, "batch-load:a:shown"}};
-}
-
-/// Two causes with like shares may come in either order.
-std::string sorted(const std::string& causes) {
-    const std::vector<std::string_view> parts = split(causes, ' ');
-    std::vector<std::string> names(parts.begin(), parts.end());
-    std::ranges::sort(names);
-    return join(names, " ");
 }
 
 int seeds_wanted() {
@@ -114,8 +106,7 @@ Analysis diagnose_scenario(const Scenario& scenario, int seed) {
 
 std::string named_in(const Scenario& scenario, int seed) {
     const std::string causes = causes_in(diagnose_scenario(scenario, seed));
-    return sorted(scenario.may_leave_a_rest ? replace_all(causes, " not-observable:a:unexplained", "")
-                                            : causes);
+    return scenario.may_leave_a_rest ? replace_all(causes, "not-observable:a:unexplained ", "") : causes;
 }
 
 /// A diagnosis mostly waits, so several run at once.
@@ -155,16 +146,16 @@ class PlantedTest : public QObject {
         in_parallel(static_cast<int>(found.size()), [&](int index) {
             const Scenario& scenario = scenarios[index / seeds];
             found[index] = named_in(scenario, 1 + index % seeds);
-            for (int seed = 2; seeds == 1 && seed <= 3 && found[index] != sorted(scenario.causes); ++seed)
+            for (int seed = 2; seeds == 1 && seed <= 3 && found[index] != scenario.causes; ++seed)
                 found[index] = named_in(scenario, seed);
         });
         std::vector<std::string> failures;
         for (std::size_t index = 0; index < scenarios.size(); ++index) {
             const auto own = std::span(found).subspan(index * seeds, seeds);
-            const auto right = std::ranges::count(own, sorted(scenarios[index].causes));
+            const auto right = std::ranges::count(own, scenarios[index].causes);
             if (seeds > 1) qInfo("%s: %td of %d", scenarios[index].name.c_str(), right, seeds);
             for (const std::string& causes : own) {
-                if (causes != sorted(scenarios[index].causes)) qInfo("  named instead: %s", causes.c_str());
+                if (causes != scenarios[index].causes) qInfo("  named instead: %s", causes.c_str());
             }
             if (100 * right < 95L * seeds) failures.push_back(scenarios[index].name);
         }
