@@ -149,6 +149,11 @@ struct RouteResult {
     const Rate& rate_to_calibrate(RateKind kind) const {
         return kind == RateKind::PassRate ? pass_rate : own_agreement;
     }
+    // Both are false without a baseline, and where that check could not be made.
+    bool held_baseline() const { return against_baseline && against_baseline->result == CheckResult::Held; }
+    bool broke_baseline() const {
+        return against_baseline && against_baseline->result == CheckResult::Broken;
+    }
     int missing() const { return planned - ok; }
     int undecided() const { return missing() + unscored; }
     bool lacks_too_many() const { return is_over_missing_limit(undecided(), planned); }

@@ -1,6 +1,7 @@
 // Why outputs differ: the part of an analysis that names causes and holds their evidence.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -87,6 +88,8 @@ struct Cause {
     double share = 0;             ///< the largest part of a route's replies that it accounts for
     Metric new_share;             ///< the same for what the baseline did not have
     std::string sole_difference;  ///< in words, if just one recorded setting or model differs
+
+    bool concerns(int route) const { return std::find(routes.begin(), routes.end(), route) != routes.end(); }
 };
 
 /// The share of a route's replies that do not agree with the usual one, divided among the causes.

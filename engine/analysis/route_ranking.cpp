@@ -12,10 +12,9 @@ Trouble trouble_from(const Check& check) {
 }
 
 bool stands_out(const EvalResult& result, const RouteResult& route) {
-    if (route.against_baseline && route.against_baseline->result == CheckResult::Held) return false;
-    const bool has_shown_cause = std::ranges::any_of(result.causes, [&](const Cause& cause) {
-        return cause.shown && std::ranges::count(cause.routes, route.route) > 0;
-    });
+    if (route.held_baseline()) return false;
+    const bool has_shown_cause = std::ranges::any_of(
+        result.causes, [&](const Cause& cause) { return cause.shown && cause.concerns(route.route); });
     return std::ranges::count(result.outliers, route.route) > 0 ||
            (route.verdict == Verdict::None &&
             (has_shown_cause || std::ranges::count(result.divergent, route.route) > 0));
@@ -68,8 +67,7 @@ double share_of(const RankedRoute& ranked, CauseKind kind) {
 }
 
 bool could_explain(const Cause& cause, const RankedRoute& ranked) {
-    if (cause.kind == CauseKind::NotObservable || std::ranges::count(cause.routes, ranked.route->route) == 0)
-        return false;
+    if (cause.kind == CauseKind::NotObservable || !cause.concerns(ranked.route->route)) return false;
     if (ranked.trouble == Trouble::Unchecked) return cause.kind == CauseKind::ResponseCache;
     if (ranked.trouble == Trouble::Failed)
         return cause.kind != CauseKind::FormatOnly || ranked.kind == RateKind::Agreement;
@@ -103,7 +101,7 @@ RankedRoute rank_route(const Suite& suite, const EvalResult& result, const Route
     RankedRoute ranked{&route, stands_out(result, route) ? Trouble::Differs : Trouble::None, nullptr,
                        suite.evals[result.eval].main_rate()};
     bool has_checks = false, is_divergent = false;
-    bool has_regressed = route.against_baseline && route.against_baseline->result == CheckResult::Broken;
+    bool has_regressed = route.broke_baseline();
     for (const Check& check : result.gate.checks) {
         if (check.route != suite.routes[route.route].name) continue;
         has_checks = true;
@@ -124,6 +122,13 @@ RankedRoute rank_route(const Suite& suite, const EvalResult& result, const Route
 }
 
 }  // namespace
+
+const Cause* unexplained_on(const EvalResult& result, int route) {
+    const auto found = std::ranges::find_if(result.causes, [&](const Cause& cause) {
+        return cause.kind == CauseKind::NotObservable && cause.concerns(route);
+    });
+    return found == result.causes.end() ? nullptr : &*found;
+}
 
 std::vector<RankedRoute> rank_routes(const Suite& suite, const EvalResult& result) {
     std::vector<RankedRoute> ranked;

@@ -29,6 +29,9 @@ struct RankedRoute {
     const Cause* cause = nullptr;         ///< null unless a named one accounts for much of the trouble
 };
 
+/// The finding that says what is known of the route's unexplained rest. Null if it has none.
+const Cause* unexplained_on(const EvalResult& result, int route);
+
 /// The worst first. They point into `result`.
 std::vector<RankedRoute> rank_routes(const Suite& suite, const EvalResult& result);
 /// By their verdict, and then by their worst route.

@@ -23,8 +23,7 @@ std::vector<std::string> routes_in_trouble(const Analysis& earlier) {
     std::array<std::set<int>, 3> by_severity;
     for (const EvalResult& result : earlier.evals) {
         for (const RouteResult& route : result.routes) {
-            const bool has_regressed =
-                route.against_baseline && route.against_baseline->result == CheckResult::Broken;
+            const bool has_regressed = route.broke_baseline();
             const bool breaks_determinism =
                 earlier.suite->determinism.required && std::ranges::count(result.divergent, route.route) > 0;
             if (route.verdict == Verdict::Fail || has_regressed || breaks_determinism)

@@ -14,13 +14,6 @@ struct BackendCount {
     int scored = 0, passes = 0, compared = 0, agreed = 0;
 };
 
-/// Clopper and Pearson's.
-std::optional<Interval> binomial_interval(int hits, int total) {
-    if (total == 0) return std::nullopt;
-    return Interval{hits == 0 ? 0 : beta_quantile(hits, total - hits + 1, 0.025),
-                    hits == total ? 1 : beta_quantile(hits + 1, total - hits, 0.975)};
-}
-
 bool is_new_backend(const UsualReplies& usual, int route, const BackendResult& backend) {
     const std::optional<std::string> old_name = usual.route_in_baseline(route);
     if (!old_name || !usual.replies().baseline()->facts.contains(*old_name)) return false;
@@ -64,8 +57,10 @@ std::vector<BackendResult> measure_backends(const UsualReplies& usual, const Rou
             backend.value = value;
             backend.pass_rate = share(count.passes, count.scored);
             backend.agreement = share(count.agreed, count.compared);
-            backend.pass_interval = binomial_interval(count.passes, count.scored);
-            backend.agreement_interval = binomial_interval(count.agreed, count.compared);
+            if (count.scored > 0)
+                backend.pass_interval = binomial_interval(count.passes, count.scored - count.passes);
+            if (count.compared > 0)
+                backend.agreement_interval = binomial_interval(count.agreed, count.compared - count.agreed);
             backend.is_new = is_new_backend(usual, route.route, backend);
         }
     }

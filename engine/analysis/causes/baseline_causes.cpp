@@ -34,8 +34,7 @@ std::vector<RecordedDifference> changes_on(const Shares& shares, int route) {
 
 bool has_held(const RouteResult& route) {
     const std::optional<BaselineResult>& against = route.against_baseline;
-    return against && against->result == CheckResult::Held &&
-           against->after.mean.value_or(0) > against->before.mean.value_or(1) - 0.03;
+    return route.held_baseline() && against->after.mean.value_or(0) > against->before.mean.value_or(1) - 0.03;
 }
 
 /// Another route that reports the same model, and still gives the old replies to these cases.
@@ -79,9 +78,7 @@ std::string clear_by_healthy_routes(const Shares& shares, std::vector<RecordedDi
 std::string clear_by_routes_alike(const Shares& shares, int route, const std::vector<int>& cases,
                                   std::vector<RecordedDifference>& changes) {
     for (const RouteResult& other : shares.result().routes) {
-        const bool is_broken =
-            other.against_baseline && other.against_baseline->result == CheckResult::Broken;
-        if (other.route == route || !is_broken || changes.empty()) continue;
+        if (other.route == route || !other.broke_baseline() || changes.empty()) continue;
         const auto alike = std::ranges::count_if(cases, [&](int index) {
             return steady_form(shares, other.route, index) == steady_form(shares, route, index);
         });
@@ -117,7 +114,7 @@ void explain_changes(const RouteResult& route, Shares& shares) {
         return shares.unusual_in_baseline(route.route, index).value_or(1) <= steady_in_baseline;
     });
     // One case that settles on another reply may be chance, unless the check against the baseline says not.
-    const bool is_broken = route.against_baseline && route.against_baseline->result == CheckResult::Broken;
+    const bool is_broken = route.broke_baseline();
     const bool has_moved = steady.is_beyond_chance() &&
                            (is_broken || route.stability == Stability::Stable || steady.cases.size() >= 3);
     std::vector<RecordedDifference> changes = changes_on(shares, route.route);

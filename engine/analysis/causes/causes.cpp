@@ -100,7 +100,7 @@ void record_comparisons(const Replies& replies, EvalResult& result) {
             Experiment experiment{kind, route.route, Experiment::Result::NotTested,
                                   why_not_compared(replies, result, route, kind)};
             const auto found = std::ranges::find_if(result.causes, [&](const Cause& cause) {
-                return cause.kind == experiment.cause && std::ranges::count(cause.routes, route.route) > 0;
+                return cause.kind == experiment.cause && cause.concerns(route.route);
             });
             if (found != result.causes.end()) {
                 experiment = {kind, route.route, Experiment::Result::Associated, found->evidence,

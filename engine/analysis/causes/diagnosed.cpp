@@ -11,10 +11,6 @@ int place_by_name(const std::vector<Named>& all, const std::string& name) {
     return found == all.end() ? -1 : static_cast<int>(found - all.begin());
 }
 
-bool concerns(const Cause& cause, int route) {
-    return std::ranges::count(cause.routes, route) > 0;
-}
-
 class DiagnosedEval {
 public:
     DiagnosedEval(const Suite& diagnosed, const EvalResult& found, const Suite& suite, EvalResult& result)
@@ -107,14 +103,14 @@ private:
                 std::tie(cause.share, cause.new_share) = std::tie(part->share, part->new_share);
         }
         const bool has_shown_cause = std::ranges::any_of(
-            result_.causes, [&](const Cause& cause) { return cause.shown && concerns(cause, route.route); });
+            result_.causes, [&](const Cause& cause) { return cause.shown && cause.concerns(route.route); });
         // The diagnosis would have admitted to an unexplained rest, and its text has then replaced this one.
         const bool is_admitted = std::ranges::any_of(found_.causes, [&](const Cause& cause) {
             return cause.kind == CauseKind::NotObservable && routes_[cause.routes[0]] == route.route;
         });
         std::erase_if(result_.causes, [&](const Cause& cause) {
             return has_shown_cause && !is_admitted && cause.kind == CauseKind::NotObservable &&
-                   cause.scope == Cause::Scope::OneRoute && concerns(cause, route.route);
+                   cause.scope == Cause::Scope::OneRoute && cause.concerns(route.route);
         });
     }
 

@@ -26,9 +26,7 @@ std::vector<int> group_of(const EvalResult& result, int route) {
 std::tuple<bool, bool, bool, std::size_t> standing(const Shares& shares, int route) {
     const EvalResult& result = shares.result();
     const std::optional<DiagnosisDesign>& diagnosis = shares.replies().run().design.experiments;
-    const std::optional<BaselineResult>& against = result.of_route(route).against_baseline;
-    return {diagnosis && diagnosis->sizes[route].is_reference,
-            !against || against->result != CheckResult::Broken,
+    return {diagnosis && diagnosis->sizes[route].is_reference, !result.of_route(route).broke_baseline(),
             std::ranges::count(result.outliers, route) == 0, group_of(result, route).size()};
 }
 
@@ -272,9 +270,7 @@ private:
                                    [&](const Cause& cause) {
                                        return cause.kind != CauseKind::FormatOnly &&
                                               cause.kind != CauseKind::Grader &&
-                                              std::ranges::count(cause.routes, subject_) +
-                                                      std::ranges::count(cause.routes, reference_) >
-                                                  0;
+                                              (cause.concerns(subject_) || cause.concerns(reference_));
                                    }) ||
                shown_on_either(CauseKind::PromptCache) != nullptr;
     }

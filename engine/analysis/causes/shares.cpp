@@ -94,7 +94,7 @@ void Shares::take_displaced(int cause, int route, const Claim& touched) {
 
 std::optional<int> Shares::cause_on(int route, std::initializer_list<CauseKind> kinds) const {
     const auto found = std::ranges::find_if(causes_, [&](const Cause& cause) {
-        return std::ranges::count(kinds, cause.kind) > 0 && std::ranges::count(cause.routes, route) > 0;
+        return std::ranges::count(kinds, cause.kind) > 0 && cause.concerns(route);
     });
     return found == causes_.end() ? std::nullopt : std::optional<int>(found - causes_.begin());
 }

@@ -47,9 +47,7 @@ std::vector<double> rates_by_rollout(const std::vector<CaseCount>& cases, int ro
 Interval new_cases_interval(const std::vector<CaseCount>& cases) {
     double right = 0;
     for (const CaseCount& count : cases) right += count.rate();
-    const double wrong = static_cast<double>(cases.size()) - right;
-    return {right <= 0 ? 0 : beta_quantile(right, wrong + 1, 0.025),
-            wrong <= 0 ? 1 : beta_quantile(right + 1, wrong, 0.975)};
+    return binomial_interval(right, static_cast<double>(cases.size()) - right);
 }
 
 /// Cochran's Q over the complete cases: do whole rollouts rise and fall together?

@@ -18,6 +18,11 @@ double beta_quantile(double a, double b, double probability) {
     return boost::math::ibeta_inv(a, b, probability);
 }
 
+Interval binomial_interval(double hits, double misses) {
+    return {hits <= 0 ? 0 : beta_quantile(hits, misses + 1, 0.025),
+            misses <= 0 ? 1 : beta_quantile(hits + 1, misses, 0.975)};
+}
+
 double chi_squared_tail(double x, double degrees) {
     return boost::math::gamma_q(degrees / 2, x / 2);
 }

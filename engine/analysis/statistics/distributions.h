@@ -1,10 +1,14 @@
 // Boost.Math behind plain functions, so that one file pays for its headers.
 #pragma once
 
+#include "engine/analysis/statistics/estimates.h"
+
 namespace isoprobe {
 
 double student_cdf(double x, double degrees);
 double student_quantile(double probability, double degrees);
+/// Clopper and Pearson's 95% interval for the share of hits. The counts need not be whole.
+Interval binomial_interval(double hits, double misses);
 double beta_quantile(double a, double b, double probability);
 double chi_squared_tail(double x, double degrees);
 /// P(Binomial(wins + losses, ½) ≥ wins).

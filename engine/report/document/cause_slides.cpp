@@ -21,11 +21,7 @@ const Cause* finding_for(const TroubledRoute& troubled) {
     if (troubled.ranked.cause != nullptr || troubled.ranked.trouble == Trouble::Unchecked ||
         troubled.ranked.always_wrong > 0)
         return troubled.ranked.cause;
-    const auto found = std::ranges::find_if(troubled.result->causes, [&](const Cause& cause) {
-        return cause.kind == CauseKind::NotObservable &&
-               std::ranges::count(cause.routes, troubled.ranked.route->route) > 0;
-    });
-    return found == troubled.result->causes.end() ? nullptr : &*found;
+    return unexplained_on(*troubled.result, troubled.ranked.route->route);
 }
 
 /// One for each kind of cause, under the names of all the routes that have it.
@@ -101,7 +97,7 @@ ReportSection why_slide(const Story& story, const TroubledRoute& troubled) {
     }
     for (const Cause& other : troubled.result->causes) {
         if (&other != cause && other.kind != CauseKind::NotObservable && !is_old_noise(other) &&
-            std::ranges::count(other.routes, route) > 0)
+            other.concerns(route))
             slide.body.note({"Also: ",
                              cause_title(other.kind) + " (" + grade_of(other) + "). " +
                                  share_sentence(story.suite, other),

@@ -155,7 +155,7 @@ StyledText evidence_text(const Suite& suite, const EvalResult& result, int route
     }
     for (std::size_t index = 0; index < result.causes.size() && cause == nullptr; ++index) {
         const Cause& own = result.causes[index];
-        if (std::ranges::count(own.routes, route) > 0)
+        if (own.concerns(route))
             section(text, cause_title(own.kind) + " (" + grade_of(own) + ")")
                 .write(own.evidence + " " + share_sentence(suite, own))
                 .remark("→ " + own.remedy);

@@ -157,9 +157,7 @@ std::vector<std::string> untested_sentences(const Suite& suite, const EvalResult
 std::string cleared_sentence(const Suite& suite, const EvalResult& result) {
     std::vector<int> cleared;
     for (const RouteResult& route : result.routes) {
-        const auto names_it = [&](const Cause& cause) {
-            return std::ranges::count(cause.routes, route.route) > 0;
-        };
+        const auto names_it = [&](const Cause& cause) { return cause.concerns(route.route); };
         const auto is_clean = [&](const Experiment& each) {
             return each.route != route.route || ran_without_change(each);
         };

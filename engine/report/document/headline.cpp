@@ -44,9 +44,7 @@ std::string failure_in_words(const RankedRoute& ranked) {
     const RouteResult& route = *ranked.route;
     const Rate& rate = route.rate(ranked.kind);
     const bool of_passes = ranked.kind == RateKind::PassRate;
-    const bool has_regressed =
-        route.against_baseline && route.against_baseline->result == CheckResult::Broken;
-    if (const FieldResult* field = fallen_field(ranked); field != nullptr && has_regressed)
+    if (const FieldResult* field = fallen_field(ranked); field != nullptr && route.broke_baseline())
         return fall_in_words(field->baseline, field->agreement) + " agreement on the field " +
                printable(field->path, 60) + ".";
     if (ranked.before)
@@ -140,11 +138,11 @@ Headline headline_without_trouble(const Suite& suite, const EvalResult& result, 
     if (result.gate.verdict > Verdict::Pass)
         return {first_sentence(result.gate.reasons.at(0))};  // of a route that was not asked
     const Rate& rate = lowest.route->rate(lowest.kind);
-    const bool held_baseline =
-        lowest.route->against_baseline && lowest.route->against_baseline->result == CheckResult::Held;
     if (result.gate.verdict == Verdict::None)
         return {
-            (held_baseline ? "No regression was found. " : "") + agreement_sentence(suite, result), "",
+            (lowest.route->held_baseline() ? "No regression was found. " : "") +
+                agreement_sentence(suite, result),
+            "",
             result.experiments.empty() ? "Set a budget with `isoprobe calibrate RUN --write SUITE`." : ""};
     if (!rate.mean || std::ranges::none_of(result.gate.checks, is_of_budget))
         return {"Every check held. " + agreement_sentence(suite, result)};
@@ -217,10 +215,8 @@ std::string next_step_for(const EvalResult& result, const RankedRoute& ranked) {
                    : "";
     if (ranked.better != nullptr)
         return "Compare its model and settings with those of the route that gets them right.";
-    const auto unexplained = std::ranges::find_if(result.causes, [&](const Cause& cause) {
-        return cause.kind == CauseKind::NotObservable && std::ranges::count(cause.routes, route.route) > 0;
-    });
-    return unexplained == result.causes.end() ||
+    const Cause* unexplained = unexplained_on(result, route.route);
+    return unexplained == nullptr ||
                    (ranked.always_wrong > 0 && route.attribution.unusual < ranked.shortfall / 10)
                ? "Read the cases that it gets wrong, or that changed."
                : first_sentence(unexplained->remedy);
@@ -229,13 +225,12 @@ std::string next_step_for(const EvalResult& result, const RankedRoute& ranked) {
 std::string healthy_sentence(const Suite& suite, const std::vector<RankedRoute>& routes) {
     std::vector<int> held, repeating, unchanged;
     for (const RankedRoute& each : routes) {
-        const std::optional<BaselineResult>& against = each.route->against_baseline;
         if (matters_beside(each, routes[0])) continue;
         if (each.route->verdict == Verdict::Pass) {
             held.push_back(each.route->route);
         } else if (each.held_its_checks) {
             repeating.push_back(each.route->route);
-        } else if (against && against->result == CheckResult::Held) {
+        } else if (each.route->held_baseline()) {
             unchanged.push_back(each.route->route);
         }
     }

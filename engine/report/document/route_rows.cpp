@@ -29,7 +29,7 @@ Segment segment_of(const EvalResult& result, int route, const Attribution::Part&
                     part.shown};
     for (int index = 0; index < std::ssize(result.causes); ++index) {
         const Cause& cause = result.causes[index];
-        const bool is_its_own = std::ranges::count(cause.routes, route) > 0;
+        const bool is_its_own = cause.concerns(route);
         if (cause.kind != part.cause || (!is_its_own && (segment.cause || !is_named))) continue;
         segment.cause = index;
         if (is_its_own) break;
@@ -56,9 +56,7 @@ std::string attribution_detail(const RankedRoute& ranked) {
 
     if (!attribution.unusual) return "nothing to compare";
     if (attribution.parts.empty()) return "every reply is the usual one";
-    const bool has_held =
-        ranked.route->against_baseline && ranked.route->against_baseline->result == CheckResult::Held;
-    if (ranked.trouble == Trouble::None && has_held) return "no change found";
+    if (ranked.trouble == Trouble::None && ranked.route->held_baseline()) return "no change found";
     const Attribution::Part& largest = attribution.parts[0];
     if (largest.cause != CauseKind::NotObservable) return graded(largest.cause, largest.shown);
     return ranked.trouble == Trouble::None && ranked.route->verdict == Verdict::Pass ? "within its budget"

@@ -153,8 +153,7 @@ std::string agreement_sentence(const Suite& suite, const EvalResult& result) {
         const std::string gave = "gave " + level_words(suite.evals[result.eval]) + " every time";
         std::vector<int> kept, changed;
         for (const int route : result.compatible[0]) {
-            const std::optional<BaselineResult>& against = result.of_route(route).against_baseline;
-            (against && against->result == CheckResult::Broken ? changed : kept).push_back(route);
+            (result.of_route(route).broke_baseline() ? changed : kept).push_back(route);
         }
         add(changed, "repeats itself, but has changed since the baseline",
             "repeat themselves, but have changed since the baseline");

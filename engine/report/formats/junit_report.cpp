@@ -34,7 +34,7 @@ std::vector<std::string> route_output(const Suite& suite, const EvalResult& resu
     output.insert(output.begin(), fmt::format("{} {}; {}", replace_all(name_of(kind), "_", " "),
                                               percent(route.rate(kind).mean), route_state(result, route)));
     for (const Cause& cause : result.causes) {
-        if (std::ranges::count(cause.routes, route.route) > 0)
+        if (cause.concerns(route.route))
             output.push_back(cause_heading(suite, cause) + ". " + cause.evidence);
     }
     for (const std::size_t index : most_split_cases(result, 5)) {
