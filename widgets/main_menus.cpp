@@ -124,6 +124,7 @@ void MainWindow::build_run_menu() {
         menu, "&Cancel", Qt::CTRL | Qt::Key_Period, [this] { session().cancel(); },
         [this] { return session().is_sending(); });
     add_action(menu, "Include &fallbacks", {}, [] {})->setCheckable(true);
+    add_action(menu, "&Sequential gate", {}, [] {})->setCheckable(true);
     menu.addSeparator();
     add_action(menu, "&Diagnose…", Qt::CTRL | Qt::Key_D, with_suite(&Session::plan_diagnosis),
                [this] { return !session().busy() && session().opened(); });

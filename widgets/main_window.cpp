@@ -183,7 +183,7 @@ void MainWindow::run() {
                                editor.path().toStdString() == session().suite_path();
     if (runs_the_edit && (editor.has_changes() || editor.path().isEmpty()) && !editor.save()) return;
     session().run(runs_the_edit ? editor.path().toStdString() : session().suite_path(),
-                  action("Include fallbacks")->isChecked());
+                  action("Include fallbacks")->isChecked(), action("Sequential gate")->isChecked());
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {

@@ -26,11 +26,11 @@ void add_format_flag(const Command& command, std::string& format) {
 
 void print_report(const Analysis& analysis, const std::string& format) {
     static const std::map<std::string, std::string (*)(const Analysis&)> renderers{
-        {"text", text_report},         {"full", full_report},
-        {"json", json_report},         {"csv", csv_report},
-        {"markdown", markdown_report}, {"junit", junit_report},
-        {"variance", variance_report}, {"calibration", calibration_report}};
-    print(renderers.at(format)(analysis));
+        {"text", text_report},        {"full", full_report},         {"json", json_report},
+        {"csv", csv_report},          {"markdown", markdown_report}, {"junit", junit_report},
+        {"variance", variance_report}};
+    // A sequential run has no variance to report.
+    print(renderers.at(format == "variance" && analysis.design.is_sequential() ? "text" : format)(analysis));
 }
 
 Analysis print_report(const std::string& run_path, const std::string& format) {

@@ -13,6 +13,7 @@
 #include "engine/report/document/comparison_report.h"
 #include "engine/report/document/history_report.h"
 #include "engine/report/document/output_reports.h"
+#include "engine/report/formats/json_report.h"
 #include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
 #include "engine/suite/setting.h"
@@ -49,16 +50,17 @@ int report_command(const ReportFlags& options) {
 }
 
 int calibrate_command(const ReportFlags& options) {
-    Run run = RunReader(options.run_path, RedactedCopy::Accepted).take();
-    if (ProgressBar bar; !options.suite_path.empty())
-        run = compared_as_in(options.suite_path, std::move(run), std::atomic(false),
-                             std::bind_front(&ProgressBar::show, &bar));
-    if (!run.design.is_representative() || !run.design.is_whole())
-        throw InputError({options.run_path},
-                         "this is a diagnosis or a shard, which asked only a part of the cases",
-                         "Name a run of `isoprobe eval`, or of `isoprobe merge`");
+    const Run run = [&] {
+        ProgressBar bar;
+        const ProgressReport report = std::bind_front(&ProgressBar::show, &bar);
+        Run read = read_calibration(options.paths, std::atomic(false), report);
+        if (options.suite_path.empty()) return read;
+        return compared_as_in(options.suite_path, std::move(read), std::atomic(false), report);
+    }();
     const Analysis analysis = analyse(run);
-    print_report(analysis, options.format == "json" ? "json" : "calibration");
+    const std::optional<GateChoice> choice = weigh_gates(run, analysis);
+    print(options.format == "json" ? calibration_json(analysis, choice)
+                                   : calibration_report(analysis, choice));
     std::vector<BudgetEdit> budgets;
     for (const EvalResult& result : analysis.evals) {
         if (result.calibration.has_budget) budgets.push_back(recommended_budget(*analysis.suite, result));
@@ -132,7 +134,8 @@ void add_report_commands(CommandTable& table) {
 
     const Command calibrate =
         add("calibrate", "Recommend a budget, and say what it would catch", calibrate_command);
-    calibrate.text("RUN", flags.run_path, "A .isoprobe file").required();
+    calibrate.list("RUN", flags.paths, "A .isoprobe file, or several of one suite from different times")
+        .required();
     calibrate
         .text("--write", flags.suite_path,
               "Put the budget in this suite, keeping its comments, and write its baseline file")

@@ -13,6 +13,8 @@
 #include "engine/probe/meter.h"
 #include "engine/report/document/setup_reports.h"
 #include "engine/store/resumed_run.h"
+#include "engine/workflows/baseline.h"
+#include "engine/workflows/gate_choice.h"
 #include "engine/workflows/runner_checks.h"
 #include "engine/workflows/signed_probe.h"
 
@@ -22,7 +24,8 @@ namespace {
 struct RunFlags {
     std::string resumed_path;
     std::optional<std::string> shard;
-    bool dry_run = false;
+    bool dry_run = false, sequential = false;
+    std::optional<double> pause;
     std::string format = "text";
     SuiteOverrides overrides;
     ProbeOptions probing;
@@ -79,7 +82,8 @@ Analysis probe_and_report(const RunFlags& flags, const Suite& suite) {
     std::cerr << "The run is in " << probing.run_path << '\n';
     Analysis analysis = print_report(probing.run_path, flags.format);
     if (!probing.suite_path.empty() &&
-        any_route(analysis, [](const RouteResult& route) { return route.missing() > 0; }))
+        (any_route(analysis, [](const RouteResult& route) { return route.missing() > 0; }) ||
+         (analysis.design.is_sequential() && analysis.state != RunState::Finished)))
         std::cerr << "To ask again for what is missing: isoprobe eval " << probing.suite_path << " --resume "
                   << probing.run_path << '\n';
     return analysis;
@@ -90,6 +94,9 @@ int eval_command(RunFlags& flags) {
     if (probing.suite_path.empty()) probing.suite_path = "isoprobe.yml";
     probing.suite_folder = std::filesystem::path(probing.suite_path).parent_path();
     if (flags.shard) probing.shard = shard_named(*flags.shard);
+    if (flags.pause && !flags.sequential)
+        throw InputError("--pause is for the sequential gate. Add --sequential.");
+    if (flags.sequential) probing.sequential_pause = flags.pause.value_or(usual_pause_seconds);
     if (!flags.resumed_path.empty()) {
         probing.resume = true;
         probing.run_path = flags.resumed_path;
@@ -101,13 +108,21 @@ int eval_command(RunFlags& flags) {
     const Suite suite = load_suite(probing.suite_path, flags.overrides);
     if (!probing.include_fallbacks && !probing.resume) warn_of_unasked_fallbacks(suite);
     for (const Eval& eval : suite.evals) {
-        if (!eval.baseline_file.empty() && eval.baseline.empty() && probing.baseline_path.empty())
+        if (!eval.baseline_file.empty() && eval.baseline.empty() && probing.baseline_path.empty() &&
+            !flags.sequential)
             std::cerr << "warning: there is no baseline file " << in_quotes(eval.baseline_file, 200)
                       << ", so this run cannot pass. It can be calibrated\n";
     }
+    if (const std::string check = check_that_needs_fixed_run(suite); flags.sequential && !check.empty())
+        std::cerr << "warning: the sequential gate cannot make the suite's " << check
+                  << " check, so this run cannot pass\n";
     if (!flags.dry_run) return eval_exit_code(probe_and_report(flags, suite));
     probing.send_canaries = sends_canaries(suite);
-    const Estimate planned = estimate(suite, probing);
+    const Estimate planned = estimate(
+        flags.sequential || probing.resume
+            ? BaselineCheck(probing.baseline_path, flags.resumed_path, suite, probing.run_path).suite()
+            : suite,
+        probing);
     print(flags.format == "json" ? estimate_json(planned) : estimate_text(planned));
     return ExitDone;
 }
@@ -155,6 +170,11 @@ void add_run_commands(CommandTable& table) {
         .excludes("--out");
     eval.text("--shard", flags.shard, "Send only this share of the requests, for `isoprobe merge` to join")
         .takes("I/N");
+    eval.flag("--sequential", flags.sequential,
+              "Stop as soon as a regression from the baseline is shown or ruled out");
+    eval.number("--pause", flags.pause, 0, longest_pause_seconds,
+                "How long --sequential waits for a burst to pass before it tries again (default: 60)")
+        .takes("SECONDS");
     eval.flag("--dry-run", flags.dry_run, "Show the requests, tokens and cost, and send nothing");
     add_probing_flags(eval, flags.probing);
     add_gate_flags(eval, flags.overrides.pass_rate, flags.overrides.agreement, flags.overrides.threshold);

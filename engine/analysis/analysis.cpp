@@ -5,12 +5,14 @@
 
 #include "engine/analysis/causes/causes.h"
 #include "engine/analysis/gate/agreement_rate.h"
+#include "engine/analysis/gate/budget.h"
 #include "engine/analysis/gate/calibration.h"
 #include "engine/analysis/gate/gate.h"
 #include "engine/analysis/gate/proposal.h"
 #include "engine/analysis/gate/rate.h"
 #include "engine/analysis/gate/usable_replies.h"
 #include "engine/analysis/redacted.h"
+#include "engine/analysis/sequential/sequential_result.h"
 #include "engine/analysis/statistics/rollout_rates.h"
 #include "engine/analysis/variance/agreement.h"
 #include "engine/analysis/variance/differences.h"
@@ -122,18 +124,24 @@ std::int64_t count_requests(const Run& run) {
 
 EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
     const Replies replies(run, eval);
-    EvalResult result{.eval = eval, .is_pilot = !run.design.is_representative()};
+    EvalResult result{.eval = eval, .is_pilot = run.design.experiments.has_value()};
     for (int route = 0; route < std::ssize(run.route_statuses); ++route) {
         if (run.route_statuses[route].skipped) continue;
         RouteResult& measured = result.routes.emplace_back(count_replies(replies, route));
-        if (replies.eval().is_scored()) measure_pass_rate(replies, measured);
+        if (replies.eval().is_scored() && !run.design.is_sequential()) measure_pass_rate(replies, measured);
         measured.evidence = weigh_evidence(replies, measured);
         measure_agreement(replies, measured);
     }
     collect_variants(replies, result);
     group_routes(replies, result);
-    compare_routes(replies, depth, result);
     const UsualReplies usual(replies);
+    if (run.design.is_sequential()) {
+        compare_routes(replies, Depth::Live, result);
+        describe_sequential(usual, result);
+        apply_gate(replies, result);
+        return result;
+    }
+    compare_routes(replies, depth, result);
     measure_agreement_rates(usual, result);
     if (run.design.is_representative()) {
         apply_gate(replies, result);
@@ -160,6 +168,7 @@ Analysis analyse(const Run& run, Depth depth) {
     }
     for (int eval = 0; eval < std::ssize(run.grids); ++eval)
         analysis.evals.push_back(analyse_eval(run, eval, depth));
+    settle_budget(run, analysis);
     analysis.design = run.design;
     if (run.design.experiments) analysis.requests = count_requests(run);
     analysis.merging = run.merging;
@@ -170,6 +179,16 @@ Analysis analyse(const Run& run, Depth depth) {
 
 std::size_t EvalResult::column_of(int route) const {
     return std::ranges::find(routes, route, &RouteResult::route) - routes.begin();
+}
+
+bool EvalResult::may_differ_by_chance(int route) const {
+    bool is_unequal = false;
+    for (const RoutePair& pair : pairs) {
+        if (!pair.are_stable || pair.cases.empty() || (pair.first != route && pair.second != route)) continue;
+        if (pair.is_deterministic) return false;
+        is_unequal = true;
+    }
+    return is_unequal;
 }
 
 void Proposal::apply_to(Eval& eval) const {

@@ -2,6 +2,7 @@
 // A metric that cannot be computed is empty, never 0. Routes are known by their index in the suite.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <memory>
@@ -11,6 +12,8 @@
 
 #include "engine/analysis/findings.h"
 #include "engine/analysis/gate/verdict.h"
+#include "engine/analysis/statistics/broken_cases.h"
+#include "engine/analysis/statistics/spells.h"
 #include "engine/store/run.h"
 
 namespace isoprobe {
@@ -26,15 +29,18 @@ struct ByLevel {
 struct Rate {
     Metric mean, p10, p5, worst;
     std::vector<double> per_rollout;
-    std::optional<Interval> rerun;      ///< 95%, for running this dataset again
-    std::optional<Interval> new_cases;  ///< 95%, for new cases like these
-    bool unsteady = false;              ///< rollouts moved together, so `rerun` may be too narrow
+    std::vector<int> whole_rollouts;     ///< the number of the rollout that each of those is of
+    std::optional<Interval> on_dataset;  ///< 95%, for the route's true rate on these cases
+    std::optional<Interval> new_cases;   ///< 95%, for new cases like these
+    bool unsteady = false;               ///< rollouts moved together, so `on_dataset` may be too narrow
     int hits = 0;
     int replies = 0;  ///< of which it is known whether they hit
     int cases = 0;    ///< with such a reply
     std::optional<Budget> budget;
     Metric gate;
-    double unseen_variance = 0;  ///< of the mean, beyond what the rollouts show
+    double case_noise = 0, unseen_variance = 0;  ///< as in RolloutRates
+
+    RolloutRates series() const { return {per_rollout, cases, case_noise, unseen_variance}; }
 };
 
 struct FieldResult {
@@ -54,16 +60,18 @@ struct Slice {
     Metric rate() const { return replies == 0 ? Metric() : double(hits) / replies; }
 };
 
-struct ChangedCase {
+struct ChangedCase : CaseCounts {
     int index = 0;
     std::string aspect;
-    std::string before, after;  ///< the usual value then, and the commonest other one now
-    std::optional<TwoTexts> conflict;
-    int old_hits = 0, old_replies = 0, hits = 0, replies = 0;
-
     bool is_new_answer = false;  ///< then a hit is a value that the baseline had
+    std::string before, after;   ///< the usual value then, and the commonest other one now
+    std::optional<TwoTexts> conflict;
+};
 
-    double fall() const { return double(old_hits) / old_replies - double(hits) / replies; }
+/// The bad spells that a run had, as its test against a baseline saw them.
+struct SpellsMet {
+    std::vector<int> rollouts_left_out;  ///< since they were in spells like the baseline's
+    bool has_recovered = false;          ///< from one spell that is unlike those
 };
 
 /// A route against the usual replies, or the passes, that the baseline has for it.
@@ -72,6 +80,7 @@ struct BaselineResult {
     std::string sentence;            ///< without a full stop. It quotes no reply
     Rate before, after;              ///< on the cases that both have
     std::vector<ChangedCase> cases;  ///< the largest fall first
+    SpellsMet spells;
 };
 
 enum class Stability { Stable, Varying, Unknown };
@@ -180,7 +189,8 @@ struct RoutePair {
     int first = 0;
     int second = 0;
     Finding finding = Finding::NotTestedYet;
-    bool is_deterministic = false;  ///< both are stable, so no test is needed
+    bool are_stable = false;        ///< then `cases` are those on which their replies are unequal
+    bool is_deterministic = false;  ///< and those are none, or too many for chance, so no test is needed
     Metric p;
     std::vector<int> cases;  ///< those that weigh most in a difference; they are not tested one by one
 };
@@ -196,6 +206,7 @@ struct RouteCalibration {
     double gate = 0;
     std::vector<GateErrorRates> by_rollouts;
     std::vector<NoisyCase> noisy_cases;
+    bool is_outlier = false;  ///< the gate is not calibrated to it
 };
 
 struct Calibration {
@@ -206,7 +217,25 @@ struct Calibration {
     std::vector<std::string> warnings;
     /// There is a gate, or a steady field for a baseline to hold.
     bool has_budget = false;
-    Metric false_alarm;  ///< at most, for the gates of all main routes and the baseline together
+    Metric gate_by_p10;  ///< `gate`, before it was lowered to keep false alarms rare
+    KnownSpells spells;  ///< of the routes that the gates are calibrated to
+};
+
+/// How often a budget would fail an unchanged system, over all routes, evals and checks.
+struct FalseAlarms {
+    double gates = 0;
+    double baseline = 0;
+    double unseen_spells = 0;
+    double other_checks = 0;  ///< `case_floor` and `pass_hat`
+    double inconclusive = 0;  ///< no failure: how often a known spell would cover a whole run on some route
+
+    double total() const { return std::min(1.0, gates + baseline + unseen_spells + other_checks); }
+};
+
+/// How much of a service's life a calibration saw.
+struct Coverage {
+    int rollouts = 0;   ///< of the eval that has the fewest
+    int occasions = 1;  ///< times, an hour or more apart, at which a rollout began
 };
 
 /// Settings under which harmless differences would no longer count.
@@ -225,6 +254,20 @@ struct JudgeVariance {
     Metric agreement;
 };
 
+struct SequentialRoute {
+    SequentialFinding finding;
+    int requests = 0;
+    std::vector<std::string> changes;  ///< in what was recorded, since the baseline. Without full stops
+};
+
+struct SequentialResult {
+    double pause_seconds = 0;
+    bool is_finished = false;
+    std::vector<SequentialRoute> routes;  ///< those that are gated
+    std::int64_t requests = 0;            ///< without retries
+    std::int64_t fixed_requests = 0;      ///< that the same routes take at the suite's rollouts
+};
+
 struct Gate {
     std::vector<Check> checks;
     Verdict verdict = Verdict::None;
@@ -236,6 +279,7 @@ struct EvalResult {
     std::vector<RouteResult> routes;  ///< those that were probed
     std::vector<CaseResult> cases;
     Gate gate;
+    std::optional<SequentialResult> sequential;  ///< with this there are no rates, causes or calibration
     bool is_pilot = false;  ///< its cases were picked for a diagnosis, so its rates are not the dataset's
     int cases_not_in_baseline = 0, baseline_cases_not_asked = 0;
     std::vector<std::vector<int>> compatible;  ///< the allowed group first
@@ -254,10 +298,13 @@ struct EvalResult {
     std::vector<KernelTrace> traces;
     Calibration calibration;  ///< of the main rate
     Calibration agreement_calibration;
+    double other_checks_false_alarm = 0;  ///< that of `case_floor` and `pass_hat`, on all routes
     Proposal proposal;
     Metric traffic_weighted_rate;
     std::optional<JudgeVariance> judge;
 
+    /// It is stable, and gave other replies than a stable route on too few rollouts to rule out chance.
+    bool may_differ_by_chance(int route) const;
     /// A route's place in `routes`; their number if it was not probed.
     std::size_t column_of(int route) const;
     const RouteResult& of_route(int route) const { return routes[column_of(route)]; }
@@ -280,6 +327,8 @@ struct Analysis {
     Merging merging;
     bool redacted = false;  ///< its file is a redacted copy
     bool scored_again = false;
+    Coverage coverage;
+    std::optional<FalseAlarms> false_alarms;  ///< of the recommended budget, if there is one
 
     /// Of every eval.
     std::vector<Check> checks() const;

@@ -24,7 +24,7 @@ public:
     const Suite& suite() const { return *run_.suite; }
     const Eval& eval() const { return suite().evals[eval_]; }
     int cases() const { return static_cast<int>(eval().cases.size()); }
-    int rollouts() const { return eval().rollouts; }
+    int rollouts() const { return run_.grids[eval_][0].rollouts; }
 
     /// A case's replies on a route, by rollout.
     std::span<const Outcome> outcomes(int route, int case_index) const;

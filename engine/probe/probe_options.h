@@ -40,7 +40,8 @@ struct ProbeOptions {
     std::map<std::string, std::string> meta;  ///< goes into the run file's table of that name
     std::shared_ptr<Meter> meter;             ///< set to hold several sessions under one cap
     std::optional<Shard> shard;
-    std::string vantage;  ///< where this prober stands; it is stored with each attempt
+    std::optional<double> sequential_pause;  ///< in seconds; with one, the run is a sequential gate
+    std::string vantage;                     ///< where this prober stands; it is stored with each attempt
 };
 
 }  // namespace isoprobe

@@ -1,5 +1,7 @@
 #include "engine/probe/prober.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <thread>
@@ -11,6 +13,7 @@
 #include "engine/probe/local_runner.h"
 #include "engine/providers/protocol.h"
 #include "engine/store/run_tables.h"
+#include "engine/store/sequential_finding.h"
 
 namespace isoprobe {
 
@@ -132,6 +135,8 @@ Prober::Prober(const Suite& suite, ProbeOptions options) : state_(new State{suit
     state.origin.baseline = state.options.baseline;
     state.origin.meta["seed"] = std::to_string(state.options.seed);
     if (state.options.shard) state.origin.meta["shard"] = state.options.shard->text();
+    if (const std::optional<double> pause = state.options.sequential_pause)
+        state.origin.meta[sequential_meta_key] = fmt::format("{}", *pause);
     std::vector<const Route*> probed;
     for (int index = 0; index < std::ssize(suite.routes); ++index) {
         const bool skipped = suite.routes[index].fallback && !state.options.include_fallbacks;
@@ -183,6 +188,13 @@ bool Prober::is_waiting() const {
 
 void Prober::record(RunWriter::Record&& record) {
     state_->record(std::move(record));
+}
+
+void Prober::with_file_closed(const std::function<void()>& action) {
+    state_->writer.value().close();
+    state_->writer.reset();
+    action();
+    state_->writer.emplace(state_->options.run_path);
 }
 
 void Prober::poll() {

@@ -29,6 +29,10 @@ public:
     /// Adds to the run file, if there is one.
     void record(RunWriter::Record&& record);
 
+    /// Writes out the run file and lets go of it, so that `action` can read or change it. No request may be
+    /// waiting.
+    void with_file_closed(const std::function<void()>& action);
+
     /// Sends what is due, waits a moment for replies and calls them back. About ten times a second it calls
     /// the `report` that `begin` was given.
     void poll();

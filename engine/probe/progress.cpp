@@ -61,6 +61,9 @@ std::string Progress::describe() const {
     if (failed > 0) line += ", " + counted(failed, "failed attempt");
     if (throttled > 0) line += ", throttled " + counted(throttled, "time");
     if (cost) line += ", cost " + money(*cost);
+    for (const RouteProgress& route : routes) {
+        if (route.status.starts_with("pausing")) return line + "; " + route.name + " is " + route.status;
+    }
     // Routes run side by side, so the run ends with the one that is furthest behind.
     const RouteProgress* slowest = nullptr;
     for (const RouteProgress& route : routes) {

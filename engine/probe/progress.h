@@ -13,7 +13,7 @@ struct RouteProgress {
     std::int64_t planned = 0;
     std::int64_t done = 0;  ///< requests that need no further attempt
     std::int64_t failed_attempts = 0;
-    std::string status;   ///< what its runner is doing, before the run begins
+    std::string status;   ///< what its runner is doing before the run begins, or why it waits later
     std::string stopped;  ///< why it was given up
     std::int64_t throttled = 0;
 };

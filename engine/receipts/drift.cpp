@@ -155,7 +155,7 @@ std::vector<Drift> find_drift(const Run& run, const TestRecord& record, const Le
     const double max_age = run.suite->determinism.max_age_seconds;
     const std::vector<PastTest> past = read_past(ledger, suite_digest, run.id, record.test_epoch, max_age);
     if (!record.all_cases) {
-        return has_recent_standard(past, record, max_age) && run.design.is_representative()
+        return has_recent_standard(past, record, max_age) && run.design.is_gated()
                    ? drift_of_some_cases(run, record, past[0])
                    : std::vector<Drift>();
     }

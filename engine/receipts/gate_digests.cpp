@@ -9,6 +9,7 @@
 #include "engine/store/diagnosis_design.h"
 #include "engine/store/meanings.h"
 #include "engine/store/placeholder.h"
+#include "engine/store/sequential_finding.h"
 
 namespace isoprobe {
 namespace {
@@ -50,7 +51,8 @@ RowsDigest digest_events(const sqlite::Database& run) {
     LineDigest lines;
     sqlite::Statement rows = run.prepare(
         "SELECT route, kind, CASE kind WHEN 'checks' THEN json_extract(detail, '$.checks') "
-        "WHEN 'baseline' THEN json_extract(detail, '$.eval', '$.verdict') END FROM events ORDER BY id");
+        "WHEN 'baseline' THEN json_extract(detail, '$.eval', '$.verdict') WHEN 'sequential' THEN detail END "
+        "FROM events ORDER BY id");
     while (rows.next()) lines.add(rows.text(0), rows.text(1), rows.text(2));
     return lines.finish();
 }
@@ -65,6 +67,8 @@ std::string digest_settings(const sqlite::Database& run, const RunEvidence& evid
     LineDigest lines;
     lines.add(suite.function, suite.version, suite.determinism.required, suite.evals_left_out.size(),
               evidence.meta("source"), evidence.meta("shard"), evidence.meta(diagnosis_meta_key));
+    if (const std::string pause = evidence.meta(sequential_meta_key); !pause.empty())
+        lines.add("sequential", pause);
     for (const Route& route : suite.routes) {
         lines.add(route.name, route.region, route.api, route.url, route.model, route.fallback);
         add_sampling(route.sampling, lines);

@@ -45,7 +45,8 @@ public:
         heading_ = {suite().function, suite().version, evidence_.meta("run_id"),
                     plan.suite_digest.empty() ? suite_digest(suite()) : plan.suite_digest,
                     record_.observations.digest};
-        record_.all_cases = plan.all_cases && reader_.run().design.is_whole();
+        record_.all_cases =
+            plan.all_cases && reader_.run().design.is_whole() && !reader_.run().design.is_sequential();
         record_.complete = is_planned_complete(reader_.run(), record_, plan);
         record_.signed_later = plan.signed_later;
         record_.model_files = plan.model_files;

@@ -125,8 +125,7 @@ TestRecord summarise_test(const Run& run, const Analysis& analysis, const RunEvi
         for (const RouteResult& route : result.routes)
             tallies[route.route].add(replies, route, record.routes[route.route]);
         for (const RoutePair& pair : result.pairs) {
-            if (pair.is_deterministic && pair.finding == RoutePair::Finding::Differs)
-                differing.insert({pair.first, pair.second});
+            if (pair.are_stable && !pair.cases.empty()) differing.insert({pair.first, pair.second});
         }
     }
     record.level = name_of(weakest);

@@ -57,6 +57,10 @@ std::shared_ptr<ResumedRun> open_resumed_run(const Suite& suite, ProbeOptions& o
                          "it is " + (earlier->shard() ? earlier->shard()->in_words() : "a whole run") +
                              ", not " + options.shard->in_words(),
                          "Resume it without --shard, or name that shard's file");
+    if (options.sequential_pause && !earlier->sequential_pause())
+        throw InputError({options.run_path}, "it was begun without --sequential",
+                         "Resume it without that flag, or begin a new run");
+    options.sequential_pause = earlier->sequential_pause();
     earlier->find_replays();
     options.shard = earlier->shard();
     options.include_fallbacks = !earlier->skipped_fallbacks();

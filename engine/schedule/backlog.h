@@ -35,7 +35,7 @@ private:
 };
 
 /// For `options.resume`, the run that is to be continued, and otherwise null. It gives `options` that run's
-/// seed, shard and choice of routes. Throws InputError if the run cannot be continued with this suite.
+/// seed, shard, pause and choice of routes. Throws InputError if the run cannot be continued with this suite.
 std::shared_ptr<ResumedRun> open_resumed_run(const Suite& suite, ProbeOptions& options);
 
 }  // namespace isoprobe

@@ -6,10 +6,7 @@ namespace isoprobe {
 
 FixedSchedule::FixedSchedule(const Suite& suite, const ProbeOptions& options,
                              std::shared_ptr<ResumedRun> earlier)
-    : suite_(suite),
-      options_(options),
-      earlier_(std::move(earlier)),
-      scorers_(suite.evals.begin(), suite.evals.end()) {}
+    : suite_(suite), options_(options), earlier_(std::move(earlier)), scorers_(suite) {}
 
 void FixedSchedule::begin(Prober& prober) {
     if (earlier_) note_changed_concurrency(prober);
@@ -55,7 +52,7 @@ void FixedSchedule::measure(int route, Prober& prober) {
     if (!unmeasured_.contains(route)) return;
     RouteClient& client = prober.client(route);
     for (std::optional<Request> request; client.has_room() && (request = backlogs_.at(route).next());)
-        client.ask(std::move(*request), [this](Observation& seen) { score(seen); });
+        client.ask(std::move(*request), [this](Observation& seen) { scorers_.score(seen); });
     if (client.unanswered() == 0) unmeasured_.erase(route);
 }
 
@@ -65,13 +62,6 @@ void FixedSchedule::send_canary_or_release(int route, Prober& prober) {
     if (client.stopped() || canaries_[route].empty()) return prober.release(route);
     client.ask(std::move(canaries_[route].back()), [](Observation&) {});
     canaries_[route].pop_back();
-}
-
-void FixedSchedule::score(Observation& seen) const {
-    const Eval& eval = suite_.evals[seen.eval];
-    if (seen.status == Status::Error || !eval.is_scored() || is_deferred(eval.scorer)) return;
-    seen.score = scorers_[seen.eval](scored_text(seen.reply.text, seen.reply.tool_calls),
-                                     eval.cases[seen.case_index], seen.reply.finish_reason);
 }
 
 }  // namespace isoprobe

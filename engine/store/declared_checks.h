@@ -17,6 +17,8 @@ inline constexpr const char* case_floor = "case_floor";
 inline constexpr const char* pass_hat = "pass_hat";
 inline constexpr const char* baseline = "baseline";
 inline constexpr const char* determinism = "determinism";
+/// Never declared: in a sequential run it stands for the three that `is_of_rates`.
+inline constexpr const char* sequential = "sequential";
 /// Never declared: it stands for a route that lacks replies where no declared check says so.
 inline constexpr const char* replies = "replies";
 }  // namespace check_name
@@ -26,6 +28,9 @@ struct DeclaredCheck {
     int eval = 0;
     int route = 0;
 
+    bool is_of_rates() const {
+        return name == check_name::pass_rate || name == check_name::agreement || name == check_name::baseline;
+    }
     bool operator==(const DeclaredCheck&) const = default;
 };
 

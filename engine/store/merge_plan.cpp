@@ -22,8 +22,7 @@ RunPart read_part(const std::string& path) try {
     const Run& run = reader.run();
     if (!run.design.knows_requests())
         throw InputError({path}, "an import cannot be merged", "Give all its files to one `isoprobe import`");
-    if (!run.design.is_representative())
-        throw InputError({path}, "a diagnosis cannot be merged", "Name runs of `isoprobe eval`");
+    require_representative(run, "it cannot be merged");
     const sqlite::Database database = open_run_file(path);
     RunPart part{.path = path,
                  .suite = run.suite,
@@ -37,9 +36,7 @@ RunPart read_part(const std::string& path) try {
                  .first_us = database.integer("SELECT min(started_us) FROM observations"),
                  .last_us = database.integer("SELECT max(started_us) FROM observations"),
                  .has_baseline = run.declared.baseline.has_value()};
-    std::string ids = read_meta(database, "merged_runs");
-    if (ids.empty()) ids = read_meta(database, "run_id");
-    for (const std::string_view id : split(ids, ',')) part.run_ids.emplace_back(id);
+    part.run_ids = run_ids_in(path);
     return part;
 } catch (const sqlite::Error& error) {
     throw InputError({path}, "the run file is damaged: " + printable(error.what()), "Copy it again");
@@ -83,10 +80,8 @@ std::string foreign_sign(const RunPart& model, const RunPart& part) {
         return fmt::format("it is {}, and that is {}", kind_of(part), kind_of(model));
     if (part.shard && part.seed != model.seed)
         return fmt::format("--seed was {} and is {}", printable(model.seed), printable(part.seed));
-    std::string change = part.shard
-                             ? changed_setting(*model.suite, *part.suite)
-                             : changed_setting(without_budget(*model.suite), without_budget(*part.suite));
-    if (change.empty()) change = changed_case(*model.suite, *part.suite);
+    std::string change = part.shard ? changed_setting(*model.suite, *part.suite) : "";
+    if (change.empty()) change = change_between_sessions(*model.suite, *part.suite);
     if (change.empty() && part.skipped_routes != model.skipped_routes)
         return "only one of them ran with --eval-fallbacks";
     return change;
@@ -220,6 +215,19 @@ RunOrigin origin_of(const std::vector<RunPart>& parts) {
 }
 
 }  // namespace
+
+std::vector<std::string> run_ids_in(const std::string& path) {
+    const sqlite::Database database = open_run_file(path);
+    std::string ids = read_meta(database, "merged_runs");
+    if (ids.empty()) ids = read_meta(database, "run_id");
+    const std::vector<std::string_view> parts = split(ids, ',');
+    return {parts.begin(), parts.end()};
+}
+
+std::string change_between_sessions(const Suite& before, const Suite& after) {
+    const std::string change = changed_setting(without_budget(before), without_budget(after));
+    return change.empty() ? changed_case(before, after) : change;
+}
 
 MergePlan plan_merge(const std::vector<std::string>& paths) {
     std::vector<std::vector<RunPart>> groups = group_parts(paths);

@@ -34,6 +34,11 @@ struct MergePlan {
     bool joins_shards() const { return parts[0].shard.has_value(); }
 };
 
+/// The run's own id, or those of all that were merged into it.
+std::vector<std::string> run_ids_in(const std::string& path);
+/// What keeps two runs of these suites from being sessions of one calibration; empty if nothing does.
+std::string change_between_sessions(const Suite& before, const Suite& after);
+
 /// Throws InputError that names every part which is missing, repeated, unfinished or foreign.
 MergePlan plan_merge(const std::vector<std::string>& paths);
 

@@ -60,7 +60,8 @@ struct Event {
         RouteNote,
         RunResumed,
         RouteConcurrency,
-        Checks
+        Checks,
+        Sequential
     };
     Kind kind;
     std::optional<int> route;
@@ -93,7 +94,8 @@ struct RunOrigin {
 inline std::string_view name_of(Event::Kind kind) {
     constexpr std::string_view names[] = {
         "runner-ready",   "route-skipped", "route-stopped", "run-finished", "run-cancelled",     "scored",
-        "scoring-failed", "baseline",      "route-note",    "run-resumed",  "route-concurrency", "checks"};
+        "scoring-failed", "baseline",      "route-note",    "run-resumed",  "route-concurrency", "checks",
+        "sequential"};
     return names[static_cast<int>(kind)];
 }
 

@@ -26,6 +26,10 @@ std::string ResumedRun::meta(std::string_view key) const {
     return read_meta(database_, key);
 }
 
+std::optional<double> ResumedRun::sequential_pause() const {
+    return parse_number(meta(sequential_meta_key));
+}
+
 Suite ResumedRun::suite() const {
     return decode_suite(meta("suite"));
 }

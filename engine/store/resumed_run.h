@@ -19,6 +19,8 @@ public:
     std::string meta(std::string_view key) const;
     std::uint64_t seed() const { return std::stoull(meta("seed")); }
     std::optional<Shard> shard() const { return parse_shard(meta("shard")); }
+    /// Empty unless it is a sequential run.
+    std::optional<double> sequential_pause() const;
     /// Without its cases.
     Suite suite() const;
     bool skipped_fallbacks() const;

@@ -5,6 +5,14 @@
 
 namespace isoprobe {
 
+void Grid::widen(int more_rollouts) {
+    std::vector<Outcome> wider(static_cast<std::size_t>(cases) * (rollouts + more_rollouts));
+    for (int each = 0; each < cases; ++each)
+        std::ranges::copy(of_case(each), wider.begin() + std::ptrdiff_t{each} * (rollouts + more_rollouts));
+    cells = std::move(wider);
+    rollouts += more_rollouts;
+}
+
 std::vector<int> Run::skipped_routes() const {
     std::vector<int> skipped;
     for (int route = 0; route < std::ssize(route_statuses); ++route) {
@@ -14,14 +22,25 @@ std::vector<int> Run::skipped_routes() const {
 }
 
 void require_holdable(const Suite& suite) {
-    constexpr double most_requests = 100e6;
     const auto routes = double(suite.routes.size());
     if (double(suite.evals.size()) * routes * (routes - 1) / 2 > 1e6)
         throw InputError("the run would compare over a million pairs of routes. Use fewer routes or evals.");
     double requests = 0;
     for (const Eval& eval : suite.evals) requests += double(eval.cases.size()) * eval.rollouts * routes;
-    if (requests > most_requests)
+    if (requests > most_requests_held)
         throw InputError("the run plans over 100 million requests. Use fewer cases or rollouts.");
+}
+
+void require_representative(const Run& run, const std::string& consequence) {
+    if (run.design.is_sequential())
+        throw InputError(
+            {run.path},
+            "this is a sequential run, which chose its requests by their results, so " + consequence,
+            "Name a run of `isoprobe eval` without --sequential");
+    if (!run.design.is_representative())
+        throw InputError({run.path},
+                         "this is a diagnosis, which asked only a few fragile cases, so " + consequence,
+                         "Name a run of `isoprobe eval`");
 }
 
 Run with_evals(Run run, const std::function<void(Eval&)>& change) {

@@ -16,6 +16,7 @@
 #include "engine/scoring/reply_comparer.h"
 #include "engine/store/records.h"
 #include "engine/store/run_design.h"
+#include "engine/store/sequential_finding.h"
 #include "engine/suite/suite.h"
 
 namespace isoprobe {
@@ -62,6 +63,8 @@ struct Grid {
         return std::span(cells).subspan(index(case_index, 0), rollouts);
     }
     const Outcome& at(int case_index, int rollout) const { return cells[index(case_index, rollout)]; }
+    /// Keeps the outcomes that it has.
+    void widen(int more_rollouts);
 };
 
 /// One request of an experiment.
@@ -114,6 +117,7 @@ struct Run {
     std::shared_ptr<const Suite> suite;
     Declaration declared;
     std::vector<BaselineFinding> baseline;
+    std::vector<SequentialFinding> sequential;
     bool scored_again = false;  ///< by `isoprobe score`
     std::vector<std::string> scoring_faults;
     std::vector<std::vector<std::vector<double>>> judge_verdicts;  ///< by eval, then distinct output
@@ -132,8 +136,12 @@ struct Run {
     std::vector<int> skipped_routes() const;
 };
 
+inline constexpr double most_requests_held = 100e6;
 /// Throws InputError if a run of this suite would be too large to analyse.
 void require_holdable(const Suite& suite);
+/// Throws InputError for a diagnosis or a sequential run. `consequence` is a clause, as "it cannot be
+/// merged".
+void require_representative(const Run& run, const std::string& consequence);
 /// The same replies, with the evals as `change` leaves them. It must not change what they ask.
 Run with_evals(Run run, const std::function<void(Eval&)>& change);
 /// A run of the suite before any reply.

@@ -11,27 +11,32 @@ namespace isoprobe {
 /// for the kind: a new kind then needs a line here, and no branch elsewhere.
 struct RunDesign {
     enum class Kind {
-        Fixed,     ///< every case, on every route, for a fixed number of rollouts
-        Shard,     ///< one machine's share of such a run
-        Import,    ///< replies that were recorded elsewhere
-        Diagnosis  ///< a few fragile cases, and experiments on them
+        Fixed,      ///< every case, on every route, for a fixed number of rollouts
+        Shard,      ///< one machine's share of such a run
+        Import,     ///< replies that were recorded elsewhere
+        Diagnosis,  ///< a few fragile cases, and experiments on them
+        Sequential  ///< each case for as long as it takes to tell a regression from the baseline
     };
     Kind kind = Kind::Fixed;
     std::optional<Shard> shard;
     std::optional<DiagnosisDesign> experiments;
+    double pause_seconds = 0;  ///< of a sequential run
 
-    /// Its cases were not picked by their results, so its rates stand for the dataset, and it can be gated.
-    bool is_representative() const { return kind != Kind::Diagnosis; }
+    /// Its requests were not picked by their results, so its rates stand for the dataset.
+    bool is_representative() const { return is_gated() && !is_sequential(); }
+    bool is_gated() const { return kind != Kind::Diagnosis; }
+    /// It decides by its own test, and measures no rate.
+    bool is_sequential() const { return kind == Kind::Sequential; }
     /// It is not one of several shards.
     bool is_whole() const { return !shard || shard->count == 1; }
     /// isoprobe planned and sent its requests, so it knows what they were, and which replies are missing.
     bool knows_requests() const { return kind != Kind::Import; }
     /// The guard could rely on it, if it is large enough.
     bool can_be_complete_test() const { return is_representative() && is_whole() && knows_requests(); }
-    bool can_resume() const { return is_representative() && knows_requests(); }
-    /// False for a request that is another shard's to send.
+    bool can_resume() const { return is_gated() && knows_requests(); }
+    /// False for a request that is another shard's to send, or that is sent only if it is needed.
     bool plans(const Eval& eval, int case_index, int rollout) const {
-        return !shard || shard->holds(eval, case_index, rollout);
+        return !is_sequential() && (!shard || shard->holds(eval, case_index, rollout));
     }
 };
 

@@ -160,6 +160,8 @@ private:
             design = {RunDesign::Kind::Shard, parse_shard(shard)};
             if (!design.shard) throw std::runtime_error("it does not say which shard it is");
         }
+        if (const std::string pause = read_meta(database_, sequential_meta_key); !pause.empty())
+            design = {.kind = RunDesign::Kind::Sequential, .pause_seconds = parse_number(pause).value()};
         if (const std::string sizes = read_meta(database_, diagnosis_meta_key); !sizes.empty()) {
             design = {RunDesign::Kind::Diagnosis, {}, decode_design(sizes)};
             if (design.experiments->sizes.size() != run_.route_statuses.size())
@@ -211,6 +213,8 @@ private:
         Grid& grid = run_.grids[eval][route];
         const int case_index = index_below(row.case_index, grid.cases);
         grid.throttled += int{row.is_throttled};
+        if (row.is_measured && run_.design.is_sequential())
+            make_room(eval, index_below(row.rollout, most_sequential_rollouts));
         if (row.is_measured)
             return take_attempt(row,
                                 grid.cells[grid.index(case_index, index_below(row.rollout, grid.rollouts))]);
@@ -218,6 +222,23 @@ private:
             run_.trials[eval][route][row.arm][index_below(row.rollout, std::numeric_limits<int>::max())];
         trial.case_index = case_index;
         take_attempt(row, trial.outcome);
+    }
+
+    /// A sequential run asks a suspect case more often than its suite's rollouts.
+    void make_room(int eval, int rollout) {
+        constexpr int spare_rollouts = 16;
+        std::vector<Grid>& grids = run_.grids[eval];
+        if (rollout < grids[0].rollouts) return;
+        if (double(grids.size()) * grids[0].cases * rollout > most_requests_held)
+            throw std::runtime_error("it is too large to hold");
+        for (Grid& grid : grids) grid.widen(rollout + spare_rollouts - grid.rollouts);
+    }
+
+    void read_sequential_finding(const sqlite::Statement& row) {
+        const SequentialFinding& finding = run_.sequential.emplace_back(decode_sequential_finding(
+            row.text(3), index_below(row.integer(1), std::ssize(run_.route_statuses))));
+        const Eval& eval = run_.suite->evals[index_below(finding.eval, std::ssize(run_.grids))];
+        for (const auto& [index, counts] : finding.broken) index_below(index, std::ssize(eval.cases));
     }
 
     void take_attempt(const ObservationRow& row, Outcome& outcome) {
@@ -243,7 +264,9 @@ private:
         };
         if (is(Event::Kind::RouteSkipped)) route_status().skipped = true;
         if (is(Event::Kind::RouteStopped)) route_status().stopped = row.text(3);
-        if (is(Event::Kind::ScoringFailed)) run_.scoring_faults.emplace_back(row.text(3));
+        if (is(Event::Kind::ScoringFailed) && std::ranges::count(run_.scoring_faults, row.text(3)) == 0)
+            run_.scoring_faults.emplace_back(row.text(3));
+        if (is(Event::Kind::Sequential)) read_sequential_finding(row);
         has_stored_checks_ = has_stored_checks_ || is(Event::Kind::Checks);
         const bool follows_end =
             std::exchange(has_just_ended_, is(Event::Kind::RunFinished) || is(Event::Kind::RunCancelled));
@@ -280,6 +303,7 @@ private:
         run_.cancelled_by.clear();
         run_.scoring_faults.clear();
         run_.baseline.clear();
+        run_.sequential.clear();
         for (RouteStatus& route_status : run_.route_statuses) route_status.stopped.clear();
     }
 

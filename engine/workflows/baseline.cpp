@@ -9,6 +9,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/scoring/eval_baseline.h"
+#include "engine/store/resumed_run.h"
 #include "engine/store/run_tables.h"
 #include "engine/store/soundness.h"
 #include "engine/workflows/judge_meanings.h"
@@ -38,9 +39,7 @@ std::string id_of_run(const std::string& path) try {
 }
 
 void require_comparable(const Run& baseline, const Suite& suite) {
-    if (!baseline.design.is_representative())
-        throw InputError({baseline.path}, "this is a diagnosis, which asked only a few fragile cases",
-                         "Name a run of `isoprobe eval`");
+    require_representative(baseline, "it cannot be a baseline");
     if (!baseline.design.is_whole())
         throw InputError({baseline.path}, "this is only " + baseline.design.shard->in_words(),
                          "Join the shards with `isoprobe merge`, and name that run");
@@ -96,6 +95,7 @@ BaselineCheck::BaselineCheck(const std::string& path, const std::string& continu
                              std::string run_path)
     : suite_(suite), run_path_(std::move(run_path)) {
     if (!continued.empty()) named_ = baseline_declared_by(continued);
+    if (continued == run_path_ && !continued.empty()) keep_stored_baselines();
     if (!path.empty() && !is_meant_as_run_file(path)) {
         if (!continued.empty() && continued == run_path_)
             throw InputError({run_path_}, "a run keeps the baseline that it began with",
@@ -113,6 +113,17 @@ BaselineCheck::BaselineCheck(const std::string& path, const std::string& continu
     } else if (named_ && !named_->path.empty()) {
         const std::string declared = folder_of(continued) / named_->path;
         if (id_of_run(declared) == named_->run_id) open(std::filesystem::proximate(declared), suite);
+    }
+}
+
+/// One that --baseline named is in no suite, and one in the suite may have been written anew since.
+void BaselineCheck::keep_stored_baselines() {
+    const Suite stored = ResumedRun(run_path_).suite();
+    for (Eval& eval : suite_.evals) {
+        const auto was = std::ranges::find(stored.evals, eval.name, &Eval::name);
+        if (was == stored.evals.end() || was->baseline.empty()) continue;
+        eval.baseline = was->baseline;
+        eval.baseline_file = was->baseline_file;
     }
 }
 

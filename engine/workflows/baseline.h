@@ -23,6 +23,7 @@ public:
 
 private:
     void open(const std::string& path, const Suite& suite);
+    void keep_stored_baselines();
     void take_file(const std::string& path);
 
     Suite suite_;

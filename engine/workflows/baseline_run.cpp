@@ -47,10 +47,7 @@ std::vector<KnownRun> known_runs(const OpenedRun& run, Texts texts) {
 
 void require_fit_baseline(const Run& earlier, const Run& later) {
     require_same_redaction(earlier, later);
-    if (earlier.design.is_representative() && later.design.is_representative()) return;
-    throw InputError({(earlier.design.is_representative() ? later : earlier).path},
-                     "a diagnosis asks only a few fragile cases, so it is not compared with a run",
-                     "Pick two runs");
+    for (const Run* run : {&earlier, &later}) require_representative(*run, "it is not compared with a run");
 }
 
 const EvalResult* Baseline::eval(int eval) const {

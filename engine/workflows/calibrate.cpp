@@ -3,11 +3,29 @@
 #include <algorithm>
 
 #include "engine/analysis/changes/baseline_summary.h"
-#include "engine/analysis/statistics/rollout_rates.h"
+#include "engine/analysis/statistics/gate_errors.h"
+#include "engine/base/error.h"
+#include "engine/store/joined_runs.h"
+#include "engine/store/run_reader.h"
 #include "engine/suite/suite_file.h"
 #include "engine/workflows/judge_meanings.h"
 
 namespace isoprobe {
+
+Run read_calibration(const std::vector<std::string>& paths, const std::atomic<bool>& cancelled,
+                     const ProgressReport& report) {
+    std::vector<Run> runs;
+    for (const std::string& path : paths) {
+        const Run& run = runs.emplace_back(RunReader(path, RedactedCopy::Accepted).take());
+        require_representative(run, "it gives no calibration");
+        if (!run.design.is_whole())
+            throw InputError({path}, "this is only " + run.design.shard->in_words(),
+                             "Join the shards with `isoprobe merge`, and name that run");
+    }
+    Run joined = join_runs(std::move(runs));
+    if (paths.size() > 1) judge_meanings(joined, Judges::UsualModelOnly, {}, cancelled, report);
+    return joined;
+}
 
 Run compared_as_in(const std::string& suite_path, Run run, const std::atomic<bool>& cancelled,
                    const ProgressReport& report) {
@@ -20,6 +38,12 @@ Run compared_as_in(const std::string& suite_path, Run run, const std::atomic<boo
         const Eval* now = eval_in(suite, *stored, eval.name);
         if (now != nullptr && (!keeps_own_rules || now->groups_replies() || now->level > eval.level))
             eval.compare_as(*now);
+        if (now == nullptr) return;
+        // Checks that the run did not declare still add to the false alarms of the suite.
+        if (eval.agreement_gates.empty() && eval.is_scored()) eval.agreement_gates = now->agreement_gates;
+        if (!eval.case_floor) eval.case_floor = now->case_floor;
+        if (!eval.pass_hat_gate)
+            std::tie(eval.pass_hat_gate, eval.pass_hat_k) = std::pair(now->pass_hat_gate, now->pass_hat_k);
     });
     judge_meanings(run, Judges::UsualModelOnly, {}, cancelled, report);
     return run;

@@ -7,6 +7,10 @@
 
 namespace isoprobe {
 
+/// One run, or several of one suite as if they were one. Throws InputError.
+Run read_calibration(const std::vector<std::string>& paths, const std::atomic<bool>& cancelled,
+                     const ProgressReport& report);
+
 /// The run, with its replies compared as the suite now says, so that a proposed rule needs no new requests.
 Run compared_as_in(const std::string& suite_path, Run run, const std::atomic<bool>& cancelled,
                    const ProgressReport& report);

@@ -29,6 +29,9 @@ struct Estimate {
     std::vector<std::string> notes;  ///< sentences: what would be run, where keys would go, what is left out
 };
 
+/// For so many requests, spread evenly over the eval's cases.
+Spending spending_on(const Route& route, const Eval& eval, std::int64_t requests);
+
 /// What `probe` would send. It sends nothing, runs nothing and needs no key.
 Estimate estimate(const Suite& suite, ProbeOptions options);
 

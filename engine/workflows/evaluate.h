@@ -10,6 +10,9 @@
 
 namespace isoprobe {
 
+/// Throws InputError unless a sequential gate can be run with these.
+void require_sequential(const Suite& suite, const ProbeOptions& options);
+
 /// Starts the local routes, sends every request, writes the run file as replies arrive, and then runs any
 /// command or judge that scores them. `report` is called about ten times a second. Throws InputError, before
 /// anything is sent or written, for a missing key or a bad model. False if it was cancelled before there was

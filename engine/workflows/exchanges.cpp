@@ -55,8 +55,11 @@ std::vector<RecordedExchange> read_exchanges(const Analysis& analysis, int eval,
         "'measure' "
         "ORDER BY attempt");
     std::vector<RecordedExchange> exchanges;
+    int rollouts = spec.rollouts;  // a sequential run may have asked the case more often
+    for (const CaseOnRoute& cell : analysis.evals[eval].cases[case_index].routes)
+        rollouts = std::max(rollouts, cell.planned);
     for (const RouteResult& route : analysis.evals[eval].routes) {
-        for (int rollout = 0; rollout < spec.rollouts; ++rollout) {
+        for (int rollout = 0; rollout < rollouts; ++rollout) {
             for (rows.with(eval, rollout, route.route, case_index); rows.next();) {
                 const std::string served = body(rows.integer(6));
                 const bool has_output = rows.text(2) == name_of(Status::Ok) && !rows.is_null(7);

@@ -25,7 +25,7 @@ namespace {
 constexpr const char* kept_rows = R"sql(
 INSERT INTO main.meta SELECT key, value FROM run.meta WHERE key IN (
     'run_id', 'created_us', 'isoprobe_version', 'seed', 'git_commit', 'source', 'shard', 'diagnosis',
-    'merged_runs', 'sittings', 'shard_pause_us');
+    'merged_runs', 'sittings', 'shard_pause_us', 'sequential_pause');
 INSERT INTO main.meta VALUES ('redacted', '1');
 INSERT INTO main.observations SELECT * FROM run.observations;
 INSERT INTO main.scores SELECT * FROM run.scores;
@@ -40,7 +40,7 @@ INSERT INTO main.bodies SELECT id, sha256, CASE WHEN
     THEN content END FROM run.bodies;
 
 INSERT INTO main.events SELECT id, time_us, route, kind, CASE
-    WHEN kind IN ('run-cancelled', 'route-note', 'route-concurrency') THEN detail
+    WHEN kind IN ('run-cancelled', 'route-note', 'route-concurrency', 'sequential') THEN detail
     WHEN kind IN ('route-stopped', 'scoring-failed') THEN '[redacted]'
     WHEN kind = 'checks' THEN json_object('checks', json_extract(detail, '$.checks'))
     WHEN kind = 'baseline' THEN json_object(
@@ -77,6 +77,7 @@ void keep_agreement(const sqlite::Database& copy, const Run& run) {
     Json kept = Json::array();
     const Analysis analysis = analyse(run, Depth::Live);
     for (const EvalResult& result : analysis.evals) {
+        if (result.sequential) continue;  // its verdict is stored, and it has no rate of agreement
         const Replies replies(run, result.eval);
         const AgreementMarks marks(UsualReplies(replies), aspect::reply);
         for (const RouteResult& route : result.routes) {

@@ -11,6 +11,7 @@
 #include "engine/receipts/verify.h"
 #include "engine/schedule/canaries.h"
 #include "engine/schedule/plan.h"
+#include "engine/store/resumed_run.h"
 #include "engine/suite/suite_file.h"
 #include "engine/workflows/baseline.h"
 #include "engine/workflows/judge_meanings.h"
@@ -102,11 +103,13 @@ bool probe_and_sign(const Suite& suite, const ProbeOptions& options, const std::
     if (options.resume) require_untouched(options.run_path);
     const BaselineCheck baseline(options.baseline_path, options.resume ? options.run_path : "", suite,
                                  options.run_path);
+    const bool is_sequential =
+        options.sequential_pause || (options.resume && ResumedRun(options.run_path).sequential_pause());
     const auto send = [&](ProbeOptions probing, const ProgressReport& watched) {
-        probing.send_canaries = sends_canaries(suite);
+        probing.send_canaries = sends_canaries(suite) && !is_sequential;
         probing.baseline = baseline.named();
         if (!probe(baseline.suite(), probing, cancelled, watched)) return false;
-        baseline.record();
+        if (!is_sequential) baseline.record();
         return true;
     };
     return sign_after(send, suite, plan_of(suite, options), options, report, complain);

@@ -1,2 +1,2 @@
-isoprobe_tests(analysis TESTS agreement agreement_simulation causes comparison evidence gate outputs properties routes signs simulation usable_replies LIBRARIES isoprobe_test_runs)
-set_source_files_properties(simulation_test.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+isoprobe_tests(analysis TESTS agreement agreement_simulation causes comparison error_rates evidence gate outputs properties real_noise routes sequential_simulation signs simulation usable_replies LIBRARIES isoprobe_test_runs)
+set_source_files_properties(error_rates_test.cpp sequential_simulation_test.cpp simulation_test.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)

@@ -1,9 +1,7 @@
 // Budgets without labels, held to the rates that they state. ISOPROBE_TEST_SEEDS=N repeats each N times.
 #include <fmt/format.h>
 
-#include "engine/base/files.h"
-#include "engine/base/random.h"
-#include "engine/base/text.h"
+#include "tests/analysis/noisy_service.h"
 #include "tests/analysis/unlabelled_run.h"
 #include "tests/support/test.h"
 
@@ -16,8 +14,7 @@ class AgreementSimulationTest : public QObject {
 
     /// Writes budgets from two routes of 40 cases, and gates five unchanged runs by each.
     static void check_false_alarms(const char* name, int rollouts, const System& system) {
-        const int budgets =
-            6 * static_cast<int>(parse_number(environment("ISOPROBE_TEST_SEEDS")).value_or(1));
+        const int budgets = trials_of(6);
         double stated = 0;
         int failed = 0;
         for (int seed = 0; seed < budgets; ++seed) {
@@ -28,11 +25,12 @@ class AgreementSimulationTest : public QObject {
                 return said(system(random, index, in_burst));
             };
             const Run run = unlabelled(2, 40, rollouts).run(script);
-            const Calibration calibration = analyse(run, Depth::Live).evals[0].calibration;
+            const Analysis analysis = analyse(run, Depth::Live);
+            const Calibration& calibration = analysis.evals[0].calibration;
             ScriptedRun later = held_to_file_of(run);
             if (calibration.gate) later.eval().agreement_gates = {{"default", *calibration.gate}};
             for (int repeat = 0; repeat < 5; ++repeat) {
-                stated += calibration.false_alarm.value();
+                stated += analysis.false_alarms.value().total();
                 failed += int{analyse(later.run(script), Depth::Live).verdict() != Verdict::Pass};
             }
         }

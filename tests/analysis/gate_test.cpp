@@ -1,5 +1,6 @@
 #include "engine/analysis/gate/gate.h"
 
+#include "engine/analysis/statistics/gate_errors.h"
 #include "engine/analysis/statistics/rollout_rates.h"
 #include "tests/support/scripted_run.h"
 #include "tests/support/test.h"
@@ -25,12 +26,10 @@ private slots:
     void gives_the_check_values_of_an_independent_simulation() {
         const std::vector rates{.96, .95, .97, .94, .96, .98, .93, .96, .95, .97};
         CHECK_NEAR(rollout_variance(rates, 100), 0.00023333, 1e-8);
-        CHECK_NEAR(rerun_interval(rates, 100)->high - mean_of(rates), 0.011927, 1e-6);
-        const Budget budget = recommend_budget(rates, 100).value();
-        QCOMPARE(budget.gate, 0.91);
-        QCOMPARE(budget.false_alarm, 0.001);
-        CHECK_NEAR(budget.detectable_drop, 0.055949, 1e-6);
-        QVERIFY(budget.provisional);
+        CHECK_NEAR(dataset_interval(rates, 100)->high - mean_of(rates), 0.011927, 1e-6);
+        QCOMPARE(recommended_gate(percentile(rates, 10)), 0.91);
+        QVERIFY(gate_false_alarm({rates, 100, 0.015}, {}, 0.91, 10) < 0.001);
+        CHECK_NEAR(drop_caught_by_gate({rates, 100}, 0.91, 10), 0.055949, 1e-6);
     }
 
     void recommends_and_compares_exactly_at_every_cent() {

@@ -59,7 +59,7 @@ std::vector<double> metrics_of(const RouteResult& route) {
             if (metric) metrics.push_back(*metric);
         }
     }
-    for (const std::optional<Interval>& interval : {rate.rerun, rate.new_cases}) {
+    for (const std::optional<Interval>& interval : {rate.on_dataset, rate.new_cases}) {
         if (interval) metrics.insert(metrics.end(), {interval->low, interval->high});
     }
     if (route.pass_rate.budget)
@@ -86,7 +86,8 @@ void check_bounds(const RouteResult& route) {
     QVERIFY(rises({route.pass_hat.rbegin(), route.pass_hat.rend()}));
     const Rate& rate = route.pass_rate;
     if (rate.p10) QVERIFY(rises({*rate.worst, *rate.p5, *rate.p10}));
-    if (rate.rerun) QVERIFY(rises({rate.rerun->low, mean_of(rate.per_rollout), rate.rerun->high}));
+    if (rate.on_dataset)
+        QVERIFY(rises({rate.on_dataset->low, mean_of(rate.per_rollout), rate.on_dataset->high}));
     if (rate.new_cases) QVERIFY(rises({rate.new_cases->low, route.pass_hat.at(0), rate.new_cases->high}));
     if (route.pass_rate.budget) QVERIFY(route.pass_rate.budget->gate <= rate.p10);
     if (!route.identical[Level::Bytes]) return;

@@ -23,7 +23,7 @@ class RoutesTest : public QObject {
 
 private slots:
     void groups_stable_routes_and_names_the_rest() {
-        const EvalResult result = ScriptedRun(6, 4, 3).result([](int route, int index,
+        const EvalResult result = ScriptedRun(6, 4, 5).result([](int route, int index,
                                                                  int rollout) -> std::optional<Reply> {
             if (route == 5 && index == 0) return std::nullopt;
             return said((route == 0 && index == 2) || (route == 4 && index == 1 && rollout == 1) ? "other"
@@ -34,8 +34,8 @@ private slots:
         QCOMPARE(result.unknown, std::vector{5});
         QCOMPARE(result.pairs[0].finding, Finding::Differs);
         QCOMPARE(result.pairs[0].cases, std::vector{2});
-        QVERIFY(!result.pairs[0].p);
-        QCOMPARE(result.routes[1].repeat_bound.value(), 3.0 / 8);
+        QVERIFY(result.pairs[0].is_deterministic);
+        QCOMPARE(result.routes[1].repeat_bound.value(), 3.0 / 16);
     }
 
     void a_tie_goes_to_the_higher_pass_rate() {

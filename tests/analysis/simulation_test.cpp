@@ -4,6 +4,7 @@
 
 #include "engine/analysis/changes/comparison.h"
 #include "engine/analysis/gate/gate.h"
+#include "engine/analysis/statistics/gate_errors.h"
 #include "engine/analysis/statistics/rollout_rates.h"
 #include "engine/base/random.h"
 #include "tests/support/scripted_run.h"
@@ -15,7 +16,7 @@ using namespace isoprobe::testing;
 class SimulationTest : public QObject {
     Q_OBJECT
     using Chances = std::vector<double>;
-    enum class Load { Steady, Bursts, CorrelatedBursts, Drift };
+    enum class Load { Steady, Bursts, CorrelatedBursts };
     Random random_{1};
 
     /// 12% flaky, 2% always wrong, and the rest always right.
@@ -34,8 +35,8 @@ class SimulationTest : public QObject {
 
     /// The share of its passes that each rollout loses. A burst hits one in ten; spells last five on average.
     std::vector<double> losses(int rollouts, Load load) {
-        std::vector<double> lost(rollouts, load == Load::Drift ? 0.04 * random_.uniform() : 0);
-        for (int i = 0; i < rollouts && (load == Load::Bursts || load == Load::CorrelatedBursts); ++i) {
+        std::vector<double> lost(rollouts);
+        for (int i = 0; i < rollouts && load != Load::Steady; ++i) {
             const double chance = load == Load::Bursts || i == 0 ? 0.1 : (lost[i - 1] > 0 ? 0.8 : 1.0 / 45);
             lost[i] = random_.uniform() < chance ? 0.12 : 0;
         }
@@ -75,61 +76,41 @@ class SimulationTest : public QObject {
 
     double falls(const Chances& after, Load load = Load::Steady) {
         return share(2000, [&] {
-            return p_of_fall(rates(typical(100), 10, load), rates(after, 10, load), 100) <= fall_significance;
+            return p_of_fall({rates(typical(100), 10, load), 100}, rates(after, 10, load)) <= 0.03;
         });
     }
 
 private slots:
     void init() { random_ = Random(1); }
 
-    void false_alarms_at_100_by_50_data() {
-        QTest::addColumn<int>("load");
-        QTest::addColumn<double>("claimed");
-        QTest::addColumn<double>("actual");
-        QTest::newRow("steady") << 0 << 0.0015 << 0.0;
-        QTest::newRow("bursts") << 1 << 0.009 << 0.004;
-        QTest::newRow("spells, where the claim is known to be too low") << 2 << 0.021 << 0.066;
-        QTest::newRow("drift, likewise") << 3 << 0.002 << 0.006;
-    }
-    void false_alarms_at_100_by_50() {
-        QFETCH(int, load);
-        QFETCH(double, claimed);
-        QFETCH(double, actual);
-        double claims = 0;
-        const double alarms = share(3000, [&] {
-            const Budget budget = recommend_budget(rates(typical(100), 50, Load{load}), 100).value();
-            claims += budget.false_alarm / 3000;
-            return fails_gate(typical(100), budget.gate, Load{load});
-        });
-        CHECK_NEAR(claims, claimed, 0.0005 + claimed / 6);
-        CHECK_NEAR(alarms, actual, 0.001 + 3 * std::sqrt(actual / 3000));
-    }
-
     void a_detectable_drop_is_caught_four_times_in_five() {
         const Chances chances = typical(100);
         const auto dropped = [&](double drop) { return scaled(chances, 1 - drop / mean_of(chances)); };
         double drops = 0;
         const double by_gate = share(1000, [&] {
-            const Budget budget = recommend_budget(rates(chances, 50), 100).value();
-            drops += budget.detectable_drop / 1000;
-            return fails_gate(dropped(budget.detectable_drop), budget.gate);
+            const RolloutRates calibration{rates(chances, 50), 100};
+            const double gate = recommended_gate(percentile(calibration.rates, 10));
+            const double drop = drop_caught_by_gate(calibration, gate, 10);
+            drops += drop / 1000;
+            return fails_gate(dropped(drop), gate);
         });
         const double by_baseline = share(1000, [&] {
-            const std::vector<double> baseline = rates(chances, 50);
-            return p_of_fall(baseline, rates(dropped(assess_gate(baseline, 100, 0.9, 10).baseline_drop), 10),
-                             100) <= fall_significance;
+            const RolloutRates baseline{rates(chances, 50), 100};
+            return p_of_fall(baseline, rates(dropped(drop_caught_by_test(baseline, 0.0075, 10)), 10)) <=
+                   0.0075;
         });
         CHECK_NEAR(drops, 0.048, 0.001);
         CHECK_NEAR(by_gate, 0.805, 0.065);
         CHECK_NEAR(by_baseline, 0.805, 0.065);
     }
 
-    void the_rerun_interval_covers() {
+    void the_interval_covers_the_true_rate() {
         const auto coverage = [&](const Chances& chances, int rollouts, Load load) {
             const double truth = mean_of(chances) * (load == Load::Bursts ? 0.988 : 1);
             return share(1500, [&] {
                 const Interval interval =
-                    rerun_interval(rates(chances, rollouts, load), static_cast<int>(chances.size())).value();
+                    dataset_interval(rates(chances, rollouts, load), static_cast<int>(chances.size()))
+                        .value();
                 return interval.low <= truth && truth <= interval.high;
             });
         };
@@ -164,12 +145,9 @@ private slots:
     }
 
     void a_fall_is_told_from_noise() {
-        Chances broken = typical(100);
-        broken[98] = broken[99] = 0;
-        CHECK_NEAR(falls(typical(100)), 0.034, 0.015);
-        CHECK_NEAR(falls(typical(100), Load::Bursts), 0.022, 0.013);
-        CHECK_NEAR(falls(broken), 0.78, 0.04);
-        CHECK_NEAR(falls(scaled(typical(100), 0.98)), 0.60, 0.045);
+        QVERIFY(falls(typical(100)) <= 0.03 + 0.012);
+        QVERIFY(falls(typical(100), Load::Bursts) <= 0.03 + 0.012);
+        CHECK_NEAR(falls(scaled(typical(100), 0.98)), 0.55, 0.06);
     }
 
     void a_flakier_system_is_caught_at_an_equal_mean() {

@@ -78,7 +78,11 @@ private slots:
         window.turn_to("Calibrate");
         auto& gate = window.find<QDoubleSpinBox>("Gate");
         QCOMPARE(gate.value(), 0.93);
-        QCOMPARE(window.label("false alarms"), "0.2%");  // 0.00239 by SciPy
+        // 0.24% for the gate (by SciPy), 1% for the baseline, and 9.8% for spells that so few rollouts may
+        // miss.
+        QCOMPARE(window.label("false alarms"), "11.0%");
+        window.settle();
+        CHECK_CONTAINS(window.rows_of("The fixed and the sequential gate"), "eval --sequential");
         window.click_chart("Rollout pass rates", 0.995, 0.8);
         QCOMPARE(gate.value(), 1.0);
         QCOMPARE(window.label("drop caught"), "fails as it is");

@@ -116,7 +116,7 @@ void CasesModel::sort(int column, Qt::SortOrder order) {
 QVariant CasesModel::route_data(const CaseResult& each, int column, int role) const {
     const CaseOnRoute& cell = each.routes[column];
     if (role == Qt::DisplayRole) return to_qt(describe_counts(each, column));
-    if (role == RolloutsRole) return eval().rollouts;
+    if (role == RolloutsRole) return std::max(eval().rollouts, cell.planned);
     if (role == Qt::ToolTipRole) {
         return plain_tooltip(to_qt(
             fmt::format("{} of {} replies came, with {}: {}.", cell.ok, cell.planned,

@@ -10,7 +10,7 @@
 #include <QTableWidget>
 #include <cmath>
 
-#include "engine/analysis/statistics/rollout_rates.h"
+#include "engine/analysis/statistics/gate_errors.h"
 #include "engine/base/text.h"
 #include "engine/report/document/calibration_report.h"
 #include "engine/report/document/lane_data.h"
@@ -23,7 +23,7 @@
 #include "widgets/parts/message_bar.h"
 #include "widgets/parts/tables.h"
 
-#include "engine/analysis/gate/baseline_check.h"
+#include "engine/analysis/gate/budget.h"
 #include "engine/report/document/agreement_sections.h"
 #include "widgets/parts/panel.h"
 #include "widgets/parts/plain_document.h"
@@ -33,9 +33,9 @@ namespace {
 
 QStringList error_rate_meanings() {
     return {"How many times a gated run asks each case.",
-            "How often this gate would fail a run though nothing had changed.",
+            "How often the whole budget would fail a run though nothing had changed.",
             "The smallest fall in the rate that this gate fails in four runs of five.",
-            "The same for a comparison with this run as the baseline, which is more sensitive."};
+            "The same for the check against the baseline file, which is more sensitive."};
 }
 
 }  // namespace
@@ -53,12 +53,16 @@ CalibratePage::CalibratePage(Session& session, Selection& selection)
     });
     auto* error_rates_panel = new Panel("What this gate would do", build_error_rates());
     error_rates_panel->set_caption(
-        "If conditions stay as calibrated. A drop is caught when it fails four runs in five.");
+        "False alarms are for all routes and evals. A drop is caught when it fails four runs in five.");
+    choice_ = plain_table("gate-choice");
+    choice_->setAccessibleName("The fixed and the sequential gate");
+    choice_->setSelectionMode(QAbstractItemView::NoSelection);
+    choice_panel_ = new Panel("Fixed or sequential", choice_);
     QVBoxLayout* layout = page_layout(this);
     layout->addWidget(build_controls());
     layout->addWidget(
         split("calibrate", Qt::Horizontal,
-              {{chart_panel_, 54},
+              {{split("calibrate-choice", Qt::Vertical, {{chart_panel_, 52}, {choice_panel_, 48}}), 54},
                {split("calibrate-notes", Qt::Vertical,
                       {{error_rates_panel, 52}, {new Panel("Where the variance comes from", notes_), 48}}),
                 46}}),
@@ -112,7 +116,7 @@ QWidget* CalibratePage::build_error_rates() {
     int column = 0;
     for (const auto& [label, title] : {std::pair{&false_alarms_, "false alarms"},
                                        {&drop_, "drop caught"},
-                                       {&baseline_drop_, "drop caught with a baseline"}}) {
+                                       {&baseline_drop_, "drop caught by the baseline"}}) {
         *label = plain_label(title);
         (*label)->setToolTip(error_rate_meanings()[column + 1]);
         (*label)->setFont(scaled(font(), 1.6, true));
@@ -153,6 +157,7 @@ void CalibratePage::refresh() {
         analysis_ = finished;
         eval_ = selection_.eval();
         routes_->clear();
+        weigh_choice();
         if (result() != nullptr && result()->calibration.has_budget) {
             budget_ = recommended_budget(*analysis_->suite, *result());
             for (const RouteCalibration& route : result()->calibration.routes)
@@ -162,6 +167,24 @@ void CalibratePage::refresh() {
     if (const int index = routes_->findData(selection_.route().value_or(-1)); index >= 0)
         routes_->setCurrentIndex(index);
     show_budget();
+}
+
+void CalibratePage::weigh_choice() {
+    gate_choice_.reset();
+    if (!analysis_ || !analysis_->design.is_representative()) return weighing_.drop();
+    weighing_.replace([this, run = session_.opened().run, analysis = analysis_] {
+        return [this, choice = weigh_gates(*run, *analysis)] {
+            gate_choice_ = choice;
+            show_budget();
+        };
+    });
+}
+
+void CalibratePage::show_choice(const std::optional<FalseAlarms>& false_alarms) {
+    std::optional<GateChoice> choice = gate_choice_;
+    if (choice && false_alarms) choice->fixed.false_alarm = false_alarms->total();
+    fill_table(*choice_, choice ? gate_choice_table(*choice) : Table{{""}});
+    choice_panel_->set_caption(choice ? to_qt(gate_choice_caption(*choice)) : QString());
 }
 
 void CalibratePage::drag_gate(int lane, double at) {
@@ -199,9 +222,12 @@ void CalibratePage::show_budget() {
     apply_->setVisible(result() != nullptr && !result()->proposal.empty());
     apply_->setEnabled(!session_.busy());
     std::vector<Note> notes;
+    std::optional<FalseAlarms> false_alarms = analysis_ ? analysis_->false_alarms : std::nullopt;
     if (route != nullptr) {
         show_chart();
-        show_error_rates(*route);
+        const Calibration moved = with_dragged_gates();
+        show_error_rates(moved);
+        false_alarms = false_alarms_of(*analysis_, budget_.rollouts, eval_, &moved);
         for (const NoisyCase& each : route->noisy_cases) {
             const Case& spec = analysis_->suite->evals[result()->eval].cases[each.index];
             notes.push_back({"case " + printable(spec.name, 24),
@@ -215,7 +241,7 @@ void CalibratePage::show_budget() {
         chart_->set_chart({});
         chart_panel_->set_title("Rollout rates");
         chart_panel_->set_caption({});
-        fill_table(*error_rates_, error_rates_table({}));
+        fill_table(*error_rates_, error_rates_header());
         for (QLabel* label : {false_alarms_, drop_, baseline_drop_}) label->setText("–");
         if (result() == nullptr)
             notes.push_back(
@@ -224,11 +250,20 @@ void CalibratePage::show_budget() {
                      ? "The budget appears when the run, and any judging of its replies, has finished."
                      : "Calibration needs a finished run with several rollouts. Fifty give a firm budget."});
     }
-    if (result() != nullptr) add_budget_notes(notes);
+    if (result() != nullptr) add_budget_notes(false_alarms, notes);
+    show_choice(budget_.rollouts == gate_rollouts ? false_alarms : std::nullopt);
     notes_->show_notes(notes);
 }
 
-void CalibratePage::add_budget_notes(std::vector<Note>& notes) const {
+void CalibratePage::add_budget_notes(const std::optional<FalseAlarms>& false_alarms,
+                                     std::vector<Note>& notes) const {
+    if (result()->sequential)
+        notes.push_back(
+            {"", "A sequential run chose its requests by their results, so it gives no calibration."});
+    if (!notes.empty()) notes[0].starts_group = true;
+    if (false_alarms)
+        notes.insert(notes.begin(), {{"False alarms: ", false_alarm_sentence(*false_alarms)},
+                                     {"", coverage_advice(analysis_->coverage)}});
     if (!result()->proposal.empty())
         notes.insert(notes.begin(), {"Proposal: ",
                                      "many replies differ in ways that may be harmless. If they are, press "
@@ -237,11 +272,6 @@ void CalibratePage::add_budget_notes(std::vector<Note>& notes) const {
                                      tone::accent});
     for (const std::string& warning : result()->calibration.warnings)
         notes.push_back({"Warning: ", warning, tone::doubt, true});
-    if (result()->calibration.has_budget)
-        notes.push_back({"",
-                         "Write to suite also writes a baseline file, which adds up to " +
-                             percent(baseline_false_alarm) + " false alarms.",
-                         tone::ink, true});
 }
 
 void CalibratePage::show_chart() {
@@ -260,16 +290,20 @@ void CalibratePage::show_chart() {
     chart_panel_->set_caption("Drag the gate. " + chart_caption(chart_->shown()));
 }
 
-void CalibratePage::show_error_rates(const RouteCalibration& route) {
-    const double gate = budget_.gates(kind()).at(gate_name(route.route));
+Calibration CalibratePage::with_dragged_gates() {
+    std::map<int, double> gates;
+    for (const RouteCalibration& route : result()->calibration.routes)
+        gates[route.route] = budget_.gates(kind()).at(gate_name(route.route));
+    Calibration moved = result()->calibration;
+    move_gates(*result(), gates, moved);
+    return moved;
+}
+
+void CalibratePage::show_error_rates(const Calibration& moved) {
+    const RouteCalibration& route = moved.routes[routes_->currentIndex()];
     const QSignalBlocker quiet(gate_);
-    if (gate_->value() != gate) gate_->setValue(gate);
-    const Rate& measured = result()->of_route(route.route).rate_to_calibrate(kind());
-    std::vector<GateErrorRates> by_rollouts;
-    for (const int rollouts : assessed_rollouts)
-        by_rollouts.push_back(
-            assess_gate(measured.per_rollout, measured.cases, gate, rollouts, measured.unseen_variance));
-    const Table table = error_rates_table(by_rollouts);
+    if (gate_->value() != route.gate) gate_->setValue(route.gate);
+    const Table table = error_rates_table(*analysis_, eval_, moved, {&route, 1});
     fill_table(*error_rates_, table, error_rate_meanings());
     const std::vector<std::string>& chosen = table[rollouts_->currentIndex() + 1];
     false_alarms_->setText(to_qt(chosen[1]));

@@ -2,6 +2,7 @@
 
 #include "engine/report/document/styled_text.h"
 #include "engine/workflows/calibrate.h"
+#include "engine/workflows/gate_choice.h"
 #include "widgets/parts/page.h"
 #include "widgets/state/selection.h"
 #include "widgets/state/session.h"
@@ -34,19 +35,23 @@ private:
     void drag_gate(int lane, double at);
     void show_budget();
     void show_chart();
-    void show_error_rates(const RouteCalibration& route);
+    Calibration with_dragged_gates();
+    void show_error_rates(const Calibration& moved);
+    void weigh_choice();
+    void show_choice(const std::optional<FalseAlarms>& false_alarms);
     const EvalResult* result() const;
     /// The name under which the route's gate is kept: its own for a fallback, else "default".
     std::string gate_name(int route) const;
     const RouteCalibration* selected() const;
     RateKind kind() const { return result()->calibration.kind; }
-    void add_budget_notes(std::vector<Note>& notes) const;
+    void add_budget_notes(const std::optional<FalseAlarms>& false_alarms, std::vector<Note>& notes) const;
 
     Session& session_;
     Selection& selection_;
     std::shared_ptr<const Analysis> analysis_;  // null while there is no finished run
     int eval_ = 0;
     BudgetEdit budget_;
+    std::optional<GateChoice> gate_choice_;
 
     EvalTabs* evals_;
     QComboBox* routes_ = nullptr;
@@ -60,7 +65,10 @@ private:
     QLabel* drop_ = nullptr;
     QLabel* baseline_drop_ = nullptr;
     QTableWidget* error_rates_ = nullptr;
+    QTableWidget* choice_ = nullptr;
+    Panel* choice_panel_ = nullptr;
     PlainDocument* notes_;
+    Jobs weighing_;
 };
 
 }  // namespace isoprobe

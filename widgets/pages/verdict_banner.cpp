@@ -8,6 +8,7 @@
 #include "engine/report/document/comparison_report.h"
 #include "engine/report/document/cost_text.h"
 #include "engine/report/document/headline.h"
+#include "engine/report/document/sequential_report.h"
 #include "engine/report/document/wording.h"
 #include "engine/workflows/baseline_run.h"
 #include "widgets/models/theme.h"
@@ -56,9 +57,10 @@ void VerdictBanner::show_result(const Session& session, int index) {
     const Session::Phase phase = session.phase();
     const Suite& suite = *analysis.suite;
     const Eval& eval = suite.evals[result.eval];
-    const std::string plan = counted(std::ssize(eval.cases), "case") + " × " +
-                             counted(eval.rollouts, "rollout") + " on " +
-                             counted(std::ssize(result.routes), "route");
+    const std::string plan =
+        counted(std::ssize(eval.cases), "case") +
+        (result.sequential ? ", gated sequentially," : " × " + counted(eval.rollouts, "rollout")) + " on " +
+        counted(std::ssize(result.routes), "route");
     if (phase == Session::Phase::Ready) {
         set("Ready", theme::muted, plan + ".", "Nothing has been sent yet.");
         if (session.texts() == Texts::Hidden) return;  // the prompts' lengths are gone
@@ -69,6 +71,9 @@ void VerdictBanner::show_result(const Session& session, int index) {
         });
     }
     costs_.drop();
+    if (phase == Session::Phase::Running && result.sequential)
+        return set(session.paused() ? "Paused" : "Running", session.paused() ? theme::doubt : theme::accent,
+                   "So far: " + sequential_size(*result.sequential) + ".", plan + ".");
     if (phase == Session::Phase::Running) {
         const bool any_known = result.unknown.size() < result.routes.size();
         return set(session.paused() ? "Paused" : "Running", session.paused() ? theme::doubt : theme::accent,
@@ -84,6 +89,8 @@ void VerdictBanner::show_result(const Session& session, int index) {
     std::erase_if(details, [](const std::string& note) {
         return note.starts_with("The baseline of ") && note.find("Not compared") == std::string::npos;
     });
+    if (result.sequential && result.gate.verdict == Verdict::Pass)
+        details.insert(details.begin(), join(rules_out_sentences(suite, result), " "));
     if (!headline.others.empty()) details.insert(details.begin(), headline.others);
     details.push_back(plan + (session.opened().diagnosis ? ", with a diagnosis." : "."));
     if (result.gate.verdict <= Verdict::Pass) details.push_back(bound_sentence(result));

@@ -306,15 +306,15 @@ void Session::run_lab() {
     run(lab_suite_path(), true);
 }
 
-void Session::run(const std::string& suite_path, bool include_fallbacks) {
+void Session::run(const std::string& suite_path, bool include_fallbacks, bool is_sequential) {
     if (busy_) return;
     if (suite_path != suite_path_) {
         choices_.clear();
         baseline_ = {};
     }
-    start([this, suite_path, include_fallbacks] {
-        run_suite(suite_path, {.include_fallbacks = include_fallbacks});
-    });
+    ProbeOptions options{.include_fallbacks = include_fallbacks};
+    if (is_sequential) options.sequential_pause = usual_pause_seconds;
+    start([this, suite_path, options] { run_suite(suite_path, options); });
 }
 
 void Session::resume(const std::string& suite_path) {

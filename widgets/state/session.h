@@ -40,7 +40,7 @@ public:
 
     void run_lab();
     /// As its file is now.
-    void run(const std::string& suite_path, bool include_fallbacks);
+    void run(const std::string& suite_path, bool include_fallbacks, bool is_sequential = false);
     /// Sends what the run that is shown still lacks.
     void resume(const std::string& suite_path);
     /// Runs what was planned last, and adds its findings to the run that is shown.

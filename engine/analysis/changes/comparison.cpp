@@ -6,6 +6,8 @@
 #include "engine/analysis/changes/run_pair.h"
 #include "engine/analysis/gate/agreement_rate.h"
 #include "engine/analysis/gate/baseline_check.h"
+#include "engine/analysis/gate/fall_test.h"
+#include "engine/analysis/gate/false_alarm_shares.h"
 #include "engine/analysis/gate/rate.h"
 #include "engine/analysis/statistics/distributions.h"
 #include "engine/analysis/statistics/rollout_rates.h"
@@ -16,8 +18,6 @@
 namespace isoprobe {
 namespace {
 
-constexpr double flakier_significance = 0.01;  // with the 0.04 for a fall, 5% in all
-
 bool lacks_too_many(const Run& run, int eval, int route, bool scored) {
     const std::vector<Outcome>& cells = run.grids[eval][route].cells;
     const auto planned = std::ranges::count_if(
@@ -26,21 +26,19 @@ bool lacks_too_many(const Run& run, int eval, int route, bool scored) {
         planned - std::ranges::count_if(cells, scored ? &Outcome::has_score : &Outcome::ok), planned);
 }
 
-void list_moved_cases(const Replies& replies, RouteComparison& result) {
-    const auto passes = [&](const Outcome& outcome) { return replies.passes(outcome); };
+void list_moved_cases(const Replies& replies, const Fall& fall, RouteComparison& result) {
     for (int index = 0; index < replies.cases(); ++index) {
-        const auto count = [&](auto is_counted) {
-            return OldAndNew<int>{
-                static_cast<int>(std::ranges::count_if(replies.outcomes(old_side, index), is_counted)),
-                static_cast<int>(std::ranges::count_if(replies.outcomes(new_side, index), is_counted))};
-        };
-        MovedCase moved{replies.eval().cases[index].name, count(passes), count(&Outcome::has_score)};
+        const CaseCounts& counts = fall.cases[index];
+        MovedCase moved{replies.eval().cases[index].name,
+                        {counts.old_hits, counts.hits},
+                        {counts.old_replies, counts.replies},
+                        std::ranges::binary_search(fall.broken, index)};
         if (std::abs(moved.shift()) >= 0.5) result.moved.push_back(std::move(moved));
     }
     std::ranges::stable_sort(result.moved, {}, &MovedCase::shift);
 }
 
-void test_first_rollouts(const Replies& replies, RouteComparison& result) {
+void test_first_rollouts(const Replies& replies, double significance, RouteComparison& result) {
     int broken = 0;
     int fixed = 0;
     for (int index = 0; index < replies.cases(); ++index) {
@@ -51,43 +49,63 @@ void test_first_rollouts(const Replies& replies, RouteComparison& result) {
         fixed += int{!first_passes(old_side) && first_passes(new_side)};
     }
     result.single_rollout = true;
-    result.too_small = sign_test(replies.cases(), 0) > fall_significance;
+    result.too_small = sign_test(replies.cases(), 0) > significance;
     result.p_fell = sign_test(broken, fixed);
-    result.rose = sign_test(fixed, broken) <= fall_significance;
+    result.fell = result.p_fell <= significance;
+    result.rose = sign_test(fixed, broken) <= significance;
 }
 
-void test_pass_rate(const Replies& replies, RouteComparison& result) {
-    RouteResult before{old_side};
-    RouteResult after{new_side};
-    measure_pass_rate(replies, before);
-    measure_pass_rate(replies, after);
-    result.pass_rate = {before.pass_rate.mean, after.pass_rate.mean};
-    result.per_rollout = {before.pass_rate.per_rollout, after.pass_rate.per_rollout};
-    if (std::min(result.per_rollout.before.size(), result.per_rollout.after.size()) < 2) {
-        test_first_rollouts(replies, result);
-    } else {
-        result.p_fell = p_of_fall(result.per_rollout.before, result.per_rollout.after, replies.cases());
-        result.rose = 1 - *result.p_fell <= fall_significance;
-        const std::vector<double> all_pass(result.per_rollout.before.size(), 1),
-            all_fail(result.per_rollout.after.size(), 0);
-        result.too_small = p_of_fall(all_pass, all_fail, replies.cases()) > fall_significance;
-    }
-    result.fell = result.p_fell <= fall_significance;
-    list_moved_cases(replies, result);
+SpellsMet test_pass_rate(const Replies& replies, const KnownSpells& spells, double false_alarm,
+                         RouteComparison& result) {
+    const Fall fall =
+        test_fall(pass_marks(replies, old_side), pass_marks(replies, new_side), spells, {false_alarm});
+    result.pass_rate = {fall.before.mean, fall.after.mean};
+    result.per_rollout = {fall.before.per_rollout, fall.after.per_rollout};
+    result.p_fell = fall.p;
+    result.fell = fall.fell;
+    result.rose = fall.rose;
+    result.too_small =
+        fall.p && p_of_fall({std::vector(fall.before.per_rollout.size(), 1.0), replies.cases()},
+                            std::vector(fall.after.per_rollout.size(), 0.0)) > false_alarm * share_for_means;
+    result.may_be_spell = fall.may_be_spell;
+    result.spells = spells_in_words(fall);
+    if (!fall.p && !fall.may_be_spell) test_first_rollouts(replies, false_alarm, result);
+    list_moved_cases(replies, fall, result);
+    return fall.spells;
 }
 
-void test_flakiness(const Replies& replies, RouteComparison& result) {
+void measure_pairwise_agreement(const Replies& replies, RouteComparison& result) {
     RouteResult before{old_side};
     RouteResult after{new_side};
     measure_agreement(replies, before);
     measure_agreement(replies, after);
     result.agreement = {before.pairwise_agreement[replies.eval().level],
                         after.pairwise_agreement[replies.eval().level]};
-    const auto matrix =
-        compare_rollouts(replies, old_side, {new_side}, [](int a, int b) { return double(a == b); });
+}
+
+void test_flakiness(Run joined, const SpellsMet& spells, double significance, RouteComparison& result) {
+    Grid& grid = joined.grids[0][new_side];
+    for (const int rollout : spells.rollouts_left_out) {
+        for (int index = 0; index < grid.cases; ++index) grid.cells[grid.index(index, rollout)] = {};
+    }
+    const auto matrix = compare_rollouts(Replies(joined, 0), old_side, {new_side},
+                                         [](int a, int b) { return double(a == b); });
     if (!matrix) return;
     result.p_flakier = permutation_p(matrix->total, Statistic::FirstIsSteadier);
-    result.flakier = result.p_flakier <= flakier_significance;
+    result.flakier = result.p_flakier <= significance;
+    if (!result.flakier || !spells.has_recovered) return;
+    result.flakier = false;
+    result.may_be_spell = true;
+    result.spells = recovered_in_words;
+}
+
+KnownSpells spells_in_passes(const Run& run, int eval) {
+    KnownSpells spells;
+    if (!run.suite->evals[eval].is_scored()) return spells;
+    const Replies replies(run, eval);
+    for (int route = 0; route < std::ssize(run.route_statuses); ++route)
+        spells.add(measure_rate(pass_marks(replies, route), false).series());
+    return spells;
 }
 
 /// Where a judge is reached does not matter, and an import does not say how its scores were made.
@@ -102,7 +120,9 @@ bool is_same_measure(const Eval& old_eval, const Eval& new_eval) {
            before.type == "recorded" || after.type == "recorded";
 }
 
-RouteComparison compare_route(const RunPair& pair, Match route) {
+/// `answers` are the tests of an eval with no right answers.
+RouteComparison compare_route(const RunPair& pair, Match route, const KnownSpells& spells,
+                              std::optional<BaselineResult> answers) {
     const bool scored = pair.old_eval.is_scored() && pair.new_eval.is_scored();
     const Run joined = pair.side_by_side(route, scored);
     const Replies replies(joined, 0);
@@ -113,25 +133,34 @@ RouteComparison compare_route(const RunPair& pair, Match route) {
     result.other_scorer = scored && !is_same_measure(pair.old_eval, pair.new_eval);
     result.scored_once = pair.old_eval.is_scored() != pair.new_eval.is_scored();
     result.wanted_cases = static_cast<int>(pair.new_eval.cases.size());
+    SpellsMet met;
+    if (answers) {
+        result.per_rollout = {answers->before.per_rollout, answers->after.per_rollout};
+        for (const ChangedCase& each : answers->cases)
+            result.changed_names.push_back(pair.new_eval.cases[each.index].name);
+        met = answers->spells;
+        result.answers = std::move(answers);
+    }
     if (result.cases == 0) return result;
-    if (scored) test_pass_rate(replies, result);
-    if (!pair.new_eval.groups_replies()) test_flakiness(replies, result);
+    if (scored) met = test_pass_rate(replies, spells, comparison_false_alarm(pair.after), result);
+    if (pair.new_eval.groups_replies()) return result;
+    measure_pairwise_agreement(replies, result);
+    test_flakiness(joined, met, flakier_false_alarm(pair.after), result);
     return result;
 }
 
-void test_answers(const Run& held, EvalComparison& result) {
-    const Replies replies(held, result.eval);
+/// By route of the new run.
+std::map<int, std::optional<BaselineResult>> test_answers(const RunPair& pair, const Run& held) {
+    std::map<int, std::optional<BaselineResult>> results;
+    if (pair.new_eval.is_scored()) return results;
+    const Replies replies(held, pair.eval.after);
     const UsualReplies usual(replies);
     std::map<int, std::map<std::string, Marks>> marks;
     for (const std::string& name : usual.aspects())
         AgreementMarks(usual, name).add_to_tests(usual, name, marks);
-    for (RouteComparison& route : result.routes) {
-        const BaselineResult& answers =
-            route.answers.emplace(test_against_baseline(usual, route.route, marks[route.route]));
-        route.per_rollout = {answers.before.per_rollout, answers.after.per_rollout};
-        for (const ChangedCase& each : answers.cases)
-            route.changed_names.push_back(replies.eval().cases[each.index].name);
-    }
+    BaselineTests tests(usual, comparison_false_alarm(held));
+    for (const Match route : pair.routes) results[route.after] = tests.test(route.after, marks[route.after]);
+    return results;
 }
 
 /// `held` is the new run with the old one as its baseline.
@@ -142,8 +171,10 @@ EvalComparison compare_eval(const RunPair& pair, const Run& held) {
                           shared,
                           {static_cast<int>(pair.old_eval.cases.size()) - shared,
                            static_cast<int>(pair.new_eval.cases.size()) - shared}};
-    for (const Match route : pair.routes) result.routes.push_back(compare_route(pair, route));
-    if (!pair.new_eval.is_scored()) test_answers(held, result);
+    const KnownSpells spells = spells_in_passes(pair.before, pair.eval.before);
+    auto answers = test_answers(pair, held);
+    for (const Match route : pair.routes)
+        result.routes.push_back(compare_route(pair, route, spells, std::move(answers[route.after])));
     for (const RouteComparison& compared : result.routes)
         result.checks.push_back({check_name::baseline, result.name, compared.name, compared.result()});
     for (int route = 0; route < std::ssize(pair.after.route_statuses); ++route) {
@@ -161,10 +192,15 @@ EvalComparison compare_eval(const RunPair& pair, const Run& held) {
 
 }  // namespace
 
+int RouteComparison::broken_cases() const {
+    return static_cast<int>(std::ranges::count_if(moved, &MovedCase::is_beyond_chance));
+}
+
 CheckResult RouteComparison::result() const {
-    if (fell || (flakier && !rose)) return CheckResult::Broken;
+    if (fell || (flakier && !rose) || broken_cases() > 0) return CheckResult::Broken;
     if (answers && answers->result != CheckResult::Held) return answers->result;
-    return incomplete || scored_once || other_scorer || too_small || lacks_cases() || (!p_fell && !answers)
+    return may_be_spell || incomplete || scored_once || other_scorer || too_small || lacks_cases() ||
+                   (!p_fell && !answers)
                ? CheckResult::NotMade
                : CheckResult::Held;
 }
@@ -188,6 +224,9 @@ Run held_to(const Run& before, Run after) {
 
 Comparison compare(const Run& before, const Run& after) {
     require_same_redaction(before, after);
+    for (const Run* run : {&before, &after}) {
+        if (run->design.is_sequential()) require_representative(*run, "it cannot be compared");
+    }
     Comparison comparison{{before.path, after.path}};
     const Run held =
         std::ranges::all_of(after.suite->evals, &Eval::is_scored) ? Run() : held_to(before, after);

@@ -27,6 +27,7 @@ struct OldAndNew {
 struct MovedCase {
     std::string name;
     OldAndNew<int> passes, replies;
+    bool is_beyond_chance = false;  ///< its fall, by the exact test of each case
 
     bool broke() const { return passes.before == replies.before && passes.after == 0; }
     double shift() const {
@@ -47,6 +48,8 @@ struct RouteComparison {
     bool scored_once = false;      ///< only one of the runs has scores
     bool other_scorer = false;     ///< a kinder scorer or `extract` could hide a fall
     bool too_small = false;        ///< even a fall from 100% to 0% would be within the noise
+    bool may_be_spell = false;     ///< a bad spell cannot be told from a regression
+    std::string spells;            ///< a clause on those that the new run had
     int wanted_cases = 0;          ///< those of the new run
     std::vector<MovedCase> moved;  ///< the largest fall first
     std::optional<BaselineResult> answers;   ///< only for an eval with no right answers
@@ -54,6 +57,7 @@ struct RouteComparison {
 
     /// Over a tenth of the new run's cases could not be compared.
     bool lacks_cases() const { return cases * 10.0 < wanted_cases * 9.0; }
+    int broken_cases() const;
     /// Broken is a regression.
     CheckResult result() const;
     Verdict verdict() const { return verdict_of(result()); }

@@ -32,12 +32,20 @@ std::string comparison_sentence(const RouteComparison& route) {
     if (route.lacks_cases())
         parts.push_back(
             fmt::format("only {} of {} cases were answered in both runs", route.cases, route.wanted_cases));
-    if (route.p_fell) parts.push_back(pass_rate_change(route, *route.p_fell));
+    if (route.may_be_spell && route.pass_rate.after) {
+        parts.push_back("pass rate " + from_to(route.pass_rate));
+    } else if (route.p_fell) {
+        parts.push_back(pass_rate_change(route, *route.p_fell));
+    }
+    if (!route.spells.empty() && (!route.may_be_spell || route.broken_cases() == 0))
+        parts.push_back(route.spells);
+    if (route.broken_cases() > 0)
+        parts.insert(parts.begin(), counted(route.broken_cases(), "case") + " broke beyond chance");
     if (route.answers) parts.push_back(route.answers->sentence);
     if (route.agreement.before || route.agreement.after) {
         const std::string tested = route.flakier
                                        ? fmt::format("flakier beyond the noise, p = {:.2g}", *route.p_flakier)
-                                       : "no fall beyond the noise";
+                                       : (route.may_be_spell ? "not judged" : "no fall beyond the noise");
         parts.push_back(fmt::format("{}agreement {} ({})", route.answers ? "pairwise " : "",
                                     from_to(route.agreement),
                                     route.p_flakier ? tested : "too few rollouts to test"));
@@ -93,13 +101,14 @@ std::string changed_case_line(const std::string& name, const ChangedCase& change
 }
 
 std::vector<std::string> moved_case_lines(const RouteComparison& route) {
-    std::vector<std::string> broke, others, lines;
+    std::vector<std::string> broke, fell, others, lines;
     for (const MovedCase& moved : route.moved) {
         if (moved.broke()) {
             broke.push_back(printable(moved.name, 60));
         } else {
-            others.push_back(fmt::format("{} ({}/{} → {}/{})", printable(moved.name, 60), moved.passes.before,
-                                         moved.replies.before, moved.passes.after, moved.replies.after));
+            (moved.is_beyond_chance ? fell : others)
+                .push_back(fmt::format("{} ({}/{} → {}/{})", printable(moved.name, 60), moved.passes.before,
+                                       moved.replies.before, moved.passes.after, moved.replies.after));
         }
     }
     for (std::size_t index = 0; index < std::min(route.changed_names.size(), most_changed_cases_listed);
@@ -109,6 +118,7 @@ std::vector<std::string> moved_case_lines(const RouteComparison& route) {
         lines.push_back(counted(std::ssize(route.changed_names), "case") +
                         " changed in all; --json lists them.");
     if (!broke.empty()) lines.push_back("From always passing to always failing: " + join(broke) + ".");
+    if (!fell.empty()) lines.push_back("Fell beyond chance: " + printable(join(fell), 600) + ".");
     if (!others.empty()) lines.push_back("Moved by half or more: " + printable(join(others), 600) + ".");
     return lines;
 }

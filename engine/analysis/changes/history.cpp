@@ -109,7 +109,7 @@ History read_history(const std::vector<std::string>& places, const std::string& 
             unless_unreadable([&] {
                 // A diagnosis or a shard asks only a part and has no gate, so it would pass for a run.
                 const KnownRun read = read_unless_known(run.second, known);
-                if (read.run->design.is_representative() && !read.run->design.shard)
+                if (read.run->design.is_gated() && !read.run->design.shard)
                     history.entries.push_back(timeline.add(run.second, read));
             });
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/analysis/gate/baseline_check.h"
+#include "engine/analysis/gate/false_alarm_shares.h"
 #include "engine/analysis/gate/new_answers.h"
 #include "engine/analysis/gate/slices.h"
 
@@ -30,14 +31,13 @@ const KeptAgreement* kept_of(const Replies& replies, int route) {
 void measure_whole_replies(const UsualReplies& usual, const AgreementMarks& marks, EvalResult& result) {
     const Replies& replies = usual.replies();
     const bool knows_requests = replies.run().design.knows_requests();
-    const double allowance = judge_allowance(replies, aspect::reply);
     for (RouteResult& route : result.routes) {
         const KeptAgreement* kept = kept_of(replies, route.route);
         const Marks agreed =
             kept != nullptr ? Marks{replies.rollouts(), kept->marks} : marks.usual[route.route];
-        route.agreement = measure_rate(agreed, knows_requests, allowance);
-        route.own_agreement = measure_rate(marks.own[route.route], knows_requests, allowance,
-                                           variance_of_luck(marks.own[route.route]));
+        route.agreement = measure_rate(agreed, knows_requests);
+        route.own_agreement = measure_rate(marks.own[route.route], knows_requests);
+        route.own_agreement.unseen_variance = variance_of_luck(marks.own[route.route]);
         route.agreement_marks = agreed.cells;
         for (int index = 0; index < replies.cases(); ++index)
             result.cases[index].routes[result.column_of(route.route)].disagreeing =
@@ -102,6 +102,7 @@ void measure_agreement_rates(const UsualReplies& usual, EvalResult& result) {
     }
     if (replies.baseline() != nullptr && replies.run().design.is_representative())
         count_unshared_cases(replies, result);
+    BaselineTests tests(usual, mean_and_case_false_alarm(replies.run(), eval));
     for (RouteResult& route : result.routes) {
         std::ranges::stable_sort(route.fields, {}, [](const FieldResult& field) {
             return std::pair(
@@ -114,7 +115,7 @@ void measure_agreement_rates(const UsualReplies& usual, EvalResult& result) {
                                       "the figures are redacted"};
         } else if (replies.baseline() != nullptr || !eval.baseline_file.empty()) {
             if (eval.is_scored()) to_test[route.route][aspect::pass] = pass_marks(replies, route.route);
-            route.against_baseline = test_against_baseline(usual, route.route, to_test[route.route]);
+            route.against_baseline = tests.test(route.route, to_test[route.route]);
         }
     }
 }

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "engine/analysis/gate/fall_test.h"
 #include "engine/analysis/statistics/distributions.h"
-#include "engine/analysis/statistics/rollout_rates.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
 
@@ -13,74 +13,56 @@ namespace isoprobe {
 namespace {
 
 constexpr double local_judge_error = 0.1;
-/// Of `baseline_false_alarm`. The rest is for the tests of single cases.
-constexpr double share_for_means = 0.75;
 constexpr std::size_t most_falls_named = 3;
 
-struct AspectTest {
+struct AspectTest : Fall {
     std::string aspect;
     bool is_of_new_answers = false;
-    Rate before, after;
-    Metric p;
-    bool fell = false;
-    bool could_show_fall = false;
-    int broken_cases = 0;
-    std::vector<ChangedCase> cases;
+    std::vector<ChangedCase> changed;
 };
 
 class BaselineTester {
 public:
-    BaselineTester(const UsualReplies& usual, int route, std::size_t aspects)
+    /// `false_alarm` is for each aspect.
+    BaselineTester(const UsualReplies& usual, int route, double false_alarm)
         : usual_(usual),
           replies_(usual.replies()),
           route_(route),
           is_scored_(replies_.eval().is_scored()),
-          significance_(baseline_false_alarm / double(aspects * (replies_.suite().routes.size() -
-                                                                 replies_.run().skipped_routes().size()))),
+          false_alarm_(false_alarm),
           had_usual_(replies_.cases()) {}
 
-    void test(const std::string& key, const Marks& marks) {
+    void test(const std::string& key, const Marks& marks, const KnownSpells& spells) {
         const bool is_of_new = key.starts_with(aspect::seen);
         const std::string name = key.substr(is_of_new ? 1 : 0);
-        AspectTest& found = tests_.emplace_back(AspectTest{name, is_of_new});
         if (is_of_new) seen_[name] = &marks;
-        const double allowance = is_scored_ || is_of_new ? 0 : judge_allowance(replies_, name);
         Marks before{replies_.baseline()->rollouts}, after{marks.rollouts};
-
+        std::vector<int> shared;
         for (int index = 0; index < replies_.cases(); ++index) {
             const std::string old_marks = baseline_marks(usual_, key, route_, index);
-            const MarkCount was(old_marks), now(marks.of_case(index));
-            if (was.known == 0 || now.known == 0) continue;
+            const MarkCount was(old_marks);
+            if (was.known == 0 || MarkCount(marks.of_case(index)).known == 0) continue;
+            shared.push_back(index);
             before.cells += old_marks;
-
             after.cells += marks.of_case(index);
             if (was.hits > 0 && !had_usual_[index] && !is_of_new)
                 had_usual_[index] = is_scored_ || !usual_value(name, index).empty();
-            if (now.rate() < was.rate())
-                found.cases.push_back(
-                    {index, name, "", "", {}, was.hits, was.known, now.hits, now.known, is_of_new});
         }
-        found.before = measure_rate(before, false);
-        found.after = measure_rate(after, false);
-        test_mean(found, allowance, unseen_variance(found, before));
-        std::erase_if(found.cases, [&](const ChangedCase& each) {
-            const double p = fisher_fewer(each.old_hits, each.old_replies, each.hits, each.replies);
-            const bool broke =
-                each.fall() >= 0.5 && p <= significance_ * (1 - share_for_means) / replies_.cases();
-            const bool was_a_toss_up = each.old_hits < 0.9 * each.old_replies && p > 0.01;
-            found.broken_cases += int{broke && allowance == 0};
-            return !broke && (!found.fell || was_a_toss_up);
-        });
+        const FallRules rules{false_alarm_, is_scored_ || is_of_new ? 0 : judge_allowance(replies_, name),
+                              unseen_variance(before, is_of_new)};
+        list_changed_cases(
+            tests_.emplace_back(AspectTest{test_fall(before, after, spells, rules), name, is_of_new}),
+            shared);
     }
 
     BaselineResult conclude() {
         const auto whole = std::ranges::find_if(tests_, [](const AspectTest& each) {
             return !each.aspect.starts_with('/') && !each.is_of_new_answers;
         });
-        BaselineResult result{CheckResult::Held, "", whole->before, whole->after};
+        BaselineResult result{CheckResult::Held, "", whole->before, whole->after, {}, whole->spells};
         result.sentence = why_not_made(*whole);
         if (!result.sentence.empty()) result.result = CheckResult::NotMade;
-        if (result.sentence.empty()) result.sentence = figures_of(*whole) + ", which is within the noise";
+        if (result.sentence.empty()) result.sentence = within_noise_in_words(*whole);
         // A field says more than the whole reply, which falls with it.
         std::ranges::stable_sort(tests_, {}, [](const AspectTest& each) {
             return std::tuple(!each.aspect.starts_with('/'), each.is_of_new_answers, each.p.value_or(1));
@@ -89,11 +71,11 @@ public:
         std::set<std::string> fallen;
         std::vector<bool> is_listed(replies_.cases());
         for (const AspectTest& each : tests_) {
-            if (falls.size() < most_falls_named && (each.fell || each.broken_cases > 0) &&
+            if (falls.size() < most_falls_named && (each.fell || !each.broken.empty()) &&
                 (falls.empty() || each.aspect.starts_with('/')) && fallen.insert(each.aspect).second)
                 falls.push_back(fall_in_words(each));
-            for (const ChangedCase& changed : each.cases) {
-                if (!is_listed[changed.index]) result.cases.push_back(with_texts(changed));
+            for (const ChangedCase& changed : each.changed) {
+                if (!is_listed[changed.index]) result.cases.push_back(described(changed));
                 is_listed[changed.index] = true;
             }
         }
@@ -111,13 +93,27 @@ private:
             .value_or("");
     }
 
-    double unseen_variance(const AspectTest& found, const Marks& before) const {
+    double unseen_variance(const Marks& before, bool is_of_new_answers) const {
         if (is_scored_) return 0;
+        if (!is_of_new_answers) return variance_of_luck(before);
         // The share of values seen only once says less about new ones than a plain share would (Good and
         // Turing).
-        return found.is_of_new_answers
-                   ? 2 * (1 - found.before.mean.value_or(1)) / std::max(1, found.before.replies)
-                   : variance_of_luck(before);
+        const MarkCount all(before.cells);
+        return all.known == 0 ? 0 : 2 * (1 - all.rate()) / all.known;
+    }
+
+    /// `shared` has the index of the case at each place of the test.
+    static void list_changed_cases(AspectTest& found, const std::vector<int>& shared) {
+        for (int place = 0; place < std::ssize(shared); ++place) {
+            const CaseCounts& counts = found.cases[place];
+            const auto was_a_toss_up = [&] {
+                return counts.old_hits < 0.9 * counts.old_replies &&
+                       fisher_fewer(counts.old_hits, counts.old_replies, counts.hits, counts.replies) > 0.01;
+            };
+            if (std::ranges::binary_search(found.broken, place) ||
+                (found.fell && counts.fall() > 0 && !was_a_toss_up()))
+                found.changed.push_back({counts, shared[place], found.aspect, found.is_of_new_answers});
+        }
     }
 
     /// Those that the baseline has, though it may never have answered them.
@@ -133,34 +129,22 @@ private:
         return whole.after.cases + unanswered;
     }
 
-    void test_mean(AspectTest& found, double allowance, double unseen_variance) const {
-        std::vector<double> before = found.before.per_rollout;
-        const std::vector<double>& after = found.after.per_rollout;
-        if (std::min(before.size(), after.size()) < 2) return;
-        for (double& rate : before) rate -= allowance;
-        found.p = p_of_fall_near_one(before, after, found.after.cases, unseen_variance);
-        found.fell = found.p <= significance_ * share_for_means;
-        found.could_show_fall =
-            p_of_fall_near_one(before, std::vector<double>(after.size(), 0), found.after.cases,
-                               unseen_variance) <= significance_ * share_for_means;
-    }
-
     std::string why_not_made(const AspectTest& whole) const {
-        // Editing one row may swap one case, however few there are.
-        if (replies_.cases() - cases_in_baseline(whole) >
-            std::max(replies_.cases() / 10, int{replies_.cases() >= 4}))
+        if (lacks_too_many_cases(cases_in_baseline(whole), replies_.cases()))
             return fmt::format("only {} of {} cases can be compared", whole.after.cases, replies_.cases());
         if (replies_.run().design.knows_requests() &&
             is_over_missing_limit(std::int64_t{whole.after.cases} * replies_.rollouts() - whole.after.replies,
                                   std::int64_t{whole.after.cases} * replies_.rollouts()))
             return "over 2% of the replies are missing, or their meaning was not judged";
+        for (const AspectTest& each : tests_) {
+            if (each.may_be_spell) return figures_of(each) + ", but " + spells_in_words(each);
+        }
         if (!whole.p) return "it takes two whole rollouts on each side to tell a change from noise";
         if (!is_scored_ && 2 * std::ranges::count(had_usual_, true) < whole.after.cases)
             return "the baseline's replies hardly ever repeat, so a change could not be seen. For prose, set "
                    "`level: meaning`";
         return std::ranges::any_of(
-                   tests_,
-                   [](const AspectTest& each) { return each.could_show_fall && !each.is_of_new_answers; })
+                   tests_, [](const AspectTest& each) { return each.could_show && !each.is_of_new_answers; })
                    ? ""
                    : "there are too few replies for any fall to show";
     }
@@ -170,6 +154,11 @@ private:
                                         ? printable(found.aspect, 80)
                                         : (is_scored_ ? "pass rate" : "agreement with the usual reply");
         return fmt::format("{} {} → {}", subject, percent(found.before.mean), percent(found.after.mean));
+    }
+
+    std::string within_noise_in_words(const AspectTest& found) const {
+        const std::string spells = spells_in_words(found);
+        return figures_of(found) + ", which is within the noise" + (spells.empty() ? "" : "; " + spells);
     }
 
     std::string new_answers_in_words(const AspectTest& found) const {
@@ -184,46 +173,38 @@ private:
     std::string fall_in_words(const AspectTest& found) const {
         if (found.is_of_new_answers) return new_answers_in_words(found);
         const std::string cases =
-            counted(found.broken_cases, "case") + (is_scored_ ? " broke" : " lost the usual answer");
+            counted(std::ssize(found.broken), "case") + (is_scored_ ? " broke" : " lost the usual answer");
         if (!found.fell) return figures_of(found) + ", as " + cases;
         return fmt::format("{} (p = {:.2g}){}", figures_of(found), found.p.value_or(1),
-                           found.broken_cases > 0 ? ", and " + cases : "");
+                           found.broken.empty() ? "" : ", and " + cases);
     }
 
-    ChangedCase with_texts(ChangedCase changed) const {
-        const std::string name = is_scored_ ? aspect::reply : changed.aspect;
-        changed.before = usual_value(name, changed.index);
-        const Poll poll = usual_.poll(name, changed.index);
-        std::string marks = is_scored_ ? "" : usual_.marks_against(changed.before, name, poll, route_);
-        if (changed.is_new_answer) marks = seen_.at(name)->of_case(changed.index);
-        std::vector<Poll::Value> missed;
-        for (int rollout = 0; rollout < replies_.rollouts(); ++rollout) {
-            const Outcome& outcome = replies_.outcomes(route_, changed.index)[rollout];
-            const bool is_miss =
-                is_scored_ ? outcome.has_score() && !replies_.passes(outcome) : marks[rollout] == mark::miss;
-            if (is_miss && poll.value(route_, rollout) != nullptr)
-                missed.push_back(poll.value(route_, rollout));
+    ChangedCase described(const ChangedCase& changed) const {
+        std::string marks;
+        if (is_scored_) {
+            marks = pass_marks(replies_, route_, changed.index);
+        } else if (changed.is_new_answer) {
+            marks = seen_.at(changed.aspect)->of_case(changed.index);
+        } else {
+            marks = usual_.marks_against(usual_value(changed.aspect, changed.index), changed.aspect,
+                                         usual_.poll(changed.aspect, changed.index), route_);
         }
-        if (!missed.empty()) changed.after = *in_leading_order(missed)[0];
-        const auto as_judged = [&](const std::string& value) {
-            return name == aspect::reply ? value : as_text(try_parse_json(value).value_or(""));
-        };
-        changed.conflict = replies_.comparer().conflict(as_judged(changed.before), as_judged(changed.after));
-        return changed;
+        return with_texts(usual_, route_, changed, marks);
     }
 
     const UsualReplies& usual_;
     const Replies& replies_;
     int route_;
     bool is_scored_;
-    double significance_;
+    double false_alarm_;
     std::vector<bool> had_usual_;
     std::vector<AspectTest> tests_;
     std::map<std::string, const Marks*> seen_;
 };
 
-/// Empty if the baseline can be used for the route.
-std::string why_unfit(const UsualReplies& usual, int route) {
+}  // namespace
+
+std::string why_baseline_unfit(const UsualReplies& usual, int route) {
     const Replies& replies = usual.replies();
     const std::string again = ". `isoprobe calibrate RUN --write SUITE` writes it";
     const EvalBaseline* baseline = replies.baseline();
@@ -240,7 +221,29 @@ std::string why_unfit(const UsualReplies& usual, int route) {
                : "it was made with another scorer, extract rule or threshold" + again + " anew";
 }
 
-}  // namespace
+ChangedCase with_texts(const UsualReplies& usual, int route, ChangedCase changed, const std::string& marks) {
+    const std::string name = changed.aspect == aspect::pass ? aspect::reply : changed.aspect;
+    changed.before = usual.usual_in_baseline(name, changed.index, usual.route_in_baseline(route).value_or(""))
+                         .value_or("");
+    const Poll poll = usual.poll(name, changed.index);
+    std::vector<Poll::Value> missed;
+    for (int rollout = 0; rollout < std::ssize(marks); ++rollout) {
+        if (marks[rollout] == mark::miss && poll.value(route, rollout) != nullptr)
+            missed.push_back(poll.value(route, rollout));
+    }
+    if (!missed.empty()) changed.after = *in_leading_order(missed)[0];
+    const auto as_judged = [&](const std::string& value) {
+        return name == aspect::reply ? value : as_text(try_parse_json(value).value_or(""));
+    };
+    changed.conflict =
+        usual.replies().comparer().conflict(as_judged(changed.before), as_judged(changed.after));
+    return changed;
+}
+
+bool lacks_too_many_cases(int compared, int cases) {
+    // Editing one row may swap one case, however few there are.
+    return cases - compared > std::max(cases / 10, int{cases >= 4});
+}
 
 double judge_allowance(const Replies& replies, const std::string& aspect_name) {
     return replies.eval().meaning.is_local() && replies.comparer().uses_meaning(aspect_name)
@@ -260,12 +263,24 @@ std::string baseline_marks(const UsualReplies& usual, const std::string& aspect_
     return is_usable ? earlier->marks_of(aspect_name, *old_route, replies.baseline()->rollouts) : "";
 }
 
-BaselineResult test_against_baseline(const UsualReplies& usual, int route,
-                                     const std::map<std::string, Marks>& marks) {
-    if (std::string unfit = why_unfit(usual, route); !unfit.empty())
+const KnownSpells& BaselineTests::spells_in_baseline(const std::string& aspect_name) {
+    const auto [entry, is_new] = spells_.try_emplace(aspect_name);
+    if (!is_new) return entry->second;
+    const EvalBaseline& baseline = *usual_.replies().baseline();
+    for (const std::string& route : baseline.routes) {
+        Marks marks{baseline.rollouts};
+        for (const BaselineCase& each : baseline.cases)
+            marks.cells += each.marks_of(aspect_name, route, baseline.rollouts);
+        entry->second.add(measure_rate(marks, false).series());
+    }
+    return entry->second;
+}
+
+BaselineResult BaselineTests::test(int route, const std::map<std::string, Marks>& marks) {
+    if (std::string unfit = why_baseline_unfit(usual_, route); !unfit.empty())
         return {CheckResult::NotMade, std::move(unfit)};
-    BaselineTester tester(usual, route, marks.size());
-    for (const auto& [name, of_aspect] : marks) tester.test(name, of_aspect);
+    BaselineTester tester(usual_, route, false_alarm_ / static_cast<double>(marks.size()));
+    for (const auto& [name, of_aspect] : marks) tester.test(name, of_aspect, spells_in_baseline(name));
     return tester.conclude();
 }
 

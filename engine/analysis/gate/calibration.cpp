@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "engine/analysis/gate/baseline_check.h"
+#include "engine/analysis/gate/case_check_errors.h"
+#include "engine/analysis/statistics/gate_errors.h"
 #include "engine/analysis/statistics/rollout_rates.h"
 #include "engine/analysis/variance/differences.h"
 #include "engine/base/text.h"
@@ -45,25 +47,21 @@ public:
             const Metric gate = own != calibration_.fallback_gates.end()
                                     ? own->second
                                     : (suite_.routes[route.route].fallback ? Metric() : calibration_.gate);
-            const Rate& rate = rate_of(route);
-            if (!gate || !rate.budget) continue;
-            RouteCalibration& added = calibration_.routes.emplace_back(
-                RouteCalibration{route.route, *gate, {}, noisy_cases(result_, column, calibration_.kind)});
-            for (const int rollouts : assessed_rollouts)
-                added.by_rollouts.push_back(
-                    assess_gate(rate.per_rollout, rate.cases, *gate, rollouts, rate.unseen_variance));
-            if (rate.unsteady)
-                warn(route.route,
-                     "is unsteady: whole rollouts rose and fell together, so false alarms may be likelier "
-                     "than stated");
+            if (!gate || !rate_of(route).budget) continue;
+            const bool is_outlier = std::ranges::count(outliers_, route.route) > 0;
+            calibration_.routes.push_back(
+                {route.route, *gate, {}, noisy_cases(result_, column, calibration_.kind), is_outlier});
+            if (!is_outlier) calibration_.spells.add(rate_of(route).series());
+            warn_of_spells(route);
         }
+        calibration_.gate_by_p10 = calibration_.gate;
         if (std::ranges::any_of(result_.routes, [&](const RouteResult& route) {
                 return rate_of(route).budget && rate_of(route).budget->provisional;
             })) {
             calibration_.warnings.emplace_back(
                 "With under 50 rollouts this budget is provisional: rare bursts may have gone unseen.");
         }
-        add_up_false_alarms();
+        calibration_.has_budget = has_budget();
         if (calibration_.kind == RateKind::Agreement) warn_of_judge();
         if (calibration_.kind == RateKind::Agreement && !replies_.eval().is_scored() &&
             !result_.routes.empty())
@@ -112,29 +110,41 @@ private:
         });
     }
 
-    void add_up_false_alarms() {
+    bool has_budget() const {
         const auto has_steady_field = [&](const RouteResult& route) {
             return rate_of(route).budget && !route.lacks_too_many() &&
                    (repeats_itself(route) || std::ranges::any_of(route.fields, [](const FieldResult& field) {
                         return field.agreement >= 0.5;
                     }));
         };
-        calibration_.has_budget =
-            calibration_.gate || (calibration_.kind == RateKind::Agreement &&
-                                  std::ranges::all_of(result_.routes, has_steady_field));
-        if (!calibration_.has_budget) return;
-        double sum = baseline_false_alarm;
-        for (const RouteCalibration& route : calibration_.routes) {
-            if (!suite_.routes[route.route].fallback)
-                sum += std::ranges::find(route.by_rollouts, gate_rollouts, &GateErrorRates::rollouts)
-                           ->false_alarm;
+        return calibration_.gate || (calibration_.kind == RateKind::Agreement &&
+                                     std::ranges::all_of(result_.routes, has_steady_field));
+    }
+
+    void warn_of_spells(const RouteResult& route) {
+        const Rate& rate = rate_of(route);
+        const std::vector<Spell> spells = find_spells(rate.series());
+        if (!spells.empty()) {
+            warn(route.route,
+                 fmt::format("is unsteady: in {} of {} rollouts it fell up to {:.0f} points below "
+                             "its usual rate",
+                             rollouts_in(spells), rate.per_rollout.size(),
+                             100 * std::ranges::max(spells, {}, &Spell::depth).depth));
+        } else if (rate.unsteady) {
+            warn(route.route, "is unsteady: whole rollouts rose and fell together");
         }
-        calibration_.false_alarm = std::min(sum, 1.0);
-        if (sum > 0.1 && calibration_.kind == RateKind::Agreement)
-            calibration_.warnings.push_back(
-                fmt::format("This budget would fail an unchanged system in up to {} of runs, which is too "
-                            "often to gate on. More cases would help.",
-                            percent(calibration_.false_alarm)));
+    }
+
+    /// Between a few short spells it is as good as the rest, so any of them could have been the unlucky one.
+    bool differs_only_by_spells(int route, const std::vector<int>& primaries) const {
+        const RolloutRates series = rate_of(result_.of_route(route)).series();
+        const int in_spells = rollouts_in(find_spells(series));
+        std::vector<double> levels;
+        levels.reserve(primaries.size());
+        for (const int each : primaries)
+            levels.push_back(usual_level(rate_of(result_.of_route(each)).series()));
+        return in_spells > 0 && 3L * in_spells <= std::ssize(series.rates) &&
+               usual_level(series) >= percentile(levels, 50) - series.case_noise;
     }
 
     void warn_of_judge() {
@@ -178,7 +188,9 @@ private:
             }
         }
         // Among the primaries alone: a fallback is meant to differ, and must not spoil their majority.
-        for (const int outlier : find_outliers(result_.pairs, primaries)) {
+        outliers_ = find_outliers(result_.pairs, primaries);
+        std::erase_if(outliers_, [&](int route) { return differs_only_by_spells(route, primaries); });
+        for (const int outlier : outliers_) {
             std::erase(primaries, outlier);
             warn(outlier, fmt::format("differs from the other routes, so the gate is not calibrated to it "
                                       "(alone it would get {:.2f}). Find out why before you gate it",
@@ -205,11 +217,29 @@ private:
     const Suite& suite_;
     const EvalResult& result_;
     Calibration calibration_;
+    std::vector<int> outliers_;
 };
+
+/// The route's gate if it stood alone. Its false alarms are only those of the noise that was seen.
+void recommend_own_budget(Rate& rate, double allowance) {
+    if (rate.per_rollout.size() < 2) return;
+    const RolloutRates series = rate.series();
+    KnownSpells spells;
+    spells.add(series);
+    const double gate = recommended_gate(*rate.p10 - allowance);
+    rate.budget = {gate, gate_rollouts, gate_false_alarm(series, spells, gate, gate_rollouts),
+                   drop_caught_by_gate(series, gate, gate_rollouts),
+                   series.rates.size() < calibration_rollouts};
+}
 
 }  // namespace
 
 void calibrate(const Replies& replies, EvalResult& result) {
+    for (RouteResult& route : result.routes) {
+        recommend_own_budget(route.pass_rate, 0);
+        recommend_own_budget(route.own_agreement, judge_allowance(replies, aspect::reply));
+    }
+    result.other_checks_false_alarm = false_alarm_of_case_checks(replies);
     result.agreement_calibration = Calibrator(replies, result, RateKind::Agreement).run();
     result.calibration = replies.eval().is_scored() ? Calibrator(replies, result, RateKind::PassRate).run()
                                                     : result.agreement_calibration;

@@ -4,7 +4,8 @@
 
 namespace isoprobe {
 
-/// Fills in `calibration` and `agreement_calibration`.
+/// Fills in each route's own budget, and the gates of `calibration` and `agreement_calibration`.
+/// `settle_budget` finishes them, once every eval has its own.
 void calibrate(const Replies& replies, EvalResult& result);
 
 /// The pass rate that users get: the routes' rates by their shares. Routes without a share split the rest.

@@ -4,18 +4,11 @@
 
 #include <algorithm>
 
+#include "engine/analysis/gate/rate.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
 namespace {
-
-/// The chance that k of a case's replies, drawn without replacement, all pass.
-double all_pass(int passes, int replies, int k) {
-    double chance = 1;
-    for (int drawn = 0; drawn < std::min(k, replies) && chance > 0; ++drawn)
-        chance *= double(passes - drawn) / (replies - drawn);
-    return chance;
-}
 
 /// A check's result, and its reason if it did not hold.
 using Judged = std::pair<CheckResult, std::string>;
@@ -55,6 +48,7 @@ public:
 
 private:
     Judged by_replies(const std::string& name) const {
+        if (run_.design.is_sequential()) return in_sequential_run(name);
         if (name == check_name::pass_rate) return pass_rate();
         if (name == check_name::agreement) return agreement();
         if (name == check_name::case_floor && eval_.case_floor) return case_floor(*eval_.case_floor);
@@ -62,6 +56,19 @@ private:
         if (name == check_name::baseline) return baseline();
         if (name == check_name::determinism) return determinism();
         return not_made("has a check " + in_quotes(name) + " that this isoprobe cannot make");
+    }
+
+    Judged in_sequential_run(const std::string& name) const {
+        if (name == check_name::sequential && route_.against_baseline) {
+            const BaselineResult& found = *route_.against_baseline;
+            if (found.result == CheckResult::Held) return {found.result, ""};
+            return {found.result,
+                    (found.result == CheckResult::Broken ? "regressed against the baseline: " : "") +
+                        found.sentence};
+        }
+        if (name == check_name::determinism && determinism().first == CheckResult::Broken)
+            return determinism();
+        return not_made("has a " + name + " check, which only a run without --sequential can make");
     }
 
     const CaseOnRoute& cell_of(const CaseResult& each) const {
@@ -222,9 +229,13 @@ void apply_gate(const Replies& replies, EvalResult& result) {
     const std::vector<Route>& routes = replies.suite().routes;
     std::vector<std::vector<std::string>> declared(routes.size());
     for (const DeclaredCheck& check : replies.run().declared.checks) {
-        if (check.eval == result.eval) declared[check.route].push_back(check.name);
+        if (check.eval != result.eval) continue;
+        const std::string name =
+            result.sequential && check.is_of_rates() ? check_name::sequential : check.name;
+        if (std::ranges::count(declared[check.route], name) == 0) declared[check.route].push_back(name);
     }
     for (RouteResult& route : result.routes) {
+        if (result.sequential) break;
         route.pass_rate.gate = gate_for(replies.eval().pass_rates, routes[route.route].name);
         route.agreement.gate = gate_for(replies.eval().agreement_gates, routes[route.route].name);
     }

@@ -25,7 +25,7 @@ std::vector<CaseCount> count_cases(const Marks& marks) {
 
 /// A missing reply takes its case's rate: hard cases fail to answer more often, and leaving them out
 /// would flatter the rollout. A rollout with under 90% of its replies is left out.
-std::vector<double> rates_by_rollout(const std::vector<CaseCount>& cases, int rollouts, int expected) {
+void measure_rollouts(const std::vector<CaseCount>& cases, int rollouts, int expected, Rate& rate) {
     std::vector<double> hits(rollouts);
     std::vector<int> answered(rollouts);
     for (const CaseCount& count : cases) {
@@ -35,12 +35,18 @@ std::vector<double> rates_by_rollout(const std::vector<CaseCount>& cases, int ro
             hits[rollout] += is_known ? double(count.marks[rollout] == mark::hit) : count.rate();
         }
     }
-    std::vector<double> rates;
     for (int rollout = 0; rollout < rollouts; ++rollout) {
-        if (answered[rollout] * 10.0 >= expected * 9.0)
-            rates.push_back(hits[rollout] / static_cast<double>(cases.size()));
+        if (answered[rollout] * 10.0 < expected * 9.0) continue;
+        rate.per_rollout.push_back(hits[rollout] / static_cast<double>(cases.size()));
+        rate.whole_rollouts.push_back(rollout);
     }
-    return rates;
+}
+
+double noise_of_cases(const std::vector<CaseCount>& cases) {
+    double variance = 0;
+    for (const CaseCount& count : cases)
+        variance += count.rate() * (count.known - count.hits) / std::max(1, count.known - 1);
+    return std::sqrt(variance) / static_cast<double>(cases.size());
 }
 
 /// Clopper-Pearson, with each case's pass rate as a fractional success.
@@ -87,11 +93,16 @@ MarkCount::MarkCount(std::string_view marks)
     : hits(static_cast<int>(std::ranges::count(marks, mark::hit))),
       known(hits + static_cast<int>(std::ranges::count(marks, mark::miss))) {}
 
+std::string pass_marks(const Replies& replies, int route, int case_index) {
+    std::string marks;
+    for (const Outcome& outcome : replies.outcomes(route, case_index))
+        marks += outcome.has_score() ? (replies.passes(outcome) ? mark::hit : mark::miss) : mark::unknown;
+    return marks;
+}
+
 Marks pass_marks(const Replies& replies, int route) {
     Marks marks{replies.rollouts()};
-    for (const Outcome& outcome : replies.run().grids[replies.eval_index()][route].cells)
-        marks.cells +=
-            outcome.has_score() ? (replies.passes(outcome) ? mark::hit : mark::miss) : mark::unknown;
+    for (int index = 0; index < replies.cases(); ++index) marks.cells += pass_marks(replies, route, index);
     return marks;
 }
 
@@ -109,7 +120,7 @@ double variance_of_luck(const Marks& marks) {
     return squares / double(cases.size() * cases.size());
 }
 
-Rate measure_rate(const Marks& marks, bool expects_every_case, double allowance, double unseen_variance) {
+Rate measure_rate(const Marks& marks, bool expects_every_case) {
     const std::vector<CaseCount> cases = count_cases(marks);
     const MarkCount all(marks.cells);
     Rate rate{.hits = all.hits, .replies = all.known, .cases = static_cast<int>(cases.size())};
@@ -117,16 +128,21 @@ Rate measure_rate(const Marks& marks, bool expects_every_case, double allowance,
     rate.mean = all.rate();
     rate.new_cases = new_cases_interval(cases);
     rate.unsteady = is_unsteady(cases, marks.rollouts);
-    rate.per_rollout =
-        rates_by_rollout(cases, marks.rollouts, expects_every_case ? marks.cases() : rate.cases);
+    rate.case_noise = noise_of_cases(cases);
+    measure_rollouts(cases, marks.rollouts, expects_every_case ? marks.cases() : rate.cases, rate);
     if (rate.per_rollout.empty()) return rate;
     rate.p10 = percentile(rate.per_rollout, 10);
     rate.p5 = percentile(rate.per_rollout, 5);
     rate.worst = std::ranges::min(rate.per_rollout);
-    rate.rerun = rerun_interval(rate.per_rollout, rate.cases);
-    rate.unseen_variance = unseen_variance;
-    rate.budget = recommend_budget(rate.per_rollout, rate.cases, allowance, unseen_variance);
+    rate.on_dataset = dataset_interval(rate.per_rollout, rate.cases);
     return rate;
+}
+
+double all_pass(int passes, int replies, int k) {
+    double chance = 1;
+    for (int drawn = 0; drawn < std::min(k, replies) && chance > 0; ++drawn)
+        chance *= double(passes - drawn) / (replies - drawn);
+    return chance;
 }
 
 void measure_pass_rate(const Replies& replies, RouteResult& result) {

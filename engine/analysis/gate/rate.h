@@ -24,11 +24,12 @@ struct MarkCount {
     int known = 0;
 };
 
+std::string pass_marks(const Replies& replies, int route, int case_index);
 Marks pass_marks(const Replies& replies, int route);
-/// With `expects_every_case`, a case with no reply counts against a rollout's being whole. The recommended
-/// gate is lower by `allowance`.
-Rate measure_rate(const Marks& marks, bool expects_every_case, double allowance = 0,
-                  double unseen_variance = 0);
+/// With `expects_every_case`, a case with no reply counts against a rollout's being whole.
+Rate measure_rate(const Marks& marks, bool expects_every_case);
+/// The chance that k of a case's replies, drawn without replacement, all pass.
+double all_pass(int passes, int replies, int k);
 /// Of the mean agreement with usual replies that were chosen from these same replies. Where one won by luck,
 /// all of its case's marks move together, so the rollouts' rates do not show this.
 double variance_of_luck(const Marks& marks);

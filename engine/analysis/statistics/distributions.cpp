@@ -23,6 +23,10 @@ Interval binomial_interval(double hits, double misses) {
             misses <= 0 ? 1 : beta_quantile(hits + 1, misses, 0.975)};
 }
 
+double log_beta(double a, double b) {
+    return boost::math::lgamma(a) + boost::math::lgamma(b) - boost::math::lgamma(a + b);
+}
+
 double chi_squared_tail(double x, double degrees) {
     return boost::math::gamma_q(degrees / 2, x / 2);
 }

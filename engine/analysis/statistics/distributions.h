@@ -10,6 +10,7 @@ double student_quantile(double probability, double degrees);
 /// Clopper and Pearson's 95% interval for the share of hits. The counts need not be whole.
 Interval binomial_interval(double hits, double misses);
 double beta_quantile(double a, double b, double probability);
+double log_beta(double a, double b);
 double chi_squared_tail(double x, double degrees);
 /// P(Binomial(wins + losses, ½) ≥ wins).
 double sign_test(int wins, int losses);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <cmath>
+#include "engine/analysis/causes/route_facts.h"
 #include "engine/analysis/statistics/permutation_test.h"
 #include "engine/analysis/variance/agreement.h"
 #include "engine/analysis/variance/similarity.h"
@@ -17,13 +18,38 @@ constexpr std::size_t most_routes_in_pairs = 10;
 /// Sets the pair's p and its weightiest cases.
 void test_pair(const RolloutSimilarity& compared, RoutePair& pair) {
     pair.p = permutation_p(compared.total, Statistic::Separation);
-    if (pair.is_deterministic) return;
+    if (pair.are_stable) return;
     const std::vector<double>& weights = compared.separation_by_case;
     const double heaviest = std::ranges::max(weights);
     for (int index = 0; index < std::ssize(weights); ++index) {
         if (weights[index] > 1e-9 && weights[index] >= heaviest / 2) pair.cases.push_back(index);
     }
     std::ranges::stable_sort(pair.cases, std::greater{}, [&](int index) { return weights[index]; });
+}
+
+/// By their model or their settings, and not merely by the server that they report.
+bool are_different_systems(const Replies& replies, const RoutePair& pair) {
+    return std::ranges::any_of(
+        differences_between(facts_of(replies, pair.first), facts_of(replies, pair.second), ""),
+        [](const RecordedDifference& each) {
+            return each.suggests != CauseKind::Backend || each.key.starts_with("runner ");
+        });
+}
+
+/// One system gives two routes steady but unequal replies most often where each such case is a toss-up.
+void settle_stable_pair(const Replies& replies, std::size_t pairs, RoutePair& pair) {
+    pair.cases = unequal_cases(replies, pair.first, pair.second);
+    int tosses = 0;
+    for (const int index : pair.cases) {
+        for (const int route : {pair.first, pair.second})
+            tosses += tally(replies.forms(route, index))[0].count;
+        --tosses;  // the first may fall either way
+    }
+    pair.is_deterministic = pair.cases.empty() ||
+                            std::ldexp(static_cast<double>(pairs), -tosses) <= significance ||
+                            are_different_systems(replies, pair);
+    pair.finding = pair.cases.empty() ? Finding::NoDifferenceFound
+                                      : (pair.is_deterministic ? Finding::Differs : Finding::TooFewRollouts);
 }
 
 /// `others` gives the routes that a test's first route is set against.
@@ -33,7 +59,7 @@ void run_tests(const Replies& replies, std::vector<RoutePair>& tests,
     std::vector<RoutePair*> tested;
     std::map<const RoutePair*, double> smallest_p;
     for (RoutePair& pair : tests) {
-        if (!pair.is_deterministic) pair.finding = Finding::TooFewRollouts;
+        if (!pair.are_stable) pair.finding = Finding::TooFewRollouts;
         const auto compared = compare_rollouts(replies, pair.first, others(pair), std::ref(similarity));
         if (!compared) continue;
         test_pair(*compared, pair);
@@ -48,7 +74,7 @@ void run_tests(const Replies& replies, std::vector<RoutePair>& tests,
     for (std::size_t rank = 0; rank < tested.size(); ++rank) {
         RoutePair& pair = *tested[rank];
         rejecting = rejecting && pair.p <= significance / static_cast<double>(tested.size() - rank);
-        if (pair.is_deterministic) continue;
+        if (pair.are_stable) continue;
         if (rejecting) {
             pair.finding = Finding::Differs;
             continue;
@@ -90,12 +116,12 @@ void test_against_group(const Replies& replies, const std::vector<int>& answerin
                (test.p > significance || std::ranges::count(typical, test.first) > 0);
     };
     for (RoutePair& pair : result.pairs) {
-        if (pair.is_deterministic) continue;
+        if (pair.are_stable) continue;
         const RoutePair* odd = &result.against_group[result.column_of(pair.first)];
         const RoutePair* usual = &result.against_group[result.column_of(pair.second)];
         if (!is_like_group(*usual) || (is_like_group(*odd) && usual->p < odd->p)) std::swap(odd, usual);
         pair = is_like_group(*usual)
-                   ? RoutePair{pair.first, pair.second, odd->finding, false, odd->p, odd->cases}
+                   ? RoutePair{pair.first, pair.second, odd->finding, false, false, odd->p, odd->cases}
                    : RoutePair{pair.first, pair.second,
                                odd->p && usual->p ? Finding::NotCompared : Finding::TooFewRollouts};
     }
@@ -139,12 +165,11 @@ void compare_routes(const Replies& replies, Depth depth, EvalResult& result) {
     for (auto first = result.routes.begin(); first != result.routes.end(); ++first) {
         for (auto second = first + 1; second != result.routes.end(); ++second) {
             RoutePair& pair = result.pairs.emplace_back(RoutePair{first->route, second->route});
-            pair.is_deterministic =
-                first->stability == Stability::Stable && second->stability == Stability::Stable;
-            if (!pair.is_deterministic) continue;
-            pair.cases = unequal_cases(replies, pair.first, pair.second);
-            pair.finding = pair.cases.empty() ? Finding::NoDifferenceFound : Finding::Differs;
+            pair.are_stable = first->stability == Stability::Stable && second->stability == Stability::Stable;
         }
+    }
+    for (RoutePair& pair : result.pairs) {
+        if (pair.are_stable) settle_stable_pair(replies, result.pairs.size(), pair);
     }
     std::vector<int> answering;
     for (const RouteResult& route : result.routes) {

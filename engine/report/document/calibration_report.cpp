@@ -2,10 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "engine/analysis/gate/baseline_check.h"
-#include "engine/analysis/statistics/rollout_rates.h"
+#include <algorithm>
+
+#include "engine/analysis/gate/budget.h"
+#include "engine/analysis/gate/false_alarm_shares.h"
+#include "engine/analysis/statistics/gate_errors.h"
 #include "engine/base/text.h"
 #include "engine/report/document/agreement_sections.h"
+#include "engine/report/document/setup_reports.h"
 #include "engine/report/document/wording.h"
 
 namespace isoprobe {
@@ -13,6 +17,17 @@ namespace {
 
 std::string three_decimals(Metric metric) {
     return metric ? fmt::format("{:.3f}", *metric) : "–";
+}
+
+/// By the noise that was seen. A short calibration alone does not make a gate useless.
+bool is_too_noisy_to_gate(const FalseAlarms& false_alarms) {
+    return false_alarms.gates + false_alarms.other_checks > 2 * most_false_alarms;
+}
+
+std::string gate_rule(const Calibration& calibration) {
+    if (calibration.gate == calibration.gate_by_p10) return "p10 − 0.02";
+    return fmt::format("p10 − 0.02 is {:.2f}, which would fail an unchanged system too often",
+                       calibration.gate_by_p10.value_or(0));
 }
 
 std::string variance_section(const Suite& suite, const EvalResult& result) {
@@ -33,11 +48,12 @@ std::string variance_section(const Suite& suite, const EvalResult& result) {
     text += format_table(table, 2) + "\n";
     const Calibration& calibration = result.calibration;
     text += paragraph(
-        calibration.gate ? fmt::format("Recommended gate (p10 − 0.02): --{} {:.2f} --rollouts {}",
-                                       replace_all(name_of(kind), "_", "-"), *calibration.gate, gate_rollouts)
-                         : (calibration.has_budget
-                                ? "No gate can be recommended, so the budget is the baseline file alone."
-                                : "No gate can be recommended."),
+        calibration.gate
+            ? fmt::format("Recommended gate ({}): --{} {:.2f} --rollouts {}", gate_rule(calibration),
+                          replace_all(name_of(kind), "_", "-"), *calibration.gate, gate_rollouts)
+            : (calibration.has_budget
+                   ? "No gate can be recommended, so the budget is the baseline file alone."
+                   : "No gate can be recommended."),
         2);
     for (const auto& [route, gate] : calibration.fallback_gates) {
         text += paragraph(fmt::format("The fallback {} gets a gate of its own, {:.2f}; `isoprobe calibrate "
@@ -56,48 +72,50 @@ std::string variance_section(const Suite& suite, const EvalResult& result) {
     return text;
 }
 
-std::string error_rates_section(const Suite& suite, const EvalResult& result) {
-    std::string text;
-    for (const RouteCalibration& route : result.calibration.routes) {
-        text +=
-            "\n" +
-            paragraph(fmt::format("{} at a gate of {:.2f}", suite.routes[route.route].name, route.gate), 2) +
-            format_table(error_rates_table(route.by_rollouts), 4, 0);
+std::string error_rates_section(const Analysis& analysis, const EvalResult& result) {
+    const Suite& suite = *analysis.suite;
+    const Calibration& calibration = result.calibration;
+    if (calibration.routes.empty()) return "";
+    std::string text =
+        "\n" + format_table(error_rates_table(analysis, result.eval, calibration, calibration.routes), 2, 0) +
+        paragraph(std::string("A drop is caught when it fails four runs in five") +
+                      (calibration.routes.size() > 1 ? ", on the route where that takes the most." : "."),
+                  2) +
+        "\n";
+    for (const RouteCalibration& route : calibration.routes) {
         std::vector<std::string> cases;
         for (const NoisyCase& each : route.noisy_cases) {
             cases.push_back(fmt::format("{} ({:.0f}%)",
                                         printable(suite.evals[result.eval].cases[each.index].name, 40),
                                         100 * each.share));
         }
-        text += paragraph(cases.empty() ? no_noisy_case(result.calibration.kind)
-                                        : "Cases by their share of the variance: " + join(cases) + ".",
-                          4);
+        text += paragraph(suite.routes[route.route].name + ": " +
+                              (cases.empty() ? no_noisy_case(calibration.kind)
+                                             : "Cases by their share of the variance: " + join(cases) + "."),
+                          2, 2);
     }
-    if (const Metric false_alarm = result.calibration.false_alarm)
-        text += "\n" +
-                paragraph(fmt::format(
-                              "The budget that --write sets fails an unchanged system in at most {} of runs. "
-                              "That is for all routes together, and includes {} for the baseline file.",
-                              percent(false_alarm), percent(baseline_false_alarm)),
-                          2);
-    if (text.empty()) return text;
-    text += "\n" + paragraph(
-                       "False alarms are failures of an unchanged system, if conditions stay as calibrated; "
-                       "a burst or drift that this run did not see "
-                       "makes them likelier. A drop is caught when it fails four runs in five. --baseline, "
-                       "with this run, adds up to 5% false alarms a route.",
-                       2);
-    return suite.evals[result.eval].case_floor
-               ? text + paragraph("case_floor can fail a run too, and is not in these metrics.", 2)
-               : text;
+    return text;
 }
 
-std::string report_sections(const Analysis& analysis, bool with_error_rates) {
+std::string budget_section(const Analysis& analysis, const std::optional<GateChoice>& choice) {
+    const std::string text = paragraph("The budget that --write sets", 0) +
+                             paragraph(false_alarm_sentence(analysis.false_alarms.value()), 2) +
+                             paragraph(coverage_advice(analysis.coverage), 2);
+    if (!choice) return text;
+    return text + "\n" + format_table(gate_choice_table(*choice), 2, 3) +
+           paragraph(gate_choice_caption(*choice), 2);
+}
+
+std::string report_sections(const Analysis& analysis, bool with_error_rates,
+                            const std::optional<GateChoice>& choice) {
     std::vector<std::string> sections;
     for (const EvalResult& result : analysis.evals) {
         sections.push_back(variance_section(*analysis.suite, result) +
-                           (with_error_rates ? error_rates_section(*analysis.suite, result) : ""));
+                           (with_error_rates ? error_rates_section(analysis, result) : ""));
     }
+    if (with_error_rates && analysis.false_alarms) sections.push_back(budget_section(analysis, choice));
+    if (!with_error_rates && analysis.false_alarms && is_too_noisy_to_gate(*analysis.false_alarms))
+        sections.push_back(paragraph("Warning: " + false_alarm_sentence(*analysis.false_alarms), 0, 2));
     for (const std::string& note : run_notes(analysis)) sections.push_back(paragraph(note, 0));
     if (analysis.verdict() != Verdict::None) {
         std::string gate = paragraph("By the gates that it ran with: " +
@@ -121,22 +139,103 @@ std::string points(double drop) {
     return drop <= 0 ? "fails as it is" : (drop >= 1 ? "none" : fmt::format("{:.1f} points", 100 * drop));
 }
 
-Table error_rates_table(const std::vector<GateErrorRates>& by_rollouts) {
-    Table table{{"rollouts", "false alarms", "drop caught by the gate", "with --baseline"}};
-    for (const GateErrorRates& error_rates : by_rollouts) {
-        table.push_back({std::to_string(error_rates.rollouts),
-                         (error_rates.false_alarm <= 0.001 ? "≤" : "") + percent(error_rates.false_alarm),
-                         points(error_rates.detectable_drop), points(error_rates.baseline_drop)});
+Table error_rates_header() {
+    return {{"rollouts", "false alarms", "drop caught by the gate", "by the baseline"}};
+}
+
+Table error_rates_table(const Analysis& analysis, int eval, const Calibration& moved,
+                        std::span<const RouteCalibration> routes) {
+    Table table = error_rates_header();
+    for (std::size_t row = 0; row < std::size(assessed_rollouts); ++row) {
+        const auto worst = [&](double GateErrorRates::*drop) {
+            const auto of_route = [&](const RouteCalibration& route) { return route.by_rollouts[row].*drop; };
+            const double least = of_route(*std::ranges::min_element(routes, {}, of_route));
+            return points(least <= 0 ? least : of_route(*std::ranges::max_element(routes, {}, of_route)));
+        };
+        const int rollouts = assessed_rollouts[row];
+        table.push_back({std::to_string(rollouts),
+                         percent(false_alarms_of(analysis, rollouts, eval, &moved).total()),
+                         worst(&GateErrorRates::detectable_drop), worst(&GateErrorRates::baseline_drop)});
     }
     return table;
 }
 
-std::string variance_report(const Analysis& analysis) {
-    return report_sections(analysis, false);
+std::string false_alarm_sentence(const FalseAlarms& false_alarms) {
+    const auto part = [](double share) {
+        return share < 0.001 ? "under 0.1%" : percent(std::min(share, 1.0));
+    };
+    std::vector<std::string> parts{
+        part(false_alarms.gates) + " for the gates", part(false_alarms.baseline) + " for the baseline",
+        part(false_alarms.unseen_spells) + " for bad spells that the calibration did not meet"};
+    if (false_alarms.other_checks > 0)
+        parts.push_back(part(false_alarms.other_checks) + " for case_floor and pass_hat");
+    std::string text = fmt::format(
+        "An unchanged system fails up to {} of runs, over all routes, evals and checks. That is {}.",
+        percent(false_alarms.total()), list_in_words(parts));
+    if (is_too_noisy_to_gate(false_alarms)) text += " This is too often to gate on.";
+    if (false_alarms.inconclusive < 0.01) return text;
+    return text + fmt::format(
+                      " About {:.0f}% more will be inconclusive, because a bad spell covers the whole run. "
+                      "The sequential gate waits such a spell out.",
+                      100 * false_alarms.inconclusive);
 }
 
-std::string calibration_report(const Analysis& analysis) {
-    return report_sections(analysis, true);
+std::string coverage_advice(const Coverage& coverage) {
+    const std::string seen =
+        coverage.occasions == 1 ? fmt::format(
+                                      "All {} rollouts were made in one stretch, so the figure does not "
+                                      "cover a drift from day to "
+                                      "day.",
+                                      coverage.rollouts)
+                                : fmt::format("The {} rollouts were made at {} times, an hour or more apart.",
+                                              coverage.rollouts, coverage.occasions);
+    const double now = unseen_spell_chance(coverage.rollouts, coverage.occasions);
+    if (now <= 0.01) return seen;
+    return fmt::format(
+        "{} Two more runs of {} on other days would bring the {} for spells down to {}: name them all, "
+        "as in `isoprobe calibrate A B C`.",
+        seen, calibration_rollouts, percent(now),
+        percent(unseen_spell_chance(coverage.rollouts + 2 * calibration_rollouts, coverage.occasions + 2)));
+}
+
+Table gate_choice_table(const GateChoice& choice) {
+    Table table{{""},
+                {"requests"},
+                {"cost"},
+                {"false alarms"},
+                {"catches one broken case among"},
+                {"catches all cases falling by"},
+                {"catches the flaky ones falling by"}};
+    const auto add_column = [&](const std::string& title, const GateOption& option,
+                                const std::string& about) {
+        const auto caught = [](Metric drop) { return drop ? points(*drop) : "not caught"; };
+        const std::array cells{title,
+                               about + std::to_string(option.spending.requests),
+                               cost_range(option.spending),
+                               percent(option.false_alarm),
+                               fmt::format("{} of {}", option.breakable_cases, choice.cases),
+                               caught(option.drop),
+                               caught(option.flaky_drop)};
+        for (std::size_t row = 0; row < cells.size(); ++row) table[row].push_back(cells[row]);
+    };
+    add_column("eval", choice.fixed, "");
+    if (choice.sequential) add_column("eval --sequential", *choice.sequential, "about ");
+    if (!choice.has_flaky_cases) table.pop_back();
+    return table;
+}
+
+std::string gate_choice_caption(const GateChoice& choice) {
+    if (!choice.sequential) return "The sequential gate cannot be used: " + choice.why_not_sequential + ".";
+    return "The sequential gate stops as soon as it can decide, but it measures no rates and finds no "
+           "causes.";
+}
+
+std::string variance_report(const Analysis& analysis) {
+    return report_sections(analysis, false, std::nullopt);
+}
+
+std::string calibration_report(const Analysis& analysis, const std::optional<GateChoice>& choice) {
+    return report_sections(analysis, true, choice);
 }
 
 }  // namespace isoprobe

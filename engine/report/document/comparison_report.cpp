@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/analysis/gate/false_alarm_shares.h"
 #include "engine/base/json_values.h"
 #include "engine/base/text.h"
 #include "engine/report/document/text_layout.h"
@@ -13,6 +14,7 @@ namespace {
 OrderedJson moved_json(const MovedCase& moved) {
     return {{"case", moved.name},
             {"broke", moved.broke()},
+            {"beyond_chance", moved.is_beyond_chance},
             {"old", {{"passes", moved.passes.before}, {"replies", moved.replies.before}}},
             {"new", {{"passes", moved.passes.after}, {"replies", moved.replies.after}}}};
 }
@@ -98,8 +100,11 @@ std::string comparison_text(const Comparison& comparison) {
         text += paragraph("Evals in only one run: " + join(comparison.unmatched_evals) + ".", 0);
     if (comparison.verdict() == Verdict::Fail) {
         text += paragraph(
-            "The results changed; that does not show that a listed difference did it. A provider can drift "
-            "between runs.",
+            fmt::format(
+                "An unchanged system fails at most {:.0f}% of comparisons, over all routes and evals. "
+                "The results changed; that does not show that a listed difference did it. A provider "
+                "can drift between runs.",
+                100 * most_false_alarms),
             0);
     }
     return text + comparison_title(comparison.verdict()) + ".\n";
@@ -114,6 +119,7 @@ std::string comparison_json(const Comparison& comparison) {
                                   {"new", comparison.paths.after},
                                   {"verdict", name_of(eval.verdict())},
                                   {"regression", eval.verdict() == Verdict::Fail},
+                                  {"false_alarm", most_false_alarms},
                                   {"cases",
                                    {{"shared", eval.shared_cases},
                                     {"only_old", eval.unshared_cases.before},

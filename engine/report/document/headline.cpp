@@ -7,6 +7,7 @@
 
 #include "engine/analysis/causes/backends.h"
 #include "engine/base/text.h"
+#include "engine/report/document/sequential_report.h"
 #include "engine/report/document/wording.h"
 
 namespace isoprobe {
@@ -75,6 +76,8 @@ std::string divergence_in_words(const EvalResult& result, const RouteResult& rou
         return fmt::format("varies between repeats on {} of {}", route.varying_cases,
                            counted(std::ssize(result.cases), "case"));
     if (std::ranges::count(result.divergent, route.route) == 0) return "repeated its replies in this run";
+    if (result.may_differ_by_chance(route.route))
+        return "gave other replies than other routes, on too few rollouts to rule out chance";
     return "repeats itself, but differs from other routes" +
            (is_large ? " in " + round_percent(route.attribution.unusual) + " of its replies" : "");
 }
@@ -243,6 +246,7 @@ std::string healthy_sentence(const Suite& suite, const std::vector<RankedRoute>&
 }
 
 Headline headline_of(const Suite& suite, const EvalResult& result) {
+    if (result.sequential) return sequential_headline(suite, result);
     const std::vector<RankedRoute> ranked = rank_routes(suite, result);
     if (ranked.empty()) return {"No route was asked."};
     const RankedRoute& worst = ranked[0];

@@ -137,7 +137,7 @@ LaneData case_lanes(const OpenedRun& run, int eval, Distribution kind) {
 void describe_rate(const RouteResult& route, RateKind kind, Lane& lane) {
     const Rate& rate = route.rate(kind);
     lane.bar = rate.mean;
-    lane.whisker = rate.rerun;
+    lane.whisker = rate.on_dataset;
     lane.gate = rate.gate;
     const bool of_passes = kind == RateKind::PassRate;
     std::string words = rate.mean
@@ -145,8 +145,8 @@ void describe_rate(const RouteResult& route, RateKind kind, Lane& lane) {
                                           of_passes ? "scored replies passed"
                                                     : "replies agreed with their case's usual reply")
                             : (of_passes ? "No reply has been scored." : "No case has been answered twice.");
-    for (const auto& [interval, what] :
-         {std::pair{rate.rerun, "a rerun of these cases"}, {rate.new_cases, "new cases like these"}}) {
+    for (const auto& [interval, what] : {std::pair{rate.on_dataset, "its true rate on these cases"},
+                                         {rate.new_cases, "new cases like these"}}) {
         if (interval)
             words += fmt::format(" For {}, the 95% interval is {} to {}.", what, percent(interval->low),
                                  percent(interval->high));

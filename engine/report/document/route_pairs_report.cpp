@@ -45,6 +45,10 @@ std::string pair_sentence(const Suite& suite, const EvalResult& result, const Ro
                 ? "That p is small, but not small enough among this many pairs; use more rollouts."
                 : "That does not show them the same.");
     }
+    if (pair.are_stable && !pair.is_deterministic)
+        return fmt::format(
+            "{} gave unequal outputs to {}, but with so few rollouts one flaky system would too.", both,
+            counted(std::ssize(pair.cases), "case"));
     if (pair.finding != PairFinding::Differs) return both + ": " + pair_verdict(result, pair) + ".";
     std::vector<std::string> cases;
     for (const int index : pair.cases) cases.push_back(suite.evals[result.eval].cases[index].name);

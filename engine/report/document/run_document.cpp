@@ -11,6 +11,7 @@
 #include "engine/report/document/evidence_wording.h"
 #include "engine/report/document/route_pairs_report.h"
 #include "engine/report/document/run_summary.h"
+#include "engine/report/document/sequential_report.h"
 #include "engine/report/document/tables.h"
 #include "engine/report/document/wording.h"
 
@@ -26,6 +27,7 @@ public:
         : analysis_(analysis), suite_(*analysis.suite), eval_(suite_.evals[result.eval]), result_(result) {}
 
     Chapter write(Detail detail) const {
+        if (result_.sequential) return sequential();
         const bool is_full = detail == Detail::Full;
         Chapter chapter{.name = eval_.name,
                         .size = fmt::format("{} × {}, level {}", counted(std::ssize(eval_.cases), "case"),
@@ -62,12 +64,23 @@ public:
 private:
     const std::string& name(int route) const { return suite_.routes[route].name; }
 
+    Chapter sequential() const {
+        Chapter chapter = sequential_chapter(suite_, result_);
+        chapter.name = eval_.name;
+        chapter.verdict = verdict_line(result_.gate.verdict, suite_, result_.eval);
+        chapter.reasons = result_.gate.reasons;
+        std::erase_if(chapter.reasons,
+                      [&](const std::string& reason) { return reason + "." == chapter.headline.finding; });
+        return chapter;
+    }
+
     ReportSection pass_rates() const {
         ReportSection section{"Pass rate"};
         if (!eval_.is_scored()) return section;
         section.body.add_table({rate_table(suite_, result_, RateKind::PassRate)});
         section.body.add_paragraph(
-            "95% intervals: for a rerun of this dataset, and for new cases like these. p10, p5 and worst are "
+            "95% intervals: for the true rate on these cases while conditions stay as in this run, and for "
+            "new cases like these. Another run's mean can fall outside them. p10, p5 and worst are "
             "over rollouts; all pass is the share of cases that never failed.");
         return section;
     }
@@ -220,12 +233,11 @@ private:
 
 Document run_document(const Analysis& analysis, Detail detail) {
     const Suite& suite = *analysis.suite;
-    Document document{
-        .title = suite.function + (suite.version.empty() ? "" : " " + suite.version),
-        .time = format_time(analysis.created_us),
-        .description = std::string(trim(suite.description)),
-        .verdict = analysis.design.is_representative() ? verdict_line(analysis.verdict(), suite) : "",
-        .notes = run_notes(analysis)};
+    Document document{.title = suite.function + (suite.version.empty() ? "" : " " + suite.version),
+                      .time = format_time(analysis.created_us),
+                      .description = std::string(trim(suite.description)),
+                      .verdict = analysis.design.is_gated() ? verdict_line(analysis.verdict(), suite) : "",
+                      .notes = run_notes(analysis)};
     for (const EvalResult* result : rank_evals(analysis))
         document.chapters.push_back(ChapterWriter(analysis, *result).write(detail));
     return document;

@@ -16,13 +16,6 @@ OrderedJson if_known(const std::optional<T>& value) {
     return value ? OrderedJson(*value) : OrderedJson();
 }
 
-std::string cost_range(const Spending& spending) {
-    if (!spending.prompt_cost) return "no price";
-    if (!spending.most_cost) return money(*spending.prompt_cost) + " or more";
-    return *spending.most_cost == 0 ? "nothing"
-                                    : money(*spending.prompt_cost) + " to " + money(*spending.most_cost);
-}
-
 std::vector<std::string> spending_row(const std::string& name, const Spending& spending) {
     return {name, std::to_string(spending.requests), fmt::format("{:.0f}", spending.prompt_tokens),
             spending.most_reply_tokens ? fmt::format("{:.0f}", *spending.most_reply_tokens) : "no cap",
@@ -39,6 +32,13 @@ void add_spending(OrderedJson& object, const Spending& spending) {
 }
 
 }  // namespace
+
+std::string cost_range(const Spending& spending) {
+    if (!spending.prompt_cost) return "no price";
+    if (!spending.most_cost) return money(*spending.prompt_cost) + " or more";
+    return *spending.most_cost == 0 ? "nothing"
+                                    : money(*spending.prompt_cost) + " to " + money(*spending.most_cost);
+}
 
 std::string spending_sentence(const Spending& spending) {
     std::string text = fmt::format("{}, about {:.0f} prompt tokens", counted(spending.requests, "request"),

@@ -6,6 +6,8 @@
 
 namespace isoprobe {
 
+/// Such as "0.021 to 0.052", or "no price".
+std::string cost_range(const Spending& spending);
 /// Such as "1200 requests, about 52000 prompt tokens and up to 19200 in reply, costing 0.021 to 0.052".
 std::string spending_sentence(const Spending& spending);
 std::string estimate_text(const Estimate& estimate);

@@ -19,10 +19,11 @@ std::string range_of(const std::optional<Interval>& interval) {
 }  // namespace
 
 Table rate_table(const Suite& suite, const EvalResult& result, RateKind kind) {
-    Table table{{"route", "mean", "rerun", "new cases", "p10", "p5", "worst", "all pass", "gate", "verdict"}};
+    Table table{
+        {"route", "mean", "these cases", "new cases", "p10", "p5", "worst", "all pass", "gate", "verdict"}};
     for (const RouteResult& route : result.routes) {
         const Rate& rate = route.rate(kind);
-        table.push_back({suite.routes[route.route].name, percent(rate.mean), range_of(rate.rerun),
+        table.push_back({suite.routes[route.route].name, percent(rate.mean), range_of(rate.on_dataset),
                          range_of(rate.new_cases), percent(rate.p10), percent(rate.p5), percent(rate.worst),
                          percent(route.pass_hat.empty() ? Metric() : route.pass_hat.back()),
                          percent(rate.gate), route.verdict == Verdict::None ? "–" : name_of(route.verdict)});

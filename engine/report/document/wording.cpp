@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/analysis/causes/catalog.h"
+#include "engine/analysis/gate/false_alarm_shares.h"
 #include "engine/base/text.h"
 #include "engine/report/document/evidence_wording.h"
 
@@ -77,7 +78,7 @@ void note_scope(const Analysis& analysis, std::vector<std::string>& notes) {
                             " is not gated, and the verdict says nothing of it.");
     }
     for (const Eval& eval : suite.evals) {
-        if (eval.cases_left_out > 0 && analysis.design.is_representative())
+        if (eval.cases_left_out > 0 && analysis.design.is_gated())
             notes.push_back(fmt::format(
                 "This run asked {} of the {} cases of {}, and the verdict says nothing of the rest.",
                 eval.cases.size(), eval.cases.size() + eval.cases_left_out, printable(eval.name)));
@@ -85,6 +86,12 @@ void note_scope(const Analysis& analysis, std::vector<std::string>& notes) {
     if (!suite.evals_left_out.empty())
         notes.push_back(
             "Evals of the suite that this run left out: " + printable(join(suite.evals_left_out), 600) + ".");
+    if (analysis.design.is_sequential())
+        notes.push_back(
+            fmt::format("The sequential gate stands in for the rate gates and the baseline check, and "
+                        "measures no rate. It "
+                        "fails an unchanged system in at most {:.0f}% of runs.",
+                        100 * sequential_false_alarm));
     if (analysis.scored_again)
         notes.emplace_back(
             "This run was scored again after it ran, so its scores and gates may not be those it began "
@@ -141,9 +148,11 @@ bool has_only_scores(const EvalResult& result) {
 
 std::string agreement_sentence(const Suite& suite, const EvalResult& result) {
     if (has_only_scores(result)) return "Only scores were recorded, so agreement cannot be judged.";
-    std::vector<int> different, varying, silent, thin;
-    for (const int route : result.divergent)
-        (result.of_route(route).stability == Stability::Stable ? different : varying).push_back(route);
+    std::vector<int> different, by_chance, varying, silent, thin;
+    for (const int route : result.divergent) {
+        std::vector<int>& if_stable = result.may_differ_by_chance(route) ? by_chance : different;
+        (result.of_route(route).stability == Stability::Stable ? if_stable : varying).push_back(route);
+    }
     for (const int route : result.unknown) (result.of_route(route).ok == 0 ? silent : thin).push_back(route);
     std::vector<std::string> clauses;
     const auto add = [&](const std::vector<int>& routes, std::string_view singular, std::string_view plural) {
@@ -160,6 +169,7 @@ std::string agreement_sentence(const Suite& suite, const EvalResult& result) {
         add(kept, gave, gave);
     }
     add(different, "repeats itself but differs", "repeat themselves but differ");
+    add(by_chance, "gave other replies, which may be chance", "gave other replies, which may be chance");
     add(varying, "varies between repeats", "vary between repeats");
     add(thin, "has too few usable replies to judge", "have too few usable replies to judge");
     add(silent, "gave no usable reply", "gave no usable reply");
@@ -184,7 +194,8 @@ std::string route_state(const EvalResult& result, const RouteResult& route) {
     if (!route.stopped.empty()) return "stopped";
     if (route.stability == Stability::Varying) return "varies on " + counted(route.varying_cases, "case");
     if (route.stability == Stability::Unknown) return route.ok == 0 ? "no replies" : "too few replies";
-    if (std::ranges::count(result.divergent, route.route) > 0) return "stable, different";
+    if (std::ranges::count(result.divergent, route.route) > 0)
+        return result.may_differ_by_chance(route.route) ? "stable, may differ" : "stable, different";
     if (route.cases_with_varying_reasoning > 0) return "stable, reasoning varies";
     return route.logprobs && route.logprobs->cases_moved > 0 ? "stable, logprobs move" : "stable";
 }
@@ -253,7 +264,7 @@ std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route)
                         counted(route.evidence.prefix_cached_cases, "case")));
     if (route.rate(eval.main_rate()).unsteady)
         notes.emplace_back(
-            "is unsteady: whole rollouts rose and fell together, so its rerun interval may be too narrow");
+            "is unsteady: whole rollouts rose and fell together, so its interval may be too narrow");
     return notes;
 }
 

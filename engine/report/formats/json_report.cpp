@@ -6,6 +6,7 @@
 #include "engine/base/time.h"
 #include "engine/report/document/comparison_report.h"
 #include "engine/report/document/wording.h"
+#include "engine/report/formats/budget_json.h"
 #include "engine/report/formats/findings_json.h"
 #include "engine/report/formats/routing_json.h"
 
@@ -32,7 +33,7 @@ OrderedJson rate_json(const Rate& rate) {
             {"p5", or_null(rate.p5)},
             {"worst", or_null(rate.worst)},
             {"per_rollout", rate.per_rollout},
-            {"interval", interval_json(rate.rerun)},
+            {"interval", interval_json(rate.on_dataset)},
             {"new_cases_interval", interval_json(rate.new_cases)},
             {"unsteady", rate.unsteady}};
 }
@@ -114,6 +115,7 @@ public:
             {"merge_notes", merge_notes(analysis_)},
             {"level", name_of(eval_.level)},
             {"gate", gate()},
+            {"sequential", sequential_json(suite_, result_)},
             {"cases_left_out", eval_.cases_left_out},
             {"evals_left_out", suite_.evals_left_out},
             {"scored_again", analysis_.scored_again},
@@ -219,9 +221,10 @@ private:
 
     OrderedJson calibration() const {
         const std::string rate = name_of(eval_.main_rate());
-        const auto error_rates = [](const GateErrorRates& each) {
+        const double unseen = analysis_.false_alarms ? analysis_.false_alarms->unseen_spells : 0;
+        const auto error_rates = [&](const GateErrorRates& each) {
             return OrderedJson{{"rollouts", each.rollouts},
-                               {"false_alarm", each.false_alarm},
+                               {"false_alarm", std::min(1.0, each.false_alarm + unseen)},
                                {"detectable_drop", each.detectable_drop},
                                {"baseline_drop", each.baseline_drop}};
         };
@@ -238,7 +241,10 @@ private:
         const Calibration& found = result_.calibration;
         return {{"pass_rate", or_null(eval_.is_scored() ? found.gate : Metric())},
                 {"agreement", or_null(result_.agreement_calibration.gate)},
-                {"false_alarm", or_null(found.false_alarm)},
+                {"false_alarm",
+                 analysis_.false_alarms ? OrderedJson(analysis_.false_alarms->total()) : OrderedJson()},
+                {"false_alarm_parts", false_alarm_parts_json(analysis_.false_alarms)},
+                {"occasions", analysis_.coverage.occasions},
                 {"proposal", proposal_json(result_.proposal)},
                 {"routes", list(found.routes, calibrated)},
                 {"warnings", found.warnings}};
@@ -310,6 +316,16 @@ OrderedJson gate_json(const std::vector<Check>& checks) {
     return {{"verdict", name_of(verdict_of(checks))},
             {"reasons", reasons_of(checks)},
             {"checks", list(checks, check_json)}};
+}
+
+std::string calibration_json(const Analysis& analysis, const std::optional<GateChoice>& choice) {
+    std::string lines;
+    for (const EvalResult& result : analysis.evals) {
+        OrderedJson report = EvalJson(analysis, result).build();
+        report["calibration"]["choice"] = gate_choice_json(choice);
+        lines += dump(report) + "\n";
+    }
+    return lines;
 }
 
 std::string json_report(const Analysis& analysis) {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "engine/base/text.h"
+#include "engine/report/document/sequential_report.h"
 #include "engine/report/document/tables.h"
 #include "engine/report/document/wording.h"
 #include "engine/report/formats/ci_reports.h"
@@ -31,6 +32,10 @@ std::vector<std::string> route_output(const Suite& suite, const EvalResult& resu
     const RouteResult& route = result.routes[column];
     std::vector<std::string> output = route_notes(suite.evals[result.eval], route);
     const RateKind kind = suite.evals[result.eval].main_rate();
+    if (result.sequential) {
+        std::ranges::move(rules_out_sentences(suite, result), std::back_inserter(output));
+        return output;
+    }
     output.insert(output.begin(), fmt::format("{} {}; {}", replace_all(name_of(kind), "_", " "),
                                               percent(route.rate(kind).mean), route_state(result, route)));
     for (const Cause& cause : result.causes) {
