@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
@@ -113,7 +114,8 @@ void SequentialSchedule::show_progress(Prober& prober) const {
             progress.planned += lane.standing.requests_left;
             const double wait = std::chrono::duration<double>(lane.due - Clock::now()).count();
             if (wait > 0)
-                progress.status = fmt::format("pausing for {:.0f} s, in case its misses are a burst", wait);
+                progress.status =
+                    fmt::format("pausing for {:.0f} s, in case its misses are a burst", std::ceil(wait));
         }
     }
 }

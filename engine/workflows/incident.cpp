@@ -29,7 +29,7 @@ std::string good_run_before(const Incident& incident) {
         const HistoryEntry& entry = *each;
         const auto file = std::ranges::find(incident.nearby, entry.path, &NearbyRun::path);
         if (entry.created_us >= incident.bad.run->created_us || file == incident.nearby.end() ||
-            file->is_redacted != incident.bad.analysis->redacted)
+            entry.is_sequential || file->is_redacted != incident.bad.analysis->redacted)
             continue;
         if (entry.verdict <= Verdict::Pass) return entry.path;
         if (found.empty()) found = entry.path;
@@ -114,6 +114,7 @@ Incident read_incident(const IncidentFiles& files, Texts texts, const OpenedRun&
         with_diagnosed_run({whole_path(files.bad), files.good, files.diagnosis}, incident.nearby);
     incident.bad = open_unless_open(chosen.bad, texts, open);
     const Run& bad = *incident.bad.run;
+    if (bad.design.is_sequential()) require_representative(bad, "it has no rates for a review");
     std::vector<std::string> places{folder_of_runs(chosen.bad), chosen.bad};
     if (!chosen.good.value_or("").empty()) places.push_back(whole_path(*chosen.good));
     incident.history = read_history(places, bad.suite->function, known_runs(incident.bad, texts));

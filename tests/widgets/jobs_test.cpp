@@ -100,6 +100,25 @@ private slots:
         CHECK_CONTAINS(in_ci.out, "Gate passed");
     }
 
+    void runs_the_sequential_gate() {
+        const MockProvider provider(echo);
+        const Scratch project;
+        const std::string suite = write_echo_suite(project, provider.route("us"), 40, "rollouts: 10");
+        Driver window;
+        window.open_file(suite);
+        window.trigger("Run");
+        window.settle();
+        window.turn_to("Calibrate");
+        window.click("Write to suite");
+        window.trigger("Sequential gate");
+        const int before = provider.requests();
+        window.trigger("Run");
+        window.settle();
+        QCOMPARE(window.label("verdict"), "Gate passed");
+        QVERIFY(provider.requests() - before < 200 && !window.shows("Pass rate by region"));
+        QVERIFY(window.text_of("Sequential gate").contains("It does not rule out"));
+    }
+
     void calibrates_json_with_no_labels_by_the_proposed_rules() {
         Program project;
         std::atomic<int> total = 5;

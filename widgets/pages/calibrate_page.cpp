@@ -129,6 +129,7 @@ QWidget* CalibratePage::build_error_rates() {
     error_rates_->setSelectionMode(QAbstractItemView::NoSelection);
 
     layout->addWidget(error_rates_, 2, 0, 1, column);
+    layout->addWidget(false_alarm_parts_ = plain_label("false-alarm-parts"), 3, 0, 1, column);
     layout->setRowStretch(2, 1);
     return box;
 }
@@ -250,20 +251,16 @@ void CalibratePage::show_budget() {
                      ? "The budget appears when the run, and any judging of its replies, has finished."
                      : "Calibration needs a finished run with several rollouts. Fifty give a firm budget."});
     }
-    if (result() != nullptr) add_budget_notes(false_alarms, notes);
+    false_alarm_parts_->setText(false_alarms ? to_qt(false_alarm_sentence(*false_alarms)) : QString());
+    if (result() != nullptr) add_budget_notes(notes);
     show_choice(budget_.rollouts == gate_rollouts ? false_alarms : std::nullopt);
     notes_->show_notes(notes);
 }
 
-void CalibratePage::add_budget_notes(const std::optional<FalseAlarms>& false_alarms,
-                                     std::vector<Note>& notes) const {
+void CalibratePage::add_budget_notes(std::vector<Note>& notes) const {
     if (result()->sequential)
         notes.push_back(
             {"", "A sequential run chose its requests by their results, so it gives no calibration."});
-    if (!notes.empty()) notes[0].starts_group = true;
-    if (false_alarms)
-        notes.insert(notes.begin(), {{"False alarms: ", false_alarm_sentence(*false_alarms)},
-                                     {"", coverage_advice(analysis_->coverage)}});
     if (!result()->proposal.empty())
         notes.insert(notes.begin(), {"Proposal: ",
                                      "many replies differ in ways that may be harmless. If they are, press "
@@ -272,6 +269,7 @@ void CalibratePage::add_budget_notes(const std::optional<FalseAlarms>& false_ala
                                      tone::accent});
     for (const std::string& warning : result()->calibration.warnings)
         notes.push_back({"Warning: ", warning, tone::doubt, true});
+    if (analysis_->false_alarms) notes.push_back({"", coverage_advice(analysis_->coverage), tone::ink, true});
 }
 
 void CalibratePage::show_chart() {

@@ -44,7 +44,7 @@ private:
     std::string gate_name(int route) const;
     const RouteCalibration* selected() const;
     RateKind kind() const { return result()->calibration.kind; }
-    void add_budget_notes(const std::optional<FalseAlarms>& false_alarms, std::vector<Note>& notes) const;
+    void add_budget_notes(std::vector<Note>& notes) const;
 
     Session& session_;
     Selection& selection_;
@@ -62,6 +62,7 @@ private:
     Chart* chart_;
     Panel* chart_panel_ = nullptr;
     QLabel* false_alarms_ = nullptr;
+    QLabel* false_alarm_parts_ = nullptr;
     QLabel* drop_ = nullptr;
     QLabel* baseline_drop_ = nullptr;
     QTableWidget* error_rates_ = nullptr;

@@ -163,6 +163,12 @@ void HistoryPage::compare_selected() {
     if (paths.after.isEmpty()) return;
     if (paths.before.isEmpty())
         return findings_->show_notes({{"", "There is no earlier run to compare this one with."}});
+    if (std::ranges::any_of(history_.entries, [&](const HistoryEntry& entry) {
+            return entry.is_sequential &&
+                   (to_qt(entry.path) == paths.before || to_qt(entry.path) == paths.after);
+        }))
+        return findings_->show_notes(
+            {{"", "A sequential run has no rates to compare. Open it to see what it found."}});
     comparing_.add([this, paths, texts = session_.texts()] {
         const Baseline baseline(open_run(paths.before.toStdString(), texts),
                                 *open_run(paths.after.toStdString(), texts).run, texts, Depth::Full);

@@ -7,6 +7,7 @@
 #include "engine/report/document/agreement_sections.h"
 #include "engine/report/document/curve_data.h"
 #include "engine/report/document/route_rows.h"
+#include "engine/report/document/sequential_report.h"
 #include "widgets/charts/chart.h"
 #include "widgets/pages/cases_panel.h"
 #include "widgets/pages/evidence_dialog.h"
@@ -15,6 +16,7 @@
 #include "widgets/pages/verdict_banner.h"
 #include "widgets/parts/elided_label.h"
 #include "widgets/parts/eval_tabs.h"
+#include "widgets/parts/plain_document.h"
 #include "widgets/state/memory.h"
 
 namespace isoprobe {
@@ -45,9 +47,16 @@ OverviewPage::OverviewPage(const Session& session, Selection& selection)
     layout->addWidget(banner_);
     layout->addWidget(progress_);
     progress_->hide();
+    sequential_panel_ = new Panel("Sequential gate", sequential_ = new PlainDocument);
+    auto* findings = new QWidget;
+    auto* either = new QVBoxLayout(findings);
+    either->setContentsMargins({});
+    either->addWidget(charts_ = build_charts());
+    either->addWidget(sequential_panel_);
+    sequential_panel_->hide();
     layout->addWidget(
         split("overview", Qt::Vertical,
-              {{build_charts(), 63}, {split("cases", Qt::Horizontal, {{cases_, 60}, {variants_, 40}}), 37}}),
+              {{findings, 63}, {split("cases", Qt::Horizontal, {{cases_, 60}, {variants_, 40}}), 37}}),
         1);
     connect(&selection, &Selection::case_changed, variants_, &VariantsPanel::refresh);
     connect(&session, &Session::progressed, this, [this](const Progress& progress) {
@@ -135,7 +144,13 @@ void OverviewPage::refresh() {
     if (!session_.is_sending()) progress_->hide();
     agreement_->setVisible(is_scored());
     diagnose_->setEnabled(!session_.busy());
-    review_->setEnabled(session_.phase() == Session::Phase::Done);
+    review_->setEnabled(session_.phase() == Session::Phase::Done && !result().sequential);
+    charts_->setVisible(!result().sequential);
+    sequential_panel_->setVisible(result().sequential.has_value());
+    if (result().sequential)
+        sequential_->show_text(session_.phase() == Session::Phase::Done
+                                   ? sequential_chapter(suite, result()).sections.at(0).body
+                                   : StyledText().remark("What it found appears when the run ends."));
     {
         const QSignalBlocker quiet(distribution_kind_);
         distribution_kind_->setItemText(0, rate_kind() == RateKind::PassRate ? "Pass rates" : "Agreement");

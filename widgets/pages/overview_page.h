@@ -17,6 +17,7 @@ class Chart;
 class ElidedLabel;
 class EvalTabs;
 class Panel;
+class PlainDocument;
 class ProgressStrip;
 class VariantsPanel;
 class VerdictBanner;
@@ -64,6 +65,9 @@ private:
     QToolButton* agreement_ = nullptr;
     QPushButton* diagnose_ = nullptr;
     QPushButton* review_ = nullptr;
+    QWidget* charts_ = nullptr;
+    Panel* sequential_panel_ = nullptr;  // in their place, for a run that has no rates
+    PlainDocument* sequential_ = nullptr;
     Chart* distribution_ = nullptr;
     Chart* pass_rates_ = nullptr;
     Chart* attribution_ = nullptr;

@@ -204,9 +204,9 @@ void RegionsPage::show_sentences(const Suite& suite, const EvalResult& result, c
                       "", tone::accent});
     pairs_->show_notes(notes);
     notes.clear();
-    for (const std::string& sentence :
-         routing.cache ? cache_sentences(suite, *routing.cache)
-                       : Names{"This needs two replies to a case, from a run that is not a diagnosis."})
+    for (const std::string& sentence : routing.cache ? cache_sentences(suite, *routing.cache)
+                                                     : Names{"This needs two replies to a case, from a run "
+                                                             "that is neither sequential nor a diagnosis."})
         notes.push_back({"", sentence, tone::ink, true});
     cache_->show_notes(notes);
 }

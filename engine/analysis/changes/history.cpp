@@ -14,6 +14,7 @@ HistoryEntry summarise(const std::string& path, const Run& run, const Analysis& 
     const Suite& suite = *run.suite;
     HistoryEntry entry{path,           suite.function, suite.version,
                        run.git_commit, run.created_us, analysis.verdict()};
+    entry.is_sequential = run.design.is_sequential();
     for (const EvalResult& result : analysis.evals) {
         const Eval& eval = suite.evals[result.eval];
         for (const std::string& reason : result.gate.reasons)

@@ -24,6 +24,7 @@ struct HistoryEntry {
     bool first_breach = false;  ///< of its function
     std::string compared_with;  ///< the last run that did not fail for a breach, else the one before
     std::vector<Change> changes;
+    bool is_sequential = false;  ///< then it has no rates, and cannot be compared
 
     /// The lowest over its evals and routes.
     Metric lowest(Metric Rate::*metric) const;

@@ -98,6 +98,9 @@ void describe_sequential(const UsualReplies& usual, EvalResult& result) {
         route.identical = route.pairwise_agreement = {};
         route.repeat_bound = route.new_case_bound = std::nullopt;
     }
+    for (RoutePair& pair : result.pairs) {
+        if (pair.finding == RoutePair::Finding::NotTestedYet) pair.finding = RoutePair::Finding::NotCompared;
+    }
     for (const int index : routes_gated_in_sequence(run, result.eval)) {
         RouteResult& route = result.routes[result.column_of(index)];
         const auto stored = std::ranges::find_if(run.sequential, [&](const SequentialFinding& each) {

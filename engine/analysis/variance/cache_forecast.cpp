@@ -129,6 +129,8 @@ Routing analyse_routing(const Analysis& analysis, const EvalResult& result,
                         const std::map<int, double>& prices) {
     Routing routing = analyse_routing(*analysis.suite, result, prices);
     if (!analysis.design.is_representative()) routing.cache.reset();
+    if (!result.sequential) return routing;
+    for (std::vector<Metric>& row : routing.agreement) std::ranges::fill(row, Metric());
     return routing;
 }
 

@@ -82,7 +82,7 @@ std::vector<std::string> regression_details(const Suite& suite, const EvalResult
                           changed_case_line(suite.evals[result.eval].cases[each.index].name, each));
     const SequentialFinding& finding = found->finding;
     if (const auto left = finding.watched_cases - finding.cleared_cases - std::ssize(finding.broken);
-        left > 0)
+        left > 0 && !finding.broken.empty())
         details.push_back(
             fmt::format("The gate stopped on {} as soon as it could decide, so {} may be broken too.", name,
                         counted(left, "other case")));
@@ -99,10 +99,8 @@ std::string pause_sentence(const SequentialResult& sequential) {
     if (tries == 0) return "";
     if (sequential.pause_seconds == 0)
         return "With --pause 0 no burst was waited out, so one may have been taken for a regression.";
-    return fmt::format(
-        "A regression must show in {} tries that are {} s apart. A burst that outlasts them is "
-        "taken for one.",
-        tries, sequential.pause_seconds);
+    return fmt::format("The regression showed in each of {} tries, at least {} s apart.", tries,
+                       sequential.pause_seconds);
 }
 
 std::string whole_points(double drop) {
@@ -181,7 +179,8 @@ Chapter sequential_chapter(const Suite& suite, const EvalResult& result) {
         if (const std::vector<std::string> notes = route_notes(eval, route); !notes.empty())
             chapter.details.push_back(shown_name(suite, route.route) + " " + join(notes, "; ") + ".");
     }
-    if (std::ranges::any_of(result.routes, &RouteResult::held_baseline))
+    if (result.gate.verdict != Verdict::Fail &&
+        std::ranges::any_of(result.routes, &RouteResult::held_baseline))
         std::ranges::move(rules_out_sentences(suite, result), std::back_inserter(chapter.details));
     std::erase(chapter.details, "");
     ReportSection& section = chapter.sections.emplace_back(ReportSection{"Sequential gate"});

@@ -88,10 +88,10 @@ void note_scope(const Analysis& analysis, std::vector<std::string>& notes) {
             "Evals of the suite that this run left out: " + printable(join(suite.evals_left_out), 600) + ".");
     if (analysis.design.is_sequential())
         notes.push_back(
-            fmt::format("The sequential gate stands in for the rate gates and the baseline check, and "
-                        "measures no rate. It "
-                        "fails an unchanged system in at most {:.0f}% of runs.",
-                        100 * sequential_false_alarm));
+            fmt::format("The sequential gate stands in for the rate gates, and measures no rate. It fails an "
+                        "unchanged system "
+                        "in at most {:.0f}% of runs, unless a burst outlasts its pauses of {} s.",
+                        100 * sequential_false_alarm, analysis.design.pause_seconds));
     if (analysis.scored_again)
         notes.emplace_back(
             "This run was scored again after it ran, so its scores and gates may not be those it began "
