@@ -1,0 +1,3 @@
+include: numbers.yaml
+task: repeats
+repeats: 3
