@@ -94,6 +94,8 @@ int eval_command(RunFlags& flags) {
     if (probing.suite_path.empty()) probing.suite_path = "isoprobe.yml";
     probing.suite_folder = std::filesystem::path(probing.suite_path).parent_path();
     if (flags.shard) probing.shard = shard_named(*flags.shard);
+    if (flags.pause && !flags.sequential && !flags.resumed_path.empty())
+        throw InputError("a resumed run keeps its pause. Leave out --pause.");
     if (flags.pause && !flags.sequential)
         throw InputError("--pause is for the sequential gate. Add --sequential.");
     if (flags.sequential) probing.sequential_pause = flags.pause.value_or(usual_pause_seconds);
@@ -109,7 +111,7 @@ int eval_command(RunFlags& flags) {
     if (!probing.include_fallbacks && !probing.resume) warn_of_unasked_fallbacks(suite);
     for (const Eval& eval : suite.evals) {
         if (!eval.baseline_file.empty() && eval.baseline.empty() && probing.baseline_path.empty() &&
-            !flags.sequential)
+            !flags.sequential && !probing.resume)
             std::cerr << "warning: there is no baseline file " << in_quotes(eval.baseline_file, 200)
                       << ", so this run cannot pass. It can be calibrated\n";
     }

@@ -18,6 +18,10 @@ namespace isoprobe {
 void require_sequential(const Suite& suite, const ProbeOptions& options) {
     if (options.shard) throw InputError("a sequential run cannot be split into shards. Leave out --shard.");
     for (const Eval& eval : suite.evals) {
+        if (eval.baseline.empty() && !eval.baseline_file.empty())
+            throw InputError({eval.baseline_file},
+                             "the sequential gate needs this baseline file, which is missing",
+                             "Restore it, or write it with `isoprobe calibrate RUN --write SUITE`");
         if (eval.baseline.empty())
             throw InputError(
                 "the sequential gate needs a baseline, and the eval " + in_quotes(eval.name) +

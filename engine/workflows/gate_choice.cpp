@@ -37,6 +37,11 @@ Spending spending_in(const Run& run, int eval, int route, std::int64_t requests)
 int count_breakable(const Run& run, const EvalResult& result, std::size_t column) {
     const Eval& eval = run.suite->evals[result.eval];
     if (eval.uses_meaning() && eval.meaning.is_local() && !eval.is_scored()) return 0;
+    // Whole replies that never agree say nothing of their fields, which are tested one by one.
+    if (!eval.is_scored() && std::ranges::any_of(result.routes[column].fields, [](const FieldResult& field) {
+            return field.agreement >= 0.99;
+        }))
+        return static_cast<int>(result.cases.size());
     const double significance =
         aspect_false_alarm(run, result) * (1 - share_for_means) / static_cast<double>(result.cases.size());
     return static_cast<int>(std::ranges::count_if(result.cases, [&](const CaseResult& each) {

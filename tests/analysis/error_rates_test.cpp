@@ -174,6 +174,28 @@ private slots:
         QCOMPARE(compare(before, unchanged(1, 10, worse)).evals[0].routes[0].broken_cases(), 11);
     }
 
+    void a_collapse_in_part_of_a_run_is_never_within_the_noise() {
+        const Chances chances = typical_cases(random_);
+        const Run before = unchanged(1, 50, chances);
+        const auto verdict = [&](int first, int length, double loss) {
+            return compare(before, with_spell(unchanged(1, 10, chances), first, length, loss)).verdict();
+        };
+        QCOMPARE(verdict(7, 3, 1), Verdict::Fail);
+        QCOMPARE(verdict(5, 5, 0.3), Verdict::Fail);
+        QVERIFY(verdict(2, 3, 0.9) > Verdict::Pass);
+        QVERIFY(verdict(9, 1, 1) > Verdict::Pass);
+    }
+
+    void cases_that_break_during_a_run_are_no_spell() {
+        const Chances chances = typical_cases(random_);
+        Run after = unchanged(1, 10, chances);
+        Grid& grid = after.grids[0][0];
+        for (int cell = 0; cell < 11 * 10; ++cell) {
+            if (cell % 10 >= 4) std::tie(grid.cells[cell].text, grid.cells[cell].score) = std::pair(2, 0.0);
+        }
+        QVERIFY(compare(with_spell(unchanged(1, 50, chances), 20, 8, 0.12), after).verdict() > Verdict::Pass);
+    }
+
     void one_short_stretch_promises_little() {
         const auto stated = [&](int rollouts, int occasions) {
             Run run = unchanged(1, rollouts, Chances(100, 1));

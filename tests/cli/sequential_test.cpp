@@ -175,6 +175,10 @@ private slots:
         const Result above_baseline = gate({"--pass-rate", "0.999"});
         QCOMPARE(above_baseline.code, 3);
         CHECK_CONTAINS(above_baseline.out, "under its pass_rate gate");
+        CHECK_CONTAINS(gate({"--pass-rate", "0.985"}).out, "within a point");
+        write_echo_suite(*cli_, provider_.route("us"), 43,
+                         "rollouts: 10, baseline: cases.baseline.json, pass_rate: 0.95");
+        CHECK_CONTAINS(gate().out, "3 cases that the baseline lacks");
         const std::string with_baseline = "rollouts: 10, baseline: cases.baseline.json";
         write_echo_suite(*cli_, provider_.route("us"), 40, with_baseline + ", case_floor: 0.1");
         QCOMPARE(gate().code, 3);
@@ -208,6 +212,11 @@ private slots:
         CHECK_CONTAINS(parsed(gate({"--json"}))["sequential"]["rules_out"], "1 noisy field");
         behave(invoices("c3"));
         CHECK_CONTAINS(gate().out, "Case 3, /total: 0 → 1");
+        for (const char* reply :
+             {"{\"note\": 1, \"total\": 0, \"error\": 1}", "{\"note\": null, \"total\": 0}"}) {
+            behave([reply](const MockRequest&) { return chat_reply(reply); });
+            QCOMPARE(gate().code, 1);
+        }
     }
 
     void waits_for_a_command_that_scores_or_judges() {

@@ -68,6 +68,7 @@ SpellsMet test_pass_rate(const Replies& replies, const KnownSpells& spells, doub
         fall.p && p_of_fall({std::vector(fall.before.per_rollout.size(), 1.0), replies.cases()},
                             std::vector(fall.after.per_rollout.size(), 0.0)) > false_alarm * share_for_means;
     result.may_be_spell = fall.may_be_spell;
+    result.has_collapsed = fall.has_collapsed;
     result.spells = spells_in_words(fall);
     if (!fall.p && !fall.may_be_spell) test_first_rollouts(replies, false_alarm, result);
     list_moved_cases(replies, fall, result);
@@ -96,7 +97,7 @@ void test_flakiness(Run joined, const SpellsMet& spells, double significance, Ro
     if (!result.flakier || !spells.has_recovered) return;
     result.flakier = false;
     result.may_be_spell = true;
-    result.spells = recovered_in_words;
+    result.spells = unknown_spell_in_words;
 }
 
 KnownSpells spells_in_passes(const Run& run, int eval) {

@@ -43,6 +43,7 @@ struct RouteComparison {
     OldAndNew<std::vector<double>> per_rollout;
     Metric p_fell, p_flakier;
     bool fell = false, rose = false, flakier = false;
+    bool has_collapsed = false;    ///< it fell by this, and not by `p_fell`
     bool single_rollout = false;   ///< only the first rollouts were compared, which a burst can mislead
     bool incomplete = false;       ///< a run lacks over 2% of its replies, or the new one did not finish
     bool scored_once = false;      ///< only one of the runs has scores

@@ -32,7 +32,7 @@ std::string comparison_sentence(const RouteComparison& route) {
     if (route.lacks_cases())
         parts.push_back(
             fmt::format("only {} of {} cases were answered in both runs", route.cases, route.wanted_cases));
-    if (route.may_be_spell && route.pass_rate.after) {
+    if ((route.may_be_spell || route.has_collapsed) && route.pass_rate.after) {
         parts.push_back("pass rate " + from_to(route.pass_rate));
     } else if (route.p_fell) {
         parts.push_back(pass_rate_change(route, *route.p_fell));
@@ -80,6 +80,10 @@ std::string coverage_sentence(const EvalComparison& eval) {
 }
 
 std::string changed_case_line(const std::string& name, const ChangedCase& changed) {
+    if (changed.aspect == aspect::pass && changed.before == changed.after && !changed.before.empty())
+        return fmt::format(
+            "Case {}: the reply is still {}, but now fails. Check whether its expected answer changed.",
+            printable(name, 40), in_quotes(changed.before, 160));
     const bool is_field = changed.aspect.starts_with('/');
     TwoTexts texts = changed.conflict.value_or(TwoTexts{changed.before, changed.after});
     // Long replies are shown from shortly before their first difference.

@@ -174,7 +174,8 @@ private:
         if (found.is_of_new_answers) return new_answers_in_words(found);
         const std::string cases =
             counted(std::ssize(found.broken), "case") + (is_scored_ ? " broke" : " lost the usual answer");
-        if (!found.fell) return figures_of(found) + ", as " + cases;
+        if (!found.fell) return cases + " (" + figures_of(found) + ")";
+        if (found.has_collapsed) return figures_of(found) + "; " + spells_in_words(found);
         return fmt::format("{} (p = {:.2g}){}", figures_of(found), found.p.value_or(1),
                            found.broken.empty() ? "" : ", and " + cases);
     }

@@ -11,6 +11,11 @@ namespace {
 
 constexpr double fall_of_a_broken_case = 0.5;
 constexpr int fewest_quiet_rollouts = 2;
+/// Spells that nothing excuses widen the test of the mean, so from this fall of the mean on they decide
+/// alone.
+constexpr double fall_too_large_to_pass = 0.05;
+/// A run that ends this far down for two rollouts or more has collapsed.
+constexpr double depth_of_a_collapse = 0.2;
 /// A route has not recovered if its other rollouts fell too, at this p.
 constexpr double doubtful_recovery = 0.1;
 /// How often spells come is known only roughly, so they excuse what they would give this much more rarely
@@ -24,6 +29,18 @@ bool are_ordinary(const std::vector<Spell>& spells, const Rate& later, const Kno
     const std::vector<double> chances = known.chances(static_cast<int>(later.per_rollout.size()));
     const double of_so_many = std::accumulate(chances.begin() + rollouts_in(spells), chances.end(), 0.0);
     return of_so_many * doubt_about_spells > significance;
+}
+
+void judge_unknown_spells(Fall& fall, const std::vector<Spell>& found, double allowance) {
+    const auto rollouts = static_cast<int>(fall.after.per_rollout.size());
+    double lost = 0;
+    for (const Spell& spell : found) lost += (spell.depth - allowance) * spell.length / rollouts;
+    if (std::min(lost, *fall.before.mean - *fall.after.mean) < fall_too_large_to_pass) return;
+    const Spell& last = found.back();
+    fall.has_collapsed = last.first + last.length == rollouts && last.length >= 2 &&
+                         last.depth - allowance >= depth_of_a_collapse;
+    fall.fell = fall.has_collapsed;
+    fall.may_be_spell = !fall.has_collapsed;
 }
 
 void test_means(Fall& fall, const KnownSpells& known, const FallRules& rules) {
@@ -59,6 +76,7 @@ void test_means(Fall& fall, const KnownSpells& known, const FallRules& rules) {
         p_of_fall(before, without_spells(fall.after.series(), found).rates) > doubtful_recovery;
     fall.may_be_spell = fall.fell && fall.spells.has_recovered;
     fall.fell = fall.fell && !fall.spells.has_recovered;
+    if (spells.empty() && !fall.fell) judge_unknown_spells(fall, found, rules.allowance);
 }
 
 /// A spell may pick on certain cases. Those recover with it, which a broken case does not.
@@ -70,6 +88,26 @@ bool fell_outside_spells(const Fall& fall, int place, std::string marks) {
                                  fall_of_a_broken_case;
 }
 
+/// A run that ends in a spell has not shown that the cases which failed all through it will recover.
+bool has_cases_broken_since(const Fall& fall, const Marks& after, double significance) {
+    const std::vector<int>& left_out = fall.spells.rollouts_left_out;
+    int first = after.rollouts;
+    for (auto each = left_out.rbegin(); each != left_out.rend() && *each == first - 1; ++each) --first;
+    std::vector<CaseCounts> since;
+    int hits = 0, replies = 0;
+    for (int place = 0; place < after.cases(); ++place) {
+        const MarkCount now(after.of_case(place).substr(first));
+        if (now.known > 0)
+            since.push_back({fall.cases[place].old_hits, fall.cases[place].old_replies, now.hits, now.known});
+        hits += now.hits;
+        replies += now.known;
+    }
+    if (replies == 0) return false;
+    const double depth = std::max(0.0, *fall.before.mean - double(hits) / replies);
+    return !find_broken_cases(since, std::min(1.0, 1.5 * fall_of_a_broken_case + depth), significance)
+                .empty();
+}
+
 void test_cases(Fall& fall, const Marks& after, const FallRules& rules) {
     if (rules.allowance > 0 || fall.cases.empty()) return;
     const double shared_fall =
@@ -79,6 +117,8 @@ void test_cases(Fall& fall, const Marks& after, const FallRules& rules) {
     std::erase_if(fall.broken, [&](int place) {
         return !fell_outside_spells(fall, place, std::string(after.of_case(place)));
     });
+    if (!fall.fell && has_cases_broken_since(fall, after, rules.false_alarm * (1 - share_for_means)))
+        fall.may_be_spell = true;
 }
 
 }  // namespace
@@ -96,7 +136,10 @@ Fall test_fall(const Marks& before, const Marks& after, const KnownSpells& spell
 }
 
 std::string spells_in_words(const Fall& fall) {
-    if (fall.spells.rollouts_left_out.empty()) return fall.may_be_spell ? recovered_in_words : "";
+    if (fall.spells.rollouts_left_out.empty()) {
+        if (fall.has_collapsed) return "it collapsed in its last rollouts, and did not recover";
+        return fall.may_be_spell ? unknown_spell_in_words : "";
+    }
     return fall.may_be_spell
                ? "the baseline had bad spells as deep, so this run cannot tell one from a regression. Run it "
                  "again later, or with --sequential, which waits a spell out"

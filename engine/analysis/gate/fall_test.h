@@ -19,7 +19,8 @@ struct Fall {
     Rate before, after;
     Metric p;  ///< of the mean. It takes two whole rollouts on each side
     bool fell = false, rose = false;
-    bool could_show = false;  ///< a fall to 0 would have been beyond the noise
+    bool has_collapsed = false;  ///< it fell by this, and not by `p`
+    bool could_show = false;     ///< a fall to 0 would have been beyond the noise
     SpellsMet spells;
     bool may_be_spell = false;  ///< a spell cannot be told from a change, so the test was not made
     std::vector<CaseCounts> cases;
@@ -30,8 +31,8 @@ struct Fall {
 /// later run cannot excuse itself.
 Fall test_fall(const Marks& before, const Marks& after, const KnownSpells& spells, const FallRules& rules);
 
-inline constexpr const char* recovered_in_words =
-    "it was worse for one stretch and then recovered, which may have been a bad spell. Run it again later";
+inline constexpr const char* unknown_spell_in_words =
+    "it was clearly worse for a part of the run, which may have been a bad spell. Run it again later";
 /// What a reader must know of the rollouts that were left out, as a clause; empty if none were.
 std::string spells_in_words(const Fall& fall);
 

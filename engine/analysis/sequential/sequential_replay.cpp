@@ -20,6 +20,11 @@ public:
         while (!gate_.is_over() && take_round()) {
         }
         standing_.finding = gate_.finding();
+        if (standing_.finding.outcome == SequentialFinding::Outcome::Passed) {
+            standing_.finding.why_undecided = watched_.gate_in_doubt();
+            if (!standing_.finding.why_undecided.empty())
+                standing_.finding.outcome = SequentialFinding::Outcome::Undecided;
+        }
         standing_.is_over = gate_.is_over();
         standing_.requests = gate_.requests();
         standing_.requests_left = gate_.requests_left();
@@ -43,7 +48,7 @@ private:
                 standing_.unanswered.push_back({index, rollout, outcome.attempts});
                 continue;
             }
-            if (marks_[index].empty()) marks_[index] = watched_.marks(usual_, index);
+            if (marks_[index].empty()) marks_[index] = watched_.marks(index);
             if (marks_[index][rollout] != mark::unknown) hits.push_back(marks_[index][rollout] == mark::hit);
         }
         if (hits.size() < round.size()) {

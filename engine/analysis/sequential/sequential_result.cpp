@@ -33,23 +33,29 @@ std::string regression_in_words(const Eval& eval, const SequentialFinding& findi
 
 /// By the watched aspect that missed most often. A field says more than the whole reply.
 ChangedCase with_worst_aspect(const UsualReplies& usual, const WatchedRoute& watched, ChangedCase changed) {
-    std::vector<std::string> aspects = watched.aspects;
+    std::vector<std::string> aspects = watched.aspects_now();
     if (aspects[0] == aspect::reply)
-        aspects.insert(aspects.begin(), usual.replies().baseline()->fields.begin(),
-                       usual.replies().baseline()->fields.end());
-    changed.aspect = std::ranges::max(aspects, {}, [&](const std::string& name) {
-        return std::ranges::count(watched.marks_in(usual, name, changed.index), mark::miss);
+        aspects.insert(aspects.begin(), usual.aspects().begin() + 1, usual.aspects().end());
+    const std::string worst = std::ranges::max(aspects, {}, [&](const std::string& name) {
+        return std::ranges::count(watched.marks_in(name, changed.index), mark::miss);
     });
-    return with_texts(usual, watched.route, changed, watched.marks_in(usual, changed.aspect, changed.index));
+    const std::string marks = watched.marks_in(worst, changed.index);
+    changed.is_new_answer = worst.starts_with(aspect::seen);
+    changed.aspect = worst.substr(changed.is_new_answer ? 1 : 0);
+    if (aspects.size() > 1) {
+        const MarkCount was(baseline_marks(usual, worst, watched.route, changed.index)), now(marks);
+        static_cast<CaseCounts&>(changed) = {was.hits, was.known, now.hits, now.known};
+    }
+    return with_texts(usual, watched.route, changed, marks);
 }
 
-/// The steady cases that missed, where their group fell and no one of them was tried.
+/// The cases that missed the most, where their group fell.
 void add_examples(const UsualReplies& usual, const WatchedRoute& watched, const std::vector<int>& group,
                   std::vector<ChangedCase>& cases) {
     constexpr std::size_t most_examples = 10;
     std::vector<ChangedCase> missed;
     for (const int index : group) {
-        const MarkCount now(watched.marks(usual, index));
+        const MarkCount now(watched.marks(index));
         const PlannedCase& was = watched.plan.cases[index];
         const ChangedCase changed{{was.hits, was.replies, now.hits, now.known}, index};
         if (now.known > 0 && changed.fall() > 0 && std::ranges::count(cases, index, &ChangedCase::index) == 0)

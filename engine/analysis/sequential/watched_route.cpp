@@ -6,6 +6,8 @@
 
 #include "engine/analysis/gate/baseline_check.h"
 #include "engine/analysis/gate/false_alarm_shares.h"
+#include "engine/analysis/gate/new_answers.h"
+#include "engine/analysis/statistics/distributions.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -49,10 +51,17 @@ std::vector<std::string> aspects_to_watch(const UsualReplies& usual, int route) 
         return {aspect::pass, aspect::reply};
     }
     if (rate_in_baseline(usual, aspect::reply, route) >= steady_reply) return {aspect::reply};
-    std::vector<std::string> fields = replies.baseline()->fields;
-    std::erase_if(
-        fields, [&](const std::string& path) { return rate_in_baseline(usual, path, route) < steady_field; });
-    return fields.empty() ? std::vector<std::string>{aspect::reply} : fields;
+    std::vector<std::string> fields, for_new_values;
+    for (const std::string& path : replies.baseline()->fields) {
+        if (rate_in_baseline(usual, path, route) >= steady_field) {
+            fields.push_back(path);
+        } else if (rate_in_baseline(usual, aspect::seen + path, route) >= steady_field) {
+            for_new_values.push_back(aspect::seen + path);
+        }
+    }
+    if (fields.empty()) return {aspect::reply};
+    fields.insert(fields.end(), for_new_values.begin(), for_new_values.end());
+    return fields;
 }
 
 /// A gate measures agreement with the reply that is usual over all routes, which may not be this route's.
@@ -68,19 +77,27 @@ double agreement_in_baseline(const UsualReplies& usual, int route) {
     return MarkCount(marks).known == 0 ? 0 : MarkCount(marks).rate();
 }
 
-/// Being as good as the baseline says nothing of a gate that the baseline did not meet.
-std::string gate_above_baseline(const UsualReplies& usual, int route) {
+/// Being as good as the baseline says nothing of a gate that the baseline hardly met, or of cases that it
+/// lacks.
+std::string gate_beyond_baseline(const UsualReplies& usual, int route) {
+    constexpr double least_margin = 0.01;
     const Replies& replies = usual.replies();
+    int lacking = 0;
+    for (int index = 0; index < replies.cases(); ++index)
+        lacking += int{replies.baseline_case(index) == nullptr};
     for (const RateKind kind : {RateKind::PassRate, RateKind::Agreement}) {
         const Metric gate = gate_for(replies.eval().gates(kind), replies.suite().routes[route].name);
-        if (!gate) continue;
+        if (!gate || *gate == 0) continue;
         const double rate = kind == RateKind::PassRate ? rate_in_baseline(usual, aspect::pass, route)
                                                        : agreement_in_baseline(usual, route);
-        if (rate < *gate)
+        if (rate < std::min(1.0, *gate + least_margin))
             return fmt::format(
-                "was at {} in the baseline, under its {} gate of {}, so the baseline cannot stand "
-                "in for that gate",
-                percent(rate), name_of(kind), *gate);
+                "was at {} in the baseline, {} its {} gate of {}, so the baseline cannot stand in for "
+                "that gate",
+                percent(rate), rate < *gate ? "under" : "within a point of", name_of(kind), *gate);
+        if (rate * (replies.cases() - lacking) < *gate * replies.cases() - 1e-9)
+            return fmt::format("has {} that the baseline lacks, which could decide its {} gate of {}",
+                               counted(lacking, "case"), name_of(kind), *gate);
     }
     return "";
 }
@@ -114,7 +131,7 @@ std::vector<int> routes_gated_in_sequence(const Run& run, int eval) {
     return {routes.begin(), routes.end()};
 }
 
-WatchedRoute::WatchedRoute(const UsualReplies& usual, int route_index) : route(route_index) {
+WatchedRoute::WatchedRoute(const UsualReplies& usual, int route_index) : route(route_index), usual_(usual) {
     const Replies& replies = usual.replies();
     if (const std::string unfit = why_baseline_unfit(usual, route); !unfit.empty()) {
         why_unfit = "cannot be judged against the baseline: " + unfit;
@@ -127,26 +144,63 @@ WatchedRoute::WatchedRoute(const UsualReplies& usual, int route_index) : route(r
     }
     aspects = aspects_to_watch(usual, route);
     if (aspects[0].starts_with('/'))
-        fields_left_out = static_cast<int>(replies.baseline()->fields.size() - aspects.size());
+        fields_left_out =
+            static_cast<int>(std::ranges::count_if(replies.baseline()->fields, [&](const std::string& path) {
+                return std::ranges::count(aspects, path) == 0;
+            }));
     plan = plan_sequential(marks_in_baseline(usual, aspects, route), share_of_one_route(replies.run()),
                            replies.eval().rollouts);
     why_unfit = lack_in_plan(plan);
-    if (why_unfit.empty()) why_unfit = gate_above_baseline(usual, route);
+    if (why_unfit.empty()) why_unfit = gate_beyond_baseline(usual, route);
 }
 
-std::string WatchedRoute::marks_in(const UsualReplies& usual, const std::string& aspect_name,
-                                   int case_index) const {
-    if (aspect_name == aspect::pass) return pass_marks(usual.replies(), route, case_index);
+std::string WatchedRoute::marks_in(const std::string& aspect_name, int case_index) const {
+    if (aspect_name == aspect::pass) return pass_marks(usual_.replies(), route, case_index);
+    if (aspect_name.starts_with(aspect::seen)) {
+        const auto [entry, is_new] = seen_.try_emplace(aspect_name);
+        if (is_new) entry->second = std::move(seen_marks(usual_, aspect_name.substr(1))[route]);
+        return std::string(entry->second.of_case(case_index));
+    }
     const std::optional<std::string> value =
-        usual.usual_in_baseline(aspect_name, case_index, usual.route_in_baseline(route).value_or(""));
-    return value ? usual.marks_against(*value, aspect_name, usual.poll(aspect_name, case_index), route)
-                 : std::string(usual.replies().rollouts(), mark::unknown);
+        usual_.usual_in_baseline(aspect_name, case_index, usual_.route_in_baseline(route).value_or(""));
+    return value ? usual_.marks_against(*value, aspect_name, usual_.poll(aspect_name, case_index), route)
+                 : std::string(usual_.replies().rollouts(), mark::unknown);
 }
 
-std::string WatchedRoute::marks(const UsualReplies& usual, int case_index) const {
-    std::string all(usual.replies().rollouts(), mark::hit);
-    for (const std::string& name : aspects) combine_marks(all, marks_in(usual, name, case_index));
+std::vector<std::string> WatchedRoute::aspects_now() const {
+    std::vector<std::string> all = aspects;
+    for (const std::string& path : std::span(usual_.aspects()).subspan(1)) {
+        if (aspects[0].starts_with('/') && std::ranges::count(usual_.replies().baseline()->fields, path) == 0)
+            all.push_back(path);
+    }
     return all;
+}
+
+std::string WatchedRoute::marks(int case_index) const {
+    std::string all(usual_.replies().rollouts(), mark::hit);
+    for (const std::string& name : aspects_now()) combine_marks(all, marks_in(name, case_index));
+    return all;
+}
+
+std::string WatchedRoute::gate_in_doubt() const {
+    constexpr double risk = 0.001;
+    const Replies& replies = usual_.replies();
+    for (const auto& [kind, name] :
+         {std::pair{RateKind::PassRate, aspect::pass}, {RateKind::Agreement, aspect::reply}}) {
+        const Metric gate = gate_for(replies.eval().gates(kind), replies.suite().routes[route].name);
+        // A burst can lower a rate that the test watches too, and the test has waited that out.
+        if (!gate || (std::ranges::count(aspects, name) > 0 && *gate < 1)) continue;
+        std::string first;
+        for (int index = 0; index < replies.cases(); ++index) first += marks_in(name, index).at(0);
+        const MarkCount count(first);
+        if (count.hits < count.known &&
+            beta_quantile(count.hits + 1, count.known - count.hits, 1 - risk) < *gate)
+            return fmt::format(
+                "{} in only {} of its cases' {} first replies, so it may be under its {} gate of {}",
+                kind == RateKind::PassRate ? "passed" : "agreed", count.hits, count.known, name_of(kind),
+                *gate);
+    }
+    return "";
 }
 
 }  // namespace isoprobe

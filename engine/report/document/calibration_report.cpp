@@ -116,7 +116,10 @@ std::string report_sections(const Analysis& analysis, bool with_error_rates,
     if (with_error_rates && analysis.false_alarms) sections.push_back(budget_section(analysis, choice));
     if (!with_error_rates && analysis.false_alarms && is_too_noisy_to_gate(*analysis.false_alarms))
         sections.push_back(paragraph("Warning: " + false_alarm_sentence(*analysis.false_alarms), 0, 2));
-    for (const std::string& note : run_notes(analysis)) sections.push_back(paragraph(note, 0));
+    for (const std::string& note : run_notes(analysis)) {
+        // A calibration is how a gate comes to be.
+        if (!with_error_rates || note != not_gated_note) sections.push_back(paragraph(note, 0));
+    }
     if (analysis.verdict() != Verdict::None) {
         std::string gate = paragraph("By the gates that it ran with: " +
                                          lower_case(verdict_line(analysis.verdict(), *analysis.suite)) + ".",

@@ -147,6 +147,8 @@ Headline headline_without_trouble(const Suite& suite, const EvalResult& result, 
                 agreement_sentence(suite, result),
             "",
             result.experiments.empty() ? "Set a budget with `isoprobe calibrate RUN --write SUITE`." : ""};
+    if (lowest.kind == RateKind::Agreement && !rate.gate && lowest.route->held_baseline())
+        return {"Every check held. No change from the baseline was found."};
     if (!rate.mean || std::ranges::none_of(result.gate.checks, is_of_budget))
         return {"Every check held. " + agreement_sentence(suite, result)};
     const std::string name = printable(suite.routes[lowest.route->route].name, 60);

@@ -25,6 +25,11 @@ std::string shown_name(const Suite& suite, int route) {
     return printable(suite.routes[route].name, 60);
 }
 
+Verdict verdict_on(const Suite& suite, const EvalResult& result, int route) {
+    return verdict_of(checks_where(
+        result.gate.checks, [&](const Check& check) { return check.route == suite.routes[route].name; }));
+}
+
 std::string other_routes_sentence(const Suite& suite, const std::vector<RankedRoute>& ranked) {
     std::map<Verdict, std::vector<int>, std::greater<>> others;
     for (const RankedRoute& each : std::span(ranked).subspan(1))
@@ -48,6 +53,7 @@ std::string next_step_on(const RankedRoute& worst, bool is_finished) {
     if (worst.trouble == Trouble::Failed)
         return "If the change was wanted, calibrate again. For the rates and a cause, run without "
                "--sequential.";
+    if (route.cached > 0) return "Switch off the response cache in front of the route, and resume the run.";
     if (route.errors > 0 || !route.stopped.empty())
         return "Fix what its error names, check that with `isoprobe doctor`, and resume the run.";
     return worst.check->name == check_name::sequential && !is_finished ? "Resume the run."
@@ -60,7 +66,7 @@ TableBlock sequential_table(const Suite& suite, const EvalResult& result) {
         const SequentialRoute* route = sequential_on(result, ranked.route->route);
         if (route == nullptr) continue;
         const SequentialFinding& finding = route->finding;
-        table.push_back({shown_name(suite, finding.route), name_of(ranked.route->verdict),
+        table.push_back({shown_name(suite, finding.route), name_of(verdict_on(suite, result, finding.route)),
                          std::to_string(route->requests), std::to_string(finding.pauses),
                          finding.watched_cases == 0
                              ? "–"
@@ -145,7 +151,8 @@ std::vector<std::string> rules_out_sentences(const Suite& suite, const EvalResul
     if (watched < cases)
         open.push_back("a change in the " + counted(cases - watched, "case") +
                        " that the baseline lacks or seldom got right");
-    if (fields_left_out > 0) open.push_back("a change in " + counted(fields_left_out, "noisy field"));
+    if (fields_left_out > 0)
+        open.push_back("a shift among the known values of " + counted(fields_left_out, "noisy field"));
     return {
         fmt::format(
             "A pass means that none of {} is broken outright. It would catch the steady cases falling {}{} "
@@ -179,8 +186,7 @@ Chapter sequential_chapter(const Suite& suite, const EvalResult& result) {
         if (const std::vector<std::string> notes = route_notes(eval, route); !notes.empty())
             chapter.details.push_back(shown_name(suite, route.route) + " " + join(notes, "; ") + ".");
     }
-    if (result.gate.verdict != Verdict::Fail &&
-        std::ranges::any_of(result.routes, &RouteResult::held_baseline))
+    if (result.gate.verdict == Verdict::Pass)
         std::ranges::move(rules_out_sentences(suite, result), std::back_inserter(chapter.details));
     std::erase(chapter.details, "");
     ReportSection& section = chapter.sections.emplace_back(ReportSection{"Sequential gate"});

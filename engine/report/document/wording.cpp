@@ -69,9 +69,7 @@ void note_vantages(const Analysis& analysis, std::vector<std::string>& notes) {
 void note_scope(const Analysis& analysis, std::vector<std::string>& notes) {
     const Suite& suite = *analysis.suite;
     if (analysis.verdict() == Verdict::None && analysis.design.is_representative())
-        notes.emplace_back(
-            "This run is not gated: it declares no pass_rate, agreement, case_floor, pass_hat, baseline or "
-            "determinism.");
+        notes.emplace_back(not_gated_note);
     for (const EvalResult& result : analysis.evals) {
         if (analysis.verdict() != Verdict::None && result.gate.verdict == Verdict::None)
             notes.push_back("The eval " + printable(suite.evals[result.eval].name) +
@@ -232,6 +230,10 @@ std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route)
             "has more records of some cases, which its mean favours; with cases weighed alike it passes {}",
             percent(route.pass_hat.at(0))));
     }
+    if (route.held_baseline() && !route.against_baseline->spells.rollouts_left_out.empty())
+        notes.push_back(
+            fmt::format("had {} in a bad spell like the baseline's, which the test of its mean left out",
+                        counted(std::ssize(route.against_baseline->spells.rollouts_left_out), "rollout")));
     if (route.empty > 0) notes.push_back(fmt::format("gave {} with no text", replies(route.empty)));
     if (route.unmatched > 0)
         notes.push_back(fmt::format("gave {} in which {} found no answer", replies(route.unmatched),

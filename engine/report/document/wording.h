@@ -10,6 +10,10 @@
 
 namespace isoprobe {
 
+inline constexpr const char* not_gated_note =
+    "This run is not gated: it declares no pass_rate, agreement, case_floor, pass_hat, baseline or "
+    "determinism.";
+
 /// "A" to "Z", then "AA".
 std::string variant_label(std::size_t index);
 

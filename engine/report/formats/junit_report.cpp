@@ -33,7 +33,8 @@ std::vector<std::string> route_output(const Suite& suite, const EvalResult& resu
     std::vector<std::string> output = route_notes(suite.evals[result.eval], route);
     const RateKind kind = suite.evals[result.eval].main_rate();
     if (result.sequential) {
-        std::ranges::move(rules_out_sentences(suite, result), std::back_inserter(output));
+        if (route.held_baseline())
+            std::ranges::move(rules_out_sentences(suite, result), std::back_inserter(output));
         return output;
     }
     output.insert(output.begin(), fmt::format("{} {}; {}", replace_all(name_of(kind), "_", " "),
