@@ -5,6 +5,7 @@ find_package(LibArchive REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
+find_package(pugixml REQUIRED)
 find_package(SQLite3 3.37 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(SQLiteCpp 3.2 REQUIRED)
@@ -20,7 +21,7 @@ file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM engine_sources ${base_sources} ${runner_sources})
 # Every reply passes through these folders.
 set(hot_sources ${engine_sources})
-list(FILTER hot_sources INCLUDE REGEX "/engine/(analysis|probe|providers|store)/")
+list(FILTER hot_sources INCLUDE REGEX "/engine/(analysis|import|probe|providers|store|table)/")
 list(REMOVE_ITEM engine_sources ${hot_sources})
 list(FILTER base_sources EXCLUDE REGEX "/http_server\\.cpp$")
 
@@ -28,7 +29,8 @@ add_library(isoprobe_base STATIC ${base_sources})
 target_include_directories(isoprobe_base PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(isoprobe_base PUBLIC ISOPROBE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(isoprobe_base PUBLIC
-  CURL::libcurl fmt::fmt LibArchive::LibArchive nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::TEXT Threads::Threads)
+  CURL::libcurl fmt::fmt LibArchive::LibArchive nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::TEXT Threads::Threads
+  ZLIB::ZLIB)
 
 add_library(isoprobe_http_server STATIC base/http_server.cpp)
 target_link_libraries(isoprobe_http_server PUBLIC isoprobe_base PRIVATE PkgConfig::MICROHTTPD)
@@ -38,7 +40,7 @@ add_library(isoprobe_engine STATIC $<TARGET_OBJECTS:isoprobe_engine_hot> ${engin
 target_compile_options(isoprobe_engine PRIVATE ${ISOPROBE_QUICK_BUILD})
 foreach(library isoprobe_engine_hot isoprobe_engine)
   target_link_libraries(${library} PUBLIC isoprobe_base SQLiteCpp
-                        PRIVATE isoprobe_http_server Boost::boost PkgConfig::YAML SQLite::SQLite3 ZLIB::ZLIB)
+                        PRIVATE isoprobe_http_server Boost::boost PkgConfig::YAML pugixml::pugixml SQLite::SQLite3 ZLIB::ZLIB)
   isoprobe_precompile_headers(${library})
 endforeach()
 target_include_directories(isoprobe_engine SYSTEM PRIVATE ${VALIJSON_INCLUDE_DIR})

@@ -14,8 +14,10 @@
 #include "engine/receipts/receipt_sources.h"
 #include "engine/receipts/run_evidence.h"
 #include "engine/receipts/sign_run.h"
+#include "engine/report/document/changes_report.h"
 #include "engine/report/document/receipt_reports.h"
 #include "engine/suite/suite_file.h"
+#include "engine/watch/light_watch.h"
 #include "engine/watch/watch.h"
 
 namespace isoprobe::cli {
@@ -26,7 +28,7 @@ struct GuardFlags {
     std::string format = "text";
     std::string path, out, key;
     Names paths, trust, routes;
-    bool sign = false;
+    bool sign = false, dry_run = false;
     bool integrity_only = false;
     std::optional<double> at;
     std::optional<std::string> reason, every;
@@ -79,6 +81,17 @@ std::string round_line(const GuardAnswer& answer) {
     return printable(line, line.size()) + "\n";
 }
 
+std::string light_round_lines(const LightRound& round) {
+    const std::string now = format_time(now_microseconds(), "%FT%TZ ");
+    if (round.alarms.empty())
+        return now + (round.faults.empty() ? "No new change" : "Not every route replied") + " in " +
+               counted(round.requests, "light request") + ".\n";
+    std::string lines;
+    for (const DatedChange& change : round.alarms)
+        lines += now + "ALARM " + dated_change_sentence(change) + " " + change.evidence + "\n";
+    return lines;
+}
+
 int watch_command(const GuardFlags& flags) {
     WatchOptions options = flags.watching;
     options.probing.suite_path = flags.suite_path;
@@ -91,6 +104,13 @@ int watch_command(const GuardFlags& flags) {
     if (options.webhook.empty()) options.webhook = environment("ISOPROBE_WEBHOOK");
     options.probing.include_fallbacks = true;
     const Suite suite = load_suite(flags.suite_path);
+    if (flags.dry_run && !options.light)
+        throw InputError("--dry-run is for --light. For a full test, use `isoprobe eval --dry-run`.");
+    if (flags.dry_run) {
+        print(paragraph(light_watch_cost(options), 0));
+        return ExitDone;
+    }
+    if (options.light) std::cerr << paragraph(light_watch_cost(options), 0);
     settle_hosts(routes_in_use(suite, options.probing), options.probing);
     std::optional<ProgressBar> bar;
     if (options.once) bar.emplace();
@@ -105,8 +125,21 @@ int watch_command(const GuardFlags& flags) {
         const auto render = options.once ? guard_text : round_line;
         print(flags.format == "json" ? guard_json(answer) : render(answer));
     };
-    const GuardAnswer last = watch(options, stop_cleanly_on_signals(), {show_progress, log, show_round});
+    LightRound light;
+    const auto show_light_round = [&](const LightRound& round) {
+        light = round;
+        for (const Names& lines : {round.faults, round.doubts}) {
+            for (const std::string& line : lines) log("warning: " + line);
+        }
+        print(flags.format == "json"
+                  ? changes_over_time_json({.changes = round.alarms, .notes = round.faults})
+                  : light_round_lines(round));
+    };
+    const GuardAnswer last =
+        watch(options, stop_cleanly_on_signals(), {show_progress, log, show_round, show_light_round});
     if (!options.once) return ExitDone;
+    if (options.light)
+        return !light.alarms.empty() ? ExitFailed : (light.faults.empty() ? ExitDone : ExitInconclusive);
     return last.proceeds() ? exit_code(verdict_of(last.budget)) : ExitFailed;
 }
 
@@ -130,6 +163,10 @@ void add_watch_flags(const Command& command, GuardFlags& flags) {
     WatchOptions& options = flags.watching;
     add_question_flags(command, flags);
     command.flag("--once", options.once, "Test once, and exit by the guard and the budget; for cron");
+    command.flag("--light", options.light,
+                 "Send only a few one-token requests a round, and test in full on an alarm");
+    command.flag("--dry-run", flags.dry_run,
+                 "With --light: show what a year of rounds costs, and send nothing");
     command.text("--every", flags.every, "From one round's start to the next (default: 1h, or max_age / 3)")
         .takes("DURATION")
         .excludes("--once");

@@ -10,6 +10,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/report/document/calibration_report.h"
+#include "engine/report/document/changes_report.h"
 #include "engine/report/document/comparison_report.h"
 #include "engine/report/document/history_report.h"
 #include "engine/report/document/output_reports.h"
@@ -92,7 +93,8 @@ int compare_command(const ReportFlags& options) {
     return exit_code(comparison.verdict());
 }
 
-int history_command(const ReportFlags& options) {
+/// Throws InputError if there is none.
+History read_named_runs(const ReportFlags& options, bool with_entries) {
     std::vector<std::string> paths = options.paths;
     if (paths.empty()) paths = {std::filesystem::exists("isoprobe.yml") ? "isoprobe.yml" : "."};
     std::string function = options.function;
@@ -106,14 +108,27 @@ int history_command(const ReportFlags& options) {
             runs_folder(is_suite ? std::filesystem::path(path).parent_path().string() : path);
         if (std::filesystem::is_directory(runs)) places.push_back(runs);
     }
-    const History history = read_history(places, function);
+    History history = with_entries ? read_history(places, function) : read_changes(places, function);
     warn_of(history.unreadable);
-    if (history.entries.empty()) {
+    if (!with_entries && history.over_time.routes.empty() && !history.over_time.notes.empty())
+        throw InputError({paths[0]}, "its replies have no times", "Import the log with --map time=COLUMN");
+    if (with_entries ? history.entries.empty() : history.over_time.routes.empty()) {
         throw InputError({paths[0]},
                          "there is no run" + (function.empty() ? "" : " of " + in_quotes(function)) + " here",
                          "Name a suite, a folder of runs, or run files");
     }
+    return history;
+}
+
+int history_command(const ReportFlags& options) {
+    const History history = read_named_runs(options, true);
     print(options.format == "json" ? history_json(history) : history_text(history));
+    return ExitDone;
+}
+
+int changes_command(const ReportFlags& options) {
+    const ChangesOverTime found = read_named_runs(options, false).over_time;
+    print(options.format == "json" ? changes_over_time_json(found) : changes_over_time_text(found));
     return ExitDone;
 }
 
@@ -146,10 +161,13 @@ void add_report_commands(CommandTable& table) {
     comparing.text("OLD", flags.baseline_path, "The earlier run").required();
     comparing.text("NEW", flags.run_path, "The later run").required();
 
-    const Command history =
-        add("history", "List a function's runs, and mark the first that breached", history_command);
-    history.list("PATH", flags.paths, "A suite, folders of runs, or run files (default: here)");
-    history.text("--function", flags.function, "Only this function's runs").takes("NAME");
+    for (const Command& command :
+         {add("history", "List a function's runs, and mark the first that breached", history_command),
+          add("changes", "Find when each route's behaviour changed, in a log or in many runs",
+              changes_command)}) {
+        command.list("PATH", flags.paths, "A suite, folders of runs, or run files (default: here)");
+        command.text("--function", flags.function, "Only this function's runs").takes("NAME");
+    }
 }
 
 }  // namespace isoprobe::cli

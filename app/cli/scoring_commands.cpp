@@ -1,5 +1,6 @@
 // The commands that score replies without asking for any: import and score.
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 #include "app/cli/output.h"
@@ -11,6 +12,7 @@
 #include "engine/scoring/scorer.h"
 #include "engine/store/run_reader.h"
 #include "engine/suite/suite_file.h"
+#include "engine/workflows/baseline.h"
 #include "engine/workflows/judge_meanings.h"
 #include "engine/workflows/rescore.h"
 #include "engine/workflows/signed_probe.h"
@@ -19,11 +21,11 @@ namespace isoprobe::cli {
 namespace {
 
 struct ScoringFlags {
-    std::string suite_path, run_path, function;
+    std::string suite_path, run_path, function, encoding, baseline_path;
     std::string format = "text";
     std::vector<std::string> paths, map, where;
-    std::optional<std::string> scorer, extract, extract_expected, level;
-    std::optional<double> pass_rate, agreement, threshold;
+    std::optional<std::string> scorer, extract, extract_expected, level, pass_hat;
+    std::optional<double> pass_rate, agreement, threshold, case_floor;
     ProbeOptions probing;
 };
 
@@ -32,6 +34,17 @@ std::pair<std::string, std::string> split_pair(const std::string& flag, const st
     if (equals == std::string::npos)
         throw InputError(flag + " " + in_quotes(text) + " has no \"=\". Write it as NAME=VALUE.");
     return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+void apply_pass_hat(const std::string& text, Eval& eval) {
+    const std::size_t equals = text.find('=');
+    const double k = parse_number(text.substr(0, equals)).value_or(0);
+    eval.pass_hat_gate = parse_number(text.substr(equals + 1));
+    if (equals == std::string::npos || k < 1 || k > most_rollouts || k != std::floor(k) ||
+        !(eval.pass_hat_gate >= 0 && eval.pass_hat_gate <= 1))
+        throw InputError("--pass-hat cannot be " + in_quotes(text) +
+                         ". Write it as 5=0.8, for a pass^5 of at least 0.8.");
+    eval.pass_hat_k = static_cast<int>(k);
 }
 
 void apply_scoring_flags(const ScoringFlags& flags, Eval& eval) {
@@ -59,12 +72,14 @@ void apply_scoring_flags(const ScoringFlags& flags, Eval& eval) {
     if (flags.agreement) eval.agreement_gates = {{"default", *flags.agreement}};
     eval.threshold = flags.threshold.value_or(eval.threshold);
     if (flags.pass_rate) eval.pass_rates = {{"default", *flags.pass_rate}};
+    if (flags.case_floor) eval.case_floor = flags.case_floor;
+    if (flags.pass_hat) apply_pass_hat(*flags.pass_hat, eval);
 }
 
 /// The flags must suit the expected values that the run holds.
 void require_scorable(const Eval& eval, const std::string& run_path) {
     const Location file{run_path};
-    if (!eval.is_scored() && !eval.pass_rates.empty())
+    if (!eval.is_scored() && (!eval.pass_rates.empty() || eval.case_floor || eval.pass_hat_gate))
         throw InputError(file, "the eval " + in_quotes(eval.name) + " has no scorer to gate",
                          "Name a suite that has one");
     if (!eval.is_scored() || eval.scorer.type == "recorded" || !needs_expected(eval.scorer)) return;
@@ -81,7 +96,7 @@ void require_scorable(const Eval& eval, const std::string& run_path) {
 }
 
 int import_command(const ScoringFlags& flags) {
-    ImportOptions importing{.paths = flags.paths, .function = flags.function};
+    ImportOptions importing{.paths = flags.paths, .function = flags.function, .encoding = flags.encoding};
     for (const std::string& text : flags.map) {
         const auto [field, column] = split_pair("--map", text);
         if (std::ranges::count(import_fields(), field) == 0)
@@ -93,14 +108,21 @@ int import_command(const ScoringFlags& flags) {
     apply_scoring_flags(flags, importing.eval);
     const Suite compared{.evals = {importing.eval}};
     const ProbeOptions judging{.run_path = flags.run_path};
+    std::optional<BaselineCheck> baseline;
+    const BeforeWriting hold_to_baseline = [&](Suite& suite) {
+        suite = baseline.emplace(flags.baseline_path, "", suite, flags.run_path).suite();
+        return baseline->named();
+    };
     {
         ProgressBar bar;
         const ProgressReport report = std::bind_front(&ProgressBar::show, &bar);
         prepare_local_judges(compared, judging, std::atomic(false), report);
-        import_run(importing, flags.run_path);
+        import_run(importing, flags.run_path,
+                   flags.baseline_path.empty() ? BeforeWriting() : hold_to_baseline);
         if (importing.eval.uses_meaning())
             judge_stored_meanings(compared, Judges::OfTheSuite, judging, stop_cleanly_on_signals(), report);
     }
+    if (baseline) baseline->record();
     return exit_code(print_report(flags.run_path, flags.format).verdict());
 }
 
@@ -149,6 +171,10 @@ void add_scoring_flags(const Command& command, ScoringFlags& flags) {
     command.text("--level", flags.level, "What \"the same\" means")
         .one_of({"bytes", "json", "answer", "meaning"});
     add_gate_flags(command, flags.pass_rate, flags.agreement, flags.threshold);
+    command.number("--case-floor", flags.case_floor, 0, 1, "The pass rate that every case must reach")
+        .takes("0..1");
+    command.text("--pass-hat", flags.pass_hat, "The gate for the chance that K replies to a case all pass")
+        .takes("K=0..1");
     command.json(flags.format);
     add_format_flag(command, flags.format);
 }
@@ -159,7 +185,7 @@ void add_scoring_commands(CommandTable& table) {
     auto& flags = table.hold<ScoringFlags>();
     const Command importing = table.add("import", "Analyse replies that were recorded elsewhere",
                                         [&] { return import_command(flags); });
-    importing.list("FILE", flags.paths, "CSV, JSON or JSON Lines, also compressed, or promptfoo's results")
+    importing.list("FILE", flags.paths, "A table, or the log of a tool such as LiteLLM, Inspect or promptfoo")
         .required();
     importing.text("--out", flags.run_path, "The run file to write").takes("RUN").required();
     importing
@@ -172,6 +198,11 @@ void add_scoring_commands(CommandTable& table) {
         .takes("NAME");
     importing.text("--extract-expected", flags.extract_expected, "As --extract, for the expected value")
         .takes("RULE");
+    importing.text("--encoding", flags.encoding, "Of files that are not UTF-8, such as windows-1252")
+        .takes("NAME");
+    importing
+        .text("--baseline", flags.baseline_path, "Also fail on a regression from this run or baseline file")
+        .takes("FILE");
     add_scoring_flags(importing, flags);
 
     const Command score = table.add("score", "Score a stored run again, with no request to its routes",

@@ -13,6 +13,7 @@
 #include "engine/analysis/gate/usable_replies.h"
 #include "engine/analysis/redacted.h"
 #include "engine/analysis/sequential/sequential_result.h"
+#include "engine/analysis/set_aside.h"
 #include "engine/analysis/statistics/rollout_rates.h"
 #include "engine/analysis/variance/agreement.h"
 #include "engine/analysis/variance/differences.h"
@@ -131,6 +132,7 @@ EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
         if (replies.eval().is_scored() && !run.design.is_sequential()) measure_pass_rate(replies, measured);
         measured.evidence = weigh_evidence(replies, measured);
         measure_agreement(replies, measured);
+        if (run.design.is_sampled) count_set_aside(run, measured);
     }
     collect_variants(replies, result);
     group_routes(replies, result);
@@ -147,7 +149,7 @@ EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
         apply_gate(replies, result);
         result.proposal = propose_settings(usual, result);
     }
-    calibrate(replies, result);
+    if (!run.design.is_sampled) calibrate(replies, result);
     result.traffic_weighted_rate = traffic_weighted_rate(replies.suite(), result);
     result.judge = judge_variance(run.judge_verdicts[eval]);
     result.disagreement = divide_disagreement(result);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,6 +28,9 @@ private:
 
 /// Throws InputError unless `path` is a file that can be read.
 void require_readable(const std::string& path);
+/// Throws InputError beyond 2 GiB.
+void require_file_size(std::size_t bytes, const std::string& path);
+void read_in_blocks(const std::string& path, const std::function<void(std::string_view)>& take);
 std::string read_file(const std::string& path);
 void write_file(const std::string& path, std::string_view bytes);
 
@@ -34,9 +38,7 @@ void write_file(const std::string& path, std::string_view bytes);
 /// made, the write that follows says why.
 void make_private_folder(const std::string& path);
 
-/// A file that a person saved, as UTF-8. A byte-order mark selects UTF-16 and is dropped, and text with no
-/// UTF-8 in it beyond ASCII is Windows-1252. Throws InputError for a mixture, or for what is not text.
-std::string decode_text(std::string bytes, const std::string& path);
+/// A file that a person saved, as UTF-8. Throws InputError unless it is UTF-8, or has a byte-order mark.
 std::string read_text_file(const std::string& path);
 
 /// A path relative to the folder of the running program.

@@ -10,6 +10,8 @@ namespace isoprobe {
 
 inline constexpr std::string_view white_space = " \t\n\r\f\v";
 
+inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);  ///< ASCII letters only
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);

@@ -10,11 +10,13 @@ namespace isoprobe {
 
 std::optional<std::int64_t> parse_time(std::string_view text) {
     if (const auto number = parse_number(text)) {
-        // 1e11 is the year 5138 in seconds, and 1973 in milliseconds.
-        if (*number < 1e8 || *number >= 1e14) return std::nullopt;
-        return std::llround(*number * (*number < 1e11 ? 1e6 : 1e3));
+        // 1e11 is the year 5138 in seconds, and 1973 in milliseconds. So it goes on with smaller units.
+        if (*number < 1e8 || *number >= 1e20) return std::nullopt;
+        double scale = 1e6;
+        while (*number * scale >= 1e17) scale /= 1000;
+        return std::llround(*number * scale);
     }
-    const std::string spaced = replace_all(text, "T", " ");
+    const std::string spaced = replace_all(replace_all(replace_all(text, "UTC", "Z"), "T", " "), "/", "-");
     std::tm parts{};
     const char* rest = strptime(spaced.c_str(), "%Y-%m-%d", &parts);
     if (rest != nullptr && *rest != '\0') rest = strptime(rest, " %H:%M", &parts);

@@ -8,7 +8,7 @@
 
 namespace isoprobe {
 
-/// ISO 8601, taken as UTC where it has no offset; or Unix seconds or milliseconds.
+/// ISO 8601, taken as UTC where it has no offset; or Unix time in seconds, down to nanoseconds.
 std::optional<std::int64_t> parse_time(std::string_view text);
 
 /// In UTC, by strftime's `format`.

@@ -3,15 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <unordered_map>
 
+#include "engine/base/json.h"
 #include "engine/base/text.h"
-#include "engine/base/time.h"
-#include "engine/import/import_source.h"
 #include "engine/import/logged_keys.h"
-#include "engine/providers/thinking.h"
+#include "engine/import/logged_record.h"
+#include "engine/import/record_grid.h"
 #include "engine/scoring/scorer.h"
 #include "engine/store/run.h"
 #include "engine/store/run_tables.h"
@@ -35,23 +34,6 @@ private:
     std::vector<std::string> names_;
 };
 
-struct LoggedRecord {
-    const ImportSource* source;
-    Row row;
-
-    Location where() const { return {source->path(), row.line}; }
-    std::optional<std::string> operator[](const std::string& field) const {
-        return source->value(row, field);
-    }
-    std::string word(const std::string& field) const {
-        return std::string(trim((*this)[field].value_or("")));
-    }
-    std::string require(const std::string& field) const {
-        if (std::string value = word(field); !value.empty()) return value;
-        throw InputError(where(), "this record has no " + field, "Give it one, or leave it out with --where");
-    }
-};
-
 /// A sentence that names short ones, which are the likeliest to be settings. It ends with a space.
 std::string columns_that_differ(const Row& one, const Row& other) {
     std::vector<std::string> names;
@@ -64,89 +46,62 @@ std::string columns_that_differ(const Row& one, const Row& other) {
     return names.empty() ? "" : "They differ in " + printable(list_in_words(names), 300) + ". ";
 }
 
-/// All that is kept of a record between checking it and writing it.
-struct Placed {
-    const ImportSource* source;
-    std::size_t number;
-    int route = 0, case_index = 0, rollout = 0;
-    std::int64_t time = 0;
-
-    LoggedRecord read() const { return {source, source->row(number)}; }
+/// What is known of a case before its records are read again.
+struct CaseSeen {
+    std::uint32_t first = 0;           ///< its first record
+    std::uint32_t first_expected = 0;  ///< the first with an expected value
+    std::size_t expected = 0;          ///< a hash of that; 0 for none
 };
-
-std::optional<double> recorded_score(const LoggedRecord& record) {
-    const std::string word = lower_case(record.word("score"));
-    if (word.empty()) return std::nullopt;
-    if (word == "true" || word == "pass") return 1;
-    if (word == "false" || word == "fail") return 0;
-    if (const auto score = parse_number(replace_all(word, ",", ".")); score && *score >= 0 && *score <= 1)
-        return score;
-    throw InputError(record.where(), "the score is " + in_quotes(word),
-                     "Use 0 to 1, true or false, or pass or fail");
-}
-
-std::int64_t recorded_time(const LoggedRecord& record) {
-    const std::string word = record.word("time");
-    if (word.empty()) return 0;
-    if (const auto time = parse_time(word)) return *time;
-    throw InputError(record.where(), "the time is " + in_quotes(word),
-                     "Use ISO 8601 or Unix seconds, or pass --map time= to leave it out");
-}
-
-void set_status(const LoggedRecord& record, Observation& seen) {
-    const auto is_set = [&](const char* field) {
-        const std::string word = lower_case(record.word(field));
-        return parse_number(word) != 0 &&
-               std::ranges::count(std::array{"", "false", "no", "none", "null", "nan"}, word) == 0;
-    };
-    if (is_set("error")) {
-        seen.error = record.word("error");
-    } else if (is_broken_off(lower_case(seen.reply.finish_reason))) {
-        seen.error = "the provider broke off the reply";
-    } else if (!seen.has_output && !seen.score) {
-        seen.error = "the record has no reply";
-    }
-    if (is_set("cached")) seen.status = Status::Cached;
-    if (seen.error.empty()) return;
-    seen.status = Status::Error;
-    seen.score.reset();
-}
 
 class Importer {
 public:
     explicit Importer(const ImportOptions& options)
-        : sources_(read_import_sources(options)), suite_{options.function} {
-        if (sources_.empty())
-            throw InputError({options.paths[0]}, "this archive holds no file", "Pack the logs again");
-        Eval& eval = suite_.evals.emplace_back(options.eval);
+        : sources_(read_import_sources(options)),
+          suite_{.function = options.function, .evals = {options.eval}},
+          rule_(options.eval.extract_expected) {
         const std::string file = std::filesystem::path(options.paths[0]).filename();
-        eval.name = file.substr(0, file.find('.', 1));
-        eval.dataset = file;
-        if (suite_.function.empty()) suite_.function = eval.name;
+        eval().name = file.substr(0, file.find('.', 1));
+        eval().dataset = file;
+        if (suite_.function.empty()) suite_.function = eval().name;
         choose_scorer();
         place_records();
-        if (records_.empty())
-            throw InputError({options.paths[0]}, "no record is left to import",
-                             "Check the values given to --where");
-        for (const auto& [column, value] : options.filters) {
-            // A misspelt route would otherwise be left out of the gate.
-            if (!kept_values_.contains(std::string(trim(value))))
-                throw InputError({options.paths[0]},
-                                 "no record that is kept has " + in_quotes(column + "=" + value),
-                                 "Check its spelling, or leave out that --where");
+        require_records(options);
+        sources_[0].has("rollout") ? rank_rollouts() : number_rollouts(records_);
+        const auto routes = static_cast<int>(suite_.routes.size());
+        repeated_ = count_repeated(records_, routes);
+        for (const int index : fit_grid(records_, routes, static_cast<int>(cases_.size())))
+            eval().cases.push_back(case_at(index));
+        eval().rollouts = 1;
+        for (const PlacedRecord& place : records_) {
+            if (!place.is_set_aside) eval().rollouts = std::max(eval().rollouts, place.rollout + 1);
         }
-        sources_[0].has("rollout") ? rank_rollouts() : count_rollouts();
         require_holdable(suite_);
     }
 
-    void write(const std::string& path) const {
+    Suite& suite() { return suite_; }
+    bool sets_any_aside() const { return std::ranges::any_of(records_, &PlacedRecord::is_set_aside); }
+
+    void write(const std::string& path, const std::optional<NamedBaseline>& baseline) const {
         const ReplyScorer scorer(eval());
-        RunOrigin origin{{{"source", "import"}}};
-        if (const std::int64_t first = std::ranges::min(records_, {}, &Placed::time).time; first > 0)
+        RunOrigin origin{.meta = {{"source", "import"}}, .baseline = baseline};
+        if (const std::int64_t first = std::ranges::min(records_, {}, &PlacedRecord::time).time; first > 0)
             origin.meta["created_us"] = std::to_string(first);
+        if (sets_any_aside()) origin.meta[set_aside_meta_key] = "1";
         RunTables tables(path, suite_, origin);
         tables.begin();
-        for (const Placed& record : records_) tables.insert(observation(record, scorer));
+        for (int number = 0; const PlacedRecord& place : records_) {
+            Observation seen = observation(place, scorer);
+            if (place.is_set_aside) seen.rollout = number++;
+            tables.insert(seen);
+        }
+        for (int route = 0; route < std::ssize(suite_.routes); ++route) {
+            const std::int64_t all = std::ranges::count(records_, route, &PlacedRecord::route);
+            if (repeated_[route] < all)
+                tables.insert(Event{
+                    Event::Kind::RouteNote, route,
+                    fmt::format("has a repeat to compare with for {} of its {} ({})", repeated_[route],
+                                counted(all, "record"), percent(double(repeated_[route]) / double(all)))});
+        }
         tables.insert(Event{Event::Kind::RunFinished});
         tables.commit();
         tables.fold_log();
@@ -155,6 +110,25 @@ public:
 private:
     Eval& eval() { return suite_.evals[0]; }
     const Eval& eval() const { return suite_.evals[0]; }
+
+    LoggedRecord read(const PlacedRecord& place) const {
+        return {&sources_[place.source], sources_[place.source].row(place.number)};
+    }
+
+    void require_records(const ImportOptions& options) const {
+        if (records_.empty())
+            throw InputError({options.paths[0]}, "no record is left to import",
+                             options.filters.empty()
+                                 ? "Name a log that holds calls to a model, with their prompts and replies"
+                                 : "Check the values given to --where");
+        for (const auto& [column, value] : options.filters) {
+            // A misspelt route would otherwise be left out of the gate.
+            if (!kept_values_.contains(std::string(trim(value))))
+                throw InputError({options.paths[0]},
+                                 "no record that is kept has " + in_quotes(column + "=" + value),
+                                 "Check its spelling, or leave out that --where");
+        }
+    }
 
     void choose_scorer() {
         const ImportSource& source = sources_[0];
@@ -168,68 +142,115 @@ private:
             !source.has("expected")) {
             throw InputError(file, "the scorer has nothing to compare with", source.remedy("expected"));
         }
-        if (!eval().is_scored() && !eval().pass_rates.empty())
-            throw InputError(file, "--pass-rate needs right answers or scores", source.remedy("expected"));
+        if (!eval().is_scored() && (!eval().pass_rates.empty() || eval().case_floor || eval().pass_hat_gate))
+            throw InputError(file,
+                             std::string(eval().pass_rates.empty() ? "this gate" : "--pass-rate") +
+                                 " needs right answers or scores",
+                             source.remedy("expected"));
     }
 
-    void note_case(const LoggedRecord& record, int case_index, const std::string& name,
-                   const AnswerExtractor& rule, const ReplyScorer& scorer) {
-        const bool is_new = case_index == std::ssize(eval().cases);
-        Case& each = is_new ? eval().cases.emplace_back(Case{name}) : eval().cases[case_index];
-        if (const auto prompt = record["prompt"]; is_new && prompt) each.messages = {{"user", *prompt}};
+    /// Empty where the case is known by its request.
+    static std::string case_name(const LoggedRecord& record) {
+        return record.source->has("case") && !record.source->is_of_a_tool() ? record.require("case")
+                                                                            : record.word("case");
+    }
+
+    std::size_t case_identity(const LoggedRecord& record) const {
+        if (const std::string name = case_name(record); !name.empty())
+            return std::hash<std::string>()("name " + name);
+        const std::string request = record.source->request(record.row);
+        // What it asked is not known, so it is a repeat of nothing.
+        if (request.empty() && record.source->has("prompt"))
+            return std::hash<std::string>()("record " + std::to_string(records_.size()));
+        return std::hash<std::string>()("request " + request);
+    }
+
+    std::optional<std::string> expected_of(const LoggedRecord& record) const {
         if (!record.source->has("expected") ||
             (eval().scorer.type == "recorded" && record.word("expected").empty()))
-            return;
-        const std::string expected = extract_expected(rule, record["expected"].value_or(""), record.where());
-        if (each.expected && each.expected != expected) {
+            return std::nullopt;
+        return extract_expected(rule_, record["expected"].value_or(""), record.where());
+    }
+
+    Case case_at(int index) const {
+        const LoggedRecord record = read(records_[cases_[index].first]);
+        const std::string name = case_name(record);
+        return {name.empty() ? std::to_string(index + 1) : name, record.messages(),
+                cases_[index].expected == 0 ? std::nullopt
+                                            : expected_of(read(records_[cases_[index].first_expected]))};
+    }
+
+    void note_expected(const LoggedRecord& record, int index, const ReplyScorer& scorer) {
+        const std::optional<std::string> expected = expected_of(record);
+        if (!expected) return;
+        CaseSeen& seen = cases_[index];
+        const std::size_t hash = std::hash<std::string>()(*expected) | 1U;
+        if (seen.expected == hash) return;
+        if (seen.expected != 0) {
+            const Case earlier = case_at(index);
             throw InputError(
                 record.where(),
-                fmt::format("case {} expects {} here, and {} earlier", in_quotes(name), in_quotes(expected),
-                            in_quotes(*each.expected)),
+                fmt::format("case {} expects {} here, and {} earlier", in_quotes(earlier.name),
+                            in_quotes(*expected), in_quotes(earlier.expected.value_or(""))),
                 "If these are different cases, use --where COLUMN=VALUE or --map case=COLUMN+COLUMN");
         }
         try {
-            if (!each.expected && eval().scorer.type != "recorded") scorer.check_expected(expected);
+            if (eval().scorer.type != "recorded") scorer.check_expected(*expected);
         } catch (const std::invalid_argument& error) {
             throw InputError(record.where(),
-                             fmt::format("the scorer cannot use {}: {}", in_quotes(expected), error.what()),
+                             fmt::format("the scorer cannot use {}: {}", in_quotes(*expected), error.what()),
                              "Pass --extract-expected or another --scorer");
         }
-        each.expected = expected;
+        seen.expected = hash;
+        seen.first_expected = records_.size() - 1;
     }
 
+    /// By route and case, a hash of the prompt.
+    using Prompts = std::unordered_map<std::uint64_t, std::size_t>;
+
     /// Replies to different prompts are not repeats, and their differences are not variance.
-    void require_same_prompt(const LoggedRecord& record, const Placed& place, const std::string& name) {
-        const std::string prompt = record["prompt"].value_or("");
-        if (prompt.empty()) return;
+    static void require_same_prompt(const LoggedRecord& record, const PlacedRecord& place, Prompts& prompts) {
+        const std::string prompt = record["prompt"].value_or(""), name = case_name(record);
+        if (prompt.empty() || name.empty()) return;
         const std::size_t hash = std::hash<std::string>()(prompt);
-        if (prompts_.try_emplace({place.route, place.case_index}, hash).first->second == hash) return;
+        const std::uint64_t key =
+            static_cast<std::uint64_t>(place.route) << 32U | static_cast<std::uint64_t>(place.case_index);
+        if (prompts.try_emplace(key, hash).first->second == hash) return;
         throw InputError(record.where(), "case " + in_quotes(name) + " has another prompt here than earlier",
                          "Pass --map case=COLUMN+COLUMN to tell them apart, or --map prompt= if they are "
                          "meant as repeats");
     }
 
+    static std::string route_name(const LoggedRecord& record) {
+        const bool is_named =
+            record.source->is_of_a_tool() ? !record.word("route").empty() : record.source->has("route");
+        return is_named ? record.require("route") : "imported";
+    }
+
     void place_records() {
-        const AnswerExtractor rule(eval().extract_expected);
         const ReplyScorer scorer(eval());
-        Numbering routes, cases;
-        for (const ImportSource& source : sources_) {
-            for (std::size_t number = 0; number < source.size(); ++number) {
-                Placed place{&source, number};
-                LoggedRecord record = place.read();
+        Numbering routes;
+        std::unordered_map<std::size_t, int> cases;
+        Prompts prompts;
+        for (std::uint32_t file = 0; file < sources_.size(); ++file) {
+            const ImportSource& source = sources_[file];
+            for (std::uint32_t number = 0; number < source.size(); ++number) {
+                PlacedRecord place{.source = file, .number = number};
+                LoggedRecord record = read(place);
                 if (!source.passes_filters(record.row)) continue;
-                for (std::string& value : source.filtered_values(record.row))
-                    kept_values_.insert(std::move(value));
-                const std::string name = record.require("case");
-                place.route = routes(source.has("route") ? record.require("route") : "imported");
-                place.case_index = cases(name);
+                std::ranges::move(source.filtered_values(record.row),
+                                  std::inserter(kept_values_, kept_values_.end()));
+                const auto [entry, is_new] = cases.try_emplace(case_identity(record), cases.size());
+                if (is_new) cases_.push_back({static_cast<std::uint32_t>(records_.size())});
+                place.case_index = entry->second;
+                place.route = routes(route_name(record));
                 if (source.has("rollout")) place.rollout = rollouts_(record.require("rollout"));
-                place.time = recorded_time(record);
-                recorded_score(record);  // so that a bad one is found before the file is made
-                note_case(record, place.case_index, name, rule, scorer);
-                require_same_prompt(record, place, name);
-                attributes_.add(source.unmapped(std::move(record.row)));
+                place.time = record.time();
+                record.score();  // so that a bad one is found before the file is made
                 records_.push_back(place);
+                note_expected(record, place.case_index, scorer);
+                require_same_prompt(record, place, prompts);
+                attributes_.add(source.unmapped(std::move(record.row)));
             }
         }
         for (const std::string& name : routes.names()) suite_.routes.push_back({.name = name, .api = ""});
@@ -244,82 +265,78 @@ private:
         std::vector<int> ranks(names.size());
         for (std::size_t rank = 0; rank < names.size(); ++rank)
             ranks[rollouts_(names[rank])] = static_cast<int>(rank);
-        std::map<std::tuple<int, int, int>, const Placed*> taken;
-        for (Placed& place : records_) {
-            place.rollout = ranks[place.rollout];
-            const auto [first, is_new] =
-                taken.try_emplace({place.route, place.case_index, place.rollout}, &place);
-            if (is_new) continue;
-            const LoggedRecord record = place.read();
-            const LoggedRecord other = first->second->read();
-            const Location earlier = other.where();
-            throw InputError(
-                record.where(),
-                fmt::format("case {}, rollout {} is also at {}:{}", in_quotes(record.word("case")),
-                            record.word("rollout"), earlier.file, earlier.line),
-                columns_that_differ(record.row, other.row) +
-                    "Tell them apart with --where, --map route=COLUMN or --map case=COLUMN+COLUMN, or number "
-                    "them in order with --map rollout=");
-        }
-        eval().rollouts = static_cast<int>(names.size());
+        for (PlacedRecord& place : records_) place.rollout = ranks[place.rollout];
+        const std::vector<std::uint32_t> order = in_grid_order(records_);
+        const auto twin = std::ranges::adjacent_find(order, {}, [this](std::uint32_t at) {
+            return std::tuple(records_[at].case_index, records_[at].route, records_[at].rollout);
+        });
+        if (twin == order.end()) return;
+        const LoggedRecord earlier = read(records_[twin[0]]), record = read(records_[twin[1]]);
+        throw InputError(
+            record.where(),
+            fmt::format("case {}, rollout {} is also at {}:{}",
+                        in_quotes(case_at(records_[*twin].case_index).name), record.word("rollout"),
+                        earlier.where().file, earlier.where().line),
+            columns_that_differ(record.row, earlier.row) +
+                "Tell them apart with --where, --map route=COLUMN or --map case=COLUMN+COLUMN, or number "
+                "them in order with --map rollout=");
     }
 
-    void count_rollouts() {
-        if (std::ranges::all_of(records_, [](const Placed& record) { return record.time > 0; }))
-            std::ranges::stable_sort(records_, {}, &Placed::time);
-        std::map<std::pair<int, int>, int> counts;
-        for (Placed& record : records_) record.rollout = counts[{record.route, record.case_index}]++;
-        eval().rollouts = std::ranges::max(records_, {}, &Placed::rollout).rollout + 1;
-    }
-
-    Observation observation(const Placed& place, const ReplyScorer& scorer) const {
-        const LoggedRecord record = place.read();
-        Observation seen{.route = place.route,
-                         .case_index = place.case_index,
-                         .rollout = place.rollout,
-                         .started_us = place.time};
-        const std::optional<std::string> output = record["output"];
-        seen.has_output = output.has_value();
-        seen.reply.text = output.value_or("");
-        seen.reply.reasoning = take_thinking(seen.reply.text);
-        seen.reply.finish_reason = common_finish_reason(record.word("finish_reason"));
-        if (const auto count = parse_number(record.word("prompt_tokens")); count > 0 && count < 1e9)
-            seen.reply.prompt_tokens = static_cast<int>(*count);
-        for (const char* field : {"model", "fingerprint", "region"}) {
-            if (const std::string value = record.word(field); !value.empty())
-                seen.reply.served[field] = value;
-        }
+    Observation observation(const PlacedRecord& place, const ReplyScorer& scorer) const {
+        const LoggedRecord record = read(place);
+        Observation seen = record.observation();
+        seen.route = place.route;
+        seen.case_index = place.case_index;
+        seen.rollout = place.rollout;
         const Row rest = record.source->unmapped(record.row);
         if (!rest.cells.empty()) seen.response.body = without_logged_keys(row_as_json(rest));
         for (const auto& [column, cell] : rest.cells) {
-            if (attributes_.contains(column) && !names_a_logged_key(column))
+            if (attributes_.contains(column) && !names_a_logged_key(column) &&
+                !record.source->holds_a_field(column))
                 seen.attributes[column] = without_logged_keys(cell.text);
         }
-
-        if (eval().scorer.type == "recorded") {
-            seen.score = recorded_score(record);
-        } else if (eval().is_scored() && output) {
-            seen.score = scorer(seen.reply.text, eval().cases[place.case_index], seen.reply.finish_reason);
+        Case unlisted;
+        if (place.is_set_aside) {
+            unlisted = {case_name(record), record.messages(), expected_of(record)};
+            seen.purpose = Purpose::SetAside;
+            seen.request = dump(Json{{"case", unlisted.name},
+                                     {"prompt", record["prompt"].value_or("")},
+                                     {"expected", unlisted.expected.value_or("")}});
         }
-        set_status(record, seen);
+        if (eval().scorer.type == "recorded") {
+            seen.score = record.score();
+        } else if (eval().is_scored() && seen.has_output) {
+            seen.score = scorer(scored_text(seen.reply.text, seen.reply.tool_calls),
+                                place.is_set_aside ? unlisted : eval().cases[place.case_index],
+                                seen.reply.finish_reason);
+        }
+        record.set_status(seen);
         return seen;
     }
 
     std::vector<ImportSource> sources_;
     Suite suite_;
+    AnswerExtractor rule_;
     Numbering rollouts_;
     std::set<std::string> kept_values_;
     AttributeColumns attributes_;
-    std::map<std::pair<int, int>, std::size_t> prompts_;
-    std::vector<Placed> records_;
+    std::vector<CaseSeen> cases_;
+    std::vector<PlacedRecord> records_;
+    std::vector<std::int64_t> repeated_;  // by route
 };
 
 }  // namespace
 
-void import_run(const ImportOptions& options, const std::string& run_path) {
+void import_run(const ImportOptions& options, const std::string& run_path,
+                const BeforeWriting& before_writing) {
     require_unused(run_path);
-    const Importer importer(options);
-    write_whole_run(run_path, [&](const std::string& draft) { importer.write(draft); });
+    Importer importer(options);
+    if (before_writing && importer.sets_any_aside())
+        throw InputError({options.paths[0]}, "most of its prompts are too rare to be held to a baseline",
+                         "Keep the repeated ones with --where, or leave out --baseline");
+    const std::optional<NamedBaseline> baseline =
+        before_writing ? before_writing(importer.suite()) : std::nullopt;
+    write_whole_run(run_path, [&](const std::string& draft) { importer.write(draft, baseline); });
 }
 
 }  // namespace isoprobe

@@ -10,6 +10,7 @@
 #include "engine/base/export_file.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/base/text_decoder.h"
 #include "engine/base/time.h"
 #include "engine/receipts/run_evidence.h"
 #include "engine/store/run_tables.h"

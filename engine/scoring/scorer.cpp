@@ -97,10 +97,17 @@ Score match_assertion(const std::string& assertion, const std::string& answer, F
     static const Regex foreign(
         R"(^(javascript|fn|eval|python|ruby|file|grade|similar|llm-rubric|factuality|model-graded-\S+|answer-relevance|context-\S+|)"
         R"(classifier|moderation|webhook|levenshtein|rouge-n|bleu|cost|latency|perplexity\S*|(is|contains)-(xml|sql|html|refusal|valid\S+))(\(.*\))?$|^contains-json$)");
-    if (const auto named = foreign.find_all(plain);
-        named && !named->empty() && (colon != std::string::npos || plain.find('-') != std::string::npos)) {
+    // promptfoo gains assertions all the time, and most have a name with a hyphen or a threshold.
+    static const Regex shaped_as_one(
+        R"(^([a-z][a-z0-9]+|g)(-[a-z][a-z0-9]+)+(\(.*\))?$|^[a-z]+\([0-9.]+\)$|^(gleu|meteor|pi|guardrails|human|trajectory|promptfoo)$)");
+    const auto is_named_by = [&](const Regex& names) {
+        const auto found = names.find_all(plain);
+        return found && !found->empty();
+    };
+    const bool has_value = colon != std::string::npos;
+    if ((is_named_by(foreign) && (has_value || plain.find('-') != std::string::npos)) ||
+        (has_value && is_named_by(shaped_as_one) && std::ranges::count(scorer_types(), plain) == 0))
         throw std::invalid_argument("promptfoo's " + in_quotes(plain) + " is not supported");
-    }
     Scorer scorer;
     const bool is_ours =
         plain == "equals" || plain == "regex" || plain == "starts-with" || plain.find("contains") <= 1;

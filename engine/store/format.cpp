@@ -258,7 +258,8 @@ std::string_view name_of(Status status) {
 }
 
 std::string_view name_of(Purpose purpose) {
-    return std::array{"measure", "canary", "warm-up", "experiment"}.at(static_cast<std::size_t>(purpose));
+    return std::array{"measure", "canary", "warm-up", "experiment", "set-aside"}.at(
+        static_cast<std::size_t>(purpose));
 }
 
 std::string encode_suite(const Suite& suite) {

@@ -85,6 +85,9 @@ struct BaselineFinding {
     std::string reason;
 };
 
+/// In the meta table of an import that has observations outside its grid.
+inline constexpr const char* set_aside_meta_key = "set_aside";
+
 struct RunOrigin {
     std::map<std::string, std::string> meta;  ///< "seed", "git_commit", "source", or another "created_us"
     std::vector<int> skipped_routes;

@@ -37,6 +37,10 @@ void require_representative(const Run& run, const std::string& consequence) {
             {run.path},
             "this is a sequential run, which chose its requests by their results, so " + consequence,
             "Name a run of `isoprobe eval` without --sequential");
+    if (run.design.is_sampled)
+        throw InputError({run.path},
+                         "this import holds only a sample of its log case by case, so " + consequence,
+                         "Import the repeated prompts on their own, with --where");
     if (!run.design.is_representative())
         throw InputError({run.path},
                          "this is a diagnosis, which asked only a few fragile cases, so " + consequence,

@@ -75,11 +75,17 @@ struct Trial {
 /// By arm, then round.
 using Trials = std::map<std::string, std::map<int, Trial>>;
 
+/// The records of an import that lie outside its grid, since their prompts are too rare or too common.
+struct SetAside {
+    int records = 0, ok = 0, cached = 0, scored = 0, passes = 0;
+};
+
 struct RouteStatus {
     bool skipped = false;            ///< a fallback that the run did not probe
     std::string stopped;             ///< why it was given up, if it was
     std::vector<std::string> notes;  ///< such as a parameter that its protocol lacks
     std::set<int> concurrencies;     ///< empty unless its sessions or shards had different ones
+    SetAside set_aside;
 };
 
 /// What a merged run has in it that one unbroken run would not.
@@ -139,8 +145,8 @@ struct Run {
 inline constexpr double most_requests_held = 100e6;
 /// Throws InputError if a run of this suite would be too large to analyse.
 void require_holdable(const Suite& suite);
-/// Throws InputError for a diagnosis or a sequential run. `consequence` is a clause, as "it cannot be
-/// merged".
+/// Throws InputError for a diagnosis, a sequential run or a sampled import. `consequence` is a clause, as "it
+/// cannot be merged".
 void require_representative(const Run& run, const std::string& consequence);
 /// The same replies, with the evals as `change` leaves them. It must not change what they ask.
 Run with_evals(Run run, const std::function<void(Eval&)>& change);

@@ -21,6 +21,7 @@ struct RunDesign {
     std::optional<Shard> shard;
     std::optional<DiagnosisDesign> experiments;
     double pause_seconds = 0;  ///< of a sequential run
+    bool is_sampled = false;   ///< an import whose grid holds only some of its records
 
     /// Its requests were not picked by their results, so its rates stand for the dataset.
     bool is_representative() const { return is_gated() && !is_sequential(); }

@@ -63,6 +63,7 @@ public:
         run_.git_commit = read_meta(database_, "git_commit");
         read_design();
         read_merging();
+        read_set_aside();
         if (is_redacted_) read_redacted_forms();
         if (is_redacted_) read_kept_agreement();
         read_judgements();
@@ -167,6 +168,20 @@ private:
             if (design.experiments->sizes.size() != run_.route_statuses.size())
                 throw std::runtime_error("its experiments are not those of its routes");
         }
+    }
+
+    void read_set_aside() {
+        run_.design.is_sampled = !read_meta(database_, set_aside_meta_key).empty();
+        if (!run_.design.is_sampled) return;
+        sqlite::Statement rows = database_.prepare(
+            "SELECT route, count(*), sum(status = 'ok'), sum(status = 'cached'), sum(status = 'ok' AND score "
+            "IS NOT NULL), "
+            "sum(status = 'ok' AND score >= ?) FROM observations LEFT JOIN scores ON observation = id WHERE "
+            "purpose = 'set-aside' GROUP BY route");
+        const auto count = [&](int column) { return index_below(rows.integer(column), 1 << 30); };
+        for (rows.with(run_.suite->evals[0].threshold); rows.next();)
+            run_.route_statuses[index_below(rows.integer(0), std::ssize(run_.route_statuses))].set_aside = {
+                count(1), count(2), count(3), count(4), count(5)};
     }
 
     void read_merging() {

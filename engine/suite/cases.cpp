@@ -5,6 +5,7 @@
 #include <set>
 #include "engine/base/digest.h"
 #include "engine/base/json.h"
+#include "engine/base/json_text.h"
 #include "engine/base/text.h"
 #include "engine/scoring/scorer.h"
 #include "engine/suite/suite_file.h"
@@ -54,7 +55,7 @@ public:
         const bool has_user_turn = std::ranges::count(eval.prompt, "user", &Message::role) > 0;
         if (!has_user_turn) std::ranges::copy(prompt_columns, std::back_inserter(wanted));
         if (!eval.expected_column.empty()) wanted.push_back(eval.expected_column);
-        dataset_ = read_dataset(source.dataset_path, wanted);
+        dataset_ = read_dataset(source.dataset_path, wanted, source.encoding);
         has_user_turn ? require_variables() : find_prompt_column();
         if (!eval.group.empty()) eval.group = dataset_.require_column(eval.group, source.eval);
         find_expected_columns();
@@ -168,6 +169,7 @@ private:
                 return !lower_case(name).starts_with("__expected");
             });
             if (!expected_columns_.empty()) scorer.type = "assertions";
+            refuse_promptfoo_settings();
         }
         if (expected_columns_.empty()) {
             if (!eval_.is_scored() || scorer.value || !needs_expected(scorer)) return;
@@ -181,6 +183,21 @@ private:
         scorer.any_expected = expected_columns_[0] == of_layout && !scorer.type.ends_with("-any") &&
                               !scorer.type.ends_with("-all") &&
                               std::ranges::any_of(dataset_.rows, lists_answers);
+    }
+
+    /// They change a test's prompt or its verdict, so they cannot be passed over.
+    void refuse_promptfoo_settings() const {
+        for (const std::string& column : dataset_.columns) {
+            const std::string name = lower_case(column.substr(0, column.find(':')));
+            const auto is_filled = [&](const Row& row) {
+                return row.cells.contains(column) && !trim(row.cells.at(column).text).empty();
+            };
+            if (std::ranges::count(std::array{"__prefix", "__suffix", "__threshold", "__config"}, name) > 0 &&
+                std::ranges::any_of(dataset_.rows, is_filled))
+                throw InputError({dataset_.path},
+                                 "promptfoo's column " + in_quotes(column) + " is not supported",
+                                 "Move what it says into the suite, and remove it");
+        }
     }
 
     static bool is_list(const Cell& cell) { return cell.is_json && cell.text.starts_with('['); }
@@ -205,8 +222,12 @@ private:
         }
         const Cell& cell = dataset_.require_cell(row, expected_columns_[0]);
         if (!eval_.scorer.any_expected) return extract_expected(extract_expected_, cell.text, where);
-        for (const Json& answer : is_list(cell) ? Json::parse(cell.text) : Json(cell.text))
-            list.push_back(extract_expected(extract_expected_, as_text(answer), where));
+        const auto add = [&](const std::string& answer) {
+            list.push_back(extract_expected(extract_expected_, answer, where));
+        };
+        is_list(cell)
+            ? each_json_entry(cell.text, [&](std::string_view answer) { add(unquoted_json(answer)); })
+            : add(cell.text);
         return dump(list);
     }
 

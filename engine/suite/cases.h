@@ -15,6 +15,7 @@ inline constexpr double most_case_bytes = 0x1p32;
 /// Where the suite says what, so that an error can point there.
 struct EvalSource {
     std::string dataset_path;
+    std::string encoding;  ///< of the dataset; empty for UTF-8
     Location eval;
     Location expected;
     Location scorer;

@@ -93,11 +93,13 @@ Draft read_eval(const Setting& setting, const Setting& root, const Suite& suite)
         {"name",       "dataset",          "prompt",  "sampling",    "level",           "expected",
          "extract",    "extract_expected", "scorer",  "rollouts",    "pass_rate",       "threshold",
          "case_floor", "pass_hat",         "tools",   "tool_choice", "response_format", "agreement",
-         "baseline",   "fields",           "meaning", "group",       "limit",           "limit_seed"});
+         "baseline",   "fields",           "meaning", "group",       "limit",           "limit_seed",
+         "encoding"});
     Draft draft{{}, {.eval = setting.location()}, setting};
     Eval& eval = draft.eval;
     eval.dataset = setting.require("dataset", "cases.jsonl").text();
     draft.source.dataset_path = setting["dataset"].path();
+    draft.source.encoding = setting["encoding"].text_or("");
     const fs::path stem = fs::path(eval.dataset).stem();
     eval.name = setting["name"].text_or(
         eval.dataset.ends_with(".gz") || eval.dataset.ends_with(".xz") ? stem.stem() : stem);

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/suite/dataset.h"
+#include "engine/table/dataset.h"
 
 namespace isoprobe {
 

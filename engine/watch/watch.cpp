@@ -12,6 +12,7 @@
 #include "engine/store/run_reader.h"
 #include "engine/suite/suite_file.h"
 #include "engine/watch/guard_server.h"
+#include "engine/watch/light_watch.h"
 #include "engine/watch/webhook.h"
 #include "engine/workflows/signed_probe.h"
 
@@ -19,7 +20,8 @@ namespace isoprobe {
 namespace {
 
 using SteadyClock = std::chrono::steady_clock;
-constexpr const char* round_suffix = ".watch.isoprobe";
+constexpr double usual_light_interval = 3600;
+constexpr int fewest_light_rounds_kept = 64;  // the detector looks back so far
 
 SteadyClock::time_point after_seconds(double seconds) {
     return SteadyClock::now() + std::chrono::milliseconds(std::llround(seconds * 1000));
@@ -89,12 +91,31 @@ public:
 
     GuardAnswer once() {
         try {
-            round(true);
+            options_.light ? light_round(true) : round(true);
         } catch (const std::exception&) {
             call_webhook();  // the last test may have gone stale meanwhile
             throw;
         }
         call_webhook();
+        return status_.ask();
+    }
+
+    GuardAnswer light_loop() {
+        const Suite suite = load_suite(options_.probing.suite_path);
+        const GuardServer server(status_, options_.host, options_.port);
+        listener_.log(fmt::format("Serving {}/guard and /metrics", server.url()));
+        const std::jthread teller(std::bind_front(&Watcher::keep_webhook_told, this));
+        const double every = options_.every_seconds.value_or(usual_light_interval);
+        for (bool first = true; !cancelled_; first = false) {
+            const auto due = after_seconds(every);
+            light_round(first);
+            // Only the guard needs a test that no alarm has asked for.
+            const double max_age = suite.determinism.max_age_seconds;
+            if (suite.determinism.required && !cancelled_ &&
+                status_.ask().age.value_or(max_age) + 1.5 * every >= max_age)
+                round(first);
+            wait_until(due, [this] { return cancelled_.load(); });
+        }
         return status_.ask();
     }
 
@@ -107,11 +128,7 @@ public:
                                   duration_in_words(every), complete_test_requests(suite), server.url()));
         if (every >= max_age)
             listener_.log("warning: --every is not under max_age, so each test goes stale before the next");
-        // A verdict also changes between rounds: by age, by an acceptance, or by another run.
-        const std::jthread teller([this](const std::stop_token& stop) {
-            while (webhook_ && !stop.stop_requested())
-                wait_until(after_seconds(call_webhook() ? 0.5 : 15), [&] { return stop.stop_requested(); });
-        });
+        const std::jthread teller(std::bind_front(&Watcher::keep_webhook_told, this));
         // A restart does not pay for a test that is not due.
         const GuardAnswer at_start = status_.ask();
         const bool is_fresh = at_start.test && at_start.uncovered.empty();
@@ -125,6 +142,33 @@ public:
     }
 
 private:
+    /// A verdict also changes between rounds: by age, by an acceptance, or by another run.
+    void keep_webhook_told(const std::stop_token& stop) {
+        while (webhook_ && !stop.stop_requested())
+            wait_until(after_seconds(call_webhook() ? 0.5 : 15), [&] { return stop.stop_requested(); });
+    }
+
+    void light_round(bool first) {
+        LightRound ended;
+        try {
+            ended = light_.round(cancelled_, listener_.progress);
+            delete_old_rounds(light_.folder(), status_.ask().function,
+                              std::max(options_.keep, fewest_light_rounds_kept));
+        } catch (const std::exception& error) {
+            if (cancelled_ && !options_.once) return;
+            if (first) throw;
+            ended.faults.emplace_back(error.what());
+        }
+        status_.counters.requests += ended.requests;
+        ++status_.counters.rounds;
+        status_.counters.failed_rounds += int{!ended.faults.empty()};
+        listener_.light_round_ended(ended);
+        if (ended.alarms.empty()) return;
+        if (webhook_) webhook_->queue(ended.alarms);
+        if (options_.once) call_webhook();
+        round(false);
+    }
+
     /// False if a call failed.
     bool call_webhook() {
         const std::string failure = webhook_ ? webhook_->tell(status_.ask()) : "";
@@ -189,6 +233,7 @@ private:
     const WatchListener& listener_;
     WatchStatus status_;
     std::optional<Webhook> webhook_;
+    LightWatch light_{options_};
 };
 
 }  // namespace
@@ -196,7 +241,18 @@ private:
 GuardAnswer watch(const WatchOptions& options, const std::atomic<bool>& cancelled,
                   const WatchListener& listener) {
     Watcher watcher(options, cancelled, listener);
-    return options.once ? watcher.once() : watcher.loop();
+    if (options.once) return watcher.once();
+    return options.light ? watcher.light_loop() : watcher.loop();
+}
+
+std::string light_watch_cost(const WatchOptions& options) {
+    const Suite suite = load_suite(options.probing.suite_path);
+    return LightWatch(options).yearly_cost(options.every_seconds.value_or(usual_light_interval)) +
+           fmt::format(
+               " Each alarm adds a full test of about {} requests{}.", complete_test_requests(suite),
+               suite.determinism.required && !options.once
+                   ? ", and the guard needs one every " + duration_in_words(suite.determinism.max_age_seconds)
+                   : "");
 }
 
 }  // namespace isoprobe

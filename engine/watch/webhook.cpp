@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <set>
 
 #include "engine/base/digest.h"
 #include "engine/base/error.h"
@@ -13,6 +14,8 @@
 #include "engine/base/http.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
+#include "engine/base/time.h"
+#include "engine/report/document/changes_report.h"
 #include "engine/report/document/receipt_reports.h"
 #include "engine/store/format.h"
 
@@ -29,6 +32,11 @@ std::string post_json(const std::string& url, const std::string& body) {
     if (const CURLcode code = curl_easy_perform(handle.get()); code != CURLE_OK)
         return curl_easy_strerror(code);
     return handle.status() / 100 == 2 ? "" : fmt::format("HTTP {}", handle.status());
+}
+
+/// Chat services read these three as markup, and a model's name is the provider's to choose.
+std::string without_markup(const std::string& text) {
+    return replace_all(replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
 }
 
 /// Not a fingerprint alone, which hosted routes change all the time.
@@ -87,7 +95,41 @@ void Webhook::remember() const {
     std::ofstream(path_) << join({told_.verdict, told_.routes, told_.drift, told_.budget}, " ") << '\n';
 }
 
+void Webhook::queue(const std::vector<DatedChange>& changes) const {
+    make_private_folder(path_ + "-queue");
+    for (const DatedChange& change : changes) {
+        const OrderedJson event{
+            {"event", "change"},
+            {"text",
+             without_markup(change.function + ": " + dated_change_sentence(change) + " " + change.evidence)},
+            {"function", change.function},
+            {"route", change.route},
+            {"time", format_time(change.time, "%FT%TZ")},
+            {"noticed", format_time(change.noticed, "%FT%TZ")},
+            {"evidence", change.evidence}};
+        const std::string name = fmt::format("{}-queue/{}-{}", path_, change.noticed, random_hex(4));
+        write_file(name, dump(event) + "\n");
+        std::filesystem::rename(name, name + ".json");  // so that it is never read in part
+    }
+}
+
+std::string Webhook::post_queued() const {
+    std::set<std::filesystem::path> queued;
+    std::error_code none;
+    for (const auto& entry : std::filesystem::directory_iterator(path_ + "-queue", none)) {
+        if (entry.path().extension() == ".json") queued.insert(entry.path());
+    }
+    for (const std::filesystem::path& path : queued) {
+        std::string event;
+        if (!std::getline(std::ifstream(path), event)) continue;
+        if (std::string failure = post_json(url_, event + "\n"); !failure.empty()) return failure;
+        std::filesystem::remove(path, none);
+    }
+    return "";
+}
+
 std::string Webhook::tell(const GuardAnswer& answer) {
+    if (std::string failure = post_queued(); !failure.empty()) return failure;
     const Told now = state_of(answer);
     const bool changed = now.verdict != told_.verdict || now.routes != told_.routes;
     const bool budget_changed = now.budget != told_.budget;
@@ -99,12 +141,9 @@ std::string Webhook::tell(const GuardAnswer& answer) {
         text.insert(text.begin(), "The budget holds again.");
     }
     if (now.drift != told_.drift) std::ranges::copy(news_of_drift(answer), std::back_inserter(text));
-    // Chat services read these three as markup, and a model's name is the provider's to choose.
-    const std::string plain =
-        replace_all(replace_all(replace_all(join(text, " "), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
     OrderedJson event{{"event", changed ? "verdict" : (budget_changed ? "gate" : "drift")},
                       {"previous_verdict", told_.verdict},
-                      {"text", plain}};
+                      {"text", without_markup(join(text, " "))}};
     event.update(OrderedJson::parse(guard_json(answer)));
     std::string failure = post_json(url_, dump(event) + "\n");
     if (!failure.empty()) return failure;

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "engine/analysis/over_time/changes_over_time.h"
 #include "engine/guard/guard.h"
 
 namespace isoprobe {
@@ -16,8 +17,12 @@ public:
     /// Posts the answer if its verdict, its allowed routes or its budget's results changed, or if it brings a
     /// new drift. Returns why that failed, or nothing. The URL is often a secret, and is in no message.
     std::string tell(const GuardAnswer& answer);
+    /// The next `tell` posts these first. Any thread may call it.
+    void queue(const std::vector<DatedChange>& changes) const;
 
 private:
+    std::string post_queued() const;
+
     struct Told {
         std::string verdict, routes, drift, budget;
     };

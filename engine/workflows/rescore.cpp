@@ -271,7 +271,8 @@ void score_new_replies(const Suite& suite, const ProbeOptions& options, const st
 void score_again(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
                  const ProgressReport& report) {
     const Run run = RunReader(options.run_path).take();
-    if (run.design.is_sequential()) require_representative(run, "it cannot be scored again");
+    if (run.design.is_sequential() || run.design.is_sampled)
+        require_representative(run, "it cannot be scored again");
     std::list<EvalScores> evals;
     for (int index = 0; index < std::ssize(suite.evals); ++index) {
         if (suite.evals[index].scorer.type == "recorded") continue;

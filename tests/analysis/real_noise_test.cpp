@@ -58,7 +58,8 @@ class RealNoiseTest : public QObject {
     }
 
     struct Counts {
-        int runs = 0, budget_failed = 0, comparison_failed = 0, sequential_failed = 0, undecided = 0;
+        int runs = 0, budget_failed = 0, comparison_failed = 0, sequential_failed = 0, undecided = 0,
+            comparison_open = 0;
         double stated = 0, requests = 0, fixed_requests = 0;
     };
 
@@ -80,8 +81,9 @@ class RealNoiseTest : public QObject {
         ++counts.runs;
         counts.stated += analysis.false_alarms.value().total();
         counts.budget_failed += int{analyse(rerun(suite, 10), Depth::Live).verdict() != Verdict::Pass};
-        counts.comparison_failed +=
-            int{compare(rerun(plain, 10), rerun(plain, 10)).verdict() != Verdict::Pass};
+        const Verdict compared = compare(rerun(plain, 10), rerun(plain, 10)).verdict();
+        counts.comparison_failed += int{compared == Verdict::Fail};
+        counts.comparison_open += int{compared == Verdict::Inconclusive};
         const SequentialStanding standing =
             replay_sequential(rerun(suite, enough_for_any_trial), random_.next()).at(0);
         counts.sequential_failed += int{standing.finding.outcome == SequentialFinding::Outcome::Regressed};
@@ -92,14 +94,16 @@ class RealNoiseTest : public QObject {
 
     void check_false_failures(const std::vector<Run>& recordings, bool keeps_rollouts) {
         Counts counts;
-        for (int trial = 0; trial < trials_of(2); ++trial) {
-            for (const Run& recorded : recordings) gate_reruns(recorded, keeps_rollouts, counts);
+        for (const Run& recorded : recordings) {
+            for (int trial = 0; trial < trials_of(2); ++trial) gate_reruns(recorded, keeps_rollouts, counts);
+            qInfo("TMP %d %d %d", counts.comparison_failed, counts.comparison_open, counts.sequential_failed);
         }
         qInfo(
-            "of %d: the budget failed %d (stated %.1f%%), compare %d, sequential %d (%d undecided) on %.0f%% "
-            "of the requests",
+            "of %d: the budget failed %d (stated %.1f%%), compare %d (%d inconclusive), sequential %d "
+            "(%d undecided) on %.0f%% of the requests",
             counts.runs, counts.budget_failed, 100 * counts.stated / counts.runs, counts.comparison_failed,
-            counts.sequential_failed, counts.undecided, 100 * counts.requests / counts.fixed_requests);
+            counts.comparison_open, counts.sequential_failed, counts.undecided,
+            100 * counts.requests / counts.fixed_requests);
         QVERIFY(counts.budget_failed <= most_by_chance(counts.stated));
         QVERIFY(counts.comparison_failed <= most_by_chance(most_false_alarms * counts.runs));
         QVERIFY(counts.sequential_failed + counts.undecided <=

@@ -40,7 +40,8 @@ private slots:
         const Scratch scratch;
         CHECK_TEXT(read_text_file(scratch.write("a", "\xef\xbb\xbfné")), "né");
         CHECK_TEXT(read_text_file(scratch.write("b", std::string("\xff\xfen\0\xe9\0", 6))), "né");
-        CHECK_TEXT(read_text_file(scratch.write("w", "n\xe9 \x80")), "né €");
+        CHECK_CONTAINS(input_error_of([&] { read_text_file(scratch.write("w", "n\xe9 \x80")); }),
+                       "w:1: this is not UTF-8");
         CHECK_CONTAINS(input_error_of([&] { read_text_file(scratch.write("c", "né\nn\xe9")); }),
                        "c:2: this is not UTF-8");
     }

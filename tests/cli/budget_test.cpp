@@ -4,7 +4,7 @@
 #include "engine/base/files.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
-#include "engine/suite/csv.h"
+#include "engine/table/csv.h"
 #include "tests/cli/program.h"
 #include "tests/support/mock_provider.h"
 
@@ -189,7 +189,8 @@ private slots:
         };
 
         std::vector<std::string> cells;
-        for (const CsvRecord& record : parse_csv(report("csv"), "", {})) cells.push_back(record.fields.at(8));
+        const CsvText csv(report("csv"), "", {});
+        for (TextPlace place; const auto record = csv.next(place);) cells.push_back(record->fields.at(8));
         QCOMPARE(cells, (std::vector<std::string>{"output", "<b>\\u0001]]>&|*x*[a](http://b)\n#", "'=1+1",
                                                   "'+1", "'-1", "'@SUM(A1)"}));
 

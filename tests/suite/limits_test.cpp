@@ -1,8 +1,8 @@
 #include <filesystem>
 
 #include "engine/base/text.h"
-#include "engine/suite/dataset.h"
 #include "engine/suite/suite_file.h"
+#include "engine/table/dataset.h"
 #include "tests/support/test.h"
 
 using namespace isoprobe;

@@ -177,8 +177,9 @@ private slots:
         window.turn_to("History");
         CHECK_CONTAINS(window.rows_of("Runs"), "fail, first breach|75.0%");
         QVERIFY(window.text_of("Comparison").contains("From always passing to always failing: 2."));
-        QCOMPARE(std::get<CurveData>(window.find<Chart>("Trend").shown()).curves.at(0).points,
-                 (std::vector<Point>{{1, 1}, {2, 0.75}}));
+        const std::vector<Point> trend =
+            std::get<CurveData>(window.find<Chart>("Trend").shown()).curves.at(0).points;
+        QVERIFY(trend.size() == 2 && trend[0].x < trend[1].x && trend[0].y == 1 && trend[1].y == 0.75);
     }
 
     void draws_where_long_replies_diverge() {

@@ -5,6 +5,8 @@
 #include <QLineSeries>
 
 #include <fmt/format.h>
+#include <QLegendMarker>
+#include <set>
 #include "widgets/charts/chart_view.h"
 
 namespace isoprobe {
@@ -37,7 +39,7 @@ public:
         chart()->setBackgroundBrush(theme::paper.shown());
         chart()->legend()->setFont(scaled(font(), 0.88));
         chart()->legend()->setLabelColor(theme::ink);
-        chart()->legend()->setVisible(data.curves.size() > 1 &&
+        chart()->legend()->setVisible(data.curves.size() + data.marks.size() > 1 &&
                                       (titled || data.curves.size() <= most_in_legend));
         for (const Curve& curve : data.curves) {
             auto* line = new QLineSeries;
@@ -50,6 +52,7 @@ public:
             line->attachAxis(across_);
             line->attachAxis(up_);
         }
+        draw_marks();
         set_axis(*across_, data.across, font(), titled);
         set_axis(*up_, data.up, font(), titled);
         for (QAbstractAxis* axis : chart()->axes()) axis->setVisible(!data.curves.empty());
@@ -58,7 +61,27 @@ public:
     CurveData data;
 
 private:
+    void draw_marks() {
+        std::set<std::string> in_legend;
+        for (const CurveMark& mark : data.marks) {
+            auto* line = new QLineSeries;
+            line->setName(to_qt(mark.kind));
+            line->append({{mark.at, data.up.range.low}, {mark.at, data.up.range.high}});
+            chart()->addSeries(line);
+            line->setPen(pen_of({.colour = mark.colour, .pattern = mark.pattern}));
+            line->attachAxis(across_);
+            line->attachAxis(up_);
+            chart()->legend()->markers(line).at(0)->setVisible(in_legend.insert(mark.kind).second);
+        }
+    }
+
     QString words_at(QPointF place) const override {
+        QStringList marked;
+        for (const CurveMark& mark : data.marks) {
+            if (std::abs(chart()->mapToPosition({mark.at, data.up.range.low}).x() - place.x()) < 6)
+                marked << to_qt(mark.meaning);
+        }
+        if (!marked.isEmpty()) return marked.join(' ');
         std::string words = data.caption;
         double least = 40;
         for (const Curve& curve : data.curves) {

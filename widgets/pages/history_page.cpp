@@ -5,8 +5,8 @@
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
+#include "engine/report/document/changes_report.h"
 #include "engine/report/document/comparison_report.h"
-#include "engine/report/document/curve_data.h"
 #include "engine/report/document/lane_data.h"
 #include "engine/report/document/wording.h"
 #include "engine/workflows/baseline_run.h"
@@ -107,8 +107,10 @@ void HistoryPage::refresh() {
 }
 
 void HistoryPage::show_trend() {
-    trend_->set_chart(trend_curves(history_, *session_.analysis()->suite, selection_.eval()));
-    trend_panel_->set_caption(chart_caption(trend_->shown()));
+    trend_->set_chart(timeline_curves(history_, *session_.analysis()->suite, selection_.eval()));
+    const std::vector<DatedChange>& changes = history_.over_time.changes;
+    trend_panel_->set_caption(chart_caption(trend_->shown()) +
+                              (changes.empty() ? "" : to_qt(" " + dated_change_sentence(changes.back()))));
 }
 
 void HistoryPage::show_history(History history) {

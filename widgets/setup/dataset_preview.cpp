@@ -1,11 +1,13 @@
 #include "widgets/setup/dataset_preview.h"
 
 #include <QBoxLayout>
+#include <QComboBox>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/import/promptfoo.h"
-#include "engine/suite/csv.h"
+#include "engine/import/log_files.h"
+#include "engine/table/csv.h"
+#include "widgets/parts/controls.h"
 #include "widgets/parts/tables.h"
 
 namespace isoprobe {
@@ -13,13 +15,6 @@ namespace {
 
 constexpr std::size_t most_rows_previewed = 30;
 constexpr std::size_t most_columns_previewed = 100;
-
-DatasetIndex first_dataset_in(const std::string& path) {
-    std::vector<NamedFile> files = read_unpacked(path);
-    if (files.empty()) throw InputError({path}, "the archive is empty", "Pick another file");
-    if (std::optional<DatasetIndex> results = read_promptfoo_results(files[0])) return std::move(*results);
-    return index_dataset(std::move(files[0]), {});
-}
 
 Table first_rows(const DatasetIndex& dataset) {
     Table rows{dataset.outline.columns};
@@ -38,7 +33,29 @@ Table first_rows(const DatasetIndex& dataset) {
 
 }  // namespace
 
-DatasetPreview::DatasetPreview() : table_(plain_table("preview")), panel_(new Panel("Preview", table_)) {
+DatasetPreview::DatasetPreview()
+    : table_(plain_table("preview")),
+      encodings_(choice_box("Encoding", {}, 16)),
+      panel_(new Panel("Preview", table_)) {
+    encodings_->addItem("UTF-8", "");
+    for (const auto& [name, script] : {std::pair{"windows-1252", "Western"},
+                                       {"windows-1250", "Central European"},
+                                       {"windows-1251", "Cyrillic"},
+                                       {"windows-1253", "Greek"},
+                                       {"windows-1254", "Turkish"},
+                                       {"windows-1255", "Hebrew"},
+                                       {"windows-1256", "Arabic"},
+                                       {"windows-1257", "Baltic"},
+                                       {"cp932", "Japanese"},
+                                       {"gb18030", "Simplified Chinese"},
+                                       {"big5", "Traditional Chinese"},
+                                       {"cp949", "Korean"},
+                                       {"macintosh", "Western, Mac"}})
+        encodings_->addItem(QString("%1 (%2)").arg(name, script), name);
+    encodings_->setToolTip(
+        "For a file that is not UTF-8. Choose the one with which the preview reads rightly.");
+    panel_->add_control(encodings_);
+    connect(encodings_, &QComboBox::activated, this, &DatasetPreview::encoding_chosen);
     (new QVBoxLayout(this))->addWidget(panel_);
     layout()->setContentsMargins({});
     panel_->set_caption("Choose a file, or drop one here.");
@@ -47,15 +64,23 @@ DatasetPreview::DatasetPreview() : table_(plain_table("preview")), panel_(new Pa
     });
 }
 
-void DatasetPreview::show_file(const QString& path) {
-    if (std::exchange(path_, path) == path) return;
+std::string DatasetPreview::encoding() const {
+    return encodings_->currentData().toString().toStdString();
+}
+
+void DatasetPreview::show_file(const QString& path, const std::string& encoding) {
+    const std::pair wanted(path, encoding);
+    if (std::exchange(shown_, wanted) == wanted) return;
+    if (encodings_->findData(to_qt(encoding)) < 0)
+        encodings_->addItem(one_line(encoding, 30), to_qt(encoding));
+    encodings_->setCurrentIndex(encodings_->findData(to_qt(encoding)));
     jobs_.drop();
     rows_ = {{}};
     fill();
     panel_->set_caption(path.isEmpty() ? "Choose a file, or drop one here." : "Reading…");
     if (path.isEmpty()) return;
-    jobs_.add([this, path] {
-        const DatasetIndex dataset = first_dataset_in(path.toStdString());
+    jobs_.add([this, path, encoding] {
+        const DatasetIndex dataset = read_logs({path.toStdString()}, encoding, {})[0].rows;
         return [this, rows = first_rows(dataset), count = static_cast<std::ptrdiff_t>(dataset.size)] {
             rows_ = rows;
             fill();

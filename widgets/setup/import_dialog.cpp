@@ -9,7 +9,7 @@
 #include "engine/base/text.h"
 #include "engine/import/import.h"
 #include "engine/scoring/answer.h"
-#include "engine/suite/csv.h"
+#include "engine/table/csv.h"
 #include "engine/workflows/evaluate.h"
 #include "widgets/models/plain_text.h"
 #include "widgets/parts/message_bar.h"
@@ -21,7 +21,8 @@ namespace {
 
 QString field_meaning(const std::string& field) {
     static const std::map<std::string, QString> meanings{
-        {"case", "Required: records with the same value answer the same question."},
+        {"case",
+         "Records with the same value answer the same question. Without it, equal requests are one case."},
         {"rollout", "Which repeat it is. Without it, records count in their order."},
         {"route", "Who answered: a region, a provider or a configuration."},
         {"output", "The reply's text."},
@@ -65,7 +66,7 @@ ImportDialog::ImportDialog(Session& session, QStringList paths, QWidget* parent)
     filter_->setToolTip("Keeps only the records that have these values.");
     form->insertRow(8, short_label("field", "where"), filter_);
     auto* mapping = new Panel("Columns", scrolling(fields));
-    mapping->set_caption("Only case, and output or score, are needed.");
+    mapping->set_caption("It needs a case or a prompt, and an output or a score.");
     QVBoxLayout* layout = page_layout(this);
     layout->addWidget(new MessageBar);
     layout->addWidget(
@@ -81,7 +82,9 @@ ImportDialog::ImportDialog(Session& session, QStringList paths, QWidget* parent)
     connect(&session, &Session::failed, this,
             [this](const QString& message) { announce(*this, message, true); });
     connect(&session, &Session::arrived, this, &QDialog::accept);
-    preview_->show_file(paths_[0]);
+    connect(preview_, &DatasetPreview::encoding_chosen, this,
+            [this] { preview_->show_file(paths_[0], preview_->encoding()); });
+    preview_->show_file(paths_[0], "");
     show_roles();
 }
 
@@ -91,7 +94,11 @@ void ImportDialog::offer_columns() {
         box->addItem("none", "");
         for (const std::string& column : preview_->columns()) {
             box->addItem(one_line(column, 40), to_qt(column));
-            if (column_key(column) == field) box->setCurrentIndex(box->count() - 1);
+            // The first of a tool's scores is shown as chosen, and the others can be.
+            const bool is_score =
+                field == "score" && column.starts_with("score:") && box->currentIndex() == 0;
+            if (column_key(column) == field || is_score || (field == "logprobs" && column == "top_logprobs"))
+                box->setCurrentIndex(box->count() - 1);
         }
     }
 }
@@ -102,11 +109,13 @@ void ImportDialog::show_roles() {
         if (box->currentIndex() > 0) roles[box->currentData().toString().toStdString()] = field;
     }
     preview_->show_roles(roles);
-    import_->setEnabled(!session_.busy() && fields_.at("case")->currentIndex() > 0);
+    import_->setEnabled(!session_.busy() &&
+                        (fields_.at("case")->currentIndex() > 0 || fields_.at("prompt")->currentIndex() > 0));
 }
 
 void ImportDialog::start() {
-    ImportOptions options{.function = QFileInfo(paths_[0]).baseName().toStdString()};
+    ImportOptions options{.function = QFileInfo(paths_[0]).baseName().toStdString(),
+                          .encoding = preview_->encoding()};
     for (const QString& path : paths_) options.paths.push_back(path.toStdString());
     for (const auto& [field, box] : fields_)
         options.columns[field] = box->currentData().toString().toStdString();

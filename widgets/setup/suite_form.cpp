@@ -122,7 +122,7 @@ QWidget* SuiteForm::build_data() {
     sample->setToolTip("The local lab's 28 support tickets");
     auto* panel = new Panel(
         "2. What to ask",
-        field_grid({{with_buttons(text_field("Dataset", "$eval/dataset", "CSV, JSON or JSON Lines"),
+        field_grid({{with_buttons(text_field("Dataset", "$eval/dataset", "CSV, Excel, JSON or JSON Lines"),
                                   {browse, sample})},
                     {input_, expected_},
                     {prompt_field("System prompt", "$prompt/system", "Optional"),
@@ -349,6 +349,14 @@ void SuiteForm::offer_columns(const std::vector<std::string>& columns) {
 
 std::string SuiteForm::route_name() const {
     return draft_.value(full_key("$route/name")).value_or("");
+}
+
+std::string SuiteForm::encoding() const {
+    return draft_.value(full_key("$eval/encoding")).value_or("");
+}
+
+void SuiteForm::set_encoding(const std::string& encoding) {
+    change([&] { draft_.set(full_key("$eval/encoding"), encoding); });
 }
 
 std::string SuiteForm::dataset() const {

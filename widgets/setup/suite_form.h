@@ -28,6 +28,8 @@ public:
     // Of the route and the eval that are shown.
     std::string route_name() const;
     std::string dataset() const;
+    std::string encoding() const;
+    void set_encoding(const std::string& encoding);
     std::map<std::string, std::string> column_roles() const;
 
 signals:

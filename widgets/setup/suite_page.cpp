@@ -80,6 +80,8 @@ SuitePage::SuitePage(Session& session)
         form_->show_draft(SuiteDraft(text()));
         after_edit();
     });
+    connect(preview_, &DatasetPreview::encoding_chosen, this,
+            [this] { form_->set_encoding(preview_->encoding()); });
     connect(preview_, &DatasetPreview::columns_changed, this,
             [this] { form_->offer_columns(preview_->columns()); });
     connect(form_, &SuiteForm::test_requested, this, [this] {
@@ -170,8 +172,9 @@ void SuitePage::after_edit() {
 
 void SuitePage::check(const std::function<void(const Suite&)>& use) {
     typing_.stop();
-    preview_->show_file(form_->dataset().empty() ? ""
-                                                 : QDir(folder()).absoluteFilePath(to_qt(form_->dataset())));
+    preview_->show_file(
+        form_->dataset().empty() ? "" : QDir(folder()).absoluteFilePath(to_qt(form_->dataset())),
+        form_->encoding());
     checking_.replace([this, draft = text(), place = folder(),
                        lacks_dataset = form_->dataset().empty() && form_->isEnabled(),
                        use]() -> Jobs::Delivery {

@@ -226,7 +226,8 @@ Run held_to(const Run& before, Run after) {
 Comparison compare(const Run& before, const Run& after) {
     require_same_redaction(before, after);
     for (const Run* run : {&before, &after}) {
-        if (run->design.is_sequential()) require_representative(*run, "it cannot be compared");
+        if (run->design.is_sequential() || run->design.is_sampled)
+            require_representative(*run, "it cannot be compared");
     }
     Comparison comparison{{before.path, after.path}};
     const Run held =

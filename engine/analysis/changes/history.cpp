@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "engine/analysis/over_time/change_finder.h"
 #include "engine/base/error.h"
 #include "engine/store/run_reader.h"
 
@@ -14,6 +15,7 @@ HistoryEntry summarise(const std::string& path, const Run& run, const Analysis& 
     const Suite& suite = *run.suite;
     HistoryEntry entry{path,           suite.function, suite.version,
                        run.git_commit, run.created_us, analysis.verdict()};
+    entry.is_import = !run.design.knows_requests();
     entry.is_sequential = run.design.is_sequential();
     for (const EvalResult& result : analysis.evals) {
         const Eval& eval = suite.evals[result.eval];
@@ -62,6 +64,49 @@ KnownRun read_unless_known(const std::string& path, const std::vector<KnownRun>&
     return {std::make_shared<const Run>(RunReader(path, RedactedCopy::Accepted).take())};
 }
 
+std::vector<std::string> with_light_rounds(std::vector<std::string> places) {
+    for (const std::filesystem::path place : std::vector(places)) {
+        if (std::error_code none; std::filesystem::is_directory(place / light_folder, none))
+            places.push_back(place / light_folder);
+    }
+    return places;
+}
+
+History read_runs(const std::vector<std::string>& places, const std::string& function,
+                  const std::vector<KnownRun>& known, bool with_entries) {
+    History history;
+    const auto unless_unreadable = [&](auto read) {
+        try {
+            read();
+        } catch (const InputError& error) {
+            history.unreadable.emplace_back(error.what());
+        }
+    };
+    std::map<std::string, std::multimap<std::int64_t, std::string>> by_function;
+    for (const std::string& path : run_files_in(with_light_rounds(places))) {
+        unless_unreadable([&] {
+            const RunLabel label = read_run_label(path);
+            if (function.empty() || label.function == function)
+                by_function[label.function].emplace(label.created_us, path);
+        });
+    }
+    ChangeFinder finder;
+    for (const auto& [name, runs] : by_function) {
+        Timeline timeline;
+        for (const auto& run : runs)
+            unless_unreadable([&] {
+                const KnownRun read = read_unless_known(run.second, known);
+                finder.add(*read.run);
+                // A diagnosis or a shard asks only a part and has no gate, so it would pass for a run.
+                if (with_entries && read.run->design.is_gated() && !read.run->design.shard &&
+                    !is_light_round(*read.run->suite))
+                    history.entries.push_back(timeline.add(run.second, read));
+            });
+    }
+    history.over_time = std::move(finder).finish();
+    return history;
+}
+
 }  // namespace
 
 std::set<std::string> run_files_in(const std::vector<std::string>& places) {
@@ -88,33 +133,11 @@ Metric HistoryEntry::lowest(Metric Rate::*metric) const {
 
 History read_history(const std::vector<std::string>& places, const std::string& function,
                      const std::vector<KnownRun>& known) {
-    History history;
-    const auto unless_unreadable = [&](auto read) {
-        try {
-            read();
-        } catch (const InputError& error) {
-            history.unreadable.emplace_back(error.what());
-        }
-    };
-    std::map<std::string, std::multimap<std::int64_t, std::string>> by_function;
-    for (const std::string& path : run_files_in(places)) {
-        unless_unreadable([&] {
-            const RunLabel label = read_run_label(path);
-            if (function.empty() || label.function == function)
-                by_function[label.function].emplace(label.created_us, path);
-        });
-    }
-    for (const auto& [name, runs] : by_function) {
-        Timeline timeline;
-        for (const auto& run : runs)
-            unless_unreadable([&] {
-                // A diagnosis or a shard asks only a part and has no gate, so it would pass for a run.
-                const KnownRun read = read_unless_known(run.second, known);
-                if (read.run->design.is_gated() && !read.run->design.shard)
-                    history.entries.push_back(timeline.add(run.second, read));
-            });
-    }
-    return history;
+    return read_runs(places, function, known, true);
+}
+
+History read_changes(const std::vector<std::string>& places, const std::string& function) {
+    return read_runs(places, function, {}, false);
 }
 
 }  // namespace isoprobe

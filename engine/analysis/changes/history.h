@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/analysis/changes/comparison.h"
+#include "engine/analysis/over_time/changes_over_time.h"
 
 namespace isoprobe {
 
@@ -24,6 +25,7 @@ struct HistoryEntry {
     bool first_breach = false;  ///< of its function
     std::string compared_with;  ///< the last run that did not fail for a breach, else the one before
     std::vector<Change> changes;
+    bool is_import = false;
     bool is_sequential = false;  ///< then it has no rates, and cannot be compared
 
     /// The lowest over its evals and routes.
@@ -33,6 +35,7 @@ struct HistoryEntry {
 struct History {
     std::vector<HistoryEntry> entries;  ///< by function, then by recorded time
     std::vector<std::string> unreadable;
+    ChangesOverTime over_time;
 };
 
 /// `places` are run files and folders of them.
@@ -47,5 +50,7 @@ struct KnownRun {
 /// An empty `function` takes every one. The files of `known` are not read again.
 History read_history(const std::vector<std::string>& places, const std::string& function,
                      const std::vector<KnownRun>& known = {});
+/// The same with no entries, which take far longer to make.
+History read_changes(const std::vector<std::string>& places, const std::string& function);
 
 }  // namespace isoprobe

@@ -88,11 +88,7 @@ bool fell_outside_spells(const Fall& fall, int place, std::string marks) {
                                  fall_of_a_broken_case;
 }
 
-/// A run that ends in a spell has not shown that the cases which failed all through it will recover.
-bool has_cases_broken_since(const Fall& fall, const Marks& after, double significance) {
-    const std::vector<int>& left_out = fall.spells.rollouts_left_out;
-    int first = after.rollouts;
-    for (auto each = left_out.rbegin(); each != left_out.rend() && *each == first - 1; ++each) --first;
+bool has_cases_broken_since(int first, const Fall& fall, const Marks& after, double significance) {
     std::vector<CaseCounts> since;
     int hits = 0, replies = 0;
     for (int place = 0; place < after.cases(); ++place) {
@@ -108,6 +104,20 @@ bool has_cases_broken_since(const Fall& fall, const Marks& after, double signifi
                 .empty();
 }
 
+/// A run that ends in a spell has not shown that the cases which failed all through it will recover.
+bool ends_with_broken_cases(const Fall& fall, const Marks& after, double significance) {
+    constexpr int fewest_rollouts = 4;
+    const std::vector<int>& left_out = fall.spells.rollouts_left_out;
+    int first = after.rollouts;
+    for (auto each = left_out.rbegin(); each != left_out.rend() && *each == first - 1; ++each) --first;
+    // A rollout that was low by chance makes the spell seem to begin before the cases broke.
+    for (const int last = std::max(first, std::min(first + 2, after.rollouts - fewest_rollouts));
+         first <= last; ++first) {
+        if (has_cases_broken_since(first, fall, after, significance)) return true;
+    }
+    return false;
+}
+
 void test_cases(Fall& fall, const Marks& after, const FallRules& rules) {
     if (rules.allowance > 0 || fall.cases.empty()) return;
     const double shared_fall =
@@ -117,7 +127,7 @@ void test_cases(Fall& fall, const Marks& after, const FallRules& rules) {
     std::erase_if(fall.broken, [&](int place) {
         return !fell_outside_spells(fall, place, std::string(after.of_case(place)));
     });
-    if (!fall.fell && has_cases_broken_since(fall, after, rules.false_alarm * (1 - share_for_means)))
+    if (!fall.fell && ends_with_broken_cases(fall, after, rules.false_alarm * (1 - share_for_means)))
         fall.may_be_spell = true;
 }
 

@@ -50,6 +50,9 @@ private:
     Judged by_replies(const std::string& name) const {
         if (run_.design.is_sequential()) return in_sequential_run(name);
         if (name == check_name::pass_rate) return pass_rate();
+        if (run_.design.is_sampled)
+            return not_made("has a " + name +
+                            " check, and only a sample of its records could be compared case by case");
         if (name == check_name::agreement) return agreement();
         if (name == check_name::case_floor && eval_.case_floor) return case_floor(*eval_.case_floor);
         if (name == check_name::pass_hat && eval_.pass_hat_gate) return pass_hat(*eval_.pass_hat_gate);

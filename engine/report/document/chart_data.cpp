@@ -41,6 +41,7 @@ Table curve_table(const CurveData& data) {
         for (const Point& point : curve.points)
             table.push_back({curve.name, cell_of(point.x), cell_of(point.y)});
     }
+    for (const CurveMark& mark : data.marks) table.push_back({mark.kind, cell_of(mark.at), ""});
     return table;
 }
 

@@ -88,10 +88,20 @@ struct Curve {
     std::vector<std::string> meanings;  ///< of each point, if they are few enough to mark
 };
 
+/// An upright line, for something that happened.
+struct CurveMark {
+    std::string kind;
+    Tone colour;
+    double at = 0;
+    int pattern = 0;
+    std::string meaning;
+};
+
 struct CurveData {
     std::string caption;
     std::vector<Curve> curves;
     Axis across, up;
+    std::vector<CurveMark> marks;
 };
 
 using ChartData = std::variant<std::monostate, LaneData, CurveData>;

@@ -6,14 +6,11 @@
 #include <cmath>
 
 #include "engine/base/text.h"
-#include "engine/base/time.h"
 #include "engine/report/document/evidence_wording.h"
 #include "engine/report/document/wording.h"
 
 namespace isoprobe {
 namespace {
-
-constexpr std::size_t most_runs_drawn = 60;
 
 /// About five round numbers from 0.
 Axis counting_axis(const std::string& title, int last) {
@@ -60,40 +57,6 @@ CurveData trace_curve(const KernelTrace& trace) {
                    {"Relative error (log10)", {}, {std::floor(lowest.y) - 0.1, std::ceil(highest.y) + 0.1}}};
     for (auto power = static_cast<int>(std::floor(lowest.y)); power <= data.up.range.high; ++power)
         data.up.ticks.push_back({double(power), "1e" + std::to_string(power)});
-    return data;
-}
-
-CurveData trend_curves(const History& history, const Suite& suite, int eval) {
-    const bool scored = suite.evals[eval].is_scored();
-    const std::size_t first = history.entries.size() - std::min(history.entries.size(), most_runs_drawn);
-    const std::size_t count = history.entries.size() - first;
-    CurveData data{fmt::format("{} in {}, run by run.", scored ? "Pass rate" : "Agreement",
-                               printable(suite.evals[eval].name, 40)),
-                   {},
-                   {"Run, by its time (UTC)", {}, {double(first) + 0.6, double(first + count) + 0.4}},
-                   share_axis(scored ? "Pass rate" : "Agreement")};
-    const bool one_day = count > 0 && format_time(history.entries[first].created_us, "%F") ==
-                                          format_time(history.entries.back().created_us, "%F");
-    for (int route = 0; route < std::ssize(suite.routes); ++route)
-        data.curves.push_back({printable(suite.routes[route].name, 30), tone::of_route(route), {}, route});
-    for (std::size_t run = first; run < first + count; ++run) {
-        const HistoryEntry& entry = history.entries[run];
-        if ((first + count - 1 - run) % (count / 5 + 1) == 0) {
-            data.across.ticks.push_back(
-                {double(run + 1),
-                 fmt::format("#{} {}", run + 1, format_time(entry.created_us, one_day ? "%H:%M" : "%b %d"))});
-        }
-        for (const HistoryEntry::Rate& rate : entry.rates) {
-            const auto route = std::ranges::find(suite.routes, rate.route, &Route::name);
-            const Metric metric = scored ? rate.pass_rate : rate.agreement;
-            if (rate.eval != suite.evals[eval].name || route == suite.routes.end() || !metric) continue;
-            Curve& curve = data.curves[route - suite.routes.begin()];
-            curve.points.push_back({double(run + 1), *metric});
-            curve.meanings.push_back(curve.name + ": " + percent(metric) + " in the run of " +
-                                     format_time(entry.created_us) + ".");
-        }
-    }
-    std::erase_if(data.curves, [](const Curve& curve) { return curve.points.empty(); });
     return data;
 }
 

@@ -258,9 +258,14 @@ Headline headline_of(const Suite& suite, const EvalResult& result) {
     std::string lead = result.gate.verdict == Verdict::Pass ? "Every check held, but " : "";
     if (result.is_pilot && worst.before)
         lead = "On the " + counted(std::ssize(result.cases), "case") + " that were picked, ";
+    // An import's route has no protocol, and cannot be asked again.
+    const bool lacks_records = worst.trouble == Trouble::Unchecked && worst.route->errors > 0 &&
+                               suite.routes[worst.route->route].api.empty();
     return {
         std::string(trim(lead + trouble_sentence(suite, result, worst) + " " + cause_sentence(suite, worst))),
-        others_sentence(suite, ranked), next_step_for(result, worst)};
+        others_sentence(suite, ranked),
+        lacks_records ? "If the failed records do not matter here, leave them out with --where."
+                      : next_step_for(result, worst)};
 }
 
 }  // namespace isoprobe

@@ -4,6 +4,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
+#include "engine/report/document/changes_report.h"
 #include "engine/report/document/receipt_reports.h"
 #include "engine/report/document/story.h"
 
@@ -104,6 +105,30 @@ void apply_edits(const Incident& incident, std::vector<Slide>& slides) {
     if (std::ranges::all_of(slides, &Slide::hidden)) slides[0].hidden = false;
 }
 
+ReportSection when_slide(const Story& story) {
+    constexpr std::size_t most_changes = 4;
+    // Those up to the bad run come first, the latest of them in the headline.
+    std::vector<DatedChange> changes = story.incident.history.over_time.changes;
+    const auto next = std::ranges::find_if(story.incident.history.entries, [&](const HistoryEntry& entry) {
+        return entry.created_us > story.bad.created_us;
+    });
+    const std::int64_t end = next == story.incident.history.entries.end() ? INT64_MAX : next->created_us;
+    std::ranges::stable_sort(changes, std::greater{}, [&](const DatedChange& change) {
+        return std::tuple(change.time < end,
+                          !story.troubled.empty() &&
+                              change.route == story.suite.routes[story.troubled[0].ranked.route->route].name,
+                          change.time);
+    });
+    const CurveData chart = timeline_curves(story.incident.history, story.suite, story.worst.eval);
+    ReportSection slide{"When", dated_change_sentence(changes[0]), tone::ink, {}, chart};
+    slide.body.add_paragraph(changes[0].evidence);
+    for (std::size_t number = 1; number < std::min(changes.size(), most_changes); ++number)
+        slide.body.add_paragraph(dated_change_sentence(changes[number]));
+    if (changes.size() > most_changes)
+        slide.body.remark("`isoprobe changes` lists all " + std::to_string(changes.size()) + ".");
+    return slide;
+}
+
 }  // namespace
 
 std::vector<ReportSection> Review::shown_slides() const {
@@ -118,6 +143,7 @@ Review review_of(const Incident& incident) {
     const Story story(incident);
     Review review{"Incident review: " + printable(story.suite.function, 60),
                   {{"what happened", what_happened_slide(story)}, {"how large", how_large_slide(story)}}};
+    if (!incident.history.over_time.changes.empty()) review.slides.push_back({"when", when_slide(story)});
     std::ranges::move(why_slides(story), std::back_inserter(review.slides));
     if (!story.troubled.empty() && story.troubled[0].ranked.trouble != Trouble::Unchecked)
         review.examples =

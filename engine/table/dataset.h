@@ -35,9 +35,12 @@ struct Dataset {
 
 /// CSV, TSV, JSON or JSON Lines, by the file's name. `wanted` columns help to find a CSV's header.
 /// Throws InputError, also if there are no rows.
-Dataset parse_dataset(NamedFile file, const std::vector<std::string>& wanted = {});
-/// The same, from a file that may be compressed.
-Dataset read_dataset(const std::string& path, const std::vector<std::string>& wanted = {});
+Dataset parse_dataset(const NamedFile& file, const std::vector<std::string>& wanted = {});
+/// The same, from a file that may be compressed, or be a workbook.
+Dataset read_dataset(const std::string& path, const std::vector<std::string>& wanted = {},
+                     const std::string& encoding = "");
+/// As `read_unpacked`, with a workbook as the text of a CSV file.
+std::vector<NamedFile> read_table_files(const std::string& path, const std::string& encoding);
 
 std::string row_as_json(const Row& row);
 

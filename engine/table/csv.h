@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/base/spooled_text.h"
+
 namespace isoprobe {
 
 inline constexpr std::size_t most_columns = 100'000;
@@ -22,6 +24,12 @@ struct CsvRecord {
 /// One spelling for column names that differ only in case, or in spaces against underscores and hyphens.
 std::string column_key(std::string_view name);
 
+struct CsvDialect {
+    char delimiter = ',';
+    char line_end = '\n';
+    bool has_quoting = true;
+};
+
 /// RFC 4180 text, from its header on.
 ///
 /// The header is the first record that names the most `wanted` columns, so a title above it is passed
@@ -29,20 +37,17 @@ std::string column_key(std::string_view name);
 /// tab and bar gives the best such header.
 class CsvText {
 public:
-    CsvText(std::string text, std::string path, const std::vector<std::string>& wanted);
+    CsvText(SpooledText text, std::string path, const std::vector<std::string>& wanted);
 
     /// The first record from `place` on that is neither blank nor above the header; it moves `place` past it.
     /// Throws InputError for a quote that is not closed.
     std::optional<CsvRecord> next(TextPlace& place) const;
 
 private:
-    std::string text_, path_;
-    char delimiter_;
+    SpooledText text_;
+    std::string path_;
+    CsvDialect dialect_;
     int header_line_;
 };
-
-/// The header and every record after it.
-std::vector<CsvRecord> parse_csv(std::string text, const std::string& path,
-                                 const std::vector<std::string>& wanted);
 
 }  // namespace isoprobe

@@ -2,11 +2,14 @@
 
 #include <functional>
 
-#include "engine/suite/dataset.h"
+#include "engine/table/dataset.h"
 
 namespace isoprobe {
 
 inline constexpr std::size_t most_dataset_rows = 20'000'000;
+
+/// Throws InputError beyond that.
+void require_few_rows(std::size_t rows, const Location& where);
 
 /// A checked dataset whose rows stay text until they are asked for: parsed, they take many times the memory.
 struct DatasetIndex {
@@ -17,6 +20,6 @@ struct DatasetIndex {
 };
 
 /// Takes what `parse_dataset` takes.
-DatasetIndex index_dataset(NamedFile file, const std::vector<std::string>& wanted);
+DatasetIndex index_dataset(const NamedFile& file, const std::vector<std::string>& wanted);
 
 }  // namespace isoprobe

@@ -1,4 +1,4 @@
-#include "engine/suite/csv.h"
+#include "engine/table/csv.h"
 
 #include <algorithm>
 #include <tuple>
@@ -11,11 +11,11 @@ namespace {
 
 class CsvScanner {
 public:
-    CsvScanner(std::string_view text, const std::string& path, char delimiter, TextPlace from = {})
+    CsvScanner(std::string_view text, const std::string& path, CsvDialect dialect, TextPlace from = {})
         : size_(text.size()),
           rest_(text.substr(from.offset)),
           path_(path),
-          delimiter_(delimiter),
+          dialect_(dialect),
           line_(from.line) {}
 
     bool done() const { return rest_.empty(); }
@@ -23,13 +23,15 @@ public:
 
     CsvRecord record() {
         CsvRecord found{place(), {}};
+        if (rest_.starts_with(byte_order_mark))
+            rest_.remove_prefix(byte_order_mark.size());  // of a joined file
         do {
             if (found.fields.size() == most_columns)
                 throw InputError({path_, found.start.line}, "this row has over 100,000 fields",
                                  "Use fewer columns");
             found.fields.push_back(field());
-        } while (take(delimiter_));
-        take('\n');
+        } while (take(dialect_.delimiter));
+        take(dialect_.line_end);
         ++line_;
         return found;
     }
@@ -47,10 +49,16 @@ private:
         return taken;
     }
 
+    std::string_view rest_of_field() {
+        std::string_view taken = take_until({dialect_.delimiter, dialect_.line_end});
+        if (taken.ends_with('\r') && !rest_.starts_with(dialect_.delimiter)) taken.remove_suffix(1);
+        return taken;
+    }
+
     std::string field() {
         const std::size_t start = rest_.find_first_not_of(' ');
-        if (start == std::string_view::npos || rest_[start] != '"')
-            return std::string(take_until({delimiter_, '\n'}));
+        if (!dialect_.has_quoting || start == std::string_view::npos || rest_[start] != '"')
+            return std::string(rest_of_field());
         rest_.remove_prefix(start + 1);
         const int opening = line_;
         constexpr const char* remedy = "Close the quotes, and write a quote inside them as \"\"";
@@ -60,8 +68,8 @@ private:
             if (!take('"')) throw InputError({path_, opening}, "a quoted field is never closed", remedy);
             if (!take('"')) break;
         }
-        line_ += static_cast<int>(std::ranges::count(value, '\n'));
-        if (!trim(take_until({delimiter_, '\n'})).empty())
+        line_ += static_cast<int>(std::ranges::count(value, dialect_.line_end));
+        if (!trim(rest_of_field()).empty())
             throw InputError({path_, opening}, "text follows a field's closing quote", remedy);
         return value;
     }
@@ -69,7 +77,7 @@ private:
     std::size_t size_;
     std::string_view rest_;
     const std::string& path_;
-    char delimiter_;
+    CsvDialect dialect_;
     int line_;
 };
 
@@ -87,13 +95,14 @@ std::ptrdiff_t filled_fields(const CsvRecord& record) {
                                  [](const std::string& field) { return !trim(field).empty(); });
 }
 
-Header find_header(std::string_view text, const std::string& path, const std::vector<std::string>& wanted) {
+Header find_header(std::string_view text, const std::string& path, char line_end,
+                   const std::vector<std::string>& wanted) {
     constexpr int lines_searched = 30;
     const bool declared = lower_case(text.substr(0, 4)) == "sep=" && text.size() > 5;
     Header best;
     for (const char delimiter : declared ? text.substr(4, 1) : ",;\t|") {
         try {
-            for (CsvScanner scanner(text, path, delimiter); !scanner.done();) {
+            for (CsvScanner scanner(text, path, {delimiter, line_end}); !scanner.done();) {
                 const CsvRecord record = scanner.record();
                 if (filled_fields(record) == 0 || (declared && record.start.line == 1)) continue;
                 const auto is_named = [&](const std::string& name) {
@@ -111,6 +120,29 @@ Header find_header(std::string_view text, const std::string& path, const std::ve
     return best;
 }
 
+bool has_stray_quote(std::string_view field) {
+    field = trim(field);
+    return field.starts_with('"') &&
+           (field.size() < 2 || !field.ends_with('"') ||
+            replace_all(field.substr(1, field.size() - 2), "\"\"", "").find('"') != std::string::npos);
+}
+
+/// A database's TSV has no quoting. It shows in that each line is a whole row, though some quote is not
+/// closed.
+bool is_plain_tsv(const SpooledText& text, const Header& header) {
+    if (header.delimiter != '\t') return false;
+    std::size_t fields = 0;
+    bool are_whole = true, has_stray = false;
+    text.each_line([&](std::string_view line, int number) {
+        if (number < header.line || !are_whole || trim(line).empty()) return;
+        const std::vector<std::string_view> cells = split(line, '\t');
+        if (fields == 0) fields = cells.size();
+        are_whole = cells.size() == fields;
+        has_stray = has_stray || std::ranges::any_of(cells, has_stray_quote);
+    });
+    return are_whole && has_stray;
+}
+
 }  // namespace
 
 std::string column_key(std::string_view name) {
@@ -120,31 +152,24 @@ std::string column_key(std::string_view name) {
     return key;
 }
 
-CsvText::CsvText(std::string text, std::string path, const std::vector<std::string>& wanted)
+CsvText::CsvText(SpooledText text, std::string path, const std::vector<std::string>& wanted)
     : text_(std::move(text)), path_(std::move(path)) {
-    // Line ends inside fields too, so that a checkout on Windows sends the same prompts.
-    if (text_.find('\r') != std::string::npos) text_ = replace_all(text_, "\r\n", "\n");
-    if (text_.find('\r') < text_.find('\n')) std::ranges::replace(text_, '\r', '\n');
-    const Header header = find_header(text_, path_, wanted);
-    delimiter_ = header.delimiter;
+    const std::string_view all = text_.view();
+    const std::string_view first_end = all.substr(std::min(all.find_first_of("\r\n"), all.size()), 2);
+    const char line_end = first_end.starts_with('\r') && first_end != "\r\n" ? '\r' : '\n';
+    const Header header = find_header(all, path_, line_end, wanted);
+    dialect_ = {header.delimiter, line_end, !is_plain_tsv(text_, header)};
     header_line_ = header.line;
 }
 
 std::optional<CsvRecord> CsvText::next(TextPlace& place) const {
-    for (CsvScanner scanner(text_, path_, delimiter_, place); !scanner.done();) {
+    for (CsvScanner scanner(text_.view(), path_, dialect_, place); !scanner.done();) {
         CsvRecord record = scanner.record();
         place = scanner.place();
+        text_.have_read(place.offset - record.start.offset);
         if (record.start.line >= header_line_ && filled_fields(record) > 0) return record;
     }
     return std::nullopt;
-}
-
-std::vector<CsvRecord> parse_csv(std::string text, const std::string& path,
-                                 const std::vector<std::string>& wanted) {
-    const CsvText csv(std::move(text), path, wanted);
-    std::vector<CsvRecord> records;
-    for (TextPlace place; auto record = csv.next(place);) records.push_back(std::move(*record));
-    return records;
 }
 
 }  // namespace isoprobe

@@ -1,11 +1,12 @@
-#include "engine/suite/dataset.h"
+#include "engine/table/dataset.h"
 
 #include <fmt/format.h>
 
 #include "engine/base/json.h"
 #include "engine/base/text.h"
-#include "engine/suite/csv.h"
-#include "engine/suite/dataset_index.h"
+#include "engine/table/csv.h"
+#include "engine/table/dataset_index.h"
+#include "engine/table/workbook.h"
 
 namespace isoprobe {
 
@@ -30,9 +31,9 @@ const Cell& Dataset::require_cell(const Row& row, const std::string& column) con
     return found->second;
 }
 
-Dataset parse_dataset(NamedFile file, const std::vector<std::string>& wanted) {
+Dataset parse_dataset(const NamedFile& file, const std::vector<std::string>& wanted) {
     constexpr std::size_t most_cells = 50'000'000;
-    DatasetIndex index = index_dataset(std::move(file), wanted);
+    DatasetIndex index = index_dataset(file, wanted);
     Dataset dataset = std::move(index.outline);
     if (index.cells > most_cells)
         throw InputError({dataset.path}, "the dataset has over 50 million cells",
@@ -42,19 +43,26 @@ Dataset parse_dataset(NamedFile file, const std::vector<std::string>& wanted) {
     return dataset;
 }
 
-Dataset read_dataset(const std::string& path, const std::vector<std::string>& wanted) {
-    std::vector<NamedFile> files = read_unpacked(path);
+std::vector<NamedFile> read_table_files(const std::string& path, const std::string& encoding) {
+    if (extension_of(path) == ".xlsx") return {{path, workbook_as_csv(path)}};
+    return read_unpacked(path, encoding);
+}
+
+Dataset read_dataset(const std::string& path, const std::vector<std::string>& wanted,
+                     const std::string& encoding) {
+    const std::vector<NamedFile> files = read_table_files(path, encoding);
     if (files.size() != 1)
         throw InputError({path}, "this archive holds " + counted(std::ssize(files), "file"),
                          "Unpack the one that is the dataset");
-    return parse_dataset(std::move(files[0]), wanted);
+    return parse_dataset(files[0], wanted);
 }
 
 std::string row_as_json(const Row& row) {
-    Json object = Json::object();
+    std::string object = "{";
     for (const auto& [column, cell] : row.cells)
-        object[column] = cell.is_json ? Json::parse(cell.text) : Json(cell.text);
-    return dump(object);
+        object += (object.size() > 1 ? "," : "") + dump(Json(column)) + ":" +
+                  (cell.is_json ? cell.text : dump(Json(cell.text)));
+    return object + "}";
 }
 
 }  // namespace isoprobe
