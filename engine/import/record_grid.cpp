@@ -1,6 +1,7 @@
 #include "engine/import/record_grid.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <span>
 #include <tuple>
@@ -30,8 +31,9 @@ struct GridSize {
     int rollouts = 0;
 };
 
-/// The size that holds the most repeated records. `repeats` has each case's, the largest first.
-GridSize fullest_size(const std::vector<int>& repeats, double cells) {
+/// The size that tells the most. A further record of a case tells less than the first few of another.
+/// `repeats` has each case's, the largest first.
+GridSize best_size(const std::vector<int>& repeats, double cells) {
     GridSize best{1, static_cast<int>(std::clamp(cells, 1.0, double(repeats[0])))};
     double most_held = 0;
     const auto repeated =
@@ -40,7 +42,8 @@ GridSize fullest_size(const std::vector<int>& repeats, double cells) {
         const std::size_t cases =
             std::min({repeated, most_cases_in_a_grid, static_cast<std::size_t>(cells / rollouts)});
         double held = 0;
-        for (const int count : std::span(repeats).first(cases)) held += std::min(count, rollouts);
+        for (const int count : std::span(repeats).first(cases))
+            held += std::sqrt(std::min(count, rollouts) - 1);
         if (held > most_held) best = {cases, rollouts};
         most_held = std::max(most_held, held);
     }
@@ -83,7 +86,7 @@ std::vector<int> fit_grid(std::vector<PlacedRecord>& records, int routes, int ca
     });
     std::ranges::stable_sort(kept, std::greater{}, [&](int index) { return repeats[index]; });
     std::ranges::sort(repeats, std::greater{});
-    const GridSize size = fullest_size(repeats, cells / routes);
+    const GridSize size = best_size(repeats, cells / routes);
     kept.resize(size.cases);
     std::ranges::sort(kept);
     each_grid_row(records, [&](std::span<const std::uint32_t> row) {

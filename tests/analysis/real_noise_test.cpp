@@ -52,6 +52,26 @@ class RealNoiseTest : public QObject {
         return run;
     }
 
+    /// The route answers as in one recorded run at a time. It moves to any of them after a pause, and after
+    /// as many requests as a rollout has.
+    SequentialStanding gate_in_time(const Run& recorded, Run run) {
+        const Grid& from = recorded.grids[0][0];
+        Grid& grid = run.grids[0][0];
+        std::ranges::fill(grid.cells, Outcome());
+        const std::uint64_t seed = random_.next();
+        for (int source = 0, left = 0;;) {
+            SequentialStanding standing = replay_sequential(run, seed).at(0);
+            if (standing.is_over || standing.unanswered.empty()) return standing;
+            if (standing.pause_began_us) left = 0;
+            for (const auto& [index, rollout, attempts] : standing.unanswered) {
+                if (left-- == 0)
+                    std::tie(source, left) =
+                        std::pair(static_cast<int>(random_.next() % from.rollouts), grid.cases - 1);
+                (grid.cells[grid.index(index, rollout)] = from.at(index, source)).attributes = 0;
+            }
+        }
+    }
+
     static Suite with_rollouts(Suite suite, int rollouts) {
         suite.evals[0].rollouts = rollouts;
         return suite;
@@ -85,7 +105,8 @@ class RealNoiseTest : public QObject {
         counts.comparison_failed += int{compared == Verdict::Fail};
         counts.comparison_open += int{compared == Verdict::Inconclusive};
         const SequentialStanding standing =
-            replay_sequential(rerun(suite, enough_for_any_trial), random_.next()).at(0);
+            keeps_rollouts ? gate_in_time(recorded, rerun(suite, enough_for_any_trial))
+                           : replay_sequential(rerun(suite, enough_for_any_trial), random_.next()).at(0);
         counts.sequential_failed += int{standing.finding.outcome == SequentialFinding::Outcome::Regressed};
         counts.undecided += int{standing.finding.outcome == SequentialFinding::Outcome::Undecided};
         counts.requests += standing.requests;
@@ -96,7 +117,6 @@ class RealNoiseTest : public QObject {
         Counts counts;
         for (const Run& recorded : recordings) {
             for (int trial = 0; trial < trials_of(2); ++trial) gate_reruns(recorded, keeps_rollouts, counts);
-            qInfo("TMP %d %d %d", counts.comparison_failed, counts.comparison_open, counts.sequential_failed);
         }
         qInfo(
             "of %d: the budget failed %d (stated %.1f%%), compare %d (%d inconclusive), sequential %d "

@@ -108,11 +108,13 @@ bool has_cases_broken_since(int first, const Fall& fall, const Marks& after, dou
 bool ends_with_broken_cases(const Fall& fall, const Marks& after, double significance) {
     constexpr int fewest_rollouts = 4;
     const std::vector<int>& left_out = fall.spells.rollouts_left_out;
-    int first = after.rollouts;
+    if (left_out.empty()) return false;
+    const int end = fall.after.whole_rollouts.back() + 1;
+    int first = end;
     for (auto each = left_out.rbegin(); each != left_out.rend() && *each == first - 1; ++each) --first;
     // A rollout that was low by chance makes the spell seem to begin before the cases broke.
-    for (const int last = std::max(first, std::min(first + 2, after.rollouts - fewest_rollouts));
-         first <= last; ++first) {
+    for (const int last = std::max(first, std::min(first + 2, end - fewest_rollouts)); first <= last;
+         ++first) {
         if (has_cases_broken_since(first, fall, after, significance)) return true;
     }
     return false;
