@@ -88,6 +88,7 @@ public:
             origin.meta["created_us"] = std::to_string(first);
         if (sets_any_aside()) origin.meta[set_aside_meta_key] = "1";
         RunTables tables(path, suite_, origin);
+        tables.cache_more_pages();
         tables.begin();
         for (int number = 0; const PlacedRecord& place : records_) {
             Observation seen = observation(place, scorer);

@@ -39,6 +39,8 @@ public:
     void commit() const { database_.execute("COMMIT"); }
     /// Lets readers in while it is written, and makes a commit cheap.
     void keep_log() const;
+    /// For many rows in one transaction, whose index of texts is written all over.
+    void cache_more_pages() const { database_.execute("PRAGMA cache_size = -98304"); }
     void fold_log() const { database_.become_plain_file(); }
 
     void insert(const Observation& seen);

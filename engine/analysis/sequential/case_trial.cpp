@@ -1,5 +1,6 @@
 #include "engine/analysis/sequential/case_trial.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "engine/analysis/statistics/distributions.h"
@@ -15,11 +16,20 @@ double cautious_rate(const PlannedCase& each) {
     return beta_quantile(each.hits, each.replies - each.hits + 1, 0.2);
 }
 
+/// A cache can hold one of a flaky case's usual misses for a whole try, while every control hits.
+int tries_for(const SequentialPlan& plan, const PlannedCase& each) {
+    if (each.is_steady) return plan.tries;
+    const double needed = std::log(plan.case_false_alarm / double(plan.flaky.cases.size())) /
+                          std::log(1 - double(each.hits) / each.replies);
+    return std::clamp(static_cast<int>(std::ceil(needed)), plan.tries, 3 * plan.tries);
+}
+
 }  // namespace
 
 CaseTrial::CaseTrial(const SequentialPlan& plan, int case_index, int number)
     : plan_(&plan),
       case_index_(case_index),
+      tries_(tries_for(plan, plan.cases[case_index])),
       usual_rate_(cautious_rate(plan.cases[case_index])),
       needed_(std::log(number * (number + 1.0) / plan.case_false_alarm)) {}
 
@@ -36,11 +46,10 @@ void CaseTrial::add_pair(bool hit, bool control_hit) {
 
 void CaseTrial::judge(int hits, int replies) {
     const PlannedCase& planned = plan_->cases[case_index_];
-    const bool failed_this_try =
-        missed_in_this_try_ && evidence_ >= needed_ * (failed_tries_ + 1) / plan_->tries;
+    const bool failed_this_try = missed_in_this_try_ && evidence_ >= needed_ * (failed_tries_ + 1) / tries_;
     if (planned.is_steady ? innocence_ >= std::log(clearing_odds) : hits_ > 0) {
         state_ = State::Cleared;
-    } else if (failed_this_try && failed_tries_ + 1 < plan_->tries) {
+    } else if (failed_this_try && failed_tries_ + 1 < tries_) {
         state_ = State::AwaitsPause;
     } else if (failed_this_try && plan_->is_worse_than_baseline(planned, hits, replies)) {
         state_ = State::Broken;

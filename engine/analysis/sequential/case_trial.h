@@ -28,7 +28,7 @@ public:
 
 private:
     const SequentialPlan* plan_;
-    int case_index_;
+    int case_index_, tries_;
     double usual_rate_;  // a little below the baseline's
     double needed_;      // this and the next two are logarithms
     double evidence_ = 0;
