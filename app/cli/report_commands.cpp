@@ -111,7 +111,7 @@ History read_named_runs(const ReportFlags& options, bool with_entries) {
     History history = with_entries ? read_history(places, function) : read_changes(places, function);
     warn_of(history.unreadable);
     if (!with_entries && history.over_time.routes.empty() && !history.over_time.notes.empty())
-        throw InputError({paths[0]}, "its replies have no times", "Import the log with --map time=COLUMN");
+        throw InputError("no reply could be read. " + history.over_time.notes[0]);
     if (with_entries ? history.entries.empty() : history.over_time.routes.empty()) {
         throw InputError({paths[0]},
                          "there is no run" + (function.empty() ? "" : " of " + in_quotes(function)) + " here",

@@ -18,7 +18,11 @@ std::optional<std::int64_t> parse_time(std::string_view text) {
     }
     const std::string spaced = replace_all(replace_all(replace_all(text, "UTC", "Z"), "T", " "), "/", "-");
     std::tm parts{};
-    const char* rest = strptime(spaced.c_str(), "%Y-%m-%d", &parts);
+    const char* rest = nullptr;
+    // Not 01/02/2026, which is January in some countries and February in others.
+    for (const char* date : {"%Y-%m-%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y"}) {
+        if (rest == nullptr || parts.tm_year < 70) rest = strptime(spaced.c_str(), date, &parts);
+    }
     if (rest != nullptr && *rest != '\0') rest = strptime(rest, " %H:%M", &parts);
     if (rest == nullptr || parts.tm_year < 70) return std::nullopt;
     double seconds = 0;

@@ -46,6 +46,19 @@ std::string columns_that_differ(const Row& one, const Row& other) {
     return names.empty() ? "" : "They differ in " + printable(list_in_words(names), 300) + ". ";
 }
 
+/// "us" and "US" would be two routes, and each would seem to lack the other's records.
+void require_one_spelling(const std::vector<std::string>& routes, const std::string& path) {
+    std::map<std::string, std::string> spellings;
+    for (const std::string& name : routes) {
+        const std::string key = fold_case(name.substr(0, name.find_last_not_of('.') + 1));
+        if (const auto [first, is_new] = spellings.try_emplace(key, name); !is_new)
+            throw InputError(
+                {path},
+                "the routes " + in_quotes(first->second) + " and " + in_quotes(name) + " look like one",
+                "Spell them alike, or give them names that differ more");
+    }
+}
+
 /// What is known of a case before its records are read again.
 struct CaseSeen {
     std::uint32_t first = 0;           ///< its first record
@@ -254,6 +267,7 @@ private:
                 attributes_.add(source.unmapped(std::move(record.row)));
             }
         }
+        require_one_spelling(routes.names(), sources_[0].path());
         for (const std::string& name : routes.names()) suite_.routes.push_back({.name = name, .api = ""});
     }
 

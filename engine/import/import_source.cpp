@@ -151,7 +151,9 @@ bool ImportSource::holds_a_field(const std::string& column) const {
 }
 
 std::string ImportSource::remedy(const std::string& field) const {
-    return "Pass --map " + field + "=COLUMN, with one of: " + printable(join(log_.rows.outline.columns), 600);
+    return "Pass --map " + field +
+           "=COLUMN, with one of: " + printable(join(log_.rows.outline.columns), 600) +
+           (extension_of(path()) == ".xlsx" ? ". Only the first sheet is read" : "");
 }
 
 std::vector<ImportSource> read_import_sources(const ImportOptions& options) {

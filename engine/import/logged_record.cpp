@@ -17,8 +17,8 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
 }
 
 bool means_no(const std::string& word) {
-    return parse_number(word) == 0 ||
-           is_one_of(lower_case(word), {"", "false", "f", "no", "n", "off", "-", "{}", "[]"});
+    return parse_number(word) == 0 || is_one_of(lower_case(word), {"", "false", "f", "no", "n", "off", "-",
+                                                                   "ok", "success", "{}", "[]"});
 }
 
 /// A map from the first token's alternatives to their logprobs, OpenAI's form, or a run file's.
@@ -56,7 +56,7 @@ std::optional<std::string> LoggedRecord::operator[](const std::string& field) co
 }
 
 std::string LoggedRecord::word(const std::string& field) const {
-    return std::string(trim((*this)[field].value_or("")));
+    return std::string(trim(replace_all((*this)[field].value_or(""), "\u00a0", " ")));
 }
 
 std::string LoggedRecord::known(const std::string& field) const {
@@ -87,8 +87,9 @@ std::int64_t LoggedRecord::time() const {
     const std::string text = known("time");
     if (text.empty()) return 0;
     if (const auto parsed = parse_time(text)) return *parsed;
-    throw InputError(where(), "the time is " + in_quotes(text),
-                     "Use ISO 8601 or Unix seconds, or pass --map time= to leave it out");
+    throw InputError(
+        where(), "the time is " + in_quotes(text),
+        "Use ISO 8601, as in 2026-01-31 14:05, or Unix seconds, or pass --map time= to leave it out");
 }
 
 std::vector<Message> LoggedRecord::messages() const {

@@ -75,9 +75,13 @@ struct Trial {
 /// By arm, then round.
 using Trials = std::map<std::string, std::map<int, Trial>>;
 
-/// The records of an import that lie outside its grid, since their prompts are too rare or too common.
-struct SetAside {
-    int records = 0, ok = 0, cached = 0, scored = 0, passes = 0;
+/// A record of an import that lies outside its grid, since its prompt is too rare or too common.
+struct SetAsideRecord {
+    std::int64_t started_us = 0;
+    double score = -1;  ///< negative if it has none
+    int prompt = 0;     ///< equal for the records of one case, but no place in the eval
+    ValueId served = 0;
+    Status status = Status::Ok;
 };
 
 struct RouteStatus {
@@ -85,7 +89,7 @@ struct RouteStatus {
     std::string stopped;             ///< why it was given up, if it was
     std::vector<std::string> notes;  ///< such as a parameter that its protocol lacks
     std::set<int> concurrencies;     ///< empty unless its sessions or shards had different ones
-    SetAside set_aside;
+    std::vector<SetAsideRecord> set_aside;
 };
 
 /// What a merged run has in it that one unbroken run would not.

@@ -173,15 +173,17 @@ private:
     void read_set_aside() {
         run_.design.is_sampled = !read_meta(database_, set_aside_meta_key).empty();
         if (!run_.design.is_sampled) return;
-        sqlite::Statement rows = database_.prepare(
-            "SELECT route, count(*), sum(status = 'ok'), sum(status = 'cached'), sum(status = 'ok' AND score "
-            "IS NOT NULL), "
-            "sum(status = 'ok' AND score >= ?) FROM observations LEFT JOIN scores ON observation = id WHERE "
-            "purpose = 'set-aside' GROUP BY route");
-        const auto count = [&](int column) { return index_below(rows.integer(column), 1 << 30); };
-        for (rows.with(run_.suite->evals[0].threshold); rows.next();)
-            run_.route_statuses[index_below(rows.integer(0), std::ssize(run_.route_statuses))].set_aside = {
-                count(1), count(2), count(3), count(4), count(5)};
+        for (auto rows = database_.prepare(
+                 "SELECT route, started_us, ifnull(score, -1), case_index, served, status FROM observations "
+                 "LEFT JOIN scores ON observation = id WHERE purpose = 'set-aside'");
+             rows.next();) {
+            const auto is = [&](Status status) { return rows.text(5) == name_of(status); };
+            run_.route_statuses[index_below(rows.integer(0), std::ssize(run_.route_statuses))]
+                .set_aside.push_back(
+                    {rows.integer(1), rows.real(2), index_below(rows.integer(3), 1 << 30),
+                     intern(rows.integer(4), attributes_index_, run_.attributes, decode_attributes),
+                     is(Status::Ok) ? Status::Ok : (is(Status::Cached) ? Status::Cached : Status::Error)});
+        }
     }
 
     void read_merging() {

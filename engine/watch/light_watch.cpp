@@ -34,7 +34,11 @@ constexpr int rollouts_of_first_round = 6;
 /// Empty if the route gave a reply.
 std::string why_silent(const Run& run, int route) {
     const std::vector<Outcome>& outcomes = run.grids[0][route].cells;
-    if (std::ranges::any_of(outcomes, &Outcome::ok)) return "";
+    if (std::ranges::any_of(outcomes, [&](const Outcome& each) {
+            return each.ok() && (each.logprobs != 0 || !run.texts[each.text].empty());
+        }))
+        return "";
+    if (std::ranges::any_of(outcomes, &Outcome::ok)) return "it sends no text within its max_tokens";
     const auto failed = std::ranges::find_if(outcomes, [](const Outcome& each) { return each.error != 0; });
     return failed != outcomes.end() ? run.texts[failed->error] : "it was not asked";
 }
@@ -113,6 +117,11 @@ LightRound LightWatch::round(const std::atomic<bool>& cancelled, const ProgressR
     for (int route = 0; route < std::ssize(suite.routes); ++route) {
         for (const Outcome& outcome : run.grids[0][route].cells) ended.requests += outcome.attempts;
         const std::string why = why_silent(run, route);
+        if (why.empty() && std::ranges::count(run.grids[0][route].cells, 0, &Outcome::logprobs) ==
+                               std::ssize(run.grids[0][route].cells))
+            ended.doubts.push_back(
+                suite.routes[route].name +
+                " gave no logprobs, so only a change that moves the token itself can show.");
         if (why.empty()) continue;
         has_given_way = give_way(suite.routes[route].name, why) || has_given_way;
         ended.faults.push_back(suite.routes[route].name + " gave no reply: " + printable(why, 300));

@@ -9,7 +9,7 @@ namespace isoprobe {
 struct LightRound {
     std::vector<DatedChange> alarms;  ///< the changes that this round made known
     std::vector<std::string> faults;  ///< a sentence for each route that gave no reply
-    std::vector<std::string> doubts;  ///< and for each that is unsteady
+    std::vector<std::string> doubts;  ///< and for each that is unsteady or gave no logprobs
     std::int64_t requests = 0;
 };
 

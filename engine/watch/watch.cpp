@@ -56,6 +56,14 @@ Suite load_test(const WatchOptions& options) {
     return suite;
 }
 
+/// Empty if the suite can be run as a complete test.
+std::string why_no_test(const WatchOptions& options) try {
+    load_test(options);
+    return "";
+} catch (const InputError& error) {
+    return std::string("No full test follows an alarm: ") + error.what();
+}
+
 /// Only what `watch` wrote for this function. The receipts stay in the ledger.
 void delete_old_rounds(const std::string& folder, const std::string& function, int keep) {
     std::multimap<std::int64_t, std::string> rounds;
@@ -166,7 +174,8 @@ private:
         if (ended.alarms.empty()) return;
         if (webhook_) webhook_->queue(ended.alarms);
         if (options_.once) call_webhook();
-        round(false);
+        const std::string obstacle = why_no_test(options_);
+        obstacle.empty() ? round(false) : listener_.log("warning: " + obstacle);
     }
 
     /// False if a call failed.
@@ -246,13 +255,15 @@ GuardAnswer watch(const WatchOptions& options, const std::atomic<bool>& cancelle
 }
 
 std::string light_watch_cost(const WatchOptions& options) {
-    const Suite suite = load_suite(options.probing.suite_path);
-    return LightWatch(options).yearly_cost(options.every_seconds.value_or(usual_light_interval)) +
-           fmt::format(
-               " Each alarm adds a full test of about {} requests{}.", complete_test_requests(suite),
-               suite.determinism.required && !options.once
-                   ? ", and the guard needs one every " + duration_in_words(suite.determinism.max_age_seconds)
-                   : "");
+    const std::string rounds =
+        LightWatch(options).yearly_cost(options.every_seconds.value_or(usual_light_interval));
+    if (const std::string obstacle = why_no_test(options); !obstacle.empty()) return rounds + " " + obstacle;
+    const Suite suite = load_test(options);
+    return fmt::format(
+        "{} Each alarm adds a full test of {} requests{}.", rounds, complete_test_requests(suite),
+        suite.determinism.required && !options.once
+            ? ", and the guard needs one every " + duration_in_words(suite.determinism.max_age_seconds)
+            : "");
 }
 
 }  // namespace isoprobe

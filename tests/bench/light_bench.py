@@ -20,7 +20,11 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def ask(port: int, prompt: str, tokens: int) -> bool:
-    body = {"model": "m", "messages": [{"role": "user", "content": prompt}], "max_tokens": tokens}
+    body = {
+        "model": "m",
+        "messages": [{"role": "user", "content": prompt}],
+        "max_tokens": tokens,
+    }
     address = f"http://127.0.0.1:{port}/v1/chat/completions"
     try:
         with urllib.request.urlopen(address, json.dumps(body).encode()):
@@ -31,12 +35,32 @@ def ask(port: int, prompt: str, tokens: int) -> bool:
 
 @contextlib.contextmanager
 def runner_under_load(programs: Path, port: int, weights: str) -> Iterator[None]:
-    flags = ["--model", MODEL, "--device", "cpu", "--threads", "1", "--kernels", "standard", "--weights", weights]
-    server = subprocess.Popen([programs / "isoprobe-serve", *flags, "--port", str(port)], stderr=subprocess.DEVNULL)
+    flags = [
+        "--model",
+        MODEL,
+        "--device",
+        "cpu",
+        "--threads",
+        "1",
+        "--kernels",
+        "standard",
+        "--weights",
+        weights,
+    ]
+    server = subprocess.Popen(
+        [programs / "isoprobe-serve", *flags, "--port", str(port)],
+        stderr=subprocess.DEVNULL,
+    )
 
     def send_load() -> None:
         while server.poll() is None:
-            ask(port, " ".join(str(random.randrange(100)) for _ in range(random.randint(1, 5))), random.randint(2, 12))
+            ask(
+                port,
+                " ".join(
+                    str(random.randrange(100)) for _ in range(random.randint(1, 5))
+                ),
+                random.randint(2, 12),
+            )
 
     try:
         while server.poll() is None and not ask(port, "a", 1):
@@ -64,11 +88,18 @@ def main() -> None:
         def exit_codes(weights: str, rounds: int) -> list[int]:
             command = [str(programs / "isoprobe"), "watch", "--light", "--once"]
             with runner_under_load(programs, port, weights):
-                return [subprocess.run(command, cwd=folder, stderr=subprocess.DEVNULL).returncode for _ in range(rounds)]
+                return [
+                    subprocess.run(
+                        command, cwd=folder, stderr=subprocess.DEVNULL
+                    ).returncode
+                    for _ in range(rounds)
+                ]
 
         calm = exit_codes("bf16", calm_rounds)
         switched = exit_codes("int8", 4)
-        print(f"{calm.count(0)} of {calm_rounds} calm rounds had no alarm. Exit codes after the switch: {switched}")
+        print(
+            f"{calm.count(0)} of {calm_rounds} calm rounds had no alarm. Exit codes after the switch: {switched}"
+        )
 
 
 if __name__ == "__main__":

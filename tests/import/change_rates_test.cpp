@@ -135,6 +135,19 @@ private slots:
         check_dated(found, 20, 1, "logprobs");
         check_dated(found, 20, 1, "It reports the model \"b\"");
     }
+    void a_quick_rollback_is_dated() {
+        const ChangesOverTime found =
+            changes_of(8, 30, [this](TimedReply& reply, int round, ReplySeries& series) {
+                add_logprobs(reply, series, 0.01, round >= 10 && round < 14 ? 0.2 : 0);
+            });
+        QVERIFY(found.changes.size() == 2 && found.changes[1].time == 14 * hour);
+    }
+    void a_daily_cycle_is_no_change() {
+        const ChangesOverTime found = changes_of(50, 480, [this](TimedReply& reply, int round, ReplySeries&) {
+            score(reply, round % 24 < 12 ? 0.92 : 0.7);
+        });
+        QVERIFY(found.changes.empty());
+    }
     void a_route_that_keeps_moving_is_unsteady() {
         const ChangesOverTime found = changes_of(
             20, 240, [](TimedReply& reply, int round, ReplySeries&) { reply.form = 1 + round / 24; });

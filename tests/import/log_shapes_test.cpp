@@ -25,6 +25,21 @@ private slots:
         QVERIFY(cli_.routes_of({"one.csv", "--map", "case="})[0]["stability"] == "varying");
     }
 
+    void dates_are_read_unless_they_are_ambiguous() {
+        for (const std::string date :
+             {"2026-01-02", "2026/01/02", "02.01.2026", "2 Jan 2026", "January 2, 2026"}) {
+            cli_.write("log.csv", "case;output;time\n1;a;" + date + " 03:04:05\n");
+            CHECK_CONTAINS(cli_.import({"log.csv"}).out, "2026-01-02T03:04:05Z");
+        }
+        cli_.write("log.csv", "case,output,time\n1,a,01/02/2026\n");
+        CHECK_CONTAINS(cli_.import({"log.csv"}).err, "log.csv:2: the time is");
+    }
+
+    void a_route_has_one_spelling() {
+        cli_.write("log.csv", "case,output,route\n1,a,us\n1,b,US\n");
+        CHECK_CONTAINS(cli_.import({"log.csv"}).err, "look like one");
+    }
+
     void map_reaches_nested_values() {
         const auto record = [](const char* text) {
             return Json{{"q", {{"a.b", 1}}}, {"r", Json{{"list", {"x", text}}}.dump()}};
@@ -70,7 +85,24 @@ private slots:
         QCOMPARE(cli_.run({"verify", run}).code, 0);
         QCOMPARE(cli_.run({"redact", run, "--out", "redacted.isoprobe"}).code, 0);
         QCOMPARE(cli_.import({"log.csv", "--pass-rate", "0.5"}).code, 1);
-        QCOMPARE(cli_.import({"log.csv", "--case-floor", "0.5"}).code, 3);
+        QCOMPARE(cli_.import({"log.csv", "--pass-rate", "0.2"}).code,
+                 3);  // only the one easy prompt lifts it there
+        QCOMPARE(cli_.import({"log.csv", "--case-floor", "0.5", "--pass-hat", "5=0.5"}).code, 3);
+        QCOMPARE(cli_.run({"report", cli_.last_run, "--format", "full"}).code, 3);
+    }
+
+    void a_health_check_hides_no_change_in_the_other_traffic() {
+        std::string log = "case,output,score,time\n";
+        for (int number = 0; number < 4000; ++number) {
+            const bool is_check = number % 10 == 0, passes = is_check || number < 2000 || number % 2 == 0;
+            log += (is_check ? "check" : std::to_string(number)) + (passes ? ",a,1," : ",a,0,") +
+                   std::to_string(1'700'000'000 + 60 * number) + "\n";
+        }
+        cli_.write("log.csv", log);
+        cli_.import({"log.csv"});
+        const Json changes = cli_.json({"changes", cli_.last_run})["changes"];
+        QCOMPARE(changes.size(), 1U);
+        CHECK_CONTAINS(changes[0]["time"].dump(), "2023-11-16T07:3");
     }
 };
 

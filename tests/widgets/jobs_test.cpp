@@ -191,7 +191,7 @@ private slots:
         window.type("New note", "Paged at <b>night</b>");
         window.press(Qt::Key_Return);
         CHECK_TEXT(read_notes(bad).at(0).text, "Paged at <b>night</b>");
-        QCOMPARE(steps(window).join('|'), "What happened|How large|Why: eu|Examples|What to do|Notes");
+        QCOMPARE(steps(window).join('|'), "What happened|How large|When|Why: eu|Examples|What to do|Notes");
         window.click("Present");
         window.settle();
         for (int step = 0; step < 2; ++step) window.press(Qt::Key_Right);
@@ -300,7 +300,8 @@ private slots:
         window.click("Review");
         window.settle();
         QCOMPARE(window.label("headline"), "Gate failed. " + headline);
-        QCOMPARE(steps(window).join('|'), "What happened|How large|Why: eu|Why: asia|Examples|What to do");
+        QCOMPARE(steps(window).join('|'),
+                 "What happened|How large|When|Why: eu|Why: asia|Examples|What to do");
         window.find<QListWidget>("Slides").setCurrentRow(static_cast<int>(steps(window).indexOf("Examples")));
         const QString first = window.text_of("Slide").section(' ', 0, 1);
         window.click_link("Slide", first);

@@ -8,6 +8,7 @@
 #include "engine/analysis/over_time/stretch.h"
 #include "engine/analysis/replies.h"
 #include "engine/base/text.h"
+#include "engine/base/time.h"
 
 namespace isoprobe {
 namespace {
@@ -54,6 +55,45 @@ int place_in(std::vector<Value>& values, std::unordered_map<ValueId, int>& place
     return entry->second;
 }
 
+/// A redacted copy may lie beside its run, and a log may have been imported twice.
+std::string identity_of(const Run& run) {
+    if (run.design.knows_requests()) return run.id.empty() ? run.path : run.id;
+    const Grid& grid = run.grids[0][0];
+    return fmt::format("{} {} {} {} {} {}", run.suite->function, run.suite->routes[0].name, run.created_us,
+                       grid.cases, grid.rollouts, grid.cells.back().started_us);
+}
+
+/// What cannot go into a series.
+class LeftOut {
+public:
+    bool takes(Status status, std::int64_t time) {
+        if (status == Status::Error) failures_.push_back(time);
+        untimed_ += int{status == Status::Ok && time == 0};
+        return status != Status::Ok || time == 0;
+    }
+
+    void add_notes(const Run& run, int route, std::vector<std::string>& notes) {
+        const std::string place =
+            "In " + printable(run.path) + ", " + printable(run.suite->routes[route].name);
+        if (untimed_ > 0)
+            notes.push_back(fmt::format("{} has {} with no time. Import the log with --map time=COLUMN.",
+                                        place, counted(untimed_, "reply", "replies")));
+        if (failures_.empty()) return;
+        std::ranges::sort(failures_);
+        const std::size_t tenth = failures_.size() / 10;
+        notes.push_back(fmt::format("{} has {} with no reply, which were left out{}.", place,
+                                    counted(std::ssize(failures_), "request"),
+                                    failures_[tenth] == 0
+                                        ? ""
+                                        : ". Most came from " + format_time(failures_[tenth]) + " to " +
+                                              format_time(failures_[failures_.size() - 1 - tenth])));
+    }
+
+private:
+    int untimed_ = 0;
+    std::vector<std::int64_t> failures_;
+};
+
 std::map<std::string, std::string> settings_of(const Run& run) {
     std::map<std::string, std::string> settings{{"its version", run.suite->version},
                                                 {"its commit", run.git_commit}};
@@ -77,13 +117,13 @@ std::map<std::string, std::string> settings_of(const Run& run) {
 }  // namespace
 
 void ChangeFinder::add(const Run& run) {
-    // A merged run or a redacted copy may lie beside what it was made from.
-    if (!run.design.is_representative() || !run.design.is_whole() ||
-        !runs_.insert(run.id.empty() ? run.path : run.id).second)
+    if (!run.design.is_representative() || !run.design.is_whole() || !runs_.insert(identity_of(run)).second)
         return;
     if (run.design.knows_requests() && !is_light_round(*run.suite)) note_deploy(run);
     if (run.design.is_sampled)
-        found_.notes.push_back("Of " + printable(run.path) + ", only the most repeated prompts were read.");
+        found_.notes.push_back(
+            "Of " + printable(run.path) +
+            ", the replies to rare prompts were read only for their scores and reported values.");
     for (int eval = 0; eval < std::ssize(run.grids); ++eval) {
         const Replies replies(run, eval);
         const std::vector<std::size_t> prompts = prompt_hashes(replies.eval(), run.redacted.has_value());
@@ -101,12 +141,13 @@ void ChangeFinder::add_route(const Replies& replies, const std::vector<std::size
     std::unordered_map<std::size_t, int>& numbers = all.prompts[name];
     std::unordered_map<ValueId, int> served, logprobs;
     const std::ptrdiff_t first = std::ssize(series.replies);
-    int untimed = 0;
+    LeftOut left_out;
     for (int rollout = 0; rollout < replies.rollouts(); ++rollout) {
         for (int index = 0; index < replies.cases(); ++index) {
             const Outcome& outcome = replies.outcomes(route, index)[rollout];
-            untimed += int{outcome.ok() && outcome.started_us == 0};
-            if (!outcome.ok() || outcome.started_us == 0) continue;
+            if (outcome.attempts == 0 || outcome.replayed ||
+                left_out.takes(outcome.status, outcome.started_us))
+                continue;
             const int form = replies.forms(route, index, replies.eval().exact_level())[rollout];
             series.replies.push_back(
                 {outcome.started_us,
@@ -119,11 +160,19 @@ void ChangeFinder::add_route(const Replies& replies, const std::vector<std::size
                  outcome.has_score() ? std::optional(replies.passes(outcome)) : std::nullopt});
         }
     }
+    for (const SetAsideRecord& record : run.route_statuses[route].set_aside) {
+        if (left_out.takes(record.status, record.started_us)) continue;
+        series.replies.push_back(
+            {.time = record.started_us,
+             .prompt = numbers.try_emplace(std::hash<std::string>()(run.id) + record.prompt, numbers.size())
+                           .first->second,
+             .served = place_in(series.served, served, record.served,
+                                [&] { return run.attributes[record.served]; }),
+             .passed =
+                 record.score < 0 ? std::nullopt : std::optional(record.score >= replies.eval().threshold)});
+    }
     series.prompts = static_cast<int>(numbers.size());
-    if (untimed > 0)
-        found_.notes.push_back(fmt::format("In {}, {} of {} had no time, and could not be read.",
-                                           printable(run.path), counted(untimed, "reply", "replies"),
-                                           printable(run.suite->routes[route].name)));
+    left_out.add_notes(run, route, found_.notes);
     const std::span added = std::span(series.replies).subspan(first);
     if (added.empty()) return;
     std::ranges::stable_sort(added, {}, &TimedReply::time);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <utility>
@@ -63,7 +64,52 @@ double distance_between(const FirstToken& reply, const FirstToken& mean) {
     return sum / tokens;
 }
 
+/// By prompt, its latest replies between two places.
+std::map<int, std::vector<const FirstToken*>> replies_between(const ReplySeries& series, std::size_t first,
+                                                              std::size_t end) {
+    std::map<int, std::vector<const FirstToken*>> found;
+    while (end-- > first) {
+        const TimedReply& reply = series.replies[end];
+        if (reply.logprobs != 0 && found[reply.prompt].size() < most_in_reference)
+            found[reply.prompt].push_back(&series.logprobs[reply.logprobs]);
+    }
+    return found;
+}
+
 }  // namespace
+
+std::optional<SeriesAlarm> find_logprob_return(const ReplySeries& series, std::size_t former,
+                                               const SeriesAlarm& change) {
+    constexpr int rounds_needed = 3;
+    const auto before = replies_between(series, former, change.start);
+    std::map<int, std::array<FirstToken, 2>> means;
+    double gap = 0, spread = 0;
+    for (const auto& [prompt, since] : replies_between(series, change.start, change.noticed + 1)) {
+        if (!before.contains(prompt)) continue;
+        const auto& [old_mean, new_mean] = means[prompt] = {mean_reply(before.at(prompt)), mean_reply(since)};
+        gap += distance_between(new_mean, old_mean);
+        for (const FirstToken* each : before.at(prompt))
+            spread += distance_between(*each, old_mean) / double(before.at(prompt).size());
+    }
+    if (gap <= 3 * std::max(spread, least_logprob_noise * double(means.size()))) return std::nullopt;
+    std::size_t replies = 0, start = 0;
+    int rounds_back = 0;
+    double from_old = 0, from_new = 0;
+    for (std::size_t place = change.noticed + 1;
+         place < series.replies.size() && replies < 2 * most_in_reference * means.size(); ++place) {
+        const TimedReply& reply = series.replies[place];
+        if (reply.logprobs == 0 || !means.contains(reply.prompt)) continue;
+        if (replies % means.size() == 0 && rounds_back == 0) start = place;
+        from_old += distance_between(series.logprobs[reply.logprobs], means[reply.prompt][0]);
+        from_new += distance_between(series.logprobs[reply.logprobs], means[reply.prompt][1]);
+        if (++replies % means.size() != 0) continue;
+        rounds_back = 3 * std::exchange(from_old, 0) < std::exchange(from_new, 0) ? rounds_back + 1 : 0;
+        if (rounds_back == rounds_needed)
+            return SeriesAlarm{SeriesAlarm::Signal::Logprobs, start, place,
+                               "The first token's logprobs are back where they were before the last change."};
+    }
+    return std::nullopt;
+}
 
 void LogprobTest::Sums::add(const Sums& more) {
     replies += more.replies;

@@ -40,4 +40,9 @@ private:
     std::vector<std::size_t> outliers_, far_since_start_;
 };
 
+/// After a change, the test needs many replies to learn the new state. This notices a return to the old one
+/// meanwhile. `former` is the place at which the old state began.
+std::optional<SeriesAlarm> find_logprob_return(const ReplySeries& series, std::size_t former,
+                                               const SeriesAlarm& change);
+
 }  // namespace isoprobe

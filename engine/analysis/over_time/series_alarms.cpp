@@ -110,6 +110,11 @@ BehaviourAlarms find_behaviour_alarms(const ReplySeries& series) {
         const std::size_t explained = found.alarms.empty() ? 0 : found.alarms.back().noticed;
         for (std::size_t place = first; place < series.replies.size() && !alarm; ++place)
             alarm = tests.take(place);
+        if (!found.alarms.empty() && found.alarms.back().start == first) {
+            const std::size_t former = found.alarms.size() > 1 ? found.alarms.end()[-2].start : 0;
+            const std::optional<SeriesAlarm> back = find_logprob_return(series, former, found.alarms.back());
+            if (back && (!alarm || back->noticed < alarm->noticed)) alarm = back;
+        }
         std::ranges::copy(tests.outliers(), std::back_inserter(found.logprob_outliers));
         if (!alarm) break;
         const std::size_t reach = alarm->signal == SeriesAlarm::Signal::Logprobs
@@ -142,9 +147,10 @@ std::vector<SeriesAlarm> find_attribute_alarms(const ReplySeries& series, const 
         const ValueCounts& earlier = test.earlier();
         alarms.push_back(
             {SeriesAlarm::Signal::Attribute, *start, place,
-             fmt::format("It reports the {} {}, which {} of its earlier replies did. Most had {}.", attribute,
+             fmt::format("It reports the {} {}, which {} of its {} did. Most had {}.", attribute,
                          in_quotes(values[value]),
                          earlier.of(value) == 0 ? "none" : percent(earlier.share(value)),
+                         alarms.empty() ? "earlier replies" : "replies since the last such change",
                          in_quotes(values[earlier.usual()]))});
         test = {};
         place = *start - 1;

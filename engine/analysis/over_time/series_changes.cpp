@@ -13,7 +13,7 @@ namespace {
 
 /// So many changes, each within a few days of the last, are an unsteady time.
 constexpr std::ptrdiff_t fewest_unsteady_changes = 5;
-constexpr std::int64_t longest_unsteady_gap_us = 3 * 86'400'000'000;
+constexpr std::int64_t longest_unsteady_gap_us = 6 * 86'400'000'000;
 
 struct SourcedChange {
     DatedChange change;
@@ -135,7 +135,12 @@ private:
         const bool is_of_behaviour = alarm.signal != SeriesAlarm::Signal::Attribute;
         const std::span before = replies.subspan(from, alarm.start - from),
                         after = replies.subspan(alarm.start, end - alarm.start);
-        if (has_passed_off(alarm, before, after))
+        const Aftermath aftermath = aftermath_of(alarm, before, after);
+        if (aftermath == Aftermath::Swings)
+            return found_.unsteady.push_back({function_, route_, replies[from].time, after.back().time,
+                                              "Its results rise and fall again and again, as they do under a "
+                                              "daily cycle of traffic or load."});
+        if (aftermath == Aftermath::PassedOff)
             return found_.unsteady.push_back(
                 {function_, route_, replies[alarm.start].time, replies[alarm.noticed].time,
                  describe_change(alarm, before, after.first(alarm.noticed - alarm.start + 1)) +

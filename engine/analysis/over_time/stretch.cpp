@@ -107,14 +107,15 @@ std::string describe_change(const SeriesAlarm& alarm, std::span<const TimedReply
                              : join(sentences, " ");
 }
 
-bool has_passed_off(const SeriesAlarm& alarm, std::span<const TimedReply> before,
-                    std::span<const TimedReply> after) {
+Aftermath aftermath_of(const SeriesAlarm& alarm, std::span<const TimedReply> before,
+                       std::span<const TimedReply> after) {
     const std::size_t until_noticed = alarm.noticed - alarm.start + 1;
     const bool is_of_passes = alarm.signal == SeriesAlarm::Signal::PassRate;
     if (after.size() < 3 * until_noticed || !(is_of_passes || alarm.signal == SeriesAlarm::Signal::Replies))
-        return false;
+        return Aftermath::Lasted;
     const Stretch was(before);
-    if (!is_of_passes && was.agreement() < 0.75) return false;  // near ties move without moving a rate
+    if (!is_of_passes && was.agreement() < 0.75)
+        return Aftermath::Lasted;  // near ties move without moving a rate
     const auto rate_in = [&](std::span<const TimedReply> replies) {
         double hits = 0, known = 0;
         for (const TimedReply& reply : replies) {
@@ -126,8 +127,21 @@ bool has_passed_off(const SeriesAlarm& alarm, std::span<const TimedReply> before
         return hits / known;
     };
     const double usual = rate_in(before);
-    return 4 * std::abs(rate_in(after.subspan(until_noticed)) - usual) <
-           std::abs(rate_in(after.first(until_noticed)) - usual);
+    const double shift = rate_in(after.first(until_noticed)) - usual;
+    const auto is_back = [&](std::span<const TimedReply> replies) {
+        return (rate_in(replies) - usual) / shift < 0.25;
+    };
+    std::size_t blocks = 0, back = 0, returns = 0;
+    bool was_back = false;
+    for (std::span rest = after.subspan(until_noticed); rest.size() >= until_noticed;
+         rest = rest.subspan(until_noticed), ++blocks) {
+        const bool is_back_now = is_back(rest.first(until_noticed));
+        back += std::size_t{is_back_now};
+        returns += std::size_t{is_back_now && !was_back};
+        was_back = is_back_now;
+    }
+    if (is_back(after.subspan(until_noticed))) return Aftermath::PassedOff;
+    return returns >= 4 && 4 * back >= blocks ? Aftermath::Swings : Aftermath::Lasted;
 }
 
 std::vector<RareGroup> find_rare_replies(const ReplySeries& series, std::vector<std::size_t> starts) {

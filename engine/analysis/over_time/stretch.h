@@ -23,9 +23,10 @@ struct Stretch {
 std::string describe_change(const SeriesAlarm& alarm, std::span<const TimedReply> before,
                             std::span<const TimedReply> after);
 
-/// Whether a rate that moved until the alarm was as before in the many that followed.
-bool has_passed_off(const SeriesAlarm& alarm, std::span<const TimedReply> before,
-                    std::span<const TimedReply> after);
+/// What became of a rate that moved, in the many replies after the alarm.
+enum class Aftermath { Lasted, PassedOff, Swings };
+Aftermath aftermath_of(const SeriesAlarm& alarm, std::span<const TimedReply> before,
+                       std::span<const TimedReply> after);
 
 /// Replies that stand apart from the others of their time, and are too few to be a change.
 struct RareGroup {

@@ -66,6 +66,8 @@ bool adapt_span(LogEntry& entry) {
     }
     entry.set_parameters(parameters);
     set_span_output(entry, value_at(gen_ai("output.messages"), "/0"));
+    if (gen_ai("output.messages").is_null())
+        entry.set("error", "the span holds no messages, since the program did not opt in to recording them");
     const Json status = entry["status"];
     const Json code = first_of({member(status, "code"), member(status, "status_code")});
     if (code == 2 || as_text(code).ends_with("ERROR") || attributes.contains("error.type"))
