@@ -92,7 +92,7 @@ std::string light_round_lines(const LightRound& round) {
     return lines;
 }
 
-int watch_command(const GuardFlags& flags) {
+WatchOptions watch_options(const GuardFlags& flags) {
     WatchOptions options = flags.watching;
     options.probing.suite_path = flags.suite_path;
     options.probing.signing_key = flags.key;
@@ -103,6 +103,16 @@ int watch_command(const GuardFlags& flags) {
     if (flags.every) options.every_seconds = interval_seconds(*flags.every);
     if (options.webhook.empty()) options.webhook = environment("ISOPROBE_WEBHOOK");
     options.probing.include_fallbacks = true;
+    return options;
+}
+
+int exit_code_of(const LightRound& round) {
+    if (!round.alarms.empty()) return ExitFailed;
+    return round.faults.empty() ? ExitDone : ExitInconclusive;
+}
+
+int watch_command(const GuardFlags& flags) {
+    WatchOptions options = watch_options(flags);
     const Suite suite = load_suite(flags.suite_path);
     if (flags.dry_run && !options.light)
         throw InputError("--dry-run is for --light. For a full test, use `isoprobe eval --dry-run`.");
@@ -138,8 +148,7 @@ int watch_command(const GuardFlags& flags) {
     const GuardAnswer last =
         watch(options, stop_cleanly_on_signals(), {show_progress, log, show_round, show_light_round});
     if (!options.once) return ExitDone;
-    if (options.light)
-        return !light.alarms.empty() ? ExitFailed : (light.faults.empty() ? ExitDone : ExitInconclusive);
+    if (options.light) return exit_code_of(light);
     return last.proceeds() ? exit_code(verdict_of(last.budget)) : ExitFailed;
 }
 

@@ -96,8 +96,8 @@ void require_sound_archive(const std::string& path) {
         return;
     }
     std::string block(unpacked_block, '\0');
-    for (std::size_t total = 0;
-         const int count = std::max(0, gzread(file.get(), block.data(), unpacked_block));)
+    std::size_t total = 0;
+    for (int count = 0; (count = gzread(file.get(), block.data(), unpacked_block)) > 0;)
         require_unpacked_size(total += count, path);
     int fault = Z_OK;
     gzerror(file.get(), &fault);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "engine/table/dataset.h"
 
 namespace isoprobe {
@@ -14,7 +16,9 @@ struct ColumnPath {
 
     /// Nothing for null too.
     std::optional<Cell> in(const Row& row) const;
-    auto operator<=>(const ColumnPath&) const = default;
+    bool operator<(const ColumnPath& other) const {
+        return std::tie(column, steps) < std::tie(other.column, other.steps);
+    }
 };
 
 }  // namespace isoprobe

@@ -17,7 +17,7 @@ RECORDS = 1_000_000
 
 
 def write_log(path: Path) -> None:
-    """Seven prompts in ten come once. The others follow a power law, the commonest 100,000 times."""
+    """Seven prompts in ten come once. The others follow a power law."""
     draw = random.Random(1)
     with path.open("w") as log:
         for number in range(RECORDS):

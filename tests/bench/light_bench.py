@@ -90,7 +90,7 @@ def main() -> None:
             with runner_under_load(programs, port, weights):
                 return [
                     subprocess.run(
-                        command, cwd=folder, stderr=subprocess.DEVNULL
+                        command, check=False, cwd=folder, stderr=subprocess.DEVNULL
                     ).returncode
                     for _ in range(rounds)
                 ]

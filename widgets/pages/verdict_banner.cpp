@@ -16,6 +16,21 @@
 #include "widgets/parts/controls.h"
 
 namespace isoprobe {
+namespace {
+
+std::string plan_in_words(const Eval& eval, const EvalResult& result) {
+    return counted(std::ssize(eval.cases), "case") +
+           (result.sequential ? ", gated sequentially," : " × " + counted(eval.rollouts, "rollout")) +
+           " on " + counted(std::ssize(result.routes), "route");
+}
+
+std::string so_far(const Suite& suite, const EvalResult& result) {
+    if (result.sequential) return "So far: " + sequential_size(*result.sequential) + ".";
+    return result.unknown.size() < result.routes.size() ? "So far: " + agreement_sentence(suite, result)
+                                                        : "Waiting for each case to be answered twice.";
+}
+
+}  // namespace
 
 VerdictBanner::VerdictBanner(QWidget* parent)
     : QFrame(parent),
@@ -56,11 +71,7 @@ void VerdictBanner::show_result(const Session& session, int index) {
     const EvalResult& result = analysis.evals[index];
     const Session::Phase phase = session.phase();
     const Suite& suite = *analysis.suite;
-    const Eval& eval = suite.evals[result.eval];
-    const std::string plan =
-        counted(std::ssize(eval.cases), "case") +
-        (result.sequential ? ", gated sequentially," : " × " + counted(eval.rollouts, "rollout")) + " on " +
-        counted(std::ssize(result.routes), "route");
+    const std::string plan = plan_in_words(suite.evals[result.eval], result);
     if (phase == Session::Phase::Ready) {
         set("Ready", theme::muted, plan + ".", "Nothing has been sent yet.");
         if (session.texts() == Texts::Hidden) return;  // the prompts' lengths are gone
@@ -71,16 +82,11 @@ void VerdictBanner::show_result(const Session& session, int index) {
         });
     }
     costs_.drop();
-    if (phase == Session::Phase::Running && result.sequential)
-        return set(session.paused() ? "Paused" : "Running", session.paused() ? theme::doubt : theme::accent,
-                   "So far: " + sequential_size(*result.sequential) + ".", plan + ".");
-    if (phase == Session::Phase::Running) {
-        const bool any_known = result.unknown.size() < result.routes.size();
-        return set(session.paused() ? "Paused" : "Running", session.paused() ? theme::doubt : theme::accent,
-                   any_known ? "So far: " + agreement_sentence(suite, result)
-                             : "Waiting for each case to be answered twice.",
-                   plan + ". The gate and the tests between routes come at the end.");
-    }
+    if (phase == Session::Phase::Running)
+        return set(
+            session.paused() ? "Paused" : "Running", session.paused() ? theme::doubt : theme::accent,
+            so_far(suite, result),
+            plan + (result.sequential ? "." : ". The gate and the tests between routes come at the end."));
     Headline headline = headline_of(suite, result);
     if (analysis.verdict() == Verdict::Pass && headline.next_step.empty())
         headline.next_step = "Nothing needs to be done.";

@@ -24,6 +24,15 @@ std::string pass_rate_change(const RouteComparison& route, double p_fell) {
                        route.fell ? beyond : (route.rose ? rise : "within the noise"));
 }
 
+std::string agreement_change(const RouteComparison& route) {
+    std::string tested = route.may_be_spell ? "not judged" : "no fall beyond the noise";
+    if (route.flakier)
+        tested = fmt::format("flakier beyond the noise, p = {:.2g}", route.p_flakier.value_or(0));
+    if (!route.p_flakier) tested = "too few rollouts to test";
+    return fmt::format("{}agreement {} ({})", route.answers ? "pairwise " : "", from_to(route.agreement),
+                       tested);
+}
+
 }  // namespace
 
 std::string comparison_sentence(const RouteComparison& route) {
@@ -42,14 +51,7 @@ std::string comparison_sentence(const RouteComparison& route) {
     if (route.broken_cases() > 0)
         parts.insert(parts.begin(), counted(route.broken_cases(), "case") + " broke beyond chance");
     if (route.answers) parts.push_back(route.answers->sentence);
-    if (route.agreement.before || route.agreement.after) {
-        const std::string tested = route.flakier
-                                       ? fmt::format("flakier beyond the noise, p = {:.2g}", *route.p_flakier)
-                                       : (route.may_be_spell ? "not judged" : "no fall beyond the noise");
-        parts.push_back(fmt::format("{}agreement {} ({})", route.answers ? "pairwise " : "",
-                                    from_to(route.agreement),
-                                    route.p_flakier ? tested : "too few rollouts to test"));
-    }
+    if (route.agreement.before || route.agreement.after) parts.push_back(agreement_change(route));
     if (route.single_rollout)
         parts.emplace_back("only first rollouts could be compared, which a burst can mislead");
     if (route.scored_once) parts.emplace_back("only one run has scores");

@@ -98,9 +98,9 @@ std::string error_rates_section(const Analysis& analysis, const EvalResult& resu
 }
 
 std::string budget_section(const Analysis& analysis, const std::optional<GateChoice>& choice) {
-    const std::string text = paragraph("The budget that --write sets", 0) +
-                             paragraph(false_alarm_sentence(analysis.false_alarms.value()), 2) +
-                             paragraph(coverage_advice(analysis.coverage), 2);
+    std::string text = paragraph("The budget that --write sets", 0) +
+                       paragraph(false_alarm_sentence(analysis.false_alarms.value()), 2) +
+                       paragraph(coverage_advice(analysis.coverage), 2);
     if (!choice) return text;
     return text + "\n" + format_table(gate_choice_table(*choice), 2, 3) +
            paragraph(gate_choice_caption(*choice), 2);
@@ -184,14 +184,14 @@ std::string false_alarm_sentence(const FalseAlarms& false_alarms) {
 }
 
 std::string coverage_advice(const Coverage& coverage) {
-    const std::string seen =
-        coverage.occasions == 1 ? fmt::format(
-                                      "All {} rollouts were made in one stretch, so the figure does not "
-                                      "cover a drift from day to "
-                                      "day.",
-                                      coverage.rollouts)
-                                : fmt::format("The {} rollouts were made at {} times, an hour or more apart.",
-                                              coverage.rollouts, coverage.occasions);
+    std::string seen = coverage.occasions == 1
+                           ? fmt::format(
+                                 "All {} rollouts were made in one stretch, so the figure does not "
+                                 "cover a drift from day to "
+                                 "day.",
+                                 coverage.rollouts)
+                           : fmt::format("The {} rollouts were made at {} times, an hour or more apart.",
+                                         coverage.rollouts, coverage.occasions);
     const double now = unseen_spell_chance(coverage.rollouts, coverage.occasions);
     if (now <= 0.01) return seen;
     return fmt::format(
