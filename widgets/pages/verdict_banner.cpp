@@ -112,8 +112,9 @@ void VerdictBanner::show_result(const Session& session, int index) {
                                             : "Another eval of this run is inconclusive.");
     }
 
-    set(analysis.design.experiments ? "Diagnosis" : to_qt(verdict_title(result.gate.verdict)),
-        analysis.design.experiments ? theme::accent : tone::of_verdict(result.gate.verdict), headline.finding,
+    if (analysis.design.experiments)
+        return set("Diagnosis", theme::accent, headline.finding, join(details, " "), headline.next_step);
+    set(to_qt(verdict_title(result.gate.verdict)), tone::of_verdict(result.gate.verdict), headline.finding,
         join(details, " "), headline.next_step);
 }
 
