@@ -1,7 +1,6 @@
 #include "engine/import/logged_record.h"
 
 #include <algorithm>
-#include <array>
 
 #include "engine/base/json.h"
 #include "engine/base/text.h"

@@ -43,6 +43,13 @@ std::string why_silent(const Run& run, int route) {
     return failed != outcomes.end() ? run.texts[failed->error] : "it was not asked";
 }
 
+bool has_earlier_replies(const std::string& folder, const std::string& function) {
+    return std::filesystem::is_directory(folder) &&
+           std::ranges::any_of(run_files_in({folder}), [&](const std::string& path) {
+               return !read_changes({path}, function).over_time.routes.empty();
+           });
+}
+
 }  // namespace
 
 std::string LightWatch::folder() const {
@@ -101,9 +108,7 @@ std::string LightWatch::yearly_cost(double every_seconds) const {
 LightRound LightWatch::round(const std::atomic<bool>& cancelled, const ProgressReport& report) {
     Suite suite = light_suite();
     const std::string suite_folder = std::filesystem::path(options_.probing.suite_path).parent_path();
-    if (!std::filesystem::is_directory(folder()) ||
-        read_changes({folder()}, suite.function).over_time.routes.empty())
-        suite.evals[0].rollouts = rollouts_of_first_round;
+    if (!has_earlier_replies(folder(), suite.function)) suite.evals[0].rollouts = rollouts_of_first_round;
     ProbeOptions probing = options_.probing;
     probing.suite_folder = suite_folder;
     probing.run_path =
