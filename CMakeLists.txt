@@ -18,7 +18,7 @@ foreach(file isoprobe.yml tickets.csv essays.jsonl)
   configure_file(resources/demo/${file} share/isoprobe/demo/${file} COPYONLY)
 endforeach()
 
-install(DIRECTORY resources/demo resources/deploy DESTINATION share/isoprobe COMPONENT cli USE_SOURCE_PERMISSIONS
+install(DIRECTORY resources/agent resources/demo resources/deploy DESTINATION share/isoprobe COMPONENT cli USE_SOURCE_PERMISSIONS
         PATTERN .isoprobe EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(FILES README.md CHANGELOG.md TYPE DOC COMPONENT cli)
 install(DIRECTORY docs TYPE DOC COMPONENT cli)

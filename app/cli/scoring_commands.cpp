@@ -169,7 +169,7 @@ void add_scoring_flags(const Command& command, ScoringFlags& flags) {
     command.text("--extract", flags.extract, "A regular expression or JSON Pointer that finds the answer")
         .takes("RULE");
     command.text("--level", flags.level, "What \"the same\" means")
-        .one_of({"bytes", "json", "answer", "meaning"});
+        .one_of({"bytes", "json", "answer", "actions", "meaning"});
     add_gate_flags(command, flags.pass_rate, flags.agreement, flags.threshold);
     command.number("--case-floor", flags.case_floor, 0, 1, "The pass rate that every case must reach")
         .takes("0..1");

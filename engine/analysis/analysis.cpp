@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/analysis/causes/causes.h"
+#include "engine/analysis/episodes/episode_summary.h"
 #include "engine/analysis/gate/agreement_rate.h"
 #include "engine/analysis/gate/budget.h"
 #include "engine/analysis/gate/calibration.h"
@@ -34,7 +35,8 @@ void count_outcome(const Replies& replies, const Outcome& outcome, int answer, R
     result.passes += int{replies.passes(outcome)};
     if (!outcome.has_output()) return;
     result.unmatched += int{!replies.is_answer(answer)};
-    result.empty += int{outcome.tool_calls == 0 && trim(replies.run().texts[outcome.text]).empty()};
+    result.empty += int{outcome.tool_calls == 0 && trim(replies.run().texts[outcome.text]).empty() &&
+                        flaw_of(replies.run(), outcome) != Flaw::AppFailed};
 }
 
 bool has_uneven_cases(const Replies& replies, int route) {
@@ -135,6 +137,8 @@ EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
         if (run.design.is_sampled) count_set_aside(run, measured);
     }
     collect_variants(replies, result);
+    summarise_episodes(replies, result);
+    result.has_actions = replies.has_actions();
     group_routes(replies, result);
     const UsualReplies usual(replies);
     if (run.design.is_sequential()) {
@@ -153,7 +157,7 @@ EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
     result.traffic_weighted_rate = traffic_weighted_rate(replies.suite(), result);
     result.judge = judge_variance(run.judge_verdicts[eval]);
     result.disagreement = divide_disagreement(result);
-    if (!run.redacted) result.survival = measure_survival(replies, result);
+    if (!run.redacted && !replies.eval().app) result.survival = measure_survival(replies, result);
     find_causes(usual, result);
     return result;
 }

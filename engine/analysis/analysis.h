@@ -20,7 +20,7 @@ namespace isoprobe {
 
 template <class T>
 struct ByLevel {
-    std::array<T, std::size(exact_levels) + 1> values{};
+    std::array<T, static_cast<std::size_t>(Level::Meaning) + 1> values{};
     T& operator[](Level level) { return values[static_cast<std::size_t>(level)]; }
     const T& operator[](Level level) const { return values[static_cast<std::size_t>(level)]; }
 };
@@ -105,6 +105,7 @@ struct RepeatEvidence {
     int warm_cases = 0;           ///< whose every reply was a hit in the server's prompt cache
     int prefix_cached_cases = 0;  ///< others that were mostly cached, as by a shared system prompt
     std::string doubt;            ///< why equal replies would verify nothing; it continues the route's name
+    std::string vacuity;          ///< the same, where they say nothing of the route at all
 };
 
 struct RouteResult {
@@ -153,6 +154,7 @@ struct RouteResult {
     std::vector<BackendResult> backends;
     std::optional<PromptLimit> prompt_limit;
     int cases_with_varying_reasoning = 0;  ///< under one output
+    std::optional<EpisodeSummary> episodes;
 
     const Rate& rate(RateKind kind) const { return kind == RateKind::PassRate ? pass_rate : agreement; }
     const Rate& rate_to_calibrate(RateKind kind) const {
@@ -176,12 +178,14 @@ struct CaseOnRoute {
     int variants = 0;
     Metric logprob_spread;
     int disagreeing = 0;
-    std::vector<int> variant_by_rollout;  ///< only where replies are grouped; -1 for none
+    std::vector<int> variant_by_rollout;  ///< only for episodes, and where replies are grouped; -1 for none
+    std::optional<FirstFork> fork;
 };
 
 struct CaseResult {
     std::vector<Variant> variants;    ///< commonest first
     std::vector<CaseOnRoute> routes;  ///< in the order of `EvalResult::routes`
+    std::optional<FirstFork> fork;    ///< among the episodes of all routes
 };
 
 struct RoutePair {
@@ -302,6 +306,8 @@ struct EvalResult {
     Proposal proposal;
     Metric traffic_weighted_rate;
     std::optional<JudgeVariance> judge;
+    std::optional<EpisodeSummary> episodes;  ///< of all routes together
+    bool has_actions = false;                ///< so that level was measured
 
     /// It is stable, and gave other replies than a stable route on too few rollouts to rule out chance.
     bool may_differ_by_chance(int route) const;

@@ -33,6 +33,28 @@ struct Fork {
     int case_index = 0;                  ///< negative for the prompt that a diagnosis brings itself
     std::array<std::string, 2> sources;  ///< a route or an arm for each
     std::array<Variant, 2> variants;
+    std::optional<int> turn;  ///< of two episodes, from 0
+    /// What the variants hold at that turn. `Endings` means that at least one episode had no more turns.
+    enum class Of { Replies, Requests, Endings } of = Of::Replies;
+};
+
+/// The first turn at which some episodes of a case differ. Their answers count as one more turn.
+struct FirstFork {
+    int turn = 0;
+    bool is_models = false;  ///< equal requests got different replies; else only the app's side differed
+};
+
+/// What the episodes of one route, or of all together, show.
+struct EpisodeSummary {
+    Metric turns;  ///< the mean of an episode
+    int cases_compared = 0;
+    std::vector<int> first_fork;  ///< cases, by the turn of that
+    int model_forks = 0, app_forks = 0;
+    Metric median_fork;
+    std::vector<double> still_identical;  ///< after each turn, the share of a case's pairs of episodes
+    std::map<std::string, int> failures;  ///< of the app, by finish reason
+    std::string failure_example;          ///< the whole error of one
+    int without_turns = 0;
 };
 
 /// Each has a row in causes/catalog.cpp. Among causes with equal shares, the earlier is listed first.
@@ -56,6 +78,8 @@ enum class CauseKind {
     Backend,
     Grader,
     FormatOnly,
+    AppFailure,
+    AppInput,
     NotObservable
 };
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "engine/analysis/changes/run_pair.h"
+#include "engine/analysis/episodes/episode_forms.h"
 #include "engine/base/error.h"
 #include "engine/providers/thinking.h"
 
@@ -20,6 +21,7 @@ ReplyForms stored_rules(const Run& run, const Eval& eval) {
 }
 
 std::uint64_t reply_key(const Outcome& outcome) {
+    if (outcome.episode != 0) return outcome.episode;  // a reply has a text, so its key is larger
     return static_cast<std::uint64_t>(outcome.text) << 32U | static_cast<std::uint32_t>(outcome.tool_calls);
 }
 
@@ -31,8 +33,12 @@ Replies::Form with_tool_calls(const std::string& text, const std::string& calls,
 /// Numbers the forms, working on each distinct reply once.
 class FormTable {
 public:
-    FormTable(const Run& run, int eval, std::vector<Replies::Form>& forms)
-        : run_(run), eval_(eval), rules_(stored_rules(run, run.suite->evals[eval])), forms_(forms) {}
+    FormTable(const Run& run, int eval, bool with_actions, std::vector<Replies::Form>& forms)
+        : run_(run),
+          eval_(eval),
+          with_actions_(with_actions),
+          rules_(stored_rules(run, run.suite->evals[eval])),
+          forms_(forms) {}
 
     const ByLevel<int>& of(const Outcome& outcome) {
         const auto [entry, is_new] = by_reply_.try_emplace(reply_key(outcome));
@@ -40,7 +46,11 @@ public:
         ByLevel<Replies::Form> forms = run_.redacted
                                            ? kept_forms(outcome)
                                            : rules_(run_.texts[outcome.text], run_.texts[outcome.tool_calls]);
+        if (outcome.episode != 0)
+            forms[Level::Bytes] = {bytes_form_of_episode(run_, outcome, forms[Level::Bytes].text)};
         for (const Level level : exact_levels) entry->second[level] = number(std::move(forms[level]));
+        entry->second[Level::Actions] =
+            with_actions_ ? number({actions_form(run_, outcome)}) : Replies::missing;
         entry->second[Level::Meaning] = entry->second[run_.suite->evals[eval_].exact_level()];
         return entry->second;
     }
@@ -70,6 +80,7 @@ private:
 
     const Run& run_;
     int eval_;
+    bool with_actions_;
     ReplyForms rules_;
     std::vector<Replies::Form>& forms_;
     std::unordered_map<std::uint64_t, ByLevel<int>> by_reply_;
@@ -84,19 +95,27 @@ ByLevel<Replies::Form> ReplyForms::operator()(const std::string& output,
     const std::string parsed_calls = tool_calls.empty() ? "" : canonical_tool_calls(tool_calls);
     const std::optional<std::string> answer = extract_(has_rule_ ? scored_text(text, tool_calls) : text);
     const Replies::Form bytes = with_tool_calls(text, tool_calls);
-    return {{bytes, with_tool_calls(canonical_json(text).value_or(text), parsed_calls),
-             answer ? with_tool_calls(*answer, has_rule_ ? "" : parsed_calls, true) : bytes}};
+    return {{bytes,
+             with_tool_calls(canonical_json(text).value_or(text), parsed_calls),
+             answer ? with_tool_calls(*answer, has_rule_ ? "" : parsed_calls, true) : bytes,
+             {actions_form(actions_in(tool_calls))}}};
 }
 
 Replies::Replies(const Run& run, int eval)
     : run_(run), eval_(eval), comparer_(run.suite->evals[eval], run.meanings) {
-    FormTable table(run, eval, forms_);
-    const ByLevel<int> absent{{missing, missing, missing}};
+    has_actions_ =
+        this->eval().app || this->eval().level == Level::Actions ||
+        std::ranges::any_of(run.grids[eval], [](const Grid& grid) {
+            return std::ranges::any_of(grid.cells, [](const Outcome& each) { return each.tool_calls != 0; });
+        });
+    FormTable table(run, eval, has_actions_, forms_);
+    const ByLevel<int> absent{{missing, missing, missing, missing}};
     for (const Grid& grid : run.grids[eval]) {
         ByLevel<std::vector<int>>& cells = cells_.emplace_back();
         for (const Outcome& outcome : grid.cells) {
             const ByLevel<int>& numbers = outcome.has_output() ? table.of(outcome) : absent;
             for (const Level level : exact_levels) cells[level].push_back(numbers[level]);
+            if (has_actions_) cells[Level::Actions].push_back(numbers[Level::Actions]);
         }
     }
     for (const Trials& trials : run.trials[eval]) {

@@ -33,6 +33,10 @@ public:
         return forms(route, case_index, eval().compared_level());
     }
 
+    /// Whether there are forms at the level `actions`. Without tool calls there are none, unless that is
+    /// compared.
+    bool has_actions() const { return has_actions_; }
+
     /// Of any reply to this eval, also an experiment's.
     int form_of(const Outcome& outcome, Level level) const;
     /// The reply as a variant with no counts.
@@ -77,6 +81,7 @@ private:
     std::optional<EvalBaseline> baseline_;
     std::vector<const BaselineCase*> baseline_cases_;
     bool baseline_compares_alike_ = false;
+    bool has_actions_ = false;
     std::vector<Form> forms_;
     std::unordered_map<std::uint64_t, ByLevel<int>> by_reply_;
     std::vector<ByLevel<std::vector<int>>> cells_;  // by route, laid out as its grid

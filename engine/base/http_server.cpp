@@ -16,6 +16,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/base/http.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -70,6 +71,11 @@ MHD_Result add_parameter(void* request, MHD_ValueKind /*kind*/, const char* name
     return MHD_YES;
 }
 
+MHD_Result add_header(void* request, MHD_ValueKind /*kind*/, const char* name, const char* value) {
+    static_cast<ServedRequest*>(request)->headers[lower_case(name)] = value != nullptr ? value : "";
+    return MHD_YES;
+}
+
 /// One client's socket, and the request that it is sending or waiting on.
 class ClientConnection {
 public:
@@ -119,12 +125,10 @@ public:
                         return is_ready(socket_, POLLRDHUP, 0);
                     }};
         MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, add_parameter, &request_);
-        const auto header = [&](const char* name) {
-            const char* value = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
-            return lower_case(value != nullptr ? value : "");
-        };
-        const std::optional<double> length = parse_number(header("Content-Length"));
-        const std::string framing = header("Transfer-Encoding"), encoding = header("Content-Encoding");
+        MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, &request_);
+        const auto field = [&](const char* name) { return lower_case(header(request_.headers, name)); };
+        const std::optional<double> length = parse_number(field("content-length"));
+        const std::string framing = field("transfer-encoding"), encoding = field("content-encoding");
         if (length > options_.max_body_bytes) refuse_large_body();
         if (framing.empty() ? method == "POST" && !length : framing != "chunked")
             refuse(411, "the request must give its Content-Length, or be chunked");

@@ -12,6 +12,7 @@ struct ServedRequest {
     std::string method;  ///< GET also for HEAD, whose response is sent without its body
     std::string path;
     std::multimap<std::string, std::string> query;
+    std::map<std::string, std::string> headers;  ///< with names in lower case
     std::string body;
     std::function<bool()> client_has_left;
 };

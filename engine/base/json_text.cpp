@@ -10,8 +10,11 @@ namespace {
 
 /// Just past the string that opens at `at`.
 std::size_t end_of_string(std::string_view text, std::size_t at) {
-    for (++at; at < text.size() && text[at] != '"'; ++at) at += std::size_t{text[at] == '\\'};
-    return std::min(at + 1, text.size());
+    // A quote ends it unless an odd number of backslashes comes before.
+    do {
+        at = text.find('"', at + 1);
+    } while (at != std::string_view::npos && (at - text.find_last_not_of('\\', at - 1)) % 2 == 0);
+    return at == std::string_view::npos ? text.size() : at + 1;
 }
 
 bool lies_between_values(char byte) {

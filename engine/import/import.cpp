@@ -8,6 +8,7 @@
 
 #include "engine/base/json.h"
 #include "engine/base/text.h"
+#include "engine/import/logged_episodes.h"
 #include "engine/import/logged_keys.h"
 #include "engine/import/logged_record.h"
 #include "engine/import/record_grid.h"
@@ -70,11 +71,13 @@ class Importer {
 public:
     explicit Importer(const ImportOptions& options)
         : sources_(read_import_sources(options)),
+          episodes_(sources_, options),
           suite_{.function = options.function, .evals = {options.eval}},
           rule_(options.eval.extract_expected) {
         const std::string file = std::filesystem::path(options.paths[0]).filename();
         eval().name = file.substr(0, file.find('.', 1));
         eval().dataset = file;
+        if (episodes_.any()) eval().app.emplace();
         if (suite_.function.empty()) suite_.function = eval().name;
         choose_scorer();
         place_records();
@@ -110,6 +113,10 @@ public:
         }
         for (int route = 0; route < std::ssize(suite_.routes); ++route) {
             const std::int64_t all = std::ranges::count(records_, route, &PlacedRecord::route);
+            if (sources_[0].has("episode") && sources_[0].is_of_a_tool())
+                tables.insert(
+                    Event{Event::Kind::RouteNote, route,
+                          "has each trace as one episode (with `--map episode=` each call stands alone)"});
             if (repeated_[route] < all)
                 tables.insert(Event{
                     Event::Kind::RouteNote, route,
@@ -150,7 +157,7 @@ private:
         if (scorer.type.empty() && source.has("score")) scorer.type = "recorded";
         if (scorer.type.empty() && source.has("expected")) scorer.type = "equals";
         const Location file{source.path()};
-        if (!source.has("output") && scorer.type != "recorded")
+        if (!source.has("output") && !source.has("messages") && scorer.type != "recorded")
             throw InputError(file, "no column is the output or the score", source.remedy("output"));
         if (eval().is_scored() && scorer.type != "recorded" && needs_expected(scorer) &&
             !source.has("expected")) {
@@ -172,7 +179,9 @@ private:
     std::size_t case_identity(const LoggedRecord& record) const {
         if (const std::string name = case_name(record); !name.empty())
             return std::hash<std::string>()("name " + name);
-        const std::string request = record.source->request(record.row);
+        const bool has_only_conversation = record.source->has("messages") && !record.source->has("prompt");
+        const std::string request =
+            has_only_conversation ? encode_messages(record.messages()) : record.source->request(record.row);
         // What it asked is not known, so it is a repeat of nothing.
         if (request.empty() && record.source->has("prompt"))
             return std::hash<std::string>()("record " + std::to_string(records_.size()));
@@ -251,7 +260,7 @@ private:
             for (std::uint32_t number = 0; number < source.size(); ++number) {
                 PlacedRecord place{.source = file, .number = number};
                 LoggedRecord record = read(place);
-                if (!source.passes_filters(record.row)) continue;
+                if (!episodes_.begins_one(place) || !source.passes_filters(record.row)) continue;
                 std::ranges::move(source.filtered_values(record.row),
                                   std::inserter(kept_values_, kept_values_.end()));
                 const auto [entry, is_new] = cases.try_emplace(case_identity(record), cases.size());
@@ -263,7 +272,7 @@ private:
                 record.score();  // so that a bad one is found before the file is made
                 records_.push_back(place);
                 note_expected(record, place.case_index, scorer);
-                require_same_prompt(record, place, prompts);
+                if (!episodes_.any()) require_same_prompt(record, place, prompts);
                 attributes_.add(source.unmapped(std::move(record.row)));
             }
         }
@@ -298,7 +307,7 @@ private:
     }
 
     Observation observation(const PlacedRecord& place, const ReplyScorer& scorer) const {
-        const LoggedRecord record = read(place);
+        const LoggedRecord record = episodes_.last_record(place);
         Observation seen = record.observation();
         seen.route = place.route;
         seen.case_index = place.case_index;
@@ -326,10 +335,12 @@ private:
                                 seen.reply.finish_reason);
         }
         record.set_status(seen);
+        if (episodes_.any() && !place.is_set_aside) episodes_.add_turns(place, seen);
         return seen;
     }
 
     std::vector<ImportSource> sources_;
+    LoggedEpisodes episodes_;
     Suite suite_;
     AnswerExtractor rule_;
     Numbering rollouts_;

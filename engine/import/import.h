@@ -14,6 +14,11 @@ namespace isoprobe {
 /// What `--map` can name. A column with a field's own name needs no mapping.
 const std::vector<std::string>& import_fields();
 
+/// Such a field changes what a record is, so a column is not taken for it by its name.
+inline bool makes_episodes(const std::string& field) {
+    return field == "messages" || field == "episode";
+}
+
 struct ImportOptions {
     std::vector<std::string> paths;
     std::map<std::string, std::string> columns;  ///< by field; "a+b" joins two columns, and "a.b" is nested

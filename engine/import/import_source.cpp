@@ -8,9 +8,9 @@ namespace isoprobe {
 
 const std::vector<std::string>& import_fields() {
     static const std::vector<std::string> fields{
-        "case",   "rollout",       "route",         "output",     "expected", "score",
-        "model",  "fingerprint",   "region",        "time",       "prompt",   "error",
-        "cached", "finish_reason", "prompt_tokens", "tool_calls", "logprobs", "reply_id"};
+        "case",          "rollout",    "route",    "output",   "expected", "score",  "model",
+        "fingerprint",   "region",     "time",     "prompt",   "error",    "cached", "finish_reason",
+        "prompt_tokens", "tool_calls", "logprobs", "reply_id", "messages", "episode"};
     return fields;
 }
 
@@ -30,6 +30,10 @@ void ImportSource::map_fields(const ImportOptions& options) {
         const bool is_mapped = mapped != options.columns.end();
         std::optional<std::string> column = outline.find_column(is_mapped ? mapped->second : field);
         if (!column && !is_mapped && field == "logprobs") column = outline.find_column("top_logprobs");
+        if (!is_mapped && makes_episodes(field))
+            column = is_of_a_tool()
+                         ? outline.find_column(field == "episode" ? trace_column : conversation_column)
+                         : std::nullopt;
         if (column) {
             fields_[field] = {{*column}};
         } else if (is_mapped && !mapped->second.empty()) {
@@ -64,7 +68,8 @@ void ImportSource::choose_score() {
 
 void ImportSource::find_request_columns(const ImportOptions& options) {
     const Dataset& outline = log_.rows.outline;
-    if (has("case") && !is_of_a_tool()) return;
+    if (has("messages") && !is_of_a_tool()) return;
+    if (has("case") && !is_of_a_tool() && !has("episode")) return;
     for (const char* name : {"messages", "input"}) {
         if (const auto column = outline.find_column(name);
             column && !has("prompt") && !options.columns.contains("prompt"))

@@ -22,6 +22,7 @@ public:
     /// What the row has in the columns that are filtered on.
     std::vector<std::string> filtered_values(const Row& row) const;
     bool has(const std::string& field) const { return fields_.contains(field); }
+    void unmap(const std::string& field) { fields_.erase(field); }
     std::optional<Cell> cell(const Row& row, const std::string& field) const;
     /// The cells that are kept beside the fields.
     Row unmapped(Row row) const;

@@ -7,6 +7,9 @@
 
 namespace isoprobe {
 
+/// Where a tool's records have the id of their trace, or their whole conversation.
+inline constexpr const char *trace_column = "trace", *conversation_column = "conversation";
+
 struct LogRows {
     /// A row with no cells is no reply, such as the span of a database call.
     DatasetIndex rows;

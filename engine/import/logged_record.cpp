@@ -5,6 +5,7 @@
 #include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
+#include "engine/providers/conversation.h"
 #include "engine/providers/thinking.h"
 #include "engine/providers/wire.h"
 
@@ -49,6 +50,13 @@ std::string logged_tool_calls(const std::string& text) {
 
 }  // namespace
 
+Reply reply_of(const Message& message) {
+    Reply reply{.text = message.content};
+    reply.reasoning = take_thinking(reply.text);
+    for (const ToolCall& call : message.tool_calls) wire::add_tool_call(reply, call.name, call.arguments);
+    return reply;
+}
+
 std::optional<std::string> LoggedRecord::operator[](const std::string& field) const {
     std::optional<Cell> cell = source->cell(row, field);
     return cell ? std::optional(std::move(cell->text)) : std::nullopt;
@@ -91,17 +99,27 @@ std::int64_t LoggedRecord::time() const {
         "Use ISO 8601, as in 2026-01-31 14:05, or Unix seconds, or pass --map time= to leave it out");
 }
 
+std::vector<Message> LoggedRecord::conversation() const {
+    const std::string text = known("messages");
+    const Json list = try_parse_json(text).value_or(Json());
+    if (!text.empty() && !is_conversation(list))
+        throw InputError(where(), "this conversation is not a JSON list of messages: " + in_quotes(text),
+                         R"(Write it as [{"role": "user", "content": "..."}, {"role": "assistant", ...}])");
+    return with_numbered_calls(read_conversation({}, list).messages);
+}
+
 std::vector<Message> LoggedRecord::messages() const {
     const std::optional<Cell> prompt = source->cell(row, "prompt");
-    if (!prompt) return {};
-    std::vector<Message> listed;
-    if (prompt->is_json && (source->is_of_a_tool() || !source->has("case"))) {
-        for (const Json& each : try_parse_json(prompt->text).value_or(Json())) {
-            if (!member(each, "role").is_string()) return {{"user", prompt->text}};
-            listed.push_back({each["role"], as_text(member(each, "content"))});
-        }
+    if (!prompt) {
+        std::vector<Message> opening = conversation();
+        opening.erase(std::ranges::find(opening, "assistant", &Message::role), opening.end());
+        return opening;
     }
-    return listed.empty() ? std::vector<Message>{{"user", prompt->text}} : listed;
+    const bool may_be_messages =
+        source->has("episode") || (prompt->is_json && (source->is_of_a_tool() || !source->has("case")));
+    const Json list = may_be_messages ? try_parse_json(prompt->text).value_or(Json()) : Json();
+    if (list.empty() || !is_conversation(list)) return {{"user", prompt->text}};
+    return with_numbered_calls(read_conversation({}, list).messages);
 }
 
 Observation LoggedRecord::observation() const {
@@ -112,6 +130,11 @@ Observation LoggedRecord::observation() const {
     reply.tool_calls = logged_tool_calls(known("tool_calls"));
     seen.has_output = output || !reply.tool_calls.empty();
     reply.reasoning = take_thinking(reply.text);
+    for (const Message& message : seen.has_output ? std::vector<Message>() : conversation()) {
+        if (message.role != "assistant") continue;
+        reply = reply_of(message);
+        seen.has_output = true;
+    }
     reply.finish_reason = common_finish_reason(known("finish_reason"));
     reply.id = known("reply_id");
     try {

@@ -6,6 +6,9 @@
 
 namespace isoprobe {
 
+/// What the model said in one of its messages.
+Reply reply_of(const Message& message);
+
 /// Whatever cannot be read throws InputError with the record's line.
 struct LoggedRecord {
     const ImportSource* source;
@@ -22,7 +25,10 @@ struct LoggedRecord {
     std::optional<double> score() const;
     /// 0 if it has none.
     std::int64_t time() const;
+    /// Its prompt, or else its conversation up to the model's first message.
     std::vector<Message> messages() const;
+    /// Empty if the field `messages` is.
+    std::vector<Message> conversation() const;
     /// With its reply, and with no place, score or status yet.
     Observation observation() const;
     /// Once the observation has its score.

@@ -31,10 +31,13 @@ struct Pipe {
 
 void drain(const FileDescriptor& pipe, std::string& text, std::size_t most_kept) {
     std::array<char, 4096> block{};
-    for (ssize_t count = 0; (count = read(pipe.get(), block.data(), block.size())) > 0;) {
+    // No pipe holds more than this, and a child that never stops writing must not hold up its caller.
+    for (int blocks = 0; blocks < 256; ++blocks) {
+        const ssize_t count = read(pipe.get(), block.data(), block.size());
+        if (count <= 0) break;
         text.append(block.data(), count);
-        if (text.size() > most_kept) text.erase(0, text.size() - most_kept);
     }
+    if (text.size() > most_kept) text.erase(0, text.size() - most_kept);
 }
 
 /// Other programs do not watch the lifeline, so a shell beside them does, and runs `farewell` when it closes.
@@ -48,10 +51,11 @@ std::vector<std::string> guarded(const std::vector<std::string>& command, const 
     return wrapped;
 }
 
-std::vector<std::string> environment_with(const Variables& variables) {
+std::vector<std::string> environment_with(const Variables& variables, const Withheld& withheld) {
     std::vector<std::string> entries;
     for (char** entry = environ; *entry != nullptr; ++entry) {
-        if (!variables.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);
+        const std::string name(*entry, std::strcspn(*entry, "="));
+        if (!variables.contains(name) && !withheld.contains(name)) entries.emplace_back(*entry);
     }
     for (const auto& [name, value] : variables) entries.push_back(name + "=" + value);
     return entries;
@@ -67,7 +71,7 @@ std::vector<char*> pointers_to(const std::vector<std::string>& words) {
 }  // namespace
 
 ChildProcess::ChildProcess(const std::vector<std::string>& command, const FileDescriptor& extra_input,
-                           const Variables& variables) {
+                           const Variables& variables, const Withheld& withheld) {
     Pipe input, output, errors;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -80,7 +84,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const FileDe
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
 
-    const std::vector<std::string> entries = environment_with(variables);
+    const std::vector<std::string> entries = environment_with(variables, withheld);
     const std::vector<char*> arguments = pointers_to(command);
     const std::vector<char*> settings = pointers_to(entries);
     errno = posix_spawn(&pid_, arguments[0], &actions, &attributes, arguments.data(), settings.data());
@@ -108,7 +112,7 @@ std::optional<ChildProcess::Exit> ChildProcess::poll() {
     if (int status = 0; !exit_ && waitpid(pid_, &status, WNOHANG) == pid_) {
         exit_ = WIFSIGNALED(status) ? Exit{0, WTERMSIG(status)} : Exit{WEXITSTATUS(status), 0};
     }
-    drain(output_, output_text_, 1U << 20U);
+    drain(output_, output_text_, most_output_bytes);
     drain(errors_, error_text_, 4096);
     return exit_;
 }
@@ -143,11 +147,13 @@ std::unique_ptr<ChildProcess> start_server(const std::vector<std::string>& comma
 }
 
 std::unique_ptr<ChildProcess> start_command(const std::vector<std::string>& command,
-                                            const std::string& folder, std::string_view input) {
+                                            const std::string& folder, std::string_view input,
+                                            const Variables& variables, const Withheld& withheld) {
     const FileDescriptor file(memfd_create("input", MFD_CLOEXEC));
     if (pwrite(file.get(), input.data(), input.size(), 0) != std::ssize(input))
         throw std::runtime_error("cannot pass input to a command: " + system_error_text());
-    return std::make_unique<ChildProcess>(guarded(command, folder, "kill -KILL 0", "<&3 3<&-"), file);
+    return std::make_unique<ChildProcess>(guarded(command, folder, "kill -KILL 0", "<&3 3<&-"), file,
+                                          variables, withheld);
 }
 
 CommandResult run_command(const std::vector<std::string>& command, const std::string& folder,

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,11 @@ namespace isoprobe {
 
 /// They are added to the environment. On a command line, any user of this machine could read them.
 using Variables = std::map<std::string, std::string>;
+/// Variables of this process that a child does not get.
+using Withheld = std::set<std::string>;
+
+/// Of a child's stdout, only so much is kept.
+inline constexpr std::size_t most_output_bytes = 1U << 20U;
 
 /// A program in a process group of its own. Its stdin is a pipe that only this process holds, so it can
 /// tell when this process is gone, however that happened. It is killed with this object.
@@ -24,7 +30,7 @@ public:
     /// `extra_input`, if open, becomes its descriptor 3.
     explicit ChildProcess(const std::vector<std::string>& command,
                           const FileDescriptor& extra_input = FileDescriptor(),
-                          const Variables& variables = {});
+                          const Variables& variables = {}, const Withheld& withheld = {});
     ChildProcess(const ChildProcess&) = delete;
     ChildProcess& operator=(const ChildProcess&) = delete;
     ~ChildProcess();
@@ -61,7 +67,8 @@ std::unique_ptr<ChildProcess> start_server(const std::vector<std::string>& comma
 
 /// The same with `input` as its stdin and its stdout kept apart; it is killed with no warning.
 std::unique_ptr<ChildProcess> start_command(const std::vector<std::string>& command,
-                                            const std::string& folder, std::string_view input);
+                                            const std::string& folder, std::string_view input,
+                                            const Variables& variables = {}, const Withheld& withheld = {});
 
 struct CommandResult {
     std::string output;

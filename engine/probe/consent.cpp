@@ -59,6 +59,17 @@ std::vector<std::string> commands_of(const std::vector<const Route*>& routes) {
     return sentences;
 }
 
+std::vector<std::string> apps_of(const Suite& suite) {
+    std::vector<std::string> sentences;
+    for (const Eval& eval : suite.evals) {
+        if (eval.app)
+            sentences.push_back(
+                fmt::format("the eval {} runs {} for each episode", in_quotes(eval.name),
+                            command_line(without_keys({.key_command = eval.app->command}).key_command)));
+    }
+    return sentences;
+}
+
 void require_encrypted(const Route& route) {
     const std::optional<UrlParts> url = parse_url(route.url);
     if (!url || url->scheme == "https" || is_loopback(url->host) || route.allow_http) return;
@@ -119,6 +130,7 @@ std::vector<KeyTransfer> unapproved_transfers(const std::vector<const Route*>& r
 std::vector<std::string> actions_needing_consent(const Suite& suite, const ProbeOptions& options) {
     const std::vector<const Route*> routes = routes_in_use(suite, options);
     std::vector<std::string> actions = commands_of(routes);
+    std::ranges::move(apps_of(suite), std::back_inserter(actions));
     for (const KeyTransfer& transfer : unapproved_transfers(routes, options))
         actions.push_back(transfer.describe());
     for (const Eval& eval : suite.evals) {
@@ -130,6 +142,11 @@ std::vector<std::string> actions_needing_consent(const Suite& suite, const Probe
                                           command_line(eval.scorer.command)));
     }
     return actions;
+}
+
+void require_consent_to_apps(const Suite& suite, const ProbeOptions& options) {
+    if (const auto apps = apps_of(suite); !apps.empty() && !options.allow_launch)
+        throw InputError(join(apps, "; ") + ". If you trust this suite, pass --allow-launch.");
 }
 
 void require_consent(const std::vector<const Route*>& routes, const ProbeOptions& options) {

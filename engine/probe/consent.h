@@ -28,5 +28,6 @@ std::vector<std::string> actions_needing_consent(const Suite& suite, const Probe
 /// Throws InputError for a command or a transfer without consent, and for a key that would travel in the
 /// clear.
 void require_consent(const std::vector<const Route*>& routes, const ProbeOptions& options);
+void require_consent_to_apps(const Suite& suite, const ProbeOptions& options);
 
 }  // namespace isoprobe

@@ -13,7 +13,10 @@ namespace isoprobe {
 TokenGuess guess_tokens(const Route& route, const std::vector<Message>& messages, const Sampling& sampling) {
     constexpr double template_tokens_a_message = 4;
     std::size_t bytes = 0;
-    for (const Message& message : messages) bytes += message.content.size();
+    for (const Message& message : messages) {
+        bytes += message.content.size();
+        for (const ToolCall& call : message.tool_calls) bytes += call.name.size() + call.arguments.size();
+    }
     for (const char* name : {"tools", "response_format"}) {
         if (sampling.values.contains(name)) bytes += sampling.values.at(name).size();
     }

@@ -8,6 +8,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/probe/app/app_runner.h"
 #include "engine/probe/consent.h"
 #include "engine/probe/launched_engine.h"
 #include "engine/probe/local_runner.h"
@@ -35,6 +36,7 @@ struct Prober::State {
     std::optional<RunWriter> writer;
     std::map<int, Lane> lanes;
     Transport transport;
+    std::optional<AppRunner> apps;
     ProgressReport report;
     Clock::time_point start, next_report;
 
@@ -90,9 +92,16 @@ struct Prober::State {
         throw InputError(message);
     }
 
+    RouteClient::Shared shared() {
+        return {transport, std::bind_front(&State::record, this), *options.meter, secrets, options.seed};
+    }
+
+    Attributes attributes() const {
+        return options.vantage.empty() ? Attributes() : Attributes{{vantage_attribute, options.vantage}};
+    }
+
     void connect(int index, Lane& lane) {
-        RouteClient::Target target{lane.route, index, *lane.keys, {}, lane.unsent};
-        if (!options.vantage.empty()) target.attributes[vantage_attribute] = options.vantage;
+        RouteClient::Target target{lane.route, index, *lane.keys, {}, lane.unsent, attributes()};
         target.route.ca_file = ca_path(target.route);
         if (!options.sampling_signature.empty())
             target.route.headers["X-Isoprobe-Sampling-Signature"] = options.sampling_signature;
@@ -103,9 +112,7 @@ struct Prober::State {
             if (!lane.server->version.empty()) target.served["engine"] = lane.server->version;
         }
         for (const std::string& note : lane.notes) record(Event{Event::Kind::RouteNote, index, note});
-        lane.client.emplace(std::move(target),
-                            RouteClient::Shared{transport, std::bind_front(&State::record, this),
-                                                *options.meter, secrets, options.seed});
+        lane.client.emplace(std::move(target), shared());
     }
 
     void watch_servers() {
@@ -144,6 +151,7 @@ Prober::Prober(const Suite& suite, ProbeOptions options) : state_(new State{suit
         if (!skipped) probed.push_back(&suite.routes[index]);
     }
     require_consent(probed, state.options);
+    require_consent_to_apps(suite, state.options);
     for (const int route : state.routes) state.prepare(suite.routes[route], state.lanes[route]);
     // Before any server starts, so that a second writer is refused at once.
     if (state.options.resume) state.writer.emplace(state.options.run_path);
@@ -168,6 +176,8 @@ bool Prober::begin(const std::atomic<bool>& cancelled, const ProgressReport& rep
         state.writer.emplace(state.options.run_path, state.suite, state.origin);
     }
     for (auto& [route, lane] : state.lanes) state.connect(route, lane);
+    if (std::ranges::any_of(state.suite.evals, [](const Eval& eval) { return eval.app.has_value(); }))
+        state.apps.emplace(state.suite, state.folder(), state.shared(), state.attributes());
     state.start = state.next_report = State::Clock::now();
     state.watch_servers();
     return true;
@@ -181,9 +191,23 @@ RouteClient& Prober::client(int route) {
     return *state_->lanes.at(route).client;
 }
 
+void Prober::ask(int route, Request request, RouteClient::Done done) {
+    if (state_->apps && state_->suite.evals[request.slot.eval].app)
+        return state_->apps->start(route, client(route), request, std::move(done));
+    client(route).ask(std::move(request), std::move(done));
+}
+
+bool Prober::has_room(int route) const {
+    return state_->lanes.at(route).client->has_room() &&
+           (!state_->apps || state_->apps->under_way(route) < state_->suite.routes[route].concurrency);
+}
+
+int Prober::unanswered(int route) const {
+    return state_->lanes.at(route).client->unanswered() + (state_->apps ? state_->apps->under_way(route) : 0);
+}
+
 bool Prober::is_waiting() const {
-    return std::ranges::any_of(state_->lanes,
-                               [](const auto& lane) { return lane.second.client->unanswered() > 0; });
+    return std::ranges::any_of(routes(), [this](int route) { return unanswered(route) > 0; });
 }
 
 void Prober::record(RunWriter::Record&& record) {
@@ -202,8 +226,10 @@ void Prober::poll() {
         state_->watch_servers();
         state_->report_progress();
     }
+    if (state_->apps) state_->apps->advance();
     for (const int route : routes()) client(route).pump();
-    state_->transport.poll(std::chrono::milliseconds(20));
+    // Nothing wakes this thread when an app ends.
+    state_->transport.poll(std::chrono::milliseconds(state_->apps ? 5 : 20));
 }
 
 void Prober::release(int route) {
@@ -212,6 +238,8 @@ void Prober::release(int route) {
 }
 
 void Prober::end(bool completed) {
+    if (state_->apps) state_->apps->interrupt();
+    state_->apps.reset();
     state_->report_progress();
     const bool capped = std::ranges::any_of(routes(), [this](int route) { return client(route).capped(); });
     record(Event{completed && !capped ? Event::Kind::RunFinished : Event::Kind::RunCancelled, std::nullopt,

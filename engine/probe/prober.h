@@ -24,6 +24,11 @@ public:
     /// The indices of the routes that are probed.
     const std::vector<int>& routes() const;
     RouteClient& client(int route);
+    // These three are the client's, but also count the episodes of apps. A case of such an eval is asked by
+    // running its app.
+    void ask(int route, Request request, RouteClient::Done done);
+    bool has_room(int route) const;
+    int unanswered(int route) const;
     /// Whether any route has a request that is not answered yet.
     bool is_waiting() const;
     /// Adds to the run file, if there is one.

@@ -8,6 +8,7 @@
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/providers/forwarding.h"
 #include "engine/providers/protocol.h"
 
 namespace isoprobe {
@@ -56,7 +57,8 @@ RouteClient::RouteClient(Target target, const Shared& shared)
       progress_{target_.route.name} {}
 
 void RouteClient::ask(Request ask, Done done) {
-    const TokenGuess tokens = guess_tokens(target_.route, ask.messages, ask.sampling);
+    const TokenGuess tokens = ask.raw ? guess_tokens(target_.route, {{"user", ask.raw->body}}, ask.sampling)
+                                      : guess_tokens(target_.route, ask.messages, ask.sampling);
     waiting_.emplace(Clock::now(), Pending{std::move(ask), std::move(done), tokens, replies_});
 }
 
@@ -93,20 +95,23 @@ bool RouteClient::admit(Pending& request) {
     return answer == Meter::Answer::Go;
 }
 
+std::string RouteClient::why_unsendable(const Request& ask) const {
+    if (target_.route.is_plain_http() && !ask.raw) return "http takes only the rows of a dataset";
+    if (ask.slot.purpose != Purpose::Experiment && ask.slot.purpose != Purpose::WarmUp) return "";
+    // An experiment on a parameter that is left out would seem to show that it has no effect.
+    std::vector<std::string> lost = unsendable_parameters(target_.route, ask.sampling);
+    std::erase_if(lost,
+                  [this](const std::string& name) { return std::ranges::count(target_.unsent, name) > 0; });
+    return lost.empty() ? "" : fmt::format("{} has no field for {}", target_.route.api, lost[0]);
+}
+
 void RouteClient::pump() {
     const auto take_next = [this] { return std::move(waiting_.extract(waiting_.begin()).mapped()); };
     while (!waiting_.empty() && !stopped()) {
         Pending& next = waiting_.begin()->second;
-        // An experiment on a parameter that is left out would seem to show that it has no effect.
-        if (next.ask.slot.purpose == Purpose::Experiment || next.ask.slot.purpose == Purpose::WarmUp) {
-            std::vector<std::string> lost = unsendable_parameters(target_.route, next.ask.sampling);
-            std::erase_if(lost, [this](const std::string& name) {
-                return std::ranges::count(target_.unsent, name) > 0;
-            });
-            if (!lost.empty()) {
-                drop(take_next(), fmt::format("{} has no field for {}", target_.route.api, lost[0]));
-                continue;
-            }
+        if (const std::string reason = why_unsendable(next.ask); !reason.empty()) {
+            drop(take_next(), reason);
+            continue;
         }
         const Credential* credential = credential_if_ready(Clock::now());
         if (credential == nullptr || !admit(next)) break;
@@ -121,15 +126,24 @@ void RouteClient::drop(const Pending& request, const std::string& reason) {
     Observation unsent = observation_in(request.ask.slot, target_.index);
     unsent.status = Status::Error;
     unsent.error = reason;
-    request.done(unsent);
-    if (stopped()) return;
-    ++progress_.done;
-    shared_.record(std::move(unsent));
+    stopped() ? request.done(unsent) : conclude(request, std::move(unsent));
+}
+
+void RouteClient::store(const Request& ask, Observation&& seen) const {
+    ask.keep ? ask.keep(std::move(seen)) : shared_.record(std::move(seen));
+}
+
+void RouteClient::conclude(const Pending& request, Observation seen) {
+    progress_.done += int{seen.purpose != Purpose::Turn};
+    request.done(seen);
+    store(request.ask, std::move(seen));
 }
 
 void RouteClient::send(Pending request, const Credential& credential) {
     const Route& route = target_.route;
-    HttpRequest http = make_request(route, request.ask.messages, request.ask.sampling);
+    const Request& ask = request.ask;
+    HttpRequest http = ask.raw ? forward_request(route_for(route, *ask.raw), *ask.raw, ask.sampling)
+                               : make_request(route, ask.messages, ask.sampling);
     authorise(http, route, credential, now_microseconds());
     request.key_generation = target_.keys.generation();
     request.sent_at = Clock::now();
@@ -141,8 +155,9 @@ void RouteClient::send(Pending request, const Credential& credential) {
                            });
 }
 
-std::variant<Reply, Failure> RouteClient::read_reply(const HttpResponse& response, const Sampling& sent) {
-    auto parsed = parse_response(target_.route, response, sent);
+std::variant<Reply, Failure> RouteClient::read_reply(const HttpResponse& response, const Request& ask) {
+    auto parsed = ask.raw ? parse_response(route_for(target_.route, *ask.raw), response, ask.sampling)
+                          : parse_response(target_.route, response, ask.sampling);
     const Reply* reply = std::get_if<Reply>(&parsed);
     if (reply == nullptr) return parsed;
     // Some servers never give one. From the others, its lack means that the reply was broken off.
@@ -163,8 +178,7 @@ void RouteClient::receive(Pending request, Exchange exchange) {
     seen.request = std::move(exchange.request_body);
     seen.response = std::move(exchange.response);
     const int status = seen.response.status;
-    auto parsed =
-        exchange.failure ? std::move(*exchange.failure) : read_reply(seen.response, request.ask.sampling);
+    auto parsed = exchange.failure ? std::move(*exchange.failure) : read_reply(seen.response, request.ask);
     Failure* failure = std::get_if<Failure>(&parsed);
     if (failure != nullptr) {
         seen.status = Status::Error;
@@ -191,21 +205,18 @@ void RouteClient::receive(Pending request, Exchange exchange) {
             return ask_with_room_to_reason(std::move(request), std::move(seen));
     } else if (const auto when = retry_time(request, *failure, status)) {
         ++request.attempt;
-        waiting_.emplace(*when, std::move(request));
-        return shared_.record(std::move(seen));
+        return store(waiting_.emplace(*when, std::move(request))->second.ask, std::move(seen));
     } else {
         judge_route(request, *failure, status);
     }
-    ++progress_.done;
-    request.done(seen);
-    shared_.record(std::move(seen));
+    conclude(request, std::move(seen));
 }
 
 void RouteClient::ask_with_room_to_reason(Pending request, Observation cut) {
     Request& ask = request.ask;
     ask.sampling.values["max_tokens"] =
         std::to_string(std::exchange(ask.cap_for_reasoning, std::nullopt).value_or(0));
-    request.tokens = guess_tokens(target_.route, ask.messages, ask.sampling);
+    request.tokens.most_reply = ask.sampling.number("max_tokens");
     ++ask.attempts;
     ++request.attempt;
     waiting_.emplace(Clock::now(), std::move(request));
@@ -267,7 +278,7 @@ void RouteClient::judge_route(const Pending& request, const Failure& failure, in
     const bool retryable = failure.remedy == Remedy::Retry;
     // Canaries and experiments ask what the suite does not, so their refusal says nothing about the route.
     if (purpose == Purpose::Canary) return;
-    if (purpose != Purpose::Measure &&
+    if (purpose != Purpose::Measure && purpose != Purpose::Turn &&
         (failure.remedy == Remedy::ChangeParameters || failure.remedy == Remedy::GiveUpRequest))
         return;
     if (retryable && failure.wait_seconds > longest_wait_seconds)

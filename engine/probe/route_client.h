@@ -29,6 +29,9 @@ struct Request {
     bool outlasts_throttling = true;  ///< a throttled attempt is not counted among `attempts`
     /// If `max_tokens` is spent before any text, the request is sent once more with this cap.
     std::optional<int> cap_for_reasoning;
+    std::optional<RawRequest> raw;  ///< it is sent in place of the messages
+    /// Takes each attempt in place of the run file. An episode stores its turns only once it has ended.
+    std::function<void(Observation&&)> keep;
 };
 
 /// Sends requests to one route at the pace that it allows, retries them, and records every attempt. It gives
@@ -65,6 +68,9 @@ public:
     bool has_room() const { return !stopped() && unanswered() < pacer_.concurrency(); }
     int unanswered() const { return in_flight_ + static_cast<int>(waiting_.size()); }
 
+    /// With the address and files as they are on this machine.
+    const Route& route() const { return target_.route; }
+
     void pump();
     void stop(const std::string& reason);
     bool stopped() const { return !progress_.stopped.empty(); }
@@ -91,7 +97,10 @@ private:
     bool admit(Pending& request);
     void send(Pending request, const Credential& credential);
     void drop(const Pending& request, const std::string& reason);
-    std::variant<Reply, Failure> read_reply(const HttpResponse& response, const Sampling& sent);
+    std::string why_unsendable(const Request& ask) const;
+    void store(const Request& ask, Observation&& seen) const;
+    void conclude(const Pending& request, Observation seen);
+    std::variant<Reply, Failure> read_reply(const HttpResponse& response, const Request& ask);
     void receive(Pending request, Exchange exchange);
     void ask_with_room_to_reason(Pending request, Observation cut);
     void account(const Pending& request, const Observation& seen, bool may_be_billed);

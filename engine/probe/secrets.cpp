@@ -196,7 +196,7 @@ void Secrets::hide_disguised(std::string& body, bool said, bool in_tokens) const
     if (std::string plain = parsed ? dump(*parsed) : ""; hide_keys(plain)) {
         body = std::move(plain);
     } else if (!parsed && (said || in_tokens)) {
-        body = "[not kept: it held a key]";
+        body = withheld_body;
     }
 }
 

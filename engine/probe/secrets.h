@@ -8,6 +8,8 @@
 
 namespace isoprobe {
 
+inline constexpr std::string_view withheld_body = "[not kept: it held a key]";
+
 /// The secrets of a session, and their removal from whatever a server says.
 class Secrets {
 public:
@@ -21,11 +23,11 @@ public:
     bool hide_in(std::string& text) const;
     /// True if that changed the model's output.
     bool hide_in(Observation& seen) const;
+    bool holds_one(std::string text) const { return hide_keys(text); }
 
 private:
     bool hide_keys(std::string& text) const;
     void hide_words(Observation& seen) const;
-    bool holds_one(std::string text) const { return hide_keys(text); }
     bool spelt_by(const std::vector<TokenLogprobs>& tokens) const;
 
     bool spelt_by_pieces(std::string_view stream) const;

@@ -154,6 +154,10 @@ bool Transport::finish_ended() {
     return any;
 }
 
+void Transport::wake() const {
+    curl_multi_wakeup(multi_.get());
+}
+
 void Transport::poll(std::chrono::milliseconds patience) {
     if (finish_ended()) return;
     curl_multi_poll(multi_.get(), nullptr, 0, static_cast<int>(patience.count()), nullptr);

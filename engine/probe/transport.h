@@ -43,6 +43,8 @@ public:
     /// Moves the requests along, waiting up to `patience` for something to happen, and calls back those that
     /// end.
     void poll(std::chrono::milliseconds patience);
+    /// Ends the wait of `poll`. Any thread may call this.
+    void wake() const;
 
 private:
     struct Flight;

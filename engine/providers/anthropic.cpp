@@ -11,13 +11,28 @@ std::string messages_path(const Route& route) {
            (route.stream ? ":streamRawPredict" : ":rawPredict");
 }
 
+void add_anthropic_turn(const Message& turn, OrderedJson& turns) {
+    if (!turn.tool_call_id.empty()) {
+        OrderedJson result{
+            {"type", "tool_result"}, {"tool_use_id", turn.tool_call_id}, {"content", turn.content}};
+        if (turn.is_error) result["is_error"] = true;
+        return add_parts(turns, "user", "content", OrderedJson::array({result}));
+    }
+    if (turn.tool_calls.empty()) return turns.push_back({{"role", turn.role}, {"content", turn.content}});
+    OrderedJson blocks;
+    if (!turn.content.empty()) blocks.push_back({{"type", "text"}, {"text", turn.content}});
+    for (const ToolCall& call : turn.tool_calls)
+        blocks.push_back(
+            {{"type", "tool_use"}, {"id", call.id}, {"name", call.name}, {"input", arguments_of(call)}});
+    add_parts(turns, turn.role, "content", blocks);
+}
+
 OrderedJson write_messages(const Question& question) {
     OrderedJson body = {{"model", question.route.model}};
     if (question.route.api == "vertex-anthropic") body = {{"anthropic_version", "vertex-2023-10-16"}};
     body["max_tokens"] = usual_anthropic_cap;
     if (const std::string system = question.instructions(); !system.empty()) body["system"] = system;
-    for (const Message& turn : question.turns())
-        body["messages"].push_back({{"role", turn.role}, {"content", turn.content}});
+    for (const Message* turn : question.turns()) add_anthropic_turn(*turn, body["messages"]);
     question.copy(body, {{"temperature", "temperature"},
                          {"top_p", "top_p"},
                          {"top_k", "top_k"},

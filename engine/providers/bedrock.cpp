@@ -22,14 +22,24 @@ void write_tool_config(const Question& question, OrderedJson& body) {
     }
 }
 
+OrderedJson converse_blocks(const Message& turn) {
+    OrderedJson blocks;
+    if (turn.tool_calls.empty() || !turn.content.empty()) blocks.push_back({{"text", turn.content}});
+    for (const ToolCall& call : turn.tool_calls)
+        blocks.push_back(
+            {{"toolUse", {{"toolUseId", call.id}, {"name", call.name}, {"input", arguments_of(call)}}}});
+    if (turn.tool_call_id.empty()) return blocks;
+    OrderedJson result{{"toolUseId", turn.tool_call_id}, {"content", blocks}};
+    if (turn.is_error) result["status"] = "error";
+    return OrderedJson::array({OrderedJson{{"toolResult", result}}});
+}
+
 OrderedJson write_conversation(const Question& question) {
     OrderedJson body;
-    for (const Message& turn : question.turns()) {
-        OrderedJson& turns = body["messages"];
-        // Roles must alternate.
-        if (turns.empty() || turns.back()["role"] != turn.role) turns.push_back({{"role", turn.role}});
-        turns.back()["content"].push_back({{"text", turn.content}});
-    }
+    // Roles must alternate.
+    for (const Message* turn : question.turns())
+        add_parts(body["messages"], turn->tool_call_id.empty() ? turn->role : "user", "content",
+                  converse_blocks(*turn));
     if (const std::string system = question.instructions(); !system.empty())
         body["system"].push_back({{"text", system}});
     question.copy(body["inferenceConfig"] = OrderedJson::object(), {{"temperature", "temperature"},
@@ -77,7 +87,7 @@ Json join_conversation(const Events& events) {
     return body;
 }
 
-Reply read_conversation(const Json& body) {
+Reply read_converse_reply(const Json& body) {
     Reply reply{.finish_reason = string_member(body, "stopReason")};
     const Json& blocks = member(member(member(body, "output"), "message"), "content");
     if (!blocks.is_array() || reply.finish_reason.empty())
@@ -101,6 +111,6 @@ Reply read_conversation(const Json& body) {
 
 }  // namespace
 
-const Protocol converse{converse_path, write_conversation, join_conversation, read_conversation};
+const Protocol converse{converse_path, write_conversation, join_conversation, read_converse_reply};
 
 }  // namespace isoprobe::wire

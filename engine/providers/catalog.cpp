@@ -165,7 +165,12 @@ const std::vector<Api>& all_apis() {
                             {"OLLAMA_NUM_PARALLEL", "1"},
                             {"OLLAMA_KEEP_ALIVE", "-1"}},
                     .version_paths = {"/api/version"},
-                    .health_path = "/"}}};
+                    .health_path = "/"}},
+        {.name = "http",
+         .wire = Wire::PlainJson,
+         .lacks = {"temperature", "top_p", "top_k", "seed", "max_tokens", "stop", "logprobs", "tools",
+                   "tool_choice", "response_format"},
+         .is_generic = true}};
     return apis;
 }
 

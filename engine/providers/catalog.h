@@ -8,7 +8,7 @@
 
 namespace isoprobe {
 
-enum class Wire { Chat, Responses, Completions, Messages, GenerateContent, Converse, OllamaChat };
+enum class Wire { Chat, Responses, Completions, Messages, GenerateContent, Converse, OllamaChat, PlainJson };
 
 /// A cloud has its own way to address and to sign a request.
 enum class Cloud { None, Azure, Vertex, Aws };

@@ -1,5 +1,6 @@
 // Google's generateContent, on the Gemini API and on Vertex. It leaves zero values out of its JSON.
 #include "engine/base/text.h"
+#include "engine/providers/conversation.h"
 #include "engine/providers/wire.h"
 
 namespace isoprobe::wire {
@@ -32,11 +33,27 @@ void write_function_declarations(const Question& question, OrderedJson& body) {
     if (choice.is_object()) calling["allowedFunctionNames"].push_back(choice["name"]);
 }
 
+void add_content(const Message& turn, const std::vector<Message>& messages, OrderedJson& contents) {
+    if (!turn.tool_call_id.empty()) {
+        const OrderedJson result{{"name", tool_answered_by(turn, messages)},
+                                 {"response", {{turn.is_error ? "error" : "output", turn.content}}}};
+        return add_parts(contents, "user", "parts",
+                         OrderedJson::array({OrderedJson{{"functionResponse", result}}}));
+    }
+    OrderedJson parts =
+        turn.tool_calls.empty() || !turn.content.empty() ? text_parts(turn.content) : OrderedJson();
+    for (const ToolCall& call : turn.tool_calls) {
+        parts.push_back({{"functionCall", {{"name", call.name}, {"args", arguments_of(call)}}}});
+        // Gemini 3 refuses a call that it did not sign, unless it has this mark.
+        if (&call == turn.tool_calls.data())
+            parts.back()["thoughtSignature"] = "skip_thought_signature_validator";
+    }
+    contents.push_back({{"role", turn.role == "assistant" ? "model" : turn.role}, {"parts", parts}});
+}
+
 OrderedJson write_contents(const Question& question) {
     OrderedJson body;
-    for (const Message& turn : question.turns())
-        body["contents"].push_back(
-            {{"role", turn.role == "assistant" ? "model" : turn.role}, {"parts", text_parts(turn.content)}});
+    for (const Message* turn : question.turns()) add_content(*turn, question.messages, body["contents"]);
     if (const std::string system = question.instructions(); !system.empty())
         body["systemInstruction"]["parts"] = text_parts(system);
     write_function_declarations(question, body);

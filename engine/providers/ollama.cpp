@@ -1,5 +1,6 @@
 // Ollama's own chat API. Its OpenAI-compatible one ignores top_k and gives every reply one fingerprint.
 #include "engine/base/text.h"
+#include "engine/providers/conversation.h"
 #include "engine/providers/wire.h"
 
 namespace isoprobe::wire {
@@ -9,8 +10,14 @@ OrderedJson write_ollama_chat(const Question& question) {
     // It streams, and cuts a long prompt in silence, unless told not to.
     OrderedJson body = {
         {"model", question.route.model}, {"stream", question.route.stream}, {"truncate", false}};
-    for (const Message& message : question.messages)
-        body["messages"].push_back({{"role", message.role}, {"content", message.content}});
+    for (const Message& message : question.messages) {
+        OrderedJson& entry =
+            body["messages"].emplace_back(OrderedJson{{"role", message.role}, {"content", message.content}});
+        if (!message.tool_call_id.empty()) entry["tool_name"] = tool_answered_by(message, question.messages);
+        for (const ToolCall& call : message.tool_calls)
+            entry["tool_calls"].push_back(
+                {{"function", {{"name", call.name}, {"arguments", arguments_of(call)}}}});
+    }
     question.copy(body["options"] = OrderedJson::object(), {{"temperature", "temperature"},
                                                             {"top_p", "top_p"},
                                                             {"top_k", "top_k"},

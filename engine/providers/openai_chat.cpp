@@ -1,5 +1,6 @@
 // OpenAI's Chat Completions, which most services and engines also speak.
 #include "engine/base/text.h"
+#include "engine/providers/conversation.h"
 #include "engine/providers/wire.h"
 
 namespace isoprobe::wire {
@@ -20,9 +21,7 @@ bool is_mistral(const Route& route) {
 }
 
 OrderedJson write_chat(const Question& question) {
-    OrderedJson body = {{"model", question.route.model}, {"messages", OrderedJson::array()}};
-    for (const Message& message : question.messages)
-        body["messages"].push_back({{"role", message.role}, {"content", message.content}});
+    OrderedJson body = {{"model", question.route.model}, {"messages", chat_messages(question.messages)}};
     question.copy(body, {{"temperature", "temperature"},
                          {"top_p", "top_p"},
                          {"top_k", "top_k"},
@@ -142,7 +141,11 @@ Reply read_chat(const Json& body) {
         string_member(message, member(message, "reasoning").is_string() ? "reasoning" : "reasoning_content");
     for (const Json& call : member(message, "tool_calls")) {
         const Json& function = member(call, "function");
-        if (!call.is_null()) add_tool_call(reply, member(function, "name"), member(function, "arguments"));
+        if (const Json& custom = member(call, "custom"); custom.is_object()) {
+            add_tool_call(reply, member(custom, "name"), member(custom, "input"));
+        } else if (!call.is_null()) {
+            add_tool_call(reply, member(function, "name"), member(function, "arguments"));
+        }
     }
     // The answer to a request with `functions`.
     if (const Json& call = member(message, "function_call"); call.is_object() && reply.tool_calls.empty())

@@ -7,7 +7,11 @@ namespace {
 
 OrderedJson write_completion(const Question& question) {
     std::vector<std::string> texts;
-    for (const Message& message : question.messages) texts.push_back(message.content);
+    for (const Message& message : question.messages) {
+        texts.push_back(message.content);
+        for (const ToolCall& call : message.tool_calls)
+            texts.back() += call.name + "(" + call.arguments + ")";
+    }
     OrderedJson body = {{"model", question.route.model}, {"prompt", join(texts, "\n\n")}};
     question.copy(body, {{"temperature", "temperature"},
                          {"top_p", "top_p"},

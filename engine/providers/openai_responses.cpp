@@ -5,11 +5,24 @@
 namespace isoprobe::wire {
 namespace {
 
+void add_input_items(const Message& message, OrderedJson& items) {
+    if (!message.tool_call_id.empty())
+        return items.push_back({{"type", "function_call_output"},
+                                {"call_id", message.tool_call_id},
+                                {"output", message.content}});
+    if (message.tool_calls.empty() || !message.content.empty())
+        items.push_back({{"role", message.role}, {"content", message.content}});
+    for (const ToolCall& call : message.tool_calls)
+        items.push_back({{"type", "function_call"},
+                         {"call_id", call.id},
+                         {"name", call.name},
+                         {"arguments", call.arguments}});
+}
+
 OrderedJson write_response_request(const Question& question) {
     // It would keep every probe for a month unless told not to.
     OrderedJson body = {{"model", question.route.model}, {"input", OrderedJson::array()}, {"store", false}};
-    for (const Message& message : question.messages)
-        body["input"].push_back({{"role", message.role}, {"content", message.content}});
+    for (const Message& message : question.messages) add_input_items(message, body["input"]);
     question.copy(body, {{"temperature", "temperature"},
                          {"top_p", "top_p"},
                          {"max_tokens", "max_output_tokens"},
@@ -42,6 +55,9 @@ Json join_response(const Events& events) {
 void read_output_item(const Json& item, Reply& reply) {
     const std::string type = string_member(item, "type");
     if (type == "function_call") add_tool_call(reply, member(item, "name"), member(item, "arguments"));
+    if (type == "custom_tool_call") add_tool_call(reply, member(item, "name"), member(item, "input"));
+    if (type == "computer_call" || type.ends_with("shell_call") || type == "apply_patch_call")
+        add_tool_call(reply, type, member(item, item.contains("action") ? "action" : "operation"));
     if (type == "reasoning") {
         for (const Json& part : member(item, member(item, "content").empty() ? "summary" : "content"))
             reply.reasoning += string_member(part, "text");

@@ -56,6 +56,7 @@ std::vector<std::string> unsendable_parameters(const Route& route, const Samplin
 }
 
 std::vector<std::string> sending_notes(const Route& route, const Sampling& sampling) {
+    if (route.is_plain_http()) return {};  // its body says all that it is sent
     std::vector<std::string> notes;
     const std::vector<std::string> unsent = unsendable_parameters(route, sampling);
     for (const std::string& name : unsent) {

@@ -13,15 +13,7 @@ namespace isoprobe {
 namespace {
 
 const wire::Protocol& protocol_of(const Route& route) {
-    static const std::map<Wire, const wire::Protocol*> protocols{
-        {Wire::Chat, &wire::chat},
-        {Wire::Responses, &wire::responses},
-        {Wire::Completions, &wire::completions},
-        {Wire::Messages, &wire::messages},
-        {Wire::GenerateContent, &wire::generate_content},
-        {Wire::Converse, &wire::converse},
-        {Wire::OllamaChat, &wire::ollama_chat}};
-    return *protocols.at(api_named(route.api).wire);
+    return wire::protocol_of(api_named(route.api).wire);
 }
 
 /// People give the address with none, some or all of the path, so what both have is written once.
@@ -35,6 +27,7 @@ std::string join_overlapping(const std::string& base, const std::string& path) {
 }
 
 std::string endpoint_url(const Route& route) {
+    if (route.is_plain_http()) return route.url;
     const std::size_t mark = std::min(route.url.find('?'), route.url.size());
     std::string base = route.url.substr(0, mark);
     std::string query = route.url.substr(std::min(mark + 1, route.url.size()));
@@ -134,6 +127,17 @@ std::optional<Failure> excess_of(const Route& route, std::string_view body) {
 
 }  // namespace
 
+const wire::Protocol& wire::protocol_of(Wire wire) {
+    static const std::map<Wire, const Protocol*> protocols{{Wire::Chat, &chat},
+                                                           {Wire::Responses, &responses},
+                                                           {Wire::Completions, &completions},
+                                                           {Wire::Messages, &messages},
+                                                           {Wire::GenerateContent, &generate_content},
+                                                           {Wire::Converse, &converse},
+                                                           {Wire::OllamaChat, &ollama_chat}};
+    return *protocols.at(wire);
+}
+
 HttpRequest address_request(const Route& route) {
     std::map<std::string, std::string> headers{{"content-type", "application/json"}};
     if (route.api == "anthropic")
@@ -159,6 +163,9 @@ HttpRequest make_request(const Route& route, const std::vector<Message>& message
 std::variant<Reply, Failure> parse_response(const Route& route, const HttpResponse& response,
                                             const Sampling& sent) try {
     if (auto failure = excess_of(route, response.body)) return std::move(*failure);
+    if (route.is_plain_http())
+        return response.status / 100 == 2 ? wire::read_plain_json(route, response.body)
+                                          : http_failure(route, response, sent);
     const bool is_refused = response.status == 400 || response.status == 403;
     const std::optional<Reply> outcome = is_refused ? outcome_in_error(response.body) : std::nullopt;
     if (response.status != 200 && !outcome) return http_failure(route, response, sent);

@@ -45,6 +45,15 @@ struct Launch {
     bool operator==(const Launch&) const = default;
 };
 
+/// A request whose body was written elsewhere: by an app, or from the template of an `http` route.
+struct RawRequest {
+    std::string api;  ///< "openai", "openai-responses", "anthropic" or "http"
+    std::string body;
+    std::string beta;  ///< the header anthropic-beta
+
+    bool operator==(const RawRequest&) const = default;
+};
+
 struct Route {
     std::string name;
     std::string region;  ///< as asked for; the region that served is a fact of each reply
@@ -74,6 +83,10 @@ struct Route {
     std::optional<double> tokens_per_minute;
     std::optional<Price> price;
     std::optional<Launch> launch;
+    std::string output;  ///< a JSON Pointer to the answer of an `http` route
+
+    /// It is any service that takes JSON, and `body` is the template of its requests.
+    bool is_plain_http() const { return api == "http"; }
 
     bool operator==(const Route&) const = default;
 };

@@ -72,10 +72,24 @@ std::string Question::instructions() const {
     return join(texts, "\n\n");
 }
 
-std::vector<Message> Question::turns() const {
-    std::vector<Message> kept = messages;
-    std::erase_if(kept, is_instruction);
+std::vector<const Message*> Question::turns() const {
+    std::vector<const Message*> kept;
+    for (const Message& message : messages) {
+        if (!is_instruction(message)) kept.push_back(&message);
+    }
     return kept;
+}
+
+OrderedJson arguments_of(const ToolCall& call) {
+    const bool is_object = try_parse_json(call.arguments).value_or(Json()).is_object();
+    if (is_object) return OrderedJson::parse(call.arguments);
+    return trim(call.arguments).empty() ? OrderedJson::object() : OrderedJson{{"input", call.arguments}};
+}
+
+void add_parts(OrderedJson& turns, const std::string& role, const char* key, const OrderedJson& parts) {
+    if (turns.empty() || turns.back()["role"] != role || !turns.back()[key].is_array())
+        turns.push_back({{"role", role}, {key, OrderedJson::array()}});
+    for (const OrderedJson& part : parts) turns.back()[key].push_back(part);
 }
 
 Json upstream_error(const Json& body) {

@@ -25,7 +25,7 @@ struct Question {
     void copy(OrderedJson& to, std::initializer_list<std::pair<const char*, const char*>> names) const;
     /// The system and developer messages, joined.
     std::string instructions() const;
-    std::vector<Message> turns() const;
+    std::vector<const Message*> turns() const;
 };
 
 /// Calls its argument with each event of a stream. A stream's "[DONE]" comes as that string.
@@ -41,6 +41,10 @@ struct Protocol {
 };
 
 extern const Protocol chat, responses, completions, messages, generate_content, converse, ollama_chat;
+
+const Protocol& protocol_of(Wire wire);
+/// Any JSON is a reply, and the route says where its answer is.
+std::variant<Reply, Failure> read_plain_json(const Route& route, const std::string& body);
 
 /// Thrown by `join` and `read` for whatever is not a whole reply.
 struct BadReply : std::runtime_error {
@@ -96,6 +100,12 @@ void append(Json& whole, const Json& piece);
 void keep_latest(Json& whole, const Json& event, std::initializer_list<const char*> keys);
 /// Streamed arguments as the object that they spell. The token cap can cut them, and then they stay text.
 Json parsed_arguments(const Json& text);
+
+/// As an object, for the protocols that take no text there.
+OrderedJson arguments_of(const ToolCall& call);
+/// Adds the parts to the last of `turns` if it has this role. The results of one turn's calls must go
+/// together.
+void add_parts(OrderedJson& turns, const std::string& role, const char* key, const OrderedJson& parts);
 
 /// OpenAI's form of the tools, which Ollama shares.
 OrderedJson function_tools(const OrderedJson& tools);

@@ -4,6 +4,7 @@
 #include "engine/base/json.h"
 #include "engine/receipts/keys.h"
 #include "engine/store/format.h"
+#include "engine/suite/service_body.h"
 
 namespace isoprobe {
 namespace {
@@ -45,11 +46,14 @@ std::string suite_digest(const Suite& suite) {
         add(std::to_string(eval.cases.size()));
         for (const Case& each : eval.cases) {
             add(each.name);
+            if (sends_rows(suite, eval)) add(each.row);
             add(each.expected.value_or(""));
             add(std::to_string(each.messages.size()));
             for (const Message& message : each.messages) {
                 add(message.role);
                 add(message.content);
+                if (!message.tool_calls.empty() || !message.tool_call_id.empty())
+                    add(encode_messages({message}));
             }
         }
     }

@@ -4,6 +4,7 @@
 
 #include "engine/base/error.h"
 #include "engine/schedule/canaries.h"
+#include "engine/schedule/case_request.h"
 #include "engine/store/resumed_run.h"
 
 namespace isoprobe {
@@ -21,9 +22,11 @@ std::optional<Request> Backlog::next() {
     while (const std::optional<Job> job = plan_.next()) {
         if (shard_ && !shard_->holds(suite_.evals[job->eval], job->case_index, job->rollout)) continue;
         const Slot slot{job->eval, job->case_index, job->rollout};
-        if (const auto attempts = attempts_if_unanswered(slot))
-            return Request{slot, suite_.evals[job->eval].cases[job->case_index].messages,
-                           sampling_[job->eval], most_attempts, *attempts};
+        if (const auto attempts = attempts_if_unanswered(slot)) {
+            Request request = case_request(suite_, route_, slot, sampling_[job->eval]);
+            request.earlier_attempts = *attempts;
+            return request;
+        }
     }
     return std::nullopt;
 }
@@ -36,7 +39,7 @@ std::int64_t Backlog::size() const {
 
 std::vector<Request> Backlog::canaries() const {
     std::vector<Request> asks;
-    if (shard_ && shard_->number > 1) return asks;
+    if ((shard_ && shard_->number > 1) || suite_.routes[route_].is_plain_http()) return asks;
     for (Request& ask : canary_requests()) {
         const auto attempts = attempts_if_unanswered(ask.slot);
         ask.earlier_attempts = attempts.value_or(0);

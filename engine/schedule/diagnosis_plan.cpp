@@ -7,6 +7,7 @@
 
 #include "engine/base/random.h"
 #include "engine/base/text.h"
+#include "engine/schedule/fork_pilot.h"
 #include "engine/schedule/script.h"
 #include "engine/schedule/trouble.h"
 
@@ -93,6 +94,12 @@ void choose_cases(const DiagnosisOptions& options, const Run* earlier, const Ana
                   DiagnosisPlan& plan) {
     bool related = false;
     for (Eval& eval : plan.suite.evals) {
+        if (eval.app) {
+            eval = pilot_at_forks(eval, earlier, analysis, options, plan);
+            eval.rollouts = pilot_rollouts;
+            related = true;
+            continue;
+        }
         Inheritance inherited;
         if (earlier != nullptr)
             inherited = inherit_cases(eval, *earlier, analysis, options.routes,

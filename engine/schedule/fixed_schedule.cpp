@@ -50,10 +50,9 @@ void FixedSchedule::note_changed_concurrency(Prober& prober) const {
 
 void FixedSchedule::measure(int route, Prober& prober) {
     if (!unmeasured_.contains(route)) return;
-    RouteClient& client = prober.client(route);
-    for (std::optional<Request> request; client.has_room() && (request = backlogs_.at(route).next());)
-        client.ask(std::move(*request), [this](Observation& seen) { scorers_.score(seen); });
-    if (client.unanswered() == 0) unmeasured_.erase(route);
+    for (std::optional<Request> request; prober.has_room(route) && (request = backlogs_.at(route).next());)
+        prober.ask(route, std::move(*request), [this](Observation& seen) { scorers_.score(seen); });
+    if (prober.unanswered(route) == 0) unmeasured_.erase(route);
 }
 
 void FixedSchedule::send_canary_or_release(int route, Prober& prober) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/schedule/case_request.h"
 #include "engine/schedule/schedule.h"
 
 namespace isoprobe {
@@ -27,11 +28,10 @@ public:
     void begin(Prober& prober) override {
         const Eval& eval = suite_.evals[0];
         for (const int route : prober.routes()) {
-            prober.client(route).ask({.messages = eval.cases[0].messages,
-                                      .sampling = eval.sampling_for(suite_.routes[route]),
-                                      .attempts = attempts_,
-                                      .outlasts_throttling = false},
-                                     done_);
+            Request request = case_request(suite_, route, {}, eval.sampling_for(suite_.routes[route]));
+            request.attempts = attempts_;
+            request.outlasts_throttling = false;
+            prober.ask(route, std::move(request), done_);
         }
     }
     bool advance(Prober& prober) override { return prober.is_waiting(); }

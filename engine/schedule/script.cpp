@@ -7,6 +7,8 @@
 
 #include "engine/analysis/causes/experiments.h"
 #include "engine/base/digest.h"
+#include "engine/providers/raw_request.h"
+#include "engine/schedule/case_request.h"
 
 namespace isoprobe {
 namespace {
@@ -308,12 +310,17 @@ std::int64_t Script::most_requests(Stage stage) const {
     return requests;
 }
 
-std::vector<Message> messages_of(const ScriptedRequest& scripted, const Suite& suite, int route,
-                                 const std::string& salt) {
-    if (scripted.prompt == ScriptedRequest::Prompt::OpenEnded) return {{"user", open_ended_prompt}};
+Request request_of(const ScriptedRequest& scripted, const Suite& suite, int route, const std::string& salt) {
     const Slot& slot = scripted.slot;
-    std::vector<Message> messages = suite.evals[slot.eval].cases[slot.case_index].messages;
-    if (scripted.prompt == ScriptedRequest::Prompt::Case) return messages;
+    if (scripted.prompt == ScriptedRequest::Prompt::OpenEnded)
+        return {slot, {{"user", open_ended_prompt}}, scripted.sampling};
+    Request request = case_request(suite, route, slot, scripted.sampling);
+    if (scripted.prompt == ScriptedRequest::Prompt::Case) return request;
+    if (suite.routes[route].is_plain_http()) {
+        // Its body has no place for a nonce. Load needs none, and any other trial is not sent.
+        if (!scripted.is_background) request.raw.reset();
+        return request;
+    }
     // The sends of one cache trial share a nonce; each background request has its own.
     const std::string source = fmt::format("{} {} {} {} {}", salt, route, slot.eval, slot.rollout,
                                            scripted.is_background ? slot.arm : "");
@@ -321,12 +328,12 @@ std::vector<Message> messages_of(const ScriptedRequest& scripted, const Suite& s
     // under 32 tokens). So a trial's nonce is long enough for the prompt to be computed as a cold one is.
     const std::size_t digits = scripted.is_background || !suite.routes[route].local.empty() ? 8 : 64;
     const std::string nonce = "[" + to_hex(Digest().add(source).finish()).substr(0, digits) + "]";
-    if (scripted.prompt == ScriptedRequest::Prompt::NonceFirst) {
-        messages.front().content.insert(0, nonce + " ");
-    } else {
-        messages.back().content += " " + nonce;
-    }
-    return messages;
+    const bool goes_first = scripted.prompt == ScriptedRequest::Prompt::NonceFirst;
+    const std::string before = goes_first ? nonce + " " : "", after = goes_first ? "" : " " + nonce;
+    request.messages.front().content.insert(0, before);
+    request.messages.back().content += after;
+    if (request.raw) request.raw = with_text_around(*request.raw, before, after);
+    return request;
 }
 
 }  // namespace isoprobe

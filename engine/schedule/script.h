@@ -74,7 +74,6 @@ private:
 };
 
 /// `salt` makes its nonce unlike that of any other diagnosis, which a server may still have cached.
-std::vector<Message> messages_of(const ScriptedRequest& scripted, const Suite& suite, int route,
-                                 const std::string& salt);
+Request request_of(const ScriptedRequest& scripted, const Suite& suite, int route, const std::string& salt);
 
 }  // namespace isoprobe

@@ -7,6 +7,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/schedule/case_request.h"
 #include "engine/store/run_reader.h"
 
 namespace isoprobe {
@@ -43,10 +44,9 @@ bool SequentialSchedule::advance(Prober& prober) {
 /// False once every request is answered.
 bool SequentialSchedule::send_queued(Prober& prober) {
     for (auto& [route, queue] : queues_) {
-        RouteClient& client = prober.client(route);
-        for (; !queue.empty() && client.has_room(); queue.pop_front())
-            client.ask(std::move(queue.front()), [this](Observation& seen) { scorers_.score(seen); });
-        if (client.stopped()) queue.clear();
+        for (; !queue.empty() && prober.has_room(route); queue.pop_front())
+            prober.ask(route, std::move(queue.front()), [this](Observation& seen) { scorers_.score(seen); });
+        if (prober.client(route).stopped()) queue.clear();
     }
     return prober.is_waiting();
 }
@@ -95,11 +95,9 @@ void SequentialSchedule::queue_round(Lane& lane) {
     const Eval& eval = suite_.evals[index];
     const Sampling sampling = eval.sampling_for(suite_.routes[route]);
     for (const SequentialStanding::Unanswered& each : lane.standing.unanswered)
-        queues_[route].push_back({{index, each.case_index, each.rollout},
-                                  eval.cases[each.case_index].messages,
-                                  sampling,
-                                  most_attempts,
-                                  each.attempts});
+        queues_[route]
+            .emplace_back(case_request(suite_, route, {index, each.case_index, each.rollout}, sampling))
+            .earlier_attempts = each.attempts;
     ++lane.sendings;
     needs_review_ = true;
 }

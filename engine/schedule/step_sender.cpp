@@ -54,17 +54,15 @@ void StepSender::send(const ScriptedRequest& scripted, bool is_probe) {
     retries_left_ -= retries;
     if (is_probe) probe_ = Probe::Sent;
     in_flight_ += int{!is_probe};
-    client_.ask({.slot = scripted.slot,
-                 .messages = messages_of(scripted, plan_.suite, route_, salt_),
-                 .sampling = scripted.sampling,
-                 .attempts = 1 + retries,
-                 .outlasts_throttling = !scripted.is_background},
-                [this, retries, is_probe](const Observation& seen) {
-                    retries_left_ += std::max(0, retries - (seen.attempt - 1));
-                    if (is_probe) probe_ = Probe::Back;
-                    in_flight_ -= int{!is_probe};
-                    observer_(seen);
-                });
+    Request request = request_of(scripted, plan_.suite, route_, salt_);
+    request.attempts = 1 + retries;
+    request.outlasts_throttling = !scripted.is_background;
+    client_.ask(std::move(request), [this, retries, is_probe](const Observation& seen) {
+        retries_left_ += std::max(0, retries - (seen.attempt - 1));
+        if (is_probe) probe_ = Probe::Back;
+        in_flight_ -= int{!is_probe};
+        observer_(seen);
+    });
 }
 
 }  // namespace isoprobe

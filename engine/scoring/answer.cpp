@@ -52,6 +52,19 @@ std::string canonical_tool_calls(const std::string& calls) {
     return dump(*list);
 }
 
+std::string actions_in(const std::string& calls) {
+    const std::optional<Json> list = try_parse_json(calls);
+    if (!list) return calls.empty() ? "" : dump(Json(calls)) + "\n";
+    std::string lines;
+    for (const Json& call : *list) {
+        const std::string arguments = as_text(member(call, "arguments"));
+        const std::optional<std::string> parsed = canonical_json(trim(arguments).empty() ? "{}" : arguments);
+        lines += printable(as_text(member(call, "name")), 1000) + "(" +
+                 parsed.value_or(dump(Json(arguments))) + ")\n";
+    }
+    return lines;
+}
+
 AnswerExtractor::AnswerExtractor(const std::string& rule) {
     if (rule.starts_with('/')) {
         try {

@@ -22,6 +22,9 @@ const Json* find_pointer(const Json& value, const std::string& pointer);
 std::optional<std::string> canonical_json(std::string_view text);
 /// The same for a reply's tool calls, whose arguments are JSON inside a string.
 std::string canonical_tool_calls(const std::string& calls);
+/// The same with a line for each call, such as `refund({"order":17})`, so that the calls of many replies
+/// join.
+std::string actions_in(const std::string& calls);
 
 class AnswerExtractor {
 public:

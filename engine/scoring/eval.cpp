@@ -11,7 +11,7 @@
 namespace isoprobe {
 namespace {
 
-constexpr std::array level_names{"bytes", "json", "answer", "meaning"};
+constexpr std::array level_names{"bytes", "json", "answer", "actions", "meaning"};
 
 std::string digest_of_settings(const std::string& settings) {
     return sha256_hex(settings).substr(0, 12);
@@ -50,6 +50,7 @@ void Eval::compare_as(const Eval& other) {
 std::string comparison_digest(const Eval& eval) {
     std::string settings =
         name_of(eval.level) + "\n" + (eval.exact_level() == Level::Answer ? eval.extract : "");
+    if (eval.app && eval.level == Level::Bytes) settings += "\nof every turn";
     for (const FieldRule& rule : eval.fields)
         settings += fmt::format("\n{} {} {} {:a} {:a}", rule.path, rule.ignored, rule.by_meaning,
                                 rule.tolerance, rule.relative_tolerance);

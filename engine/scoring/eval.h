@@ -9,7 +9,7 @@
 namespace isoprobe {
 
 /// What "the same" means.
-enum class Level { Bytes, ParsedJson, Answer, Meaning };
+enum class Level { Bytes, ParsedJson, Answer, Actions, Meaning };
 /// At these a reply has a form of its own, and two replies are the same if their forms are equal.
 inline constexpr Level exact_levels[] = {Level::Bytes, Level::ParsedJson, Level::Answer};
 std::string name_of(Level level);
@@ -20,6 +20,8 @@ struct Case {
     std::vector<Message> messages;
     std::optional<std::string> expected;
     std::string row;  ///< the dataset's row, as a JSON object
+    /// In a diagnosis, the request of an app that this case stands for. It is not stored with the case.
+    std::optional<RawRequest> request;
 
     bool operator==(const Case&) const = default;
 };
@@ -67,6 +69,15 @@ struct MeaningJudge {
     bool operator==(const MeaningJudge&) const = default;
 };
 
+/// A program that is run once for each episode. Episodes that were imported have no command.
+struct App {
+    std::vector<std::string> command;
+    int max_turns = 30;
+    double timeout_seconds = 300;  ///< of the time in which it is not waiting for a route
+
+    bool operator==(const App&) const = default;
+};
+
 /// The share of replies that are right, or that agree with their case's usual reply.
 enum class RateKind { PassRate, Agreement };
 /// Its key in a suite and in JSON.
@@ -101,6 +112,7 @@ struct Eval {
     std::string group;          ///< a column by which results are divided
     std::string baseline_file;  ///< as the user named it; empty if the baseline is a run, or there is none
     std::string baseline;       ///< an encoded EvalBaseline; empty if there is none, or its file is missing
+    std::optional<App> app;
 
     bool is_scored() const { return !scorer.type.empty(); }
     /// What charts show, and what `calibrate` gates.

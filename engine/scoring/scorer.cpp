@@ -144,6 +144,7 @@ bool needs_expected(const Scorer& scorer) {
 }
 
 bool fails_unseen(const Scorer& scorer, Flaw flaw) {
+    if (flaw == Flaw::AppFailed) return true;
     return scorer.negated ? flaw != Flaw::None : scorer.type == "judge" && flaw == Flaw::Empty;
 }
 

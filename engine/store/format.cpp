@@ -34,7 +34,7 @@ CREATE TABLE observations (
     route             INTEGER NOT NULL,
     case_index        INTEGER NOT NULL,
     rollout           INTEGER NOT NULL,
-    purpose           TEXT NOT NULL,  -- measure, canary, warm-up or experiment
+    purpose           TEXT NOT NULL,  -- measure, turn, canary, warm-up, experiment or set-aside
     arm               TEXT NOT NULL,
     attempt           INTEGER NOT NULL,
     status            TEXT NOT NULL,  -- ok, error or cached
@@ -112,10 +112,20 @@ Json parse_stored(std::string_view encoded) {
 // Found by nlohmann::json through the argument's namespace.
 static void to_json(Json& json, const Message& message) {
     json = {{"role", message.role}, {"content", message.content}};
+    if (!message.tool_call_id.empty()) json["tool_call_id"] = message.tool_call_id;
+    if (message.is_error) json["is_error"] = true;
+    for (const ToolCall& call : message.tool_calls)
+        json["tool_calls"].push_back({{"id", call.id}, {"name", call.name}, {"arguments", call.arguments}});
 }
 
 static void from_json(const Json& json, Message& message) {
-    message = {json.at("role"), json.at("content")};
+    message = {json.at("role"),
+               json.at("content"),
+               {},
+               string_member(json, "tool_call_id"),
+               member(json, "is_error") == true};
+    for (const Json& call : member(json, "tool_calls"))
+        message.tool_calls.push_back({call.at("id"), call.at("name"), call.at("arguments")});
 }
 
 static void from_json(const Json& json, Level& level) {
@@ -172,6 +182,7 @@ static void each_field(Route& route, auto visit) {
     visit(IfSet{"tokens_per_minute"}, route.tokens_per_minute);
     visit(IfSet{"price"}, route.price);
     visit(IfSet{"launch"}, route.launch);
+    visit(IfSet{"output"}, route.output);
 }
 
 static void each_field(Scorer& scorer, auto visit) {
@@ -204,6 +215,12 @@ static void each_field(MeaningJudge& meaning, auto visit) {
     visit("command", meaning.command);
 }
 
+static void each_field(App& app, auto visit) {
+    visit("command", app.command);
+    visit("max_turns", app.max_turns);
+    visit("timeout_seconds", app.timeout_seconds);
+}
+
 static void each_field(Eval& eval, auto visit) {
     visit("name", eval.name);
     visit("dataset", eval.dataset);
@@ -228,6 +245,7 @@ static void each_field(Eval& eval, auto visit) {
     visit(IfSet{"group"}, eval.group);
     visit(IfSet{"baseline_file"}, eval.baseline_file);
     visit(IfSet{"baseline"}, eval.baseline);
+    visit(IfSet{"app"}, eval.app);
 }
 
 static void each_field(Determinism& rules, auto visit) {
@@ -258,7 +276,7 @@ std::string_view name_of(Status status) {
 }
 
 std::string_view name_of(Purpose purpose) {
-    return std::array{"measure", "canary", "warm-up", "experiment", "set-aside"}.at(
+    return std::array{"measure", "canary", "warm-up", "experiment", "set-aside", "turn"}.at(
         static_cast<std::size_t>(purpose));
 }
 
@@ -271,6 +289,9 @@ std::string encode_suite(const Suite& suite) {
     for (std::size_t i = 0; i < suite.evals.size(); ++i) {
         const Eval& eval = suite.evals[i];
         hide_secrets(eval.scorer.judge, encoded["evals"][i]["scorer"]["judge"]);
+        if (eval.app)
+            encoded["evals"][i]["app"]["command"] =
+                without_secrets({.name = eval.name, .key_command = eval.app->command}).key_command;
         if (!eval.meaning.judge.empty())
             hide_secrets(eval.meaning.judge, encoded["evals"][i]["meaning"]["judge"]);
     }

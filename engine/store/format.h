@@ -16,7 +16,7 @@ extern const char* const run_file_schema;
 enum class Status : std::uint8_t { Ok, Error, Cached };
 std::string_view name_of(Status status);
 
-enum class Purpose : std::uint8_t { Measure, Canary, WarmUp, Experiment, SetAside };
+enum class Purpose : std::uint8_t { Measure, Canary, WarmUp, Experiment, SetAside, Turn };
 std::string_view name_of(Purpose purpose);
 
 // The JSON forms inside the file. The readers throw std::exception on anything else.

@@ -83,11 +83,12 @@ public:
     void copy_observations(bool with_canaries) {
         sqlite::Statement rows = source_.prepare(
             fmt::format("SELECT {}, score FROM observations LEFT JOIN scores ON observation = id "
-                        "WHERE purpose = 'measure' OR (purpose = 'canary' AND ?) ORDER BY id",
+                        "WHERE purpose IN ('measure', 'turn') OR (purpose = 'canary' AND ?) ORDER BY id",
                         observation_columns));
         for (rows.with(int{with_canaries}); rows.next();) {
             const bool is_measure = rows.text(purpose_column) == name_of(Purpose::Measure);
-            const std::int64_t rollout = is_measure ? merged_rollout(rows) : rows.integer(rollout_column);
+            const bool is_canary = rows.text(purpose_column) == name_of(Purpose::Canary);
+            const std::int64_t rollout = is_canary ? rows.integer(rollout_column) : merged_rollout(rows);
             const bool keeps_score = is_measure && !rows.is_null(score_column) &&
                                      !is_deferred(part_.suite->evals[rows.integer(0)].scorer);
             tables_.copy_observation(

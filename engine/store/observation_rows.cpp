@@ -24,6 +24,7 @@ ObservationRow observation_in(const sqlite::Statement& row) {
     ObservationRow read{row.integer(0), row.integer(1), row.integer(2),
                         row.integer(3), row.integer(4), row.integer(7)};
     read.is_measured = row.text(20) == name_of(Purpose::Measure);
+    read.is_turn = row.text(20) == name_of(Purpose::Turn);
     if (!read.is_measured) read.arm = row.text(21);
     Outcome& outcome = read.outcome;
     outcome.status = status_named(row.text(5));
@@ -53,7 +54,8 @@ void read_rows_between(const sqlite::Database& database, std::int64_t after, std
         "SELECT id, eval, route, case_index, rollout, status, started_us, error, output, tool_calls, "
         "logprobs, served, finish_reason, reply_id, prompt_tokens, score, attributes, http_status, "
         "cached_tokens, duration_us, purpose, arm, reasoning FROM observations LEFT JOIN scores ON "
-        "observation = id WHERE id > ? AND id <= ? AND purpose IN ('measure', 'warm-up', 'experiment') ORDER "
+        "observation = id WHERE id > ? AND id <= ? AND purpose IN ('measure', 'turn', 'warm-up', "
+        "'experiment') ORDER "
         "BY id");
     for (rows.with(after, last); rows.next();) {
         ObservationRow row = observation_in(rows);

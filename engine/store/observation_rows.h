@@ -12,7 +12,7 @@ struct ObservationRow {
     std::int64_t id, eval, route, case_index, rollout;
     /// Ids of bodies; 0 for none.
     std::int64_t error, output, tool_calls, logprobs, served, attributes;
-    bool is_measured, is_throttled;
+    bool is_measured, is_turn, is_throttled;
     std::string arm, finish_reason;
     Outcome outcome;  ///< all of it that refers to no body and no other row
 };

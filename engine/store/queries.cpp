@@ -12,15 +12,16 @@ std::map<int, double> mean_request_prices(const std::string& run_path, const Sui
     if (std::ranges::none_of(routes, [](const Route& route) { return route.price.has_value(); }))
         return prices;
     const sqlite::Database database = open_run_file(run_path);
+    // An episode costs what all its turns do.
     sqlite::Statement means = database.prepare(
-        "SELECT route, avg(prompt_tokens), avg(coalesce(cached_tokens, 0)), avg(completion_tokens) FROM "
-        "observations WHERE eval = ? AND purpose = 'measure' AND status = 'ok' AND prompt_tokens IS NOT NULL "
-        "AND completion_tokens IS NOT NULL GROUP BY route");
-    for (means.with(eval); means.next();) {
+        "SELECT route, total(prompt_tokens), total(cached_tokens), total(completion_tokens), "
+        "count(DISTINCT case_index || ' ' || rollout) FROM observations WHERE eval = ? AND purpose = ? AND "
+        "status = 'ok' AND prompt_tokens IS NOT NULL AND completion_tokens IS NOT NULL GROUP BY route");
+    for (means.with(eval, name_of(suite.evals[eval].app ? Purpose::Turn : Purpose::Measure)); means.next();) {
         const auto route = static_cast<int>(means.integer(0));
         if (const std::optional<Price>& price = routes.at(route).price)
-            prices[route] =
-                price->of(means.real(1), means.real(2), 0, means.real(3));  // writes are not stored
+            prices[route] = price->of(means.real(1), means.real(2), 0, means.real(3)) /
+                            means.real(4);  // writes are not stored
     }
     return prices;
 }

@@ -21,6 +21,6 @@ struct RecordedReply {
 };
 
 /// A route's measured replies, those to one case together.
-std::vector<RecordedReply> read_recorded_replies(const std::string& run_path, int index, const Route& route);
+std::vector<RecordedReply> read_recorded_replies(const std::string& run_path, const Suite& suite, int index);
 
 }  // namespace isoprobe

@@ -45,6 +45,7 @@ struct Observation {
     Attributes attributes;   ///< an imported record's other columns, or the prober's vantage point
     Purpose purpose = Purpose::Measure;
     std::string arm;
+    std::vector<Observation> turns;  ///< of an episode; they are stored with it, all or none
 };
 
 struct Event {

@@ -7,6 +7,7 @@
 #include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
 #include "engine/store/suite_change.h"
+#include "engine/suite/service_body.h"
 
 namespace isoprobe {
 
@@ -43,7 +44,7 @@ bool ResumedRun::skipped_fallbacks() const {
 std::string ResumedRun::first_changed_case(const Suite& suite) const {
     sqlite::Statement rows = database_.prepare(
         "SELECT name, (SELECT content FROM bodies WHERE id = messages), (SELECT content FROM bodies WHERE id "
-        "= expected) "
+        "= expected), (SELECT content FROM bodies WHERE id = fields) "
         "FROM cases WHERE eval = ? ORDER BY case_index");
     for (int index = 0; index < std::ssize(suite.evals); ++index) {
         const Eval& eval = suite.evals[index];
@@ -51,7 +52,8 @@ std::string ResumedRun::first_changed_case(const Suite& suite) const {
         for (const Case& each : eval.cases) {
             if (!rows.next()) return printable(eval.dataset) + " has more cases";
             if (rows.text(0) != each.name || rows.text(1) != encode_messages(each.messages) ||
-                rows.text(2) != each.expected.value_or(""))
+                rows.text(2) != each.expected.value_or("") ||
+                (sends_rows(suite, eval) && rows.text(3) != each.row))
                 return fmt::format("case {} of {} differs", in_quotes(rows.text(0)), printable(eval.dataset));
         }
         if (rows.next()) return printable(eval.dataset) + " has fewer cases";
@@ -68,7 +70,10 @@ void ResumedRun::require_same(const Suite& suite) const {
 }
 
 void ResumedRun::find_replays() {
-    if (database_.integer("SELECT count(reply_id) = count(DISTINCT reply_id) FROM observations") == 1) return;
+    if (database_.integer(
+            "SELECT count(reply_id) = count(DISTINCT reply_id) FROM observations WHERE purpose != 'turn'") ==
+        1)
+        return;
     const Run run = RunReader(path_).take();
     for (int eval = 0; eval < std::ssize(run.grids); ++eval) {
         for (int route = 0; route < std::ssize(run.grids[eval]); ++route) {

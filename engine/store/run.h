@@ -39,6 +39,7 @@ struct Outcome {
     std::int32_t reasoning = 0;  ///< equal for equal reasoning, whose text is not loaded; 0 for none
     std::int32_t prompt_tokens = -1;
     std::int32_t cached_tokens = -1;
+    std::int32_t episode = 0;    ///< its place in `Run::episodes`; 0 for a single reply
     std::uint64_t reply_id = 0;  ///< a hash of it; 0 if there is none
     std::int64_t started_us = 0;
     std::int64_t duration_us = 0;
@@ -47,6 +48,22 @@ struct Outcome {
     bool ok() const { return status == Status::Ok && !replayed; }
     bool has_output() const { return ok() && text != 0; }
     bool has_score() const { return ok() && score >= 0; }
+};
+
+/// One call of an episode to the model.
+struct Turn {
+    /// Digests, which are equal where two requests or two replies are the same, also in other runs.
+    std::uint64_t request = 0, reply = 0;
+    std::uint64_t conversation = 0;  ///< equal for the calls that begin with the same messages
+    int call = 0;                    ///< its number in the run file
+    bool is_parallel = false;  ///< its conversation ran beside another, so its place is a matter of timing
+    ValueId sampling = 0;      ///< the numbers that were sent, as "seed=7 temperature=0"
+    Outcome outcome;
+};
+
+struct Episode {
+    std::int64_t observation = 0;
+    std::vector<Turn> turns;  ///< in an order that all episodes of the case share, as far as they are alike
 };
 
 /// The outcomes of one eval on one route.
@@ -138,11 +155,15 @@ struct Run {
     std::vector<std::string> texts{1};
     std::vector<Attributes> attributes{1};
     std::vector<std::vector<TokenLogprobs>> logprobs{1};
+    std::vector<Episode> episodes{1};
+    bool shows_requests = true;  ///< those of its episodes may be looked up in its file
     Merging merging;
     /// Only in a redacted copy, where each text is a placeholder. By eval, text and tool calls.
     std::optional<std::map<std::array<int, 3>, RedactedForms>> redacted;
     std::map<std::array<int, 2>, KeptAgreement> kept_agreement;  ///< the same; by eval and route
+    std::map<ValueId, std::string> redacted_actions;             ///< the same; by tool calls
 
+    std::span<const Turn> turns_of(const Outcome& outcome) const { return episodes[outcome.episode].turns; }
     std::vector<int> skipped_routes() const;
 };
 

@@ -14,6 +14,8 @@
 #include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/scoring/scorer.h"
+#include "engine/store/episode_order.h"
+#include "engine/store/episode_recorder.h"
 #include "engine/store/observation_rows.h"
 #include "engine/store/placeholder.h"
 #include "engine/store/replays.h"
@@ -65,7 +67,9 @@ public:
         read_merging();
         read_set_aside();
         if (is_redacted_) read_redacted_forms();
+        if (is_redacted_) read_redacted_actions();
         if (is_redacted_) read_kept_agreement();
+        run_.shows_requests = !is_redacted_;
         read_judgements();
         run_.meanings = read_meanings(database_);
         refresh();
@@ -81,7 +85,10 @@ public:
         if (before.second != last_event_) run_.declared = read_declaration(database_, *run_.suite);
         body_.reset();
         database_.execute("COMMIT");
-        if (before.first != last_observation_) mark_replays(run_);
+        if (before.first != last_observation_) {
+            mark_replays(run_);
+            align_episodes(run_);
+        }
         return before != std::pair(last_observation_, last_event_);
     }
 
@@ -122,6 +129,13 @@ private:
                 placeholder_for(rows.text(3)),
                 rows.is_null(4) ? std::nullopt : std::optional(placeholder_for(rows.text(4)))};
         }
+    }
+
+    void read_redacted_actions() {
+        if (!database_.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'redacted_actions'").next()) return;
+        for (auto rows = database_.prepare("SELECT tool_calls, digest FROM redacted_actions ORDER BY rowid");
+             rows.next();)
+            run_.redacted_actions[text_of(rows.integer(0))] += placeholder_for(rows.text(1)) + "\n";
     }
 
     void read_kept_agreement() {
@@ -230,15 +244,40 @@ private:
         Grid& grid = run_.grids[eval][route];
         const int case_index = index_below(row.case_index, grid.cases);
         grid.throttled += int{row.is_throttled};
+        if (row.is_turn) return take_turn(row);
         if (row.is_measured && run_.design.is_sequential())
             make_room(eval, index_below(row.rollout, most_sequential_rollouts));
-        if (row.is_measured)
-            return take_attempt(row,
-                                grid.cells[grid.index(case_index, index_below(row.rollout, grid.rollouts))]);
+        if (row.is_measured) {
+            Outcome& outcome = grid.cells[grid.index(case_index, index_below(row.rollout, grid.rollouts))];
+            take_attempt(row, outcome);
+            if (run_.suite->evals[eval].app) take_episode(row, outcome);
+            return;
+        }
         Trial& trial =
             run_.trials[eval][route][row.arm][index_below(row.rollout, std::numeric_limits<int>::max())];
         trial.case_index = case_index;
         take_attempt(row, trial.outcome);
+    }
+
+    void take_turn(const ObservationRow& row) {
+        if (!row.outcome.ok()) return;
+        Attributes stored = decode_attributes(body(row.attributes));
+        const auto digest = [&](const char* key) { return std::stoull(stored.at(key), nullptr, 16); };
+        Turn& turn = turns_.emplace_back(Turn{
+            digest(turn_key::request), digest(turn_key::reply), digest(turn_key::conversation),
+            std::stoi(row.arm), stored.contains(turn_key::parallel), word_of(stored[turn_key::sampling])});
+        ObservationRow reply = row;
+        reply.attributes = 0;
+        take_attempt(reply, turn.outcome);
+    }
+
+    /// Its turns were the rows just before it.
+    void take_episode(const ObservationRow& row, Outcome& outcome) {
+        std::vector<Turn> turns = std::exchange(turns_, {});
+        if (!outcome.ok()) return;
+        turns.shrink_to_fit();
+        outcome.episode = static_cast<std::int32_t>(run_.episodes.size());
+        run_.episodes.push_back({row.id, std::move(turns)});
     }
 
     /// A sequential run asks a suspect case more often than its suite's rollouts.
@@ -332,6 +371,7 @@ private:
         database_.prepare("SELECT lower(hex(sha256)) FROM bodies WHERE id = ? AND content IS NULL");
     bool is_redacted_ = !read_meta(database_, "redacted").empty();
     Run run_;
+    std::vector<Turn> turns_;  // of the episode that is being read
     Index text_index_, logprobs_index_, attributes_index_;
     std::unordered_map<std::string, ValueId> words_;
     std::int64_t last_observation_ = 0;

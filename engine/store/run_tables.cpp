@@ -170,6 +170,7 @@ std::optional<std::int64_t> RunTables::attributes_if_any(const Attributes& attri
 }
 
 void RunTables::insert(const Observation& seen) {
+    for (const Observation& turn : seen.turns) insert(turn);
     const Reply& reply = seen.reply;
     const auto output =
         seen.status == Status::Error || !seen.has_output ? std::nullopt : std::optional(body(reply.text));

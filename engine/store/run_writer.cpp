@@ -13,7 +13,13 @@ constexpr std::chrono::milliseconds commit_interval(100);
 std::size_t weight_of(const RunWriter::Record& record) {
     constexpr std::size_t fixed_part = 2048;
     const auto* seen = std::get_if<Observation>(&record);
-    return fixed_part + (seen == nullptr ? 0 : seen->request.size() + 2 * seen->response.body.size());
+    if (seen == nullptr) return fixed_part;
+    const auto own_weight = [](const Observation& each) {
+        return fixed_part + each.request.size() + 2 * each.response.body.size();
+    };
+    std::size_t weight = own_weight(*seen);
+    for (const Observation& turn : seen->turns) weight += own_weight(turn);
+    return weight;
 }
 
 std::unique_ptr<RunTables> reopened(const std::string& path) {

@@ -14,8 +14,8 @@ namespace isoprobe {
 namespace {
 
 /// Only some run files have these.
-constexpr std::string_view optional_tables[] = {"receipts", "redacted_forms", "notes", "slide_edits",
-                                                "meanings"};
+constexpr std::string_view optional_tables[] = {"receipts", "redacted_forms", "redacted_actions",
+                                                "notes",    "slide_edits",    "meanings"};
 
 [[noreturn]] void refuse_foreign(const std::string& path, const std::string& what, std::string_view name) {
     throw InputError({path}, fmt::format("its {} {} is not one that isoprobe wrote", what, in_quotes(name)),
@@ -102,7 +102,7 @@ void require_sound_layout(const sqlite::Database& database, const std::string& p
 }
 
 void require_sound_cases(const sqlite::Database& database, const std::string& path) {
-    check_tables(database, path, {"cases", "judgements", "redacted_forms", "meanings"});
+    check_tables(database, path, {"cases", "judgements", "redacted_forms", "redacted_actions", "meanings"});
     require_holdable_cases(database, path);
 }
 

@@ -65,7 +65,8 @@ void read_agreement(const Setting& setting, const Suite& suite, Eval& eval) {
     }
     std::ranges::sort(eval.fields, {}, &FieldRule::path);
     eval.level = eval.fields.empty() ? suite.determinism.level : Level::ParsedJson;
-    if (level) eval.level = level_named(level.one_of({"bytes", "json", "answer", "meaning"})).value();
+    if (level)
+        eval.level = level_named(level.one_of({"bytes", "json", "answer", "actions", "meaning"})).value();
     if (!eval.fields.empty() && eval.level != Level::ParsedJson)
         fields.fail("fields are compared at level json", "Set `level: json`, or remove `fields`");
     if (eval.groups_replies() && suite.determinism.required)

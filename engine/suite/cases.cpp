@@ -7,7 +7,9 @@
 #include "engine/base/json.h"
 #include "engine/base/json_text.h"
 #include "engine/base/text.h"
+#include "engine/providers/conversation.h"
 #include "engine/scoring/scorer.h"
+#include "engine/suite/service_body.h"
 #include "engine/suite/suite_file.h"
 #include "engine/suite/text_template.h"
 
@@ -28,20 +30,19 @@ void add_whole_prompt(const Cell& cell, const Location& where, std::vector<Messa
     const Json list = try_parse_json(cell.text).value_or(Json());
     if (!list.is_array() || list.empty() || !(cell.is_json || list[0].contains("role")))
         return messages.push_back({"user", cell.text});
-    for (const Json& message : list) {
-        const Json& content = member(message, "content");
-        const auto is_text = [](const Json& part) {
-            return part.is_string() || member(part, "text").is_string();
-        };
-        if (!member(message, "role").is_string() || content.empty() ||
-            !std::ranges::all_of(content, is_text)) {
-            throw InputError(where, "a message lacks a role or a text",
-                             R"(Write each as {"role": "user", "content": "..."})");
-        }
-        Message& added = messages.emplace_back(Message{message["role"], ""});
-        for (const Json& part : content)
-            added.content += part.is_string() ? as_text(part) : string_member(part, "text");
-    }
+    const auto is_whole = [](const Json& message) {
+        return !message.contains("role") || !member(message, "content").empty() ||
+               message.contains("parts") || !member(message, "tool_calls").empty() ||
+               member(message, "function_call").is_object();
+    };
+    if (!is_conversation(list) || !std::ranges::all_of(list, is_whole))
+        throw InputError(where, "a message lacks a role or a text",
+                         R"(Write each as {"role": "user", "content": "..."})");
+    Conversation read = read_conversation({}, list);
+    if (!read.other_part.empty())
+        throw InputError(where, "a message has a part of the type " + in_quotes(read.other_part),
+                         "Use only text, tool calls and their results");
+    std::ranges::move(read.messages, std::back_inserter(messages));
 }
 
 class CaseMaker {
@@ -55,8 +56,14 @@ public:
         const bool has_user_turn = std::ranges::count(eval.prompt, "user", &Message::role) > 0;
         if (!has_user_turn) std::ranges::copy(prompt_columns, std::back_inserter(wanted));
         if (!eval.expected_column.empty()) wanted.push_back(eval.expected_column);
+        for (const Route& route : source.routes) {
+            if (route.is_plain_http()) std::ranges::copy(columns_in_body(route), std::back_inserter(wanted));
+        }
         dataset_ = read_dataset(source.dataset_path, wanted, source.encoding);
-        has_user_turn ? require_variables() : find_prompt_column();
+        sends_only_rows_ =
+            eval.app || (!source.routes.empty() && std::ranges::all_of(source.routes, &Route::is_plain_http));
+        if (sends_only_rows_) templates_.clear();
+        if (!sends_only_rows_) has_user_turn ? require_variables() : find_prompt_column();
         if (!eval.group.empty()) eval.group = dataset_.require_column(eval.group, source.eval);
         find_expected_columns();
         require_holdable_texts();
@@ -91,13 +98,41 @@ public:
                     "Fix the value, or set `extract_expected` or another `scorer`");
             }
             made.row = row_as_json(row);
+            if (sends_only_rows_) made.messages = {{"user", row_without_answers(row)}};
+            require_service_columns(made, where);
+            contents.push_back(sends_only_rows_ ? Digest().add(made.messages[0].content).finish()
+                                                : content_of(row));
             eval_.cases.push_back(std::move(made));
-            contents.push_back(content_of(row));
         }
         return contents;
     }
 
 private:
+    /// It stands for the prompt wherever a case is shown or matched.
+    std::string row_without_answers(Row row) const {
+        for (const std::string& column : expected_columns_) row.cells.erase(column);
+        return row_as_json(row);
+    }
+
+    void require_service_columns(const Case& made, const Location& where) const {
+        for (const Route& route : source_.routes) {
+            if (!route.is_plain_http()) continue;
+            if (dataset_.rows.size() > 1 && columns_in_body(route).empty())
+                throw InputError(source_.eval,
+                                 "the body of " + in_quotes(route.name) +
+                                     " uses no column, so every case would be the same request",
+                                 "Insert {{COLUMN}}, with one of: " + listed_columns());
+            try {
+                service_request(route, made);
+            } catch (const std::out_of_range& column) {
+                throw InputError(where,
+                                 "this row has no " + in_quotes(column.what()) + " for the body of " +
+                                     in_quotes(route.name),
+                                 suggest(column.what(), dataset_.columns));
+            }
+        }
+    }
+
     std::string content_of(const Row& row) const {
         std::set<std::string> cells;
         if (prompt_column_) cells.insert(dataset_.require_cell(row, *prompt_column_).text);
@@ -237,6 +272,7 @@ private:
     std::vector<TextTemplate> templates_;
     Dataset dataset_;
     std::optional<std::string> prompt_column_;
+    bool sends_only_rows_ = false;
     std::vector<std::string> expected_columns_;
 };
 

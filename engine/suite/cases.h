@@ -15,7 +15,8 @@ inline constexpr double most_case_bytes = 0x1p32;
 /// Where the suite says what, so that an error can point there.
 struct EvalSource {
     std::string dataset_path;
-    std::string encoding;  ///< of the dataset; empty for UTF-8
+    std::string encoding;       ///< of the dataset; empty for UTF-8
+    std::vector<Route> routes;  ///< those with `api: http` take columns too
     Location eval;
     Location expected;
     Location scorer;

@@ -60,8 +60,10 @@ UrlParts read_url(const RouteKeys& keys, const Api& api, Route& route) {
     const Setting url = keys["url"];
     // With neither, a forgotten url would send the prompts to OpenAI.
     if (!url && (!keys["api"] || api.url.empty()))
-        keys.route.require("url",
-                           keys["api"] ? "https://RESOURCE.openai.azure.com" : "https://api.openai.com/v1");
+        keys.route.require("url", api.cloud == Cloud::Azure
+                                      ? "https://RESOURCE.openai.azure.com"
+                                      : (route.is_plain_http() ? "http://127.0.0.1:8080/classify"
+                                                               : "https://api.openai.com/v1"));
     route.url = with_region(url.text_or(usual_url(api, route)), url, route);
     if (cloud_of(route.api) == Cloud::Vertex && route.url.find("/projects/") == std::string::npos) {
         const std::string project =
@@ -160,6 +162,22 @@ void read_body_fields(const Setting& body, Route& route) {
     route.body = with_region(text, body, route);
 }
 
+void read_service(const RouteKeys& keys, Route& route) {
+    const Setting body = keys["body"] ? keys["body"] : keys.route.require("body", R"({text: "{{text}}"})");
+    require_no_secret_in(body);
+    route.body = dump(setting_as_json(body));
+    route.output = keys["output"].text_or("");
+    try {
+        static_cast<void>(Json::json_pointer(route.output));
+    } catch (const Json::exception&) {
+        keys["output"].fail("output is not a JSON Pointer", "Write it like /result/label");
+    }
+    for (const char* key : {"stream", "sampling", "price"}) {
+        if (keys[key])
+            keys[key].fail(std::string("http takes no ") + key, "Remove it; the body says all that is sent");
+    }
+}
+
 void read_connection(const RouteKeys& keys, Route& route) {
     if (const Setting proxy = keys["proxy"]) {
         route.proxy = regional_text(proxy, route);
@@ -210,8 +228,9 @@ Launch read_launch(const Setting& setting, const Api& api, const UrlParts& url, 
 
 const std::vector<std::string>& endpoint_keys() {
     static const std::vector<std::string> keys{
-        "api",     "url",        "model", "key_env", "key_command", "aws_profile", "project", "api_version",
-        "headers", "header_env", "body",  "proxy",   "ca_file",     "allow_http",  "launch",  "regions"};
+        "api",     "url",         "model",   "key_env",    "key_command", "aws_profile",
+        "project", "api_version", "headers", "header_env", "body",        "proxy",
+        "ca_file", "allow_http",  "launch",  "regions",    "output"};
     return keys;
 }
 
@@ -221,16 +240,18 @@ void read_endpoint(const RouteKeys& keys, Route& route) {
     for (const auto& [key, applies] :
          {std::pair{"project", cloud_of(route.api) == Cloud::Vertex},
           {"aws_profile", cloud_of(route.api) == Cloud::Aws},
+          {"output", route.is_plain_http()},
           {"api_version", cloud_of(route.api) == Cloud::Azure || route.api == "anthropic"}}) {
         if (keys[key] && !applies)
             keys[key].fail(route.api + " takes no " + key, "Remove it, or change `api`");
     }
-    route.model = regional_text(keys["model"] ? keys["model"] : keys.route.require("model", "NAME"), route);
+    if (!keys["model"] && !route.is_plain_http()) keys.route.require("model", "NAME");
+    route.model = regional_text(keys["model"], route);
     route.api_version = printable(keys["api_version"].text_or(""));
     const UrlParts url = read_url(keys, api, route);
     read_key_source(keys, api, url, route);
     read_headers(keys, route);
-    read_body_fields(keys["body"], route);
+    route.is_plain_http() ? read_service(keys, route) : read_body_fields(keys["body"], route);
     read_connection(keys, route);
     if (const Setting launch = keys["launch"]; launch && (launch.is_map() || launch.boolean()))
         route.launch = read_launch(launch, api, url, route);

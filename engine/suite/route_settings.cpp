@@ -145,6 +145,8 @@ Route read_route(const Setting& setting, const std::string& usual_name) {
     allow_route_keys(setting);
     if (setting["regions"].exists()) setting["regions"].fail("only one route can stand here", "Use `region`");
     const Setting name = usual_name.empty() ? setting.require("name", "us") : setting["name"];
+    if (!usual_name.empty() && setting["api"].text_or("") == "http")
+        setting["api"].fail("a judge must be a model", "Give it another `api`, or use a `command`");
     return read_named_route({setting}, name.text_or(usual_name), setting["region"].text_or(""));
 }
 

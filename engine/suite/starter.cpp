@@ -115,6 +115,7 @@ std::string dataset_text() {
 
 std::vector<std::string> starter_names() {
     std::vector<std::string> names = api_names();
+    std::erase(names, "http");  // only its owner knows what it takes
     names.insert(names.begin(), "local");
     return names;
 }

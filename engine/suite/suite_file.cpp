@@ -7,6 +7,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/suite/agreement_settings.h"
+#include "engine/suite/app_settings.h"
 #include "engine/suite/cases.h"
 #include "engine/suite/route_settings.h"
 #include "engine/suite/sampling_settings.h"
@@ -33,7 +34,7 @@ Determinism read_determinism(const Setting& setting) {
     Determinism rules;
     if (const Setting value = setting.unless_blank("required")) rules.required = value.boolean();
     if (const Setting value = setting.unless_blank("level"))
-        rules.level = level_named(value.one_of({"bytes", "json", "answer"})).value();
+        rules.level = level_named(value.one_of({"bytes", "json", "answer", "actions"})).value();
     if (const Setting value = setting.unless_blank("max_age")) rules.max_age_seconds = read_seconds(value);
     if (const Setting value = setting.unless_blank("min_cases"))
         rules.min_cases = static_cast<int>(value.whole_number(1, 1 << 30));
@@ -89,12 +90,32 @@ struct Draft {
 };
 
 Draft read_eval(const Setting& setting, const Setting& root, const Suite& suite) {
-    setting.allow_only(
-        {"name",       "dataset",          "prompt",  "sampling",    "level",           "expected",
-         "extract",    "extract_expected", "scorer",  "rollouts",    "pass_rate",       "threshold",
-         "case_floor", "pass_hat",         "tools",   "tool_choice", "response_format", "agreement",
-         "baseline",   "fields",           "meaning", "group",       "limit",           "limit_seed",
-         "encoding"});
+    setting.allow_only({"name",
+                        "dataset",
+                        "prompt",
+                        "sampling",
+                        "level",
+                        "expected",
+                        "extract",
+                        "extract_expected",
+                        "scorer",
+                        "rollouts",
+                        "pass_rate",
+                        "threshold",
+                        "case_floor",
+                        "pass_hat",
+                        "tools",
+                        "tool_choice",
+                        "response_format",
+                        "agreement",
+                        "baseline",
+                        "fields",
+                        "meaning",
+                        "group",
+                        "limit",
+                        "limit_seed",
+                        "encoding",
+                        "app"});
     Draft draft{{}, {.eval = setting.location()}, setting};
     Eval& eval = draft.eval;
     eval.dataset = setting.require("dataset", "cases.jsonl").text();
@@ -103,8 +124,11 @@ Draft read_eval(const Setting& setting, const Setting& root, const Suite& suite)
     const fs::path stem = fs::path(eval.dataset).stem();
     eval.name = setting["name"].text_or(
         eval.dataset.ends_with(".gz") || eval.dataset.ends_with(".xz") ? stem.stem() : stem);
-    read_prompt(setting["prompt"].exists() ? setting["prompt"] : root["prompt"], eval, draft.source);
     eval.sampling = read_parameters(root).with(read_parameters(setting));
+    read_app(setting, suite, eval);
+    if (!eval.app)
+        read_prompt(setting["prompt"].exists() ? setting["prompt"] : root["prompt"], eval, draft.source);
+    draft.source.routes = suite.routes;
     read_agreement(setting, suite, eval);
     eval.group = setting["group"].text_or("");
     if (const Setting value = setting["rollouts"])

@@ -67,6 +67,11 @@ Suite LightWatch::light_suite() const {
             return std::ranges::count(options_.routes, route.name) == 0;
         });
     if (suite.routes.empty()) throw InputError("--routes names no route of the suite.");
+    std::erase_if(suite.routes, std::mem_fn(&Route::is_plain_http));
+    if (suite.routes.empty())
+        throw InputError(
+            "a light round asks a model for one token, and a route with `api: http` takes only rows. Leave "
+            "out --light.");
     for (Route& route : suite.routes) {
         route.sampling =
             route.sampling.with({{{"temperature", "0"}, {"max_tokens", "1"}, {"logprobs", "5"}}});

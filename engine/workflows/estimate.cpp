@@ -66,8 +66,11 @@ RouteEstimate estimate_route(const Suite& suite, int index, const ProbeOptions& 
     }
     if (options.sequential_pause) return found;
     Backlog backlog(suite, index, options, earlier);
-    for (std::optional<Request> ask; is_part && (ask = backlog.next());)
-        found.spending += spending_on_prompt(route, ask->messages, ask->sampling, 1);
+    for (std::optional<Request> ask; is_part && (ask = backlog.next());) {
+        const Eval& eval = suite.evals[ask->slot.eval];
+        found.spending += eval.app ? spending_on(route, eval, 1)
+                                   : spending_on_prompt(route, ask->messages, ask->sampling, 1);
+    }
     if (!options.send_canaries) return found;
     for (const Request& ask : backlog.canaries()) {
         found.spending += spending_on_prompt(route, ask.messages, ask.sampling, 1);
@@ -91,6 +94,7 @@ Spending& Spending::operator+=(const Spending& other) {
 }
 
 Spending spending_on(const Route& route, const Eval& eval, std::int64_t requests) {
+    if (eval.app) return {requests, 0, std::nullopt, std::nullopt, std::nullopt};
     const Sampling sampling = eval.sampling_for(route);
     Spending spending;
     for (const Case& each : eval.cases)
@@ -114,6 +118,11 @@ Estimate estimate(const Suite& suite, ProbeOptions options) {
                 .spending;
     }
     for (const Eval& eval : suite.evals) {
+        if (eval.app)
+            found.notes.push_back(
+                fmt::format("each episode of {} counts as one request here, but makes up to {}, of a size "
+                            "that only the app knows. --max-cost and --max-requests count them all",
+                            in_quotes(eval.name), counted(eval.app->max_turns, "call")));
         if (!eval.meaning.judge.empty())
             found.notes.push_back(
                 fmt::format("the judge of meaning in {} is not counted: it gets about one request for each "

@@ -4,6 +4,7 @@
 
 #include "engine/analysis/replies.h"
 #include "engine/base/text.h"
+#include "engine/store/episode_requests.h"
 #include "engine/store/run_tables.h"
 
 namespace isoprobe {
@@ -50,10 +51,9 @@ std::vector<RecordedExchange> read_exchanges(const Analysis& analysis, int eval,
     };
     // The file's one index starts with the rollout, so each is looked up.
     sqlite::Statement rows = database.prepare(
-        "SELECT id, attempt, status, http_status, started_us, duration_us, served, output, tool_calls FROM "
-        "observations WHERE eval = ? AND rollout = ? AND route = ? AND case_index = ? AND purpose = "
-        "'measure' "
-        "ORDER BY attempt");
+        "SELECT id, attempt, status, http_status, started_us, duration_us, served, output, tool_calls, "
+        "CASE purpose WHEN 'turn' THEN CAST(arm AS INTEGER) END FROM observations WHERE eval = ? AND "
+        "rollout = ? AND route = ? AND case_index = ? AND purpose IN ('measure', 'turn') ORDER BY id");
     std::vector<RecordedExchange> exchanges;
     int rollouts = spec.rollouts;  // a sequential run may have asked the case more often
     for (const CaseOnRoute& cell : analysis.evals[eval].cases[case_index].routes)
@@ -67,6 +67,7 @@ std::vector<RecordedExchange> read_exchanges(const Analysis& analysis, int eval,
                                      std::string(rows.text(2)), static_cast<int>(rows.integer(3)),
                                      rows.integer(4), rows.integer(5),
                                      served.empty() ? Attributes() : decode_attributes(served),
+                                     rows.is_null(9) ? std::nullopt : std::optional<int>(rows.integer(9)),
                                      has_output ? variant_at(route.route, rollout, rows) : std::nullopt});
             }
         }
@@ -78,10 +79,14 @@ RawExchange read_raw_exchange(const std::string& run_path, std::int64_t observat
     const sqlite::Database database = open_run_file(run_path);
     BodyReader body(database);
     sqlite::Statement row = database.prepare(
-        "SELECT request, response_headers, response, output, error FROM observations WHERE id = ?");
+        "SELECT request, response_headers, response, output, error, purpose, CAST(arm AS INTEGER) "
+        "FROM observations WHERE id = ?");
     if (!row.with(observation).next()) return {};
-    return {body(row.integer(0)), body(row.integer(1)), body(row.integer(2)), body(row.integer(3)),
-            body(row.integer(4))};
+    const std::string request =
+        row.text(5) == name_of(Purpose::Turn)
+            ? EpisodeRequests(database, run_path, observation).of_call(static_cast<int>(row.integer(6))).body
+            : body(row.integer(0));
+    return {request, body(row.integer(1)), body(row.integer(2)), body(row.integer(3)), body(row.integer(4))};
 }
 
 }  // namespace isoprobe

@@ -20,6 +20,7 @@ struct RecordedExchange {
     std::int64_t started_us = 0;
     std::int64_t duration_us = 0;
     Attributes served;
+    std::optional<int> call;             ///< its number, if it is a turn of an episode
     std::optional<std::size_t> variant;  ///< among the case's
 };
 

@@ -31,9 +31,11 @@ INSERT INTO main.observations SELECT * FROM run.observations;
 INSERT INTO main.scores SELECT * FROM run.scores;
 INSERT INTO main.judgements SELECT * FROM run.judgements;
 
--- What a backend said of itself, a vantage label, and a blank reply, which must still count as empty.
+-- What a backend said of itself, a turn's digests, a vantage label, and a blank reply, which must still count
+-- as empty.
 INSERT INTO main.bodies SELECT id, sha256, CASE WHEN
        id IN (SELECT served FROM run.observations)
+    OR id IN (SELECT attributes FROM run.observations WHERE purpose = 'turn')
     OR CASE WHEN id IN (SELECT attributes FROM run.observations)
             THEN json_remove(CAST(content AS TEXT), '$.vantage') = '{}' END
     OR (trim(CAST(content AS TEXT), char(9, 10, 11, 12, 13, 32)) = '' AND NOT instr(content, x'00'))
@@ -59,7 +61,8 @@ void keep_forms(const sqlite::Database& copy, const Suite& suite) {
     sqlite::Statement replies = copy.prepare(
         "SELECT output, tool_calls, (SELECT content FROM run.bodies WHERE id = output), "
         "(SELECT content FROM run.bodies WHERE id = tool_calls) "
-        "FROM run.observations WHERE eval = ? AND output IS NOT NULL GROUP BY output, tool_calls");
+        "FROM run.observations WHERE eval = ? AND output IS NOT NULL AND purpose != 'turn' "
+        "GROUP BY output, tool_calls");
     for (int eval = 0; eval < std::ssize(suite.evals); ++eval) {
         const ReplyForms forms_of(suite.evals[eval]);
         for (replies.with(eval); replies.next();) {
@@ -69,6 +72,19 @@ void keep_forms(const sqlite::Database& copy, const Suite& suite) {
             add.run(eval, replies.integer(0), replies.integer(1), short_hash(forms[Level::ParsedJson].text),
                     answer.is_answer ? std::optional(short_hash(answer.text)) : std::nullopt);
         }
+    }
+}
+
+/// A row for each call, since an episode's actions are one sequence however its turns divide it.
+void keep_actions(const sqlite::Database& copy) {
+    copy.execute("CREATE TABLE main.redacted_actions (tool_calls INTEGER NOT NULL, digest TEXT NOT NULL)");
+    sqlite::Statement add = copy.prepare("INSERT INTO main.redacted_actions VALUES (?, ?)");
+    for (auto rows = copy.prepare(
+             "SELECT id, content FROM run.bodies WHERE id IN (SELECT tool_calls FROM run.observations)");
+         rows.next();) {
+        const std::string actions = actions_in(repair_utf8(rows.text(1)));
+        for (const std::string_view action : split(trim(actions), '\n'))
+            add.run(rows.integer(0), short_hash(action));
     }
 }
 
@@ -145,6 +161,7 @@ void fill_copy(const Run& original, const std::string& draft) {
     copy.execute(std::string("BEGIN;") + kept_rows);
     copy.prepare("INSERT INTO main.meta VALUES ('suite', ?)").run(encode_suite(redacted_suite(run.suite())));
     keep_forms(copy, run.suite());
+    keep_actions(copy);
     keep_agreement(copy, original);
     const std::vector<Receipt> receipts = receipts_to_keep(run, keep_cases(copy));
     copy.execute("COMMIT; DETACH run");

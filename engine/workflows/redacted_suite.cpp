@@ -68,6 +68,7 @@ Eval kept_of(const Eval& eval) {
               .agreement_gates = eval.agreement_gates,
               .fields = eval.fields,
               .baseline_file = hidden(eval.baseline_file)};
+    if (eval.app) kept.app = App{{}, eval.app->max_turns, eval.app->timeout_seconds};
     for (FieldRule& rule : kept.fields) rule.path = hidden(rule.path);
     for (const Message& message : eval.prompt) kept.prompt.push_back({message.role, hidden(message.content)});
     return kept;

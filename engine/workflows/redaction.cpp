@@ -53,11 +53,15 @@ Suite suite_without_prompts(Suite suite) {
         const std::string scoring = scoring_digest(eval);
         eval.sampling = kept.evals[index].sampling;
         eval.scorer = kept.evals[index].scorer;
+        eval.app = kept.evals[index].app;
         for (Message& message : eval.prompt) replace_by_placeholder(message.content);
         const std::vector<Case> shown = eval.baseline.empty() ? std::vector<Case>() : eval.cases;
         for (Case& each : eval.cases) {
             if (!is_plain_id(each.name)) replace_by_placeholder(each.name);
-            for (Message& message : each.messages) replace_by_placeholder(message.content);
+            for (Message& message : each.messages) {
+                message = {message.role, message.content};
+                replace_by_placeholder(message.content);
+            }
             if (each.expected) replace_by_placeholder(*each.expected);
             replace_by_placeholder(each.row);
         }
@@ -93,6 +97,7 @@ void redirect(ValueId& id, std::vector<Value>& values, std::map<ValueId, ValueId
 
 Run without_prompts(Run run) {
     run.suite = std::make_shared<const Suite>(suite_without_prompts(*run.suite));
+    run.shows_requests = false;
     std::map<ValueId, ValueId> errors, columns;
     for_each_outcome(run, [&](Outcome& outcome) {
         redirect(outcome.error, run.texts, errors, hide_message);

@@ -2,16 +2,21 @@
 
 #include <algorithm>
 
+#include "engine/analysis/episodes/episode_forms.h"
+#include "engine/analysis/episodes/fork_request.h"
 #include "engine/analysis/replies.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/guard/suite_guard.h"
 #include "engine/providers/curl_command.h"
+#include "engine/providers/forwarding.h"
+#include "engine/providers/raw_request.h"
 #include "engine/providers/secret_names.h"
 #include "engine/receipts/run_evidence.h"
 #include "engine/receipts/suite_digest.h"
 #include "engine/schedule/one_case_schedule.h"
 #include "engine/store/queries.h"
+#include "engine/store/run_reader.h"
 #include "engine/suite/suite_file.h"
 
 namespace isoprobe {
@@ -54,6 +59,52 @@ CaseRepro repro_of(const Analysis& analysis, const EvalResult& result, int index
     return repro;
 }
 
+/// The replies that the request got, as the variants of a case are listed.
+std::vector<Variant> variants_at(const Run& run, const ForkRequest& fork) {
+    const ReplyForms forms_of{Eval()};
+    std::vector<Variant> variants;
+    for (const EpisodeRef& each : fork.episodes) {
+        const Outcome& reply = run.turns_of(*each.outcome)[fork.turn].outcome;
+        const std::string form =
+            forms_of(run.texts[reply.text], run.texts[reply.tool_calls])[Level::Bytes].text;
+        auto variant = std::ranges::find(variants, form, &Variant::compared);
+        if (variant == variants.end())
+            variant = variants.insert(
+                variant, {form, reply_in_words(run, reply), {}, std::vector<int>(run.route_statuses.size())});
+        ++variant->counts[each.route];
+        ++variant->total;
+    }
+    std::ranges::stable_sort(variants, std::greater{}, &Variant::total);
+    return variants;
+}
+
+CaseRepro repro_at_fork(const Analysis& analysis, const EvalResult& result, int index, const Names& routes) {
+    const Run run = RunReader(analysis.path).take();
+    CaseRepro repro{.eval = result.eval, .case_index = index, .run_path = analysis.path};
+    const std::optional<ForkRequest> fork =
+        run.design.knows_requests() ? request_at_fork(run, result.eval, index, routes) : std::nullopt;
+    if (!fork) return repro;
+    repro.variants = variants_at(run, *fork);
+    repro.turn = fork->turn;
+    repro.request = fork->request;
+    repro.app_fork = fork->app_fork;
+    for (const RouteResult& each : result.routes) {
+        Route route = route_for(run.suite->routes[each.route], fork->request);
+        if ((!routes.empty() && std::ranges::count(routes, route.name) == 0) ||
+            !why_unforwardable(route, fork->request).empty())
+            continue;
+        if (sent_signature(analysis.path)) route.headers[sampling_header] = sampling_signature(*run.suite);
+        if (!route.local.empty()) route.url = "http://127.0.0.1";  // the command has the runner's usual one
+        const Sampling sampling =
+            forwarded_sampling(fork->request, run.suite->evals[result.eval].sampling, route);
+        RouteRepro& sent = repro.routes.emplace_back(
+            RouteRepro{each.route, forward_request(route, fork->request, sampling).body});
+        sent.curl = curl_command(route, sent.body);
+        for (const Variant& variant : repro.variants) sent.counts.push_back(variant.counts[each.route]);
+    }
+    return repro;
+}
+
 /// The stored route with its hidden values, if the suite that it came from is at hand and has not changed.
 Route as_written(const Route& stored, const std::string& run_path) {
     if (hidden_variables(stored).empty()) return stored;
@@ -80,8 +131,8 @@ std::vector<CaseRepro> find_requests(const Analysis& analysis, const ReproChoice
         const Eval& eval = suite.evals[result.eval];
         const auto each = std::ranges::find(eval.cases, choice.case_name, &Case::name);
         if (each != eval.cases.end() && (choice.eval.empty() || choice.eval == eval.name))
-            found.push_back(
-                repro_of(analysis, result, static_cast<int>(each - eval.cases.begin()), choice.routes));
+            found.push_back((eval.app ? repro_at_fork : repro_of)(
+                analysis, result, static_cast<int>(each - eval.cases.begin()), choice.routes));
     }
     if (found.empty()) {
         throw InputError({analysis.path}, "it has no case " + in_quotes(choice.case_name),
@@ -101,7 +152,13 @@ Suite suite_to_resend(const Suite& suite, const CaseRepro& repro) {
     routes.reserve(repro.routes.size());
     for (const RouteRepro& each : repro.routes)
         routes.push_back(as_written(suite.routes[each.route], repro.run_path));
-    return one_case_suite(suite, repro.eval, repro.case_index, std::move(routes));
+    Suite alone = one_case_suite(suite, repro.eval, repro.case_index, std::move(routes));
+    if (!repro.request) return alone;
+    Eval& eval = alone.evals[0];
+    eval.cases[0].request = repro.request;
+    eval.sampling = sampling_in(*repro.request).with(eval.sampling);
+    eval.level = Level::Bytes;
+    return alone;
 }
 
 void resend(const Suite& suite, CaseRepro& repro, ProbeOptions options, const std::atomic<bool>& cancelled,

@@ -32,6 +32,10 @@ struct CaseRepro {
     std::vector<Variant> variants;
     std::vector<RouteRepro> routes;
     std::string run_path;
+    /// For a case of an app: the turn whose request and replies these are.
+    std::optional<int> turn;
+    std::optional<RawRequest> request;
+    std::optional<Fork> app_fork;  ///< if the app's side differed first
 };
 
 struct ReproChoice {

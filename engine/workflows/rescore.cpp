@@ -180,6 +180,7 @@ void adopt_eval(Eval& stored, const Eval& current, const std::string& path) {
     adopted.name = stored.name;
     adopted.dataset = stored.dataset;
     adopted.prompt = stored.prompt;
+    adopted.app = stored.app;
     adopted.sampling = stored.sampling;
     adopted.rollouts = stored.rollouts;
     adopted.limit_seed = stored.limit_seed;

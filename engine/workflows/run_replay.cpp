@@ -134,7 +134,7 @@ RunReplay replay_run(const std::string& path, const ReplayOptions& options,
     for (int index = 0; index < std::ssize(names); ++index) {
         const bool is_named = std::ranges::count(options.routes, names[index]) > 0;
         if (!options.routes.empty() && !is_named) continue;
-        const std::vector<RecordedReply> replies = read_recorded_replies(path, index, suite->routes[index]);
+        const std::vector<RecordedReply> replies = read_recorded_replies(path, *suite, index);
         if (is_named || std::ranges::any_of(replies, is_runners))
             replayed.routes.push_back(
                 RouteReplayer(*suite, suite->routes[index], options, cancelled, report).replay(replies));

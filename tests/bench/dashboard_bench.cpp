@@ -86,7 +86,7 @@ int main(int argc, char** argv) {
     qputenv("QT_LOGGING_RULES", "default.warning=false");
     const QApplication application(argc, argv);
     theme::apply();
-    const testing::RawServer server([](const testing::RawRequest& request) {
+    const testing::RawServer server([](const testing::ReceivedRequest& request) {
         return testing::http_reply(
             {200,
              {},

@@ -108,7 +108,7 @@ int main(int argc, char** argv) {
          arguments.empty() ? std::vector<std::string>{"100000", "1000000"} : arguments) {
         for (const int connections : {64, 1000}) {
             int served = 0;
-            const RawServer server([&](const RawRequest&) {
+            const RawServer server([&](const ReceivedRequest&) {
                 // A fresh id makes every body distinct, as a provider's are. The first replies are held back
                 // until every connection is open.
                 RawReply reply = http_reply(

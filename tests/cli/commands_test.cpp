@@ -110,7 +110,7 @@ private slots:
             "/routes/2/served": {"model": {"m-2025": 20}, "fingerprint": {}, "region": {}},
             "/routes/2/pass_rate/mean": 0.75, "/routes/2/pass_rate/p10": 0.75, "/routes/2/pass_rate/p5": 0.75,
             "/routes/2/pass_rate/worst": 0.75, "/routes/2/pass_rate/per_rollout/4": 0.75, "/routes/0/pass_rate/interval/1": 1,
-            "/routes/2/pass_hat/4": 0.75, "/routes/2/identical": {"bytes": 1, "json": 1, "answer": 1},
+            "/routes/2/pass_hat/4": 0.75, "/routes/2/identical": {"bytes": 1, "json": 1, "answer": 1, "actions": null},
             "/routes/2/pairwise_agreement/answer": 1, "/routes/2/budget/pass_rate": 0.73, "/routes/2/budget/rollouts": 10,
             "/compatible": [["us", "ap"], ["eu"]], "/divergent": ["eu"], "/unknown": [], "/outliers": ["eu"],
             "/differs/0/routes": ["us", "eu"], "/differs/0/cases": ["2"],

@@ -21,7 +21,7 @@ namespace {
 /// Answers with a fresh id, and remembers when each went to which run.
 class Sender {
 public:
-    RawReply answer(const RawRequest& request) {
+    RawReply answer(const ReceivedRequest& request) {
         const std::lock_guard lock(mutex_);
         HttpResponse reply = chat_reply(request.prompt());
         const std::string id = std::to_string(++serial_);
@@ -67,7 +67,7 @@ class DurabilityTest : public QObject {
     }
     std::int64_t replies() const { return count_in(*cli_, "status = 'ok'"); }
 
-    static RawReply echo_after(const RawRequest& request, std::chrono::milliseconds delay) {
+    static RawReply echo_after(const ReceivedRequest& request, std::chrono::milliseconds delay) {
         return {.bytes = http_reply(chat_reply(request.prompt())).bytes, .delay = delay};
     }
 
@@ -172,7 +172,7 @@ private slots:
     }
 
     void a_second_writer_is_refused_and_a_reader_is_not() {
-        const RawServer server([](const RawRequest& request) { return echo_after(request, 20ms); });
+        const RawServer server([](const ReceivedRequest& request) { return echo_after(request, 20ms); });
         write_echo_suite(*cli_, server.route("a"), 100, "rollouts: 1000");
         cli_->start(begin_);
         QTRY_VERIFY_WITH_TIMEOUT(server.requests() > 100, 60'000);
@@ -188,7 +188,7 @@ private slots:
     }
 
     void a_full_disk_keeps_what_was_written() {
-        const RawServer server([](const RawRequest& request) { return echo_after(request, 5ms); });
+        const RawServer server([](const ReceivedRequest& request) { return echo_after(request, 5ms); });
         write_echo_suite(*cli_, server.route("a"), 100, "rollouts: 20");
         rlimit usual{};
         getrlimit(RLIMIT_FSIZE, &usual);

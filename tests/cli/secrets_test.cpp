@@ -15,7 +15,7 @@ class SecretsTest : public QObject {
     const QStringList begin_{"eval", "--out", "r.isoprobe"};
     const QStringList resume_{"eval", "--resume", "r.isoprobe"};
 
-    static RawReply echo_prompt(const RawRequest& request) {
+    static RawReply echo_prompt(const ReceivedRequest& request) {
         return http_reply(chat_reply(request.prompt()));
     }
 
@@ -32,7 +32,7 @@ private slots:
     void init() { cli_ = std::make_unique<Program>(); }
 
     void a_value_under_any_name_is_neither_stored_nor_printed() {
-        const RawServer telltale([](const RawRequest& request) {
+        const RawServer telltale([](const ReceivedRequest& request) {
             const std::string seen = request.line + " " + header(request.headers, "x-gate");
             HttpResponse reply =
                 request.prompt() == "c1" ? HttpResponse{400, {}, "refused " + seen} : chat_reply("fine");
@@ -60,7 +60,7 @@ private slots:
     }
 
     void a_reply_loses_an_echoed_key_and_keeps_every_word_of_its_own() {
-        const RawServer server([](const RawRequest& request) {
+        const RawServer server([](const ReceivedRequest& request) {
             return http_reply(chat_reply("production application/json " + header(request.headers, "x-gate")));
         });
         write_echo_suite(
@@ -76,7 +76,7 @@ private slots:
 
     void a_judge_and_a_launch_keep_their_keys_too() {
         const RawServer server(echo_prompt);
-        const RawServer judge([](const RawRequest& request) {
+        const RawServer judge([](const ReceivedRequest& request) {
             return http_reply(chat_reply(header(request.headers, "x-gate") + "\nPASS"));
         });
         write_echo_suite(*cli_, server.route("a"), 1,
@@ -158,7 +158,7 @@ private slots:
     }
 
     void sending_again_takes_hidden_values_from_the_suite_or_the_environment() {
-        const RawServer server([](const RawRequest& request) {
+        const RawServer server([](const ReceivedRequest& request) {
             return header(request.headers, "x-pool") == "blue" ? echo_prompt(request)
                                                                : http_reply({404, {}, ""});
         });

@@ -33,7 +33,7 @@ class SetupTest : public QObject {
     }
 
     static std::string free_origin() {
-        return RawServer([](const RawRequest&) { return RawReply{}; }).origin();
+        return RawServer([](const ReceivedRequest&) { return RawReply{}; }).origin();
     }
 
 private slots:
@@ -108,7 +108,7 @@ private slots:
             const Result result = cli_->run({"eval", "--allow-launch"});
             return result.code == 2 ? result.err : "it ran";
         };
-        const RawServer stranger([](const RawRequest&) { return http_reply({200, {}, ""}); });
+        const RawServer stranger([](const ReceivedRequest&) { return http_reply({200, {}, ""}); });
         CHECK_CONTAINS(refusal(launching(stranger.origin())), "something listens there already");
         CHECK_CONTAINS(refusal(launching(free_origin(), "health: /nowhere, timeout: 0.5")),
                        "not healthy at /nowhere within 0.5 s");

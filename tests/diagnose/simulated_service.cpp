@@ -407,7 +407,7 @@ std::optional<Run> SimulatedService::diagnose(const Run& earlier) {
     std::vector<RouteKnowledge> known(plan.suite.routes.size());
     std::int64_t clock = 0;
     const auto send = [&](int route, const ScriptedRequest& request, bool is_loaded, std::int64_t duration) {
-        const std::string prompt = messages_of(request, plan.suite, route, "salt")[0].content;
+        const std::string prompt = request_of(request, plan.suite, route, "salt").messages[0].content;
         const int own_route = plan.suite.routes[route].name[0] - 'a';
         const int index = request.prompt == ScriptedRequest::Prompt::OpenEnded
                               ? -1

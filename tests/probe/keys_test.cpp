@@ -111,7 +111,7 @@ private slots:
     void an_expired_token_is_renewed_and_a_wrong_one_is_not_tried_for_ever() {
         const std::string counting = "concurrency: 3, key_command: [sh, -c, 'echo >> runs; wc -l < runs']";
         int served = 0;
-        const RawServer expiring([&](const RawRequest& request) {
+        const RawServer expiring([&](const ReceivedRequest& request) {
             if (header(request.headers, "authorization") != "Bearer " + std::to_string(1 + served / 10))
                 return http_reply({401, {}, ""});
             ++served;

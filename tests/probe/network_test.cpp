@@ -53,7 +53,7 @@ class NetworkTest : public QObject {
     Analysis probe_with_faults(double fault_rate) {
         Random random(5);
         std::map<std::string, int> answered;
-        const RawServer server([&](const RawRequest& request) {
+        const RawServer server([&](const ReceivedRequest& request) {
             const std::string route = header(request.headers, "x-route");
             const std::string text =
                 nth_answer(request.prompt(), answered[route + request.prompt()] + 100 * std::stoi(route));
@@ -121,7 +121,7 @@ private slots:
     }
 
     void an_endless_reply_on_every_connection_is_refused() {
-        const RawServer flood([](const RawRequest&) {
+        const RawServer flood([](const ReceivedRequest&) {
             return RawReply{"HTTP/1.1 200 OK\r\n\r\n" + std::string(1U << 16U, ' '),
                             RawReply::Then::RepeatForever};
         });
@@ -130,7 +130,7 @@ private slots:
         QCOMPARE(route.error_messages, (std::map<std::string, int>{{"the reply is larger than 32 MiB", 6}}));
         std::string head = "HTTP/1.1 200 OK\r\n";
         for (int line = 0; line < 300; ++line) head += fmt::format("h{}: x\r\n", line);
-        const RawServer chatty([&](const RawRequest&) { return RawReply{head}; });
+        const RawServer chatty([&](const ReceivedRequest&) { return RawReply{head}; });
         CHECK_CONTAINS(probe_echo(scratch_, chatty.route("a"), 1, "rollouts: 1")
                            .evals[0]
                            .routes[0]
@@ -140,7 +140,7 @@ private slots:
     }
 
     void large_replies_at_once_all_arrive() {
-        const RawServer large([](const RawRequest& request) {
+        const RawServer large([](const ReceivedRequest& request) {
             return http_reply({200, {}, std::string(3U << 20U, ' ') + chat_reply(request.prompt()).body});
         });
         QCOMPARE(probe_echo(scratch_, large.route("a", "concurrency: 12"), 12, "rollouts: 1")
@@ -152,7 +152,7 @@ private slots:
 
     void goes_through_a_proxy() {
         const MockProvider direct(echo);
-        const RawServer proxy([&](const RawRequest& request) {
+        const RawServer proxy([&](const ReceivedRequest& request) {
             return http_reply(
                 chat_reply(request.line.starts_with("POST " + direct.url()) ? request.prompt() : ""));
         });
@@ -184,7 +184,7 @@ private slots:
     }
 
     void reports_a_parameter_that_could_not_be_sent_and_scores_a_tool_call() {
-        const RawServer claude([](const RawRequest& request) {
+        const RawServer claude([](const ReceivedRequest& request) {
             return http_reply({200,
                                {},
                                "{\"stop_reason\":\"tool_use\",\"content\":[{\"type\":\"tool_use\",\"input\":{"
@@ -206,7 +206,7 @@ private slots:
     void a_judge_is_sent_a_temperature_only_if_its_model_takes_one() {
         const Scratch scratch;
         const MockProvider route(echo);
-        const RawServer judge([](const RawRequest& request) {
+        const RawServer judge([](const ReceivedRequest& request) {
             const bool has_temperature = request.body.find("temperature") != std::string::npos;
             return http_reply(chat_reply(has_temperature ? "PASS" : "FAIL"));
         });
@@ -222,7 +222,7 @@ private slots:
     }
 
     void a_silent_connection_is_kept_alive() {
-        const RawServer server([](const RawRequest&) { return http_reply({200, {}, ""}); });
+        const RawServer server([](const ReceivedRequest&) { return http_reply({200, {}, ""}); });
         const CurlHandle curl(server.origin(), {});
         curl_easy_setopt(curl.get(), CURLOPT_POSTFIELDS, "{}");
         QCOMPARE(curl_easy_perform(curl.get()), CURLE_OK);

@@ -49,7 +49,7 @@ private slots:
 
     void finds_the_concurrency_that_a_server_allows() {
         std::vector<Clock::time_point> busy_until(4);
-        const RawServer server([&](const RawRequest& request) {
+        const RawServer server([&](const ReceivedRequest& request) {
             Clock::time_point& soonest = *std::ranges::min_element(busy_until);
             if (soonest > Clock::now()) return http_reply({429, {{"retry-after-ms", "5"}}, "{}"});
             soonest = Clock::now() + 10ms;

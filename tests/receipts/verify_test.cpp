@@ -101,7 +101,7 @@ private slots:
 
     void a_model_that_reasons_first_gets_a_canary_digest() {
         Program cli;
-        const RawServer server([](const RawRequest& request) {
+        const RawServer server([](const ReceivedRequest& request) {
             const bool has_room = Json::parse(request.body)["max_tokens"] > 200;
             return http_reply(has_room ? chat_reply(request.prompt()) : ended_reply("", "length"));
         });

@@ -13,10 +13,10 @@
 namespace isoprobe::testing {
 namespace {
 
-std::optional<RawRequest> take_request(std::string& input) {
+std::optional<ReceivedRequest> take_request(std::string& input) {
     const std::size_t head_end = input.find("\r\n\r\n");
     if (head_end == std::string::npos) return std::nullopt;
-    RawRequest request;
+    ReceivedRequest request;
     for (const std::string_view line : split(std::string_view(input).substr(0, head_end), '\n')) {
         if (request.line.empty()) {
             request.line = trim(line);
@@ -35,7 +35,7 @@ std::optional<RawRequest> take_request(std::string& input) {
 
 }  // namespace
 
-std::string RawRequest::prompt() const {
+std::string ReceivedRequest::prompt() const {
     constexpr std::string_view mark = R"("content":")";
     const std::size_t start = body.rfind(mark) + mark.size();
     return body.substr(start, body.find('"', start) - start);
@@ -99,7 +99,7 @@ private:
         while ((count = recv(peer.socket.get(), block_.data(), block_.size(), 0)) > 0)
             peer.input.append(block_.data(), count);
         if (count == 0 || errno != EAGAIN || !write_some(peer)) return void(peers_.erase(found));
-        const std::optional<RawRequest> request = take_request(peer.input);
+        const std::optional<ReceivedRequest> request = take_request(peer.input);
         if (!request) return;
         ++server_.requests_;
         peer.reply = server_.handler_(*request);

@@ -11,7 +11,7 @@
 
 namespace isoprobe::testing {
 
-struct RawRequest {
+struct ReceivedRequest {
     std::string line;  ///< such as "POST /v1/messages HTTP/1.1"
     Headers headers;
     std::string body;
@@ -34,7 +34,7 @@ RawReply http_reply(const HttpResponse& response);
 /// `handler`.
 class RawServer {
 public:
-    using Handler = std::function<RawReply(const RawRequest&)>;
+    using Handler = std::function<RawReply(const ReceivedRequest&)>;
     explicit RawServer(Handler handler);
 
     std::string origin() const { return "http://127.0.0.1:" + std::to_string(port_); }

@@ -1,4 +1,4 @@
-isoprobe_tests(widgets TESTS dashboard desktop exports jobs plain_text receipts_pages setup verdicts SOURCES driver.cpp ../receipts/regions.cpp
+isoprobe_tests(widgets TESTS dashboard desktop episodes exports jobs plain_text receipts_pages setup verdicts SOURCES driver.cpp ../receipts/regions.cpp
                LIBRARIES isoprobe_widgets isoprobe_planted PROGRAMS emulated_cuda isoprobe isoprobe-gui isoprobe-serve LABELS qt)
 
 # The engine looks for the runner beside the running program.

@@ -53,11 +53,12 @@ void insert_text(QTextCursor& cursor, const StyledText& text, bool with_links) {
     const double scale = QFontMetricsF(cursor.document()->defaultFont()).height() / 15;
     QTextBlockFormat format;
     format.setLayoutDirection(Qt::LeftToRight);
-    if (cursor.atStart()) cursor.setBlockFormat(format);
+    bool is_first = cursor.atStart() || (cursor.currentTable() != nullptr && cursor.atBlockStart());
+    if (is_first) cursor.setBlockFormat(format);
     for (const auto& block : text.blocks) {
         const Paragraph shown = as_paragraph(block);
         format.setTopMargin(shown.gap * scale);
-        if (!cursor.atStart()) cursor.insertBlock(format, {});
+        if (!std::exchange(is_first, false) && !cursor.atStart()) cursor.insertBlock(format, {});
         for (const auto& [piece, style] : shown.spans)
             cursor.insertText(several_lines(piece).replace('\n', QChar::LineSeparator),
                               format_of(style, with_links));

@@ -24,7 +24,6 @@ namespace {
 
 /// In the list of distributions, after those of `Distribution`.
 constexpr int survival_item = 3, fields_item = 4, labels_item = 5, groups_item = 6;
-constexpr const char* distribution_key = "layout/distribution";
 
 }  // namespace
 
@@ -73,7 +72,7 @@ QWidget* OverviewPage::build_charts() {
                                        "Where replies diverge", "Fields", "Labels", "Groups"});
     distribution_panel_->add_control(distribution_kind_);
     connect(distribution_kind_, &QComboBox::currentIndexChanged, this, [this](int item) {
-        remember(distribution_key, item);
+        remember(distribution_key(), item);
         show_distribution();
     });
     distribution_->lanes().on_pick([this](const Lane& lane, const Bin* bin) {
@@ -109,6 +108,10 @@ void OverviewPage::clear_filters() {
     cases_->clear_filters();
 }
 
+const char* OverviewPage::distribution_key() const {
+    return result().episodes ? "layout/distribution of episodes" : "layout/distribution";
+}
+
 RateKind OverviewPage::rate_kind() const {
     return is_scored() && !agreement_->isChecked() ? RateKind::PassRate : RateKind::Agreement;
 }
@@ -127,7 +130,8 @@ ChartData OverviewPage::distribution_data() const {
     if (item < survival_item || result().routes.empty())
         return distribution_lanes(session_.opened(), selection_.eval(),
                                   static_cast<Distribution>(std::min(item, survival_item - 1)), rate_kind());
-    if (item == survival_item) return survival_curves(suite, result());
+    if (item == survival_item)
+        return result().episodes ? turn_curves(suite, result()) : survival_curves(suite, result());
     const RouteResult& route = route_in_view();
     if (item == fields_item) return field_lanes(suite, route);
     return slice_lanes(suite, route.route, item == labels_item ? route.labels : route.groups,
@@ -154,7 +158,12 @@ void OverviewPage::refresh() {
     {
         const QSignalBlocker quiet(distribution_kind_);
         distribution_kind_->setItemText(0, rate_kind() == RateKind::PassRate ? "Pass rates" : "Agreement");
-        distribution_kind_->setCurrentIndex(std::clamp(recall(distribution_key).toInt(), 0, groups_item));
+        distribution_kind_->setItemText(survival_item,
+                                        result().episodes ? "Identical by turn" : "Where replies diverge");
+        const QVariant chosen = recall(distribution_key());
+        distribution_kind_->setCurrentIndex(result().episodes && !chosen.isValid()
+                                                ? survival_item
+                                                : std::clamp(chosen.toInt(), 0, groups_item));
     }
     show_distribution();
     show_pass_rates();

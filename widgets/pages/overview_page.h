@@ -46,6 +46,8 @@ private:
     void pick(const Lane& lane, const Bin* bin, std::optional<Distribution> kind);
     void open_evidence(const Lane& lane, const Segment* segment);
     const EvalResult& result() const { return session_.analysis()->evals[selection_.eval()]; }
+    /// Under which the choice of distribution is remembered.
+    const char* distribution_key() const;
     /// The rate that the charts show.
     RateKind rate_kind() const;
     /// The selected route, or else the one with the lowest rate.

@@ -27,15 +27,15 @@ constexpr int status_column = 3;
 std::vector<std::string> exchange_row(const Suite& suite, const RecordedExchange& each) {
     std::vector<std::string> served;
     for (const auto& [attribute, value] : each.served) served.push_back(value);
-    return {
-        suite.routes[each.route].name,
-        std::to_string(each.rollout + 1) + (each.attempt > 1 ? fmt::format(", try {}", each.attempt) : ""),
-        each.variant ? variant_label(*each.variant) : "",
-        each.status +
-            (each.http_status > 0 && each.http_status != 200 ? fmt::format(" {}", each.http_status) : ""),
-        each.duration_us > 0 ? std::to_string((each.duration_us + 500) / 1000) : "",
-        each.started_us > 0 ? format_time(each.started_us, "%F %T") : "",
-        join(served)};
+    return {suite.routes[each.route].name,
+            std::to_string(each.rollout + 1) + (each.call ? fmt::format(", call {}", *each.call) : "") +
+                (each.attempt > 1 ? fmt::format(", try {}", each.attempt) : ""),
+            each.variant ? variant_label(*each.variant) : "",
+            each.status +
+                (each.http_status > 0 && each.http_status != 200 ? fmt::format(" {}", each.http_status) : ""),
+            each.duration_us > 0 ? std::to_string((each.duration_us + 500) / 1000) : "",
+            each.started_us > 0 ? format_time(each.started_us, "%F %T") : "",
+            join(served)};
 }
 
 }  // namespace

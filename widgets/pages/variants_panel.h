@@ -8,9 +8,11 @@ class QTabBar;
 
 namespace isoprobe {
 
+class EpisodeTreeView;
 class PlainDocument;
 
-/// The selected case: its variants, the difference between any two, and the way to its raw requests.
+/// The selected case: its variants, the difference between any two, the tree of its episodes, and the way to
+/// its raw requests.
 class VariantsPanel : public QWidget {
 public:
     VariantsPanel(const Session& session, const Selection& selection);
@@ -21,6 +23,8 @@ private:
     std::vector<std::pair<QString, const Variant*>> outputs() const;
     void offer_outputs();
     void show_view();
+    void offer_episodes();
+    void compare_episodes();
     void follow_link(const QString& kind, int variant);
     void show_requests(std::optional<std::size_t> variant);
 
@@ -35,6 +39,8 @@ private:
     QToolButton* only_changes_;
     QWidget* diff_controls_;
     PlainDocument* text_;
+    EpisodeTreeView* tree_;
+    QPushButton* side_by_side_;
 };
 
 }  // namespace isoprobe

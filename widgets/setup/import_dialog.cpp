@@ -26,6 +26,11 @@ QString field_meaning(const std::string& field) {
         {"rollout", "Which repeat it is. Without it, records count in their order."},
         {"route", "Who answered: a region, a provider or a configuration."},
         {"output", "The reply's text."},
+        {"messages",
+         "A whole conversation, which is read as an episode with a turn for each message of the model."},
+        {"episode",
+         "Records with the same value are the calls of one episode. A tool's traces are found by "
+         "themselves."},
         {"expected", "The right answer."},
         {"score", "A score from 0 to 1 that was given elsewhere."}};
     return meanings.contains(field)
@@ -42,7 +47,7 @@ ImportDialog::ImportDialog(Session& session, QStringList paths, QWidget* parent)
       preview_(new DatasetPreview),
       extract_(new QLineEdit),
       filter_(new QLineEdit),
-      level_(choice_box("Level", {"bytes", "json", "answer", "meaning"}, 14)),
+      level_(choice_box("Level", {"bytes", "json", "answer", "actions", "meaning"}, 14)),
       import_(main_button("Import", [this] { start(); })) {
     setAttribute(Qt::WA_DeleteOnClose);
     setWindowTitle("Import logs");
@@ -97,6 +102,7 @@ void ImportDialog::offer_columns() {
             // The first of a tool's scores is shown as chosen, and the others can be.
             const bool is_score =
                 field == "score" && column.starts_with("score:") && box->currentIndex() == 0;
+            if (makes_episodes(field)) continue;
             if (column_key(column) == field || is_score || (field == "logprobs" && column == "top_logprobs"))
                 box->setCurrentIndex(box->count() - 1);
         }
@@ -110,15 +116,18 @@ void ImportDialog::show_roles() {
     }
     preview_->show_roles(roles);
     import_->setEnabled(!session_.busy() &&
-                        (fields_.at("case")->currentIndex() > 0 || fields_.at("prompt")->currentIndex() > 0));
+                        (fields_.at("case")->currentIndex() > 0 || fields_.at("prompt")->currentIndex() > 0 ||
+                         fields_.at("messages")->currentIndex() > 0));
 }
 
 void ImportDialog::start() {
     ImportOptions options{.function = QFileInfo(paths_[0]).baseName().toStdString(),
                           .encoding = preview_->encoding()};
     for (const QString& path : paths_) options.paths.push_back(path.toStdString());
-    for (const auto& [field, box] : fields_)
-        options.columns[field] = box->currentData().toString().toStdString();
+    for (const auto& [field, box] : fields_) {
+        if (box->currentIndex() > 0 || !makes_episodes(field))
+            options.columns[field] = box->currentData().toString().toStdString();
+    }
     options.eval.extract = extract_->text().toStdString();
     options.eval.level = level_named(level_->currentText().toStdString()).value();
     attempt(*this, [&] {

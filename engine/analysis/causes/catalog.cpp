@@ -33,6 +33,8 @@ std::span<const CauseSpec> all_causes() {
         {Backend, "backend", "Another backend", remedy::backend, nullptr, nullptr, in_serving},
         {Grader, "grader", "The grader contradicts itself", remedy::grader},
         {FormatOnly, "format-only", "Only the format differs", remedy::format, find_reformatted_replies},
+        {AppFailure, "app-failure", "The app crashes or does not end", remedy::app_failure},
+        {AppInput, "app-input", "The app's own input varies", remedy::app_input},
         {NotObservable, "not-observable", "Not explained by this run", remedy::unexplained, nullptr, nullptr,
          in_serving}};
     return causes;

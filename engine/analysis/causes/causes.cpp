@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "engine/analysis/causes/app_causes.h"
 #include "engine/analysis/causes/attribute_split.h"
 #include "engine/analysis/causes/backends.h"
 #include "engine/analysis/causes/catalog.h"
@@ -176,15 +177,23 @@ void find_causes(const UsualReplies& usual, EvalResult& result) {
     const CaseTexts texts(usual);
     if (replies.run().design.experiments) run_judges(texts, result);
     Shares shares(usual, result);
+    explain_by_app_failures(shares);
+    // At level bytes, unequal requests are the difference. At any other they may be harmless, as a clock
+    // often is.
+    const bool compares_requests = replies.eval().level == Level::Bytes;
+    if (compares_requests) explain_by_app_input(shares);
     for (const RouteResult& route : result.routes) explain_by_records(texts, route, shares);
     for (const RouteResult& route : result.routes) explain_changes(route, shares);
     explain_differences(shares);
+    if (!compares_requests) explain_by_app_input(shares);
     for (const RouteResult& route : result.routes) explain_the_rest(route, shares);
     result.causes = shares.conclude(result.routes);
     join_equal_changes(result.causes);
     for (Cause& cause : result.causes) {
         cause.remedy = spec_of(cause.kind).remedy({replies, result, cause});
-        if (cause.detail.fork && !replies.eval().fields.empty() && cause.kind != CauseKind::FormatOnly)
+        if (replies.eval().fields.empty()) narrow_to_turn(replies, cause);
+        if (cause.detail.fork && !replies.eval().fields.empty() && cause.kind != CauseKind::FormatOnly &&
+            !cause.detail.fork->turn)
             narrow_to_field(replies, result.of_route(cause.routes[0]), *cause.detail.fork);
     }
     std::ranges::stable_sort(result.causes, {}, rank_of);

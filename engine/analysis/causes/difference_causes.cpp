@@ -8,6 +8,7 @@
 #include "engine/analysis/causes/experiments.h"
 #include "engine/analysis/causes/route_facts.h"
 #include "engine/analysis/causes/steady_part.h"
+#include "engine/analysis/episodes/episode_summary.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -85,7 +86,7 @@ public:
         if (const std::optional<int> own = cause_of_steady_replies()) return take_steady_replies(*own);
         list_differences();
         if (std::optional<Cause> cause = find_cause()) add(std::move(*cause));
-        if (!pair_.is_deterministic) return;
+        if (!pair_.is_deterministic || replies_.eval().app) return;
         if (std::optional<ReplySign> format = find_format_differences(replies_, {pair_.first, pair_.second}))
             shares_.add({CauseKind::FormatOnly, routes_, format->evidence, "", false, format->detail,
                          Cause::Scope::Routes});
@@ -308,8 +309,8 @@ private:
     std::nullopt_t note_on_noisier_route(Cause cause) {
         const int noisier = excess_noise(reference_, subject_) > 0 ? reference_ : subject_;
         const Route& spec = replies_.suite().routes[noisier];
-        const bool may_sample = replies_.run().design.knows_requests() &&
-                                may_be_sampled(sampling_sent(replies_.eval(), spec), spec);
+        const bool may_sample =
+            replies_.run().design.knows_requests() && may_be_sampled(sampling_sent(replies_, noisier), spec);
         if (!has_been_explained() && !may_sample &&
             (!differences_.empty() || result_.of_route(noisier).stability != Stability::Varying))
             shares_.add({CauseKind::NotObservable,
@@ -330,8 +331,7 @@ private:
         cause.evidence +=
             same_model ? " They report the same model, and no setting of the request explains it."
                        : " No setting of the request explains it, and they do not both report their model.";
-        if (replies_.run().design.knows_requests() &&
-            !asks_greedy(sampling_sent(replies_.eval(), replies_.suite().routes[subject_])))
+        if (replies_.run().design.knows_requests() && !asks_greedy(sampling_sent(replies_, subject_)))
             cause.evidence +=
                 " Decoding may not be greedy, so their random generators could be the difference.";
         return cause;

@@ -27,7 +27,9 @@ public:
         std::vector<AttributeSplit> splits = route_.splits;
         std::erase_if(splits, [](const AttributeSplit& split) { return split.lead.empty(); });
         for (const CauseSpec& cause : all_causes()) {
-            if (cause.sign == nullptr ||
+            // The other signs are those of one reply's text.
+            const bool fits = !replies_.eval().app || cause.kind == CauseKind::ContentFilter;
+            if (cause.sign == nullptr || !fits ||
                 (shares_.left_on(route_.route) == 0 && cause.kind != CauseKind::FormatOnly))
                 continue;
             if (std::optional<ReplySign> sign = cause.sign(texts_, route_.route))

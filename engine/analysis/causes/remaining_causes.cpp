@@ -5,6 +5,7 @@
 
 #include "engine/analysis/causes/causes.h"
 #include "engine/analysis/causes/experiments.h"
+#include "engine/analysis/episodes/episode_summary.h"
 #include "engine/base/text.h"
 #include "engine/providers/catalog.h"
 
@@ -26,7 +27,7 @@ public:
           route_(route),
           shares_(shares),
           spec_(replies_.suite().routes[route.route]),
-          sampling_(sampling_sent(replies_.eval(), spec_)) {}
+          sampling_(sampling_sent(replies_, route.route)) {}
 
     void explain() {
         for (const CauseKind kind :

@@ -6,6 +6,7 @@
 
 #include "engine/analysis/causes/backends.h"
 #include "engine/analysis/causes/experiments.h"
+#include "engine/analysis/episodes/episode_summary.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/providers/catalog.h"
@@ -175,7 +176,7 @@ std::string sampling(const Advisor& advisor) {
                advisor.budget();
     if (!advisor.replies.run().design.knows_requests())
         return "Check the sampling parameters that were sent.";
-    if (asks_greedy(sampling_sent(advisor.replies.eval(), advisor.spec)))
+    if (asks_greedy(sampling_sent(advisor.replies, advisor.measured.route)))
         return "Check that no gateway drops the temperature, and that the model does not ignore it.";
     if (!RouteTrials(advisor.replies, advisor.measured.route)
              .refusal(arms::check_temperature, "temperature", "0")
@@ -261,6 +262,22 @@ std::string format(const Advisor& advisor) {
                ? "None needed at this level, unless something downstream compares bytes."
                : fmt::format("Set `level: {}` if nothing downstream depends on the exact bytes.",
                              name_of(level));
+}
+
+std::string app_failure(const Advisor& /*advisor*/) {
+    return "Fix the app, or raise its `timeout` or `max_turns`. The end of its stderr is in --json and in "
+           "the dashboard.";
+}
+
+std::string app_input(const Advisor& advisor) {
+    if (advisor.cause.scope == Cause::Scope::Baseline)
+        return std::string("Compare the app with the one that the baseline ran. ") + accept_the_change;
+    return std::string(
+               "Hold what differs fixed while you measure, such as the clock, an id or a tool's result.") +
+           (advisor.replies.eval().level == Level::Bytes ? " If it is harmless, set `level: actions`." : "") +
+           (advisor.replies.run().design.knows_requests()
+                ? " `isoprobe diagnose --from RUN` repeats one request, and so tests the model alone."
+                : "");
 }
 
 std::string unexplained(const Advisor& advisor) {

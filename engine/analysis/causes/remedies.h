@@ -50,6 +50,8 @@ std::string recorded_attribute(const Advisor& advisor);
 std::string backend(const Advisor& advisor);
 std::string grader(const Advisor& advisor);
 std::string format(const Advisor& advisor);
+std::string app_failure(const Advisor& advisor);
+std::string app_input(const Advisor& advisor);
 std::string unexplained(const Advisor& advisor);
 }  // namespace remedy
 

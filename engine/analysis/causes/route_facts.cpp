@@ -25,6 +25,7 @@ struct FactKind {
 constexpr FactKind fact_kinds[] = {
     {"reported model", CauseKind::ModelVersion, "The reported model", false},
     {"model", CauseKind::ModelVersion, "The model asked for", false},
+    {"first request of ", CauseKind::AppInput, "The app's first request", false},
     {"prompt", CauseKind::RequestParameters, "The suite's prompt", false},
     {"tokens of prompt ", CauseKind::PromptTemplate, "The token count of one and the same prompt", false},
     {"parameter ", CauseKind::RequestParameters, "The parameter `{}`", true},
@@ -108,12 +109,18 @@ void add_token_count(const Replies& replies, int route, RouteFacts& facts) {
     std::map<std::string, int> cases;
     for (int index = 0; index < std::min(replies.cases(), 200); ++index)
         cases[short_hash(encode_messages(replies.eval().cases[index].messages))] = index;
-    std::set<std::string> counts;
+    std::set<std::string> counts, first_requests;
     for (const Outcome& outcome : replies.outcomes(route, cases.begin()->second)) {
+        if (const std::span turns = replies.run().turns_of(outcome); !turns.empty())
+            first_requests.insert(fmt::format("#{:x}", turns[0].request));
         if (outcome.ok() && is_whole_prompt_count(outcome.prompt_tokens))
             counts.insert(std::to_string(outcome.prompt_tokens));
     }
-    if (!counts.empty()) facts["tokens of prompt " + cases.begin()->first] = {counts.begin(), counts.end()};
+    // An app writes the prompt itself. One that varies within a run says nothing by differing from another's.
+    const std::string prompt = cases.begin()->first + (first_requests.empty() ? "" : *first_requests.begin());
+    if (first_requests.size() == 1)
+        facts["first request of " + cases.begin()->first] = {*first_requests.begin()};
+    if (!counts.empty()) facts["tokens of prompt " + prompt] = {counts.begin(), counts.end()};
 }
 
 std::vector<std::string> values_in(const RouteFacts& facts, const std::string& key) {

@@ -55,6 +55,7 @@ bool has_varying_reasoning(const Replies& replies, int route, int case_index) {
 }  // namespace
 
 void examine_records(const Replies& replies, RouteResult& route) {
+    if (replies.eval().app) return;  // its cases hold no prompts
     route.prompt_limit = find_prompt_limit(replies, route.route);
     for (int index = 0; index < replies.cases(); ++index)
         route.cases_with_varying_reasoning += int{has_varying_reasoning(replies, route.route, index)};
@@ -70,8 +71,8 @@ std::optional<Cause> explain_by_grader(const Replies& replies, int route) {
         for (const Outcome& outcome : replies.outcomes(route, index)) {
             if (!outcome.has_output() || !outcome.has_score()) continue;
             ++scored;
-            ++fails_and_passes[{outcome.text, outcome.tool_calls, outcome.finish_reason}].at(
-                int{replies.passes(outcome)});
+            ++fails_and_passes[{replies.form_of(outcome, Level::Bytes), outcome.text, outcome.finish_reason}]
+                  .at(int{replies.passes(outcome)});
         }
         const int before = contradicted;
         for (const auto& [reply, counts] : fails_and_passes) contradicted += std::min(counts[0], counts[1]);

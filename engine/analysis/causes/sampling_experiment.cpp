@@ -207,6 +207,7 @@ bool asks_greedy(const Sampling& sampling) {
 }
 
 bool may_be_sampled(const Sampling& sampling, const Route& route) {
+    if (route.is_plain_http()) return false;  // nothing is known of how it decodes
     return !asks_greedy(sampling) || ignores_temperature(route.model);
 }
 

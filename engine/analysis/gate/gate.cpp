@@ -43,7 +43,7 @@ public:
             return fmt::format("has {} whose meaning was not judged. `isoprobe score RUN SUITE` tries again",
                                counted(route_.unjudged, "reply", "replies"));
         if (!run_.cancelled_by.empty()) return "was cut short by " + printable(run_.cancelled_by);
-        return run_.state == RunState::Finished ? "" : "is in a run that did not finish";
+        return run_.state == RunState::Finished ? route_.evidence.vacuity : "is in a run that did not finish";
     }
 
 private:

@@ -90,7 +90,8 @@ Proposal propose_settings(const UsualReplies& usual, const EvalResult& result) {
     const auto is_noisy = [](const RouteResult& route) {
         return route.own_agreement.mean.value_or(1) <= 1 - noisy_share;
     };
-    if (eval.is_scored() || eval.level == Level::Meaning || usual.replies().suite().determinism.required ||
+    if (eval.is_scored() || eval.level == Level::Meaning || eval.level == Level::Actions ||
+        (eval.app && eval.level == Level::Bytes) || usual.replies().suite().determinism.required ||
         std::ranges::none_of(result.routes, is_noisy))
         return proposal;
     if (usual.aspects().size() == 1) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "engine/analysis/causes/experiments.h"
+#include "engine/analysis/episodes/episode_forms.h"
+#include "engine/analysis/episodes/episode_summary.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
@@ -44,7 +46,8 @@ void count_warm_cases(const Replies& replies, int route, RepeatEvidence& evidenc
 std::string why_unusable(const std::map<Flaw, int>& flaws, int replayed) {
     std::vector<std::string> kinds;
     for (const auto& [flaw, count] : flaws) {
-        constexpr std::array words{"", "empty", "refused", "filtered", "malformed", "cut off by max_tokens"};
+        constexpr std::array words{
+            "", "empty", "refused", "filtered", "malformed", "cut off by max_tokens", "failed in the app"};
         kinds.push_back(fmt::format("{} {}", count, words.at(static_cast<std::size_t>(flaw))));
     }
     if (replayed > 0) kinds.push_back(fmt::format("{} replayed by a cache", replayed));
@@ -52,13 +55,29 @@ std::string why_unusable(const std::map<Flaw, int>& flaws, int replayed) {
 }
 
 /// Sampled replies that never vary come from a cache, a dropped parameter or luck, and none of those lasts.
-std::string doubt_about_sampling(const Eval& eval, const Route& route) {
-    const Sampling sent = sampling_sent(eval, route);
+std::string doubt_about_sampling(const Sampling& sent, const Route& route) {
     if (!may_be_sampled(sent, route) || sent.number("seed") >= 0) return "";
     if (asks_greedy(sent)) return "has a model on which temperature has no effect, and no seed";
     const Metric temperature = sent.number("temperature");
     return temperature ? fmt::format("samples at temperature {} with no seed", *temperature)
                        : "is sent no temperature and no seed, so it may sample";
+}
+
+std::string why_vacuous(const Replies& replies, const RouteResult& route) {
+    const Run& run = replies.run();
+    const auto none = [&](auto has) {
+        return route.ok > 0 &&
+               std::ranges::none_of(run.grids[replies.eval_index()][route.route].cells,
+                                    [&](const Outcome& each) { return each.ok() && has(each); });
+    };
+    if (replies.eval().app && run.design.knows_requests() &&
+        none([&](const Outcome& each) { return !run.turns_of(each).empty(); }))
+        return "got no call from the app, which must take its address from OPENAI_BASE_URL or "
+               "ANTHROPIC_BASE_URL";
+    if (replies.eval().level == Level::Actions &&
+        none([&](const Outcome& each) { return calls_a_tool(run, each); }))
+        return "called no tool, so level actions has nothing to compare";
+    return "";
 }
 
 }  // namespace
@@ -89,7 +108,10 @@ RepeatEvidence weigh_evidence(const Replies& replies, const RouteResult& route) 
     }
     flaws.erase(Flaw::None);
     count_warm_cases(replies, route.route, evidence);
-    if (thin_cases > 0) {
+    evidence.vacuity = why_vacuous(replies, route);
+    if (!evidence.vacuity.empty()) {
+        evidence.doubt = evidence.vacuity;
+    } else if (thin_cases > 0) {
         evidence.doubt = fmt::format("has {} with under two usable replies{}", counted(thin_cases, "case"),
                                      why_unusable(flaws, route.cached));
     } else if (evidence.warm_cases * 10.0 > replies.cases() * 9.0) {
@@ -98,7 +120,8 @@ RepeatEvidence weigh_evidence(const Replies& replies, const RouteResult& route) 
             "prompts (restart the server, or let its cache expire)",
             evidence.warm_cases, replies.cases());
     } else if (replies.run().design.knows_requests()) {
-        evidence.doubt = doubt_about_sampling(replies.eval(), replies.suite().routes[route.route]);
+        evidence.doubt =
+            doubt_about_sampling(sampling_sent(replies, route.route), replies.suite().routes[route.route]);
     }
     return evidence;
 }

@@ -67,7 +67,9 @@ bool share_logprobs(const Replies& replies, const std::vector<int>& routes) {
 }  // namespace
 
 void measure_agreement(const Replies& replies, RouteResult& result) {
-    for (const Level level : {Level::Bytes, Level::ParsedJson, Level::Answer, Level::Meaning}) {
+    for (const Level level :
+         {Level::Bytes, Level::ParsedJson, Level::Answer, Level::Actions, Level::Meaning}) {
+        if (level == Level::Actions && !replies.has_actions()) continue;
         if (level == Level::Meaning && !replies.eval().groups_replies()) return;
         const Agreement agreement = agreement_at(replies, result.route, level);
         if (agreement.compared == 0) return;

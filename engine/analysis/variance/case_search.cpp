@@ -21,10 +21,16 @@ public:
     bool fits(const Outcome& outcome, bool text_was_found) {
         return outcome.attempts > 0 && outcome.duration_us >= query_.slower_than_ms * std::int64_t{1000} &&
                has_attribute(outcome) &&
-               (text_was_found || holds(outcome.text) || holds(outcome.tool_calls) || holds(outcome.error));
+               (text_was_found || says_it(outcome) ||
+                std::ranges::any_of(run_.turns_of(outcome),
+                                    [this](const Turn& turn) { return says_it(turn.outcome); }));
     }
 
 private:
+    bool says_it(const Outcome& outcome) {
+        return holds(outcome.text) || holds(outcome.tool_calls) || holds(outcome.error);
+    }
+
     bool holds(const std::string& text) const {
         return sought_.empty() || fold_case(text).find(sought_) != std::string::npos;
     }

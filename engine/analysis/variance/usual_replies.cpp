@@ -81,8 +81,8 @@ std::string Poll::marks_on(int route) const {
 
 UsualReplies::UsualReplies(const Replies& replies) : replies_(replies) {
     const Eval& eval = replies.eval();
-    const bool only_answer_counts =
-        eval.level == Level::Meaning || (eval.level == Level::Answer && !eval.extract.empty());
+    const bool only_answer_counts = eval.level == Level::Meaning || eval.level == Level::Actions ||
+                                    (eval.level == Level::Answer && !eval.extract.empty());
     if (!only_answer_counts && !replies.run().redacted) find_fields();
 }
 

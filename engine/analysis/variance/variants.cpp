@@ -126,7 +126,8 @@ CaseResult collect_case(const Replies& replies, int index, std::vector<RouteResu
         cell.logprob_spread = examine_logprobs(replies.run(), outcomes, routes[column]);
     }
     std::ranges::stable_sort(result.variants, std::greater{}, &Variant::total);
-    if (replies.eval().groups_replies()) describe_groups(replies, index, routes, result);
+    if (replies.eval().groups_replies() || replies.eval().app)
+        describe_groups(replies, index, routes, result);
     return result;
 }
 

@@ -54,6 +54,7 @@ void adapt_sample(LogEntry& entry, const Json& eval) {
     const bool adds_system =
         value_at(messages, "/0/role") == "system" && value_at(input, "/0/role") != "system";
     entry.set_prompt(adds_system ? value_at(messages, "/0/content") : Json(), input);
+    entry.set(conversation_column, messages);
     set_inspect_output(entry, with_attachments(entry["output"], attachments));
     for (const Json& event : entry["events"]) {
         // A grader's calls come after the model's.
@@ -89,6 +90,7 @@ std::optional<LogRows> read_inspect(const NamedFile& file, std::string_view firs
                          "this run of Inspect did not finish: its status is " + in_quotes(status),
                          "Finish it with `inspect eval-retry`");
     if (fields.size() > 2) fields.insert("expected");
+    fields.insert(conversation_column);
     return adapt_rows(std::move(samples), {fields.begin(), fields.end()}, {}, [eval](LogEntry& entry) {
         adapt_sample(entry, eval);
         return true;

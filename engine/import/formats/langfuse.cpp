@@ -7,12 +7,13 @@ std::optional<LogRows> read_langfuse(const DatasetIndex& rows, const SharedLogFa
     if (!has_columns(rows, {"type", "input", "output"}) ||
         !(has_columns(rows, {"traceId", "startTime"}) || has_columns(rows, {"trace_id", "start_time"})))
         return std::nullopt;
-    return adapt_rows(rows, {}, {"environment", "version", "release"}, [](LogEntry& entry) {
+    return adapt_rows(rows, {trace_column}, {"environment", "version", "release"}, [](LogEntry& entry) {
         if (entry["type"] != "GENERATION") return false;
         const Json model =
             first_of({entry["model"], entry["provided_model_name"], entry["providedModelName"]});
         entry.set("route", model);
         entry.set("model", model);
+        entry.set(trace_column, first_of({entry.plain("traceId"), entry.plain("trace_id")}));
         entry.set("time", first_of({entry["startTime"], entry["start_time"]}));
         // Both are whatever the program logged.
         Json input = entry["input"];

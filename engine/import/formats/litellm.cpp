@@ -5,13 +5,14 @@ namespace isoprobe {
 
 std::optional<LogRows> read_litellm(const DatasetIndex& rows, const SharedLogFacts& /*facts*/) {
     if (!has_columns(rows, {"messages", "response", "startTime", "model"})) return std::nullopt;
-    return adapt_rows(rows, {"cached"}, {"custom_llm_provider"}, [](LogEntry& entry) {
+    return adapt_rows(rows, {"cached", trace_column}, {"custom_llm_provider"}, [](LogEntry& entry) {
         const std::string call = as_text(entry["call_type"]);
         if (call != "null" && call.find("completion") == std::string::npos &&
             call.find("responses") == std::string::npos && call.find("messages") == std::string::npos)
             return false;
         entry.set("route", first_of({entry["model_group"], entry["model"]}));
         entry.set("time", entry["startTime"]);
+        entry.set(trace_column, entry.plain("trace_id"));
         entry.set("cached", entry["cache_hit"]);
         entry.set_prompt({}, entry["messages"]);
         entry.set_parameters(entry["model_parameters"]);

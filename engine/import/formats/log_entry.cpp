@@ -4,28 +4,11 @@
 #include <array>
 
 #include "engine/base/text.h"
+#include "engine/providers/conversation.h"
 #include "engine/providers/wire.h"
 
 namespace isoprobe {
 namespace {
-
-/// Text parts as their text. Any other part, such as an image, stays JSON, so that it tells requests apart.
-std::string text_of_parts(const Json& content) {
-    if (!content.is_array()) return content.is_null() ? "" : as_text(content);
-    std::string text;
-    for (const Json& part : content) {
-        const Json& inner =
-            member(part, member(part, "type") == "text" && part.contains("content") ? "content" : "text");
-        text += as_text(inner.is_string() ? inner : part);
-    }
-    return text;
-}
-
-Json plain_message(const Json& message) {
-    std::string text = text_of_parts(first_of({member(message, "content"), member(message, "parts")}));
-    if (!member(message, "tool_calls").empty()) text += dump(message["tool_calls"]);
-    return {{"role", as_text(message["role"])}, {"content", text}};
-}
 
 const wire::Protocol* protocol_of_body(const Json& body) {
     if (!value_at(body, "/choices/0/message").is_null()) return &wire::chat;
@@ -54,15 +37,7 @@ void LogEntry::set(const std::string& field, const Json& value) {
 }
 
 void LogEntry::set_prompt(const Json& system, const Json& messages) {
-    Json all = Json::array();
-    if (const std::string text = text_of_parts(system); !text.empty())
-        all.push_back({{"role", "system"}, {"content", text}});
-    const auto has_role = [](const Json& each) { return each.contains("role"); };
-    if (messages.is_array() && std::ranges::all_of(messages, has_role)) {
-        std::ranges::transform(messages, std::back_inserter(all), plain_message);
-    } else if (!messages.is_null()) {
-        all.push_back({{"role", "user"}, {"content", text_of_parts(messages)}});
-    }
+    const Json all = chat_messages(with_numbered_calls(read_conversation(system, messages).messages));
     set("prompt", messages.empty() ? Json() : all);
 }
 

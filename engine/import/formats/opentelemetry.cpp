@@ -48,6 +48,7 @@ bool adapt_span(LogEntry& entry) {
     if (operation != "chat" && operation != "text_completion" && operation != "generate_content")
         return false;
     entry.set("attributes", attributes);
+    entry.set(trace_column, first_of({entry.plain("traceId"), member(entry["context"], "trace_id")}));
     entry.set("route", gen_ai("request.model"));
     entry.set("model", gen_ai("response.model"));
     entry.set("reply_id", gen_ai("response.id"));
@@ -77,7 +78,8 @@ bool adapt_span(LogEntry& entry) {
 }
 
 LogRows adapt_spans(DatasetIndex spans) {
-    return adapt_rows(std::move(spans), {"provider", "server"}, {"provider", "server"}, adapt_span);
+    return adapt_rows(std::move(spans), {"provider", "server", trace_column}, {"provider", "server"},
+                      adapt_span);
 }
 
 }  // namespace

@@ -41,6 +41,33 @@ CurveData survival_curves(const Suite& suite, const EvalResult& result) {
     return data;
 }
 
+CurveData turn_curves(const Suite& suite, const EvalResult& result) {
+    if (!result.episodes || result.episodes->still_identical.empty()) return {"No case has two episodes."};
+    const auto last = static_cast<int>(result.episodes->still_identical.size()) - 1;
+    CurveData data{"Pairs of a case's episodes that are still identical after each turn.",
+                   {},
+                   counting_axis("Turn", std::max(1, last)),
+                   share_axis("Pairs still identical")};
+    const auto add = [&](Curve curve, const std::vector<double>& shares) {
+        constexpr int most_marked = 12;
+        for (int turn = 0; !shares.empty() && turn <= std::max(1, last); ++turn) {
+            const double share = shares[std::min<std::size_t>(turn, shares.size() - 1)];
+            curve.points.push_back({double(turn), share});
+            if (last < most_marked)
+                curve.meanings.push_back(fmt::format("{}: {} of pairs are identical after turn {}.",
+                                                     curve.name, percent(share), turn));
+        }
+        if (!shares.empty()) data.curves.push_back(std::move(curve));
+    };
+    for (const RouteResult& route : result.routes) {
+        if (route.episodes)
+            add({printable(suite.routes[route.route].name, 30), tone::of_route(route.route), {}, route.route},
+                route.episodes->still_identical);
+    }
+    if (result.routes.size() > 1) add({"all together", tone::ink, {}, -1}, result.episodes->still_identical);
+    return data;
+}
+
 CurveData trace_curve(const KernelTrace& trace) {
     Curve curve{"relative error", tone::of_route(trace.route)};
     const auto steps = static_cast<double>(trace.growth.size());

@@ -7,6 +7,8 @@
 namespace isoprobe {
 
 CurveData survival_curves(const Suite& suite, const EvalResult& result);
+/// The same for episodes, by turn.
+CurveData turn_curves(const Suite& suite, const EvalResult& result);
 /// The relative error after each operation, on a scale of powers of ten.
 CurveData trace_curve(const KernelTrace& trace);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/analysis/causes/catalog.h"
+#include "engine/analysis/episodes/fork_request.h"
 #include "engine/base/text.h"
 #include "engine/report/document/wording.h"
 
@@ -33,6 +34,14 @@ std::string fork_place(const Eval& eval, const Fork& fork) {
 }
 
 std::string fork_sentence(const Eval& eval, const Fork& fork) {
+    if (fork.turn) {
+        const std::array texts = around_difference(fork.variants[0].compared, fork.variants[1].compared, 30);
+        const std::array subjects{"the replies", "the app's requests", "the endings"};
+        return fmt::format("On {}, {} differ at turn {}: {} ({}) for {} ({}).", fork_place(eval, fork),
+                           subjects.at(static_cast<std::size_t>(fork.of)), *fork.turn,
+                           in_quotes(texts[1], 70), printable(fork.sources[1], 80), in_quotes(texts[0], 70),
+                           printable(fork.sources[0], 80));
+    }
     return fmt::format(
         "On {} the replies diverge {}.", fork_place(eval, fork),
         divergence_sentence(first_divergence(fork.variants[0], fork.variants[1]), fork.sources));

@@ -205,6 +205,9 @@ std::string cause_sentence(const Suite& suite, const RankedRoute& ranked) {
     const Cause& cause = *ranked.cause;
     if (const BackendResult* backend = blamed_backend(*ranked.route, cause))
         return backend_sentence(ranked, *backend);
+    // A clock in a prompt may be harmless, and only hide what the model does.
+    if (cause.kind == CauseKind::AppInput && cause.detail.fork && cause.detail.fork->of == Fork::Of::Requests)
+        return "The app itself sends different requests, so it is not known whether the model varies too.";
     const bool is_specific = !cause.sole_difference.empty() && cause.kind != CauseKind::PromptTemplate &&
                              cause.kind != CauseKind::CutPrompt;
     return (cause.shown ? "An experiment showed the cause: " : "Likely cause: ") +

@@ -7,6 +7,7 @@
 
 #include "engine/base/json_values.h"
 #include "engine/base/text.h"
+#include "engine/report/document/evidence_wording.h"
 #include "engine/report/document/text_layout.h"
 #include "engine/report/document/wording.h"
 
@@ -93,8 +94,13 @@ std::string repro_text(const Suite& suite, const CaseRepro& repro) {
     std::string text =
         comment(fmt::format("{}, case {}: {} at level {}", eval.name, eval.cases[repro.case_index].name,
                             counted(std::ssize(repro.variants), "variant"), name_of(eval.level)));
+    if (repro.turn)
+        text = comment(fmt::format("{}, case {}: the request of turn {}, which got {}", eval.name,
+                                   eval.cases[repro.case_index].name, *repro.turn,
+                                   counted(std::ssize(repro.variants), "variant")));
     for (std::size_t index = 0; index < std::min(most_listed, repro.variants.size()); ++index)
         text += comment("  " + variant_label(index) + " " + in_quotes(repro.variants[index].text, 90));
+    if (repro.app_fork) text += comment(fork_sentence(eval, *repro.app_fork));
     for (const RouteRepro& each : repro.routes) {
         const Route& route = suite.routes[each.route];
         text += "\n" + comment(route.name + " gave " + recorded_counts(each)) + how_to_start(route) +
@@ -127,7 +133,8 @@ std::string repro_json(const Suite& suite, const CaseRepro& repro) {
     const Eval& eval = suite.evals[repro.eval];
     return dump(OrderedJson{{"eval", eval.name},
                             {"case", eval.cases[repro.case_index].name},
-                            {"level", name_of(eval.level)},
+                            {"level", name_of(repro.turn ? Level::Bytes : eval.level)},
+                            {"turn", repro.turn ? OrderedJson(*repro.turn) : OrderedJson()},
                             {"variants", list(repro.variants, [](const Variant& each) { return each.text; })},
                             {"routes", list(repro.routes, route_json)}}) +
            "\n";

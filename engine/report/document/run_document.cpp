@@ -8,6 +8,7 @@
 #include "engine/base/time.h"
 #include "engine/report/document/agreement_sections.h"
 #include "engine/report/document/attribution_sections.h"
+#include "engine/report/document/episode_sections.h"
 #include "engine/report/document/evidence_wording.h"
 #include "engine/report/document/route_pairs_report.h"
 #include "engine/report/document/run_summary.h"
@@ -47,6 +48,7 @@ public:
                             labels_section(suite_, result_),
                             groups_section(suite_, result_),
                             repeats(),
+                            episodes_section(suite_, result_),
                             differences(),
                             shares_section(suite_, result_),
                             backends_section(suite_, result_),
@@ -107,7 +109,8 @@ private:
                                    agreement_sentence(suite_, result_));
         if (has_only_scores(result_)) return section;
         std::string caption =
-            "bytes, json and answer are the shares of cases with one variant. " + bound_sentence(result_);
+            std::string(result_.has_actions ? "bytes, json, answer and actions" : "bytes, json and answer") +
+            " are the shares of cases with one variant. " + bound_sentence(result_);
         if (result_.allowed_share_logprobs) {
             caption += fmt::format(" On {} every logprob was equal too.",
                                    list_in_words(route_names(suite_, result_.compatible[0])));
@@ -197,6 +200,8 @@ private:
 
     ReportSection divergences() const {
         ReportSection section{"Where replies diverge"};
+        // The section on episodes says where whole ones fork.
+        if (eval_.app && (eval_.level == Level::Bytes || eval_.level == Level::Actions)) return section;
         const std::vector<std::size_t> varying = most_split_cases(result_, result_.cases.size());
         for (std::size_t shown = 0; shown < std::min(cases_shown, varying.size()); ++shown) {
             const std::vector<Variant>& variants = result_.cases[varying[shown]].variants;

@@ -7,6 +7,7 @@
 #include "engine/base/text.h"
 #include "engine/report/document/agreement_sections.h"
 #include "engine/report/document/attribution_sections.h"
+#include "engine/report/document/episode_sections.h"
 #include "engine/report/document/evidence_wording.h"
 #include "engine/report/document/tables.h"
 #include "engine/report/document/wording.h"
@@ -69,7 +70,7 @@ std::vector<std::string> summary_details(const Suite& suite, const EvalResult& r
             std::ranges::count(causes, &cause) == 0)
             causes.push_back(&cause);
     }
-    std::vector<std::string> details;
+    std::vector<std::string> details{forks_sentence(result)};
     if (!causes.empty()) details.push_back(cause_heading(suite, *causes[0]) + ". " + causes[0]->evidence);
     if (const auto& against = ranked.empty() ? std::nullopt : ranked[0].route->against_baseline) {
         for (std::size_t index = 0; index < std::min(against->cases.size(), most_changed_cases_summarised);
@@ -82,7 +83,8 @@ std::vector<std::string> summary_details(const Suite& suite, const EvalResult& r
     std::ranges::move(eval_notes(suite, result), std::back_inserter(details));
     if (const Cause* first =
             result.causes.empty() ? nullptr : (causes.empty() ? result.causes.data() : causes[0]);
-        first != nullptr && first->detail.fork && ranked[0].trouble != Trouble::None && !ranked[0].before)
+        first != nullptr && first->detail.fork && first->detail.fork->of != Fork::Of::Requests &&
+        ranked[0].trouble != Trouble::None && !ranked[0].before)
         details.push_back(fork_sentence(eval, *first->detail.fork));
     details.push_back(cleared_sentence(suite, result));
     if (result.gate.verdict <= Verdict::Pass) details.push_back(bound_sentence(result));

@@ -37,10 +37,12 @@ Table rate_table(const Suite& suite, const EvalResult& result, RateKind kind) {
 
 Table agreement_table(const Suite& suite, const EvalResult& result) {
     Table table{{"route", "state", "replies", "bytes", "json", "answer", "pairs agree"}};
+    if (result.has_actions) table[0].insert(table[0].end() - 1, "actions");
     for (const RouteResult& route : result.routes) {
         table.push_back({suite.routes[route.route].name, route_state(result, route),
                          fmt::format("{}/{}", route.ok, route.planned)});
         for (const Level level : exact_levels) table.back().push_back(percent(route.identical[level]));
+        if (result.has_actions) table.back().push_back(percent(route.identical[Level::Actions]));
         table.back().push_back(percent(route.pairwise_agreement[suite.evals[result.eval].compared_level()]));
     }
     return table;

@@ -7,7 +7,9 @@
 #include "engine/analysis/causes/catalog.h"
 #include "engine/analysis/gate/false_alarm_shares.h"
 #include "engine/base/text.h"
+#include "engine/report/document/episode_sections.h"
 #include "engine/report/document/evidence_wording.h"
+#include "engine/scoring/flaw.h"
 
 namespace isoprobe {
 namespace {
@@ -22,7 +24,8 @@ std::string clause(const Suite& suite, const std::vector<int>& routes, std::stri
 
 std::string level_words(const Eval& eval) {
     if (!eval.fields.empty()) return "JSON that agreed";
-    return std::array{"the same bytes", "the same JSON", "the same answers", "replies that agreed in meaning"}
+    return std::array{"the same bytes", "the same JSON", "the same answers", "the same tool calls",
+                      "replies that agreed in meaning"}
         .at(static_cast<std::size_t>(eval.level));
 }
 
@@ -35,8 +38,9 @@ void note_missing_replies(const RouteResult& route, std::vector<std::string>& no
     if (route.errors > 0 && route.stopped.empty()) {
         const auto commonest = std::ranges::max_element(route.error_messages, {},
                                                         [](const auto& entry) { return entry.second; });
-        notes.push_back(fmt::format("failed {}, most often with: {}", counted(route.errors, "request"),
-                                    printable(commonest->first, 300)));
+        notes.push_back(fmt::format(
+            "failed {}, most often with: {}", counted(route.errors, route.episodes ? "episode" : "request"),
+            route.episodes ? app_failure_in_words(commonest->first) : printable(commonest->first, 300)));
     }
     if (route.retries > 0 && route.stopped.empty())
         notes.push_back("needed " + counted(route.retries, "retry", "retries"));
@@ -218,6 +222,7 @@ std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route)
     std::vector<std::string> notes;
     note_missing_replies(route, notes);
     for (const std::string& note : route.notes) notes.push_back(printable(note, 300));
+    std::ranges::move(episode_notes(route), std::back_inserter(notes));
     const auto replies = [](int count) { return counted(count, "reply", "replies"); };
     if (route.unscored > 0)
         notes.push_back(fmt::format("has {} with no score, counted as neither pass nor failure",

@@ -13,6 +13,10 @@ OrderedJson fork_json(const Eval& eval, const std::optional<Fork>& fork) {
         {"case", fork->case_index < 0 ? OrderedJson() : OrderedJson(eval.cases[fork->case_index].name)},
         {"sources", fork->sources},
         {"texts", list(fork->variants, [](const Variant& each) { return each.compared; })}};
+    if (fork->turn) {
+        object["turn"] = *fork->turn;
+        object["of"] = std::array{"replies", "requests", "endings"}.at(static_cast<std::size_t>(fork->of));
+    }
     object.update(divergence_json(first_divergence(fork->variants[0], fork->variants[1])));
     return object;
 }

@@ -7,6 +7,7 @@
 #include "engine/report/document/comparison_report.h"
 #include "engine/report/document/wording.h"
 #include "engine/report/formats/budget_json.h"
+#include "engine/report/formats/episodes_json.h"
 #include "engine/report/formats/findings_json.h"
 #include "engine/report/formats/routing_json.h"
 
@@ -19,6 +20,7 @@ constexpr std::size_t variants_paired_fully = 8;
 OrderedJson by_level(const ByLevel<Metric>& metrics, const Eval& eval) {
     OrderedJson object;
     for (const Level level : exact_levels) object[name_of(level)] = or_null(metrics[level]);
+    object[name_of(Level::Actions)] = or_null(metrics[Level::Actions]);
     if (eval.level == Level::Meaning) object[name_of(eval.level)] = or_null(metrics[eval.level]);
     return object;
 }
@@ -134,6 +136,7 @@ public:
             {"differs", pairs(RoutePair::Finding::Differs)},
             {"too_few_rollouts", pairs(RoutePair::Finding::TooFewRollouts)},
             {"outliers", names(result_.outliers)}};
+        report["episodes"] = episodes_json(eval_, result_);
         add_findings_json(analysis_, result_, report);
         report["varying_cases"] = varying_cases();
         add_routing_json(analysis_, result_, report);
@@ -194,6 +197,7 @@ private:
              {{"repeat", or_null(measured.repeat_bound)}, {"new_case", or_null(measured.new_case_bound)}}},
             {"identical", by_level(measured.identical, eval_)},
             {"pairwise_agreement", by_level(measured.pairwise_agreement, eval_)},
+            {"episodes", episodes_json(measured.episodes)},
             {"logprobs", logprobs_json(measured.logprobs)},
             {"cases_with_varying_reasoning", measured.cases_with_varying_reasoning},
             {"prompt_limit",

@@ -1,0 +1,5 @@
+foreach(name episodes failures imports services)
+  add_test(NAME apps/${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  set_tests_properties(apps/${name} PROPERTIES ENVIRONMENT ISOPROBE=$<TARGET_FILE:isoprobe> SKIP_REGULAR_EXPRESSION "OK \\(skipped")
+endforeach()
+isoprobe_tests(apps TESTS turns LIBRARIES isoprobe_test_runs)
