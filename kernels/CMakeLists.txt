@@ -5,10 +5,15 @@ include(${CMAKE_CURRENT_LIST_DIR}/../cmake/CompilerSettings.cmake)
 find_package(Threads REQUIRED)
 
 add_library(isoprobe_kernels STATIC
+  check/attention_bench.cpp
   check/bench.cpp
+  check/bench_plan.cpp
   check/check.cpp
+  check/copies.cpp
   check/cpu_limits.cpp
+  check/exercise.cpp
   check/gpu_check.cpp
+  check/gpu_stages.cpp
   check/recorded_steps.cpp
   check/selftest.cpp
   check/timing.cpp

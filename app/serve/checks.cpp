@@ -27,11 +27,13 @@ Json bench_as_json(const kernels::BenchResult& result) {
                    {"memory_gb_per_s", result.memory_gb_per_s},
                    {"skipped", result.skipped}};
     for (const kernels::MatmulTiming& timing : result.matmul) {
-        report["matmul"].push_back({{"batch", timing.batch},
-                                    {"invariant_gflops", timing.invariant_gflops},
-                                    {"peer_gflops", timing.peer_gflops},
-                                    {"ratio", timing.invariant_gflops / timing.peer_gflops},
-                                    {"share_of_memory", timing.weight_gb_per_s / result.memory_gb_per_s}});
+        report[timing.shape.empty() ? "matmul" : "matmul_by_shape"].push_back(
+            {{"batch", timing.batch},
+             {"shape", timing.shape.empty() ? Json() : Json(timing.shape)},
+             {"invariant_gflops", timing.invariant_gflops},
+             {"peer_gflops", timing.peer_gflops},
+             {"ratio", timing.invariant_gflops / timing.peer_gflops},
+             {"share_of_memory", timing.weight_gb_per_s / result.memory_gb_per_s}});
     }
     for (const kernels::ModelTiming& timing : result.model) {
         report["tokens_per_s"].push_back(
@@ -55,10 +57,11 @@ std::vector<kernels::Check> check_vectors(const std::string& path, const kernels
 
 }  // namespace
 
-int selftest_command(const std::string& vectors, const std::string& arithmetic, bool json) {
+int selftest_command(const std::string& vectors, const std::string& arithmetic, bool requires_gpu,
+                     bool json) {
     std::vector<kernels::Check> checks;
     if (const auto* core = kernels::find_tensor_core(arithmetic)) checks = check_vectors(vectors, *core);
-    std::ranges::move(kernels::run_selftest(), std::back_inserter(checks));
+    std::ranges::move(kernels::run_selftest(requires_gpu), std::back_inserter(checks));
     std::cout << (json ? dump(checks_as_json(checks)) + "\n" : format_checks(checks));
     return all_passed(checks) ? ExitDone : ExitFailed;
 }

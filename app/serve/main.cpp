@@ -35,10 +35,12 @@ void add_model_options(CLI::App& app, ModelOptions& options) {
     app.add_option("--max-batch", options.scheduling.max_batch, "Requests that run together")
         ->check(CLI::Range(1, 1024));
     app.add_option("--batch-tokens", options.scheduling.batch_tokens, "Tokens in one forward pass")
-        ->check(CLI::Range(1, 8192));
+        ->check(CLI::Range(1, 8192))
+        ->default_str("256, or 2048 on a GPU");
     app.add_option("--context", options.context, "Most tokens in one request")->check(CLI::Range(2, 1 << 20));
     app.add_option("--cache-tokens", options.cache_tokens, "Tokens that the KV cache holds")
-        ->check(CLI::Range(16, 1 << 24));
+        ->check(CLI::Range(16, 1 << 24))
+        ->default_str("32768, or on a GPU by its memory");
 }
 
 void add_server_options(CLI::App& app, ServerOptions& options) {
@@ -97,6 +99,8 @@ int run(int argc, char** argv) {
         ->check(CLI::IsMember({"ampere", "hopper"}))
         ->needs(vectors_option);
     vectors_option->needs("--arithmetic");
+    bool requires_gpu = false;
+    selftest->add_flag("--require-gpu", requires_gpu, "Fail if there is no GPU to check");
     CLI::App* replay = app.add_subcommand("replay", "Recompute the recorded replies on stdin, on this CPU");
     add_model_options(*replay, model);
     replay->get_option("--model")->required();
@@ -124,7 +128,7 @@ int run(int argc, char** argv) {
         if (*trace) return trace_command(model, tracing, json);
         if (*meaning) return meaning_command(model, with_logits);
         if (*devices) return devices_command(json);
-        if (*selftest) return selftest_command(vectors, model.backend.arithmetic, json);
+        if (*selftest) return selftest_command(vectors, model.backend.arithmetic, requires_gpu, json);
         if (*replay) return replay_command(model, json);
         if (*bench) return bench_command(model.backend, repeats, json);
         return serve_command(model, server, supervised);

@@ -97,6 +97,7 @@ struct Evidence {
     std::vector<int> cases;
     std::vector<std::string> attributes;  ///< that go with the outputs, and cannot be told apart
     std::optional<Fork> fork;
+    bool may_be_the_app = false;  ///< of a change from the baseline that its episodes do not place
 };
 
 struct Cause {

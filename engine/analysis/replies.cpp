@@ -87,6 +87,14 @@ private:
     std::unordered_map<std::string, int> by_form_;
 };
 
+bool may_have_actions(const Run& run, int eval) {
+    const auto has_tool_calls = [](const Grid& grid) {
+        return std::ranges::any_of(grid.cells, [](const Outcome& each) { return each.tool_calls != 0; });
+    };
+    return run.suite->evals[eval].app || run.suite->evals[eval].level == Level::Actions ||
+           std::ranges::any_of(run.grids[eval], has_tool_calls);
+}
+
 }  // namespace
 
 ByLevel<Replies::Form> ReplyForms::operator()(const std::string& output,
@@ -103,11 +111,7 @@ ByLevel<Replies::Form> ReplyForms::operator()(const std::string& output,
 
 Replies::Replies(const Run& run, int eval)
     : run_(run), eval_(eval), comparer_(run.suite->evals[eval], run.meanings) {
-    has_actions_ =
-        this->eval().app || this->eval().level == Level::Actions ||
-        std::ranges::any_of(run.grids[eval], [](const Grid& grid) {
-            return std::ranges::any_of(grid.cells, [](const Outcome& each) { return each.tool_calls != 0; });
-        });
+    has_actions_ = may_have_actions(run, eval);
     FormTable table(run, eval, has_actions_, forms_);
     const ByLevel<int> absent{{missing, missing, missing, missing}};
     for (const Grid& grid : run.grids[eval]) {

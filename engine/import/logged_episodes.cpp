@@ -53,6 +53,11 @@ RawRequest logged_request(const LoggedRecord& record, const std::vector<Message>
     return {"openai", dump(body)};
 }
 
+bool is_cut_off(const LoggedRecord& record) {
+    const std::vector<Message> messages = record.conversation();
+    return !record["output"] && !messages.empty() && messages.back().role != "assistant";
+}
+
 void add_conversation(const LoggedRecord& record, const Observation& episode, EpisodeRecorder& recorder) {
     std::vector<Message> so_far;
     for (Message& message : record.conversation()) {
@@ -109,8 +114,21 @@ void LoggedEpisodes::gather_traces() {
     for (auto& [name, calls] : by_name) {
         if (std::ranges::count(calls, 0, &PlacedRecord::time) == 0)
             std::ranges::stable_sort(calls, {}, &PlacedRecord::time);
+        undo_newest_first(calls);
         const std::uint64_t first = key_of(calls[0]);
         traces_[first] = std::move(calls);
+    }
+}
+
+void LoggedEpisodes::undo_newest_first(std::vector<PlacedRecord>& calls) const {
+    const bool has_times = std::ranges::count(calls, 0, &PlacedRecord::time) == 0;
+    for (auto first = calls.begin(), end = first; first != calls.end(); first = end) {
+        end = std::find_if(first, calls.end(),
+                           [&](const PlacedRecord& each) { return has_times && each.time != first->time; });
+        if (end - first < 2) continue;
+        const std::vector<Message> longer = read(*first).messages(), shorter = read(*(end - 1)).messages();
+        if (shorter.size() < longer.size() && std::equal(shorter.begin(), shorter.end(), longer.begin()))
+            std::reverse(first, end);
     }
 }
 
@@ -133,6 +151,8 @@ void LoggedEpisodes::add_turns(const PlacedRecord& first, Observation& episode) 
                                      : void(failed.erase(request.body));
         recorder.add_call(request, {}, false, {std::move(turn)});
     }
+    if (trace == traces_.end() && !episode.score && is_cut_off(read(first)))
+        failed[""] = "the conversation ends before the model's answer";
     if (!failed.empty()) {
         episode.status = Status::Error;
         episode.error = failed.begin()->second;

@@ -34,6 +34,8 @@ private:
         return {&sources_[place.source], sources_[place.source].row(place.number)};
     }
     void gather_traces();
+    /// Where times tie or are missing, a request that continues another came after it.
+    void undo_newest_first(std::vector<PlacedRecord>& calls) const;
 
     const std::vector<ImportSource>& sources_;
     std::unordered_map<std::uint64_t, std::vector<PlacedRecord>>

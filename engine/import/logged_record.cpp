@@ -112,7 +112,10 @@ std::vector<Message> LoggedRecord::messages() const {
     const std::optional<Cell> prompt = source->cell(row, "prompt");
     if (!prompt) {
         std::vector<Message> opening = conversation();
-        opening.erase(std::ranges::find(opening, "assistant", &Message::role), opening.end());
+        // A greeting may come before the user's first message.
+        opening.erase(std::ranges::find(std::ranges::find(opening, "user", &Message::role), opening.end(),
+                                        "assistant", &Message::role),
+                      opening.end());
         return opening;
     }
     const bool may_be_messages =

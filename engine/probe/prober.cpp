@@ -53,7 +53,10 @@ struct Prober::State {
         const Route& route = lane.route = with_hidden_values(given);
         secrets.add_written(route, suite);
         for (const Eval& eval : suite.evals) {
-            std::ranges::copy(sending_notes(route, eval.sampling_for(route)), std::back_inserter(lane.notes));
+            // An app's requests bring their own parameters.
+            if (!eval.app)
+                std::ranges::copy(sending_notes(route, eval.sampling_for(route)),
+                                  std::back_inserter(lane.notes));
             std::ranges::copy(unsendable_parameters(route, eval.sampling_for(route)),
                               std::back_inserter(lane.unsent));
         }

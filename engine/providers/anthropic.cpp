@@ -99,7 +99,7 @@ Reply read_message(const Json& body) {
         const std::string type = string_member(block, "type");
         if (type == "text") reply.text += string_member(block, "text");
         if (type == "thinking") reply.reasoning += string_member(block, "thinking");
-        if (type == "tool_use") add_tool_call(reply, member(block, "name"), member(block, "input"));
+        if (type.ends_with("tool_use")) add_tool_call(reply, member(block, "name"), member(block, "input"));
     }
     const Json& usage = member(body, "usage");
     const std::string geography = string_member(usage, "inference_geo");

@@ -93,6 +93,7 @@ private:
                    result.is_object() || type == "tool_result" || type == "tool_call_response") {
             add_result(result.is_object() ? result : part);
         } else {
+            if (type.ends_with("_tool_use")) add_call(part, message);
             add_other_part(part, type, message);
         }
     }

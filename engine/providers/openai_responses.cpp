@@ -52,12 +52,21 @@ Json join_response(const Events& events) {
     return body;
 }
 
+/// The provider runs the other tools itself.
+bool awaits_a_result(const Json& item) {
+    const std::string type = string_member(item, "type");
+    return type == "function_call" || type == "custom_tool_call" || type == "computer_call" ||
+           type.ends_with("shell_call") || type == "apply_patch_call";
+}
+
 void read_output_item(const Json& item, Reply& reply) {
     const std::string type = string_member(item, "type");
-    if (type == "function_call") add_tool_call(reply, member(item, "name"), member(item, "arguments"));
-    if (type == "custom_tool_call") add_tool_call(reply, member(item, "name"), member(item, "input"));
-    if (type == "computer_call" || type.ends_with("shell_call") || type == "apply_patch_call")
-        add_tool_call(reply, type, member(item, item.contains("action") ? "action" : "operation"));
+    if (type.ends_with("_call") || type == "mcp_approval_request") {
+        const std::array keys{"arguments", "input", "action", "operation", "queries", "code"};
+        const auto* key = std::ranges::find_if(keys, [&](const char* each) { return item.contains(each); });
+        add_tool_call(reply, item.value("name", Json(type)),
+                      member(item, key == keys.end() ? keys[0] : *key));
+    }
     if (type == "reasoning") {
         for (const Json& part : member(item, member(item, "content").empty() ? "summary" : "content"))
             reply.reasoning += string_member(part, "text");
@@ -80,7 +89,8 @@ Reply read_response(const Json& body) {
                 .served = {{"model", string_member(body, "model")},
                            {"service_tier", string_member(body, "service_tier")}}};
     for (const Json& item : body["output"]) read_output_item(item, reply);
-    if (!reply.tool_calls.empty() && reply.finish_reason != "refusal") reply.finish_reason = "tool_calls";
+    if (std::ranges::any_of(body["output"], awaits_a_result) && reply.finish_reason != "refusal")
+        reply.finish_reason = "tool_calls";
     if (status == "incomplete") {
         reply.finish_reason = string_member(member(body, "incomplete_details"), "reason");
         if (reply.finish_reason.empty()) throw BadReply("the response is incomplete, and gives no reason");

@@ -15,7 +15,7 @@ std::variant<Reply, Failure> read_plain_json(const Route& route, const std::stri
     const OrderedJson& answer = reply[output];
     const std::string text = answer.is_string() ? answer.get<std::string>() : dump(answer);
     if (route.output.empty() && reply.contains("error") && !reply["error"].empty() &&
-        reply["error"] != false && reply["error"] != "")
+        reply["error"] != false && dump(reply["error"]) != R"("")")
         return Failure{"an error came with status 200: " + printable(text), Remedy::GiveUpRequest};
     return Reply{.text = answer.is_null() ? "" : text, .finish_reason = "stop"};
 }

@@ -163,6 +163,9 @@ HttpRequest make_request(const Route& route, const std::vector<Message>& message
 std::variant<Reply, Failure> parse_response(const Route& route, const HttpResponse& response,
                                             const Sampling& sent) try {
     if (auto failure = excess_of(route, response.body)) return std::move(*failure);
+    if (route.is_plain_http() && response.status == 202)
+        return Failure{"the service accepted the request (HTTP 202), and gave no result",
+                       Remedy::GiveUpRequest};
     if (route.is_plain_http())
         return response.status / 100 == 2 ? wire::read_plain_json(route, response.body)
                                           : http_failure(route, response, sent);

@@ -62,8 +62,10 @@ void align_turns(Run& run, const std::vector<Outcome*>& outcomes) {
         for (const Turn& turn : turns) {
             if (turn.is_parallel) orders.parallel.insert(turn.conversation);
         }
-        orders.align(turns);
     }
+    // Calls that never overlapped have the order that the app chose. A log does not say whether they did.
+    if (orders.parallel.empty() && run.design.knows_requests()) return;
+    for (const Outcome* outcome : outcomes) orders.align(run.episodes[outcome->episode].turns);
     for (const Outcome* outcome : outcomes) {
         for (Turn& turn : run.episodes[outcome->episode].turns)
             turn.is_parallel = orders.parallel.contains(turn.conversation);

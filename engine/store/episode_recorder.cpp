@@ -23,9 +23,23 @@ std::string sampling_text(const Sampling& sent) {
     return join(settings, " ");
 }
 
+/// Conversations that run side by side end in any order, so one of them is chosen by its content.
+const Observation& last_turn(const std::vector<const Observation*>& turns) {
+    std::map<std::string, const Observation*> side_by_side;
+    for (const Observation* turn : turns) {
+        const std::string& conversation = turn->attributes.at(turn_key::conversation);
+        if (turn->attributes.contains(turn_key::parallel) || side_by_side.contains(conversation)) {
+            side_by_side[conversation] = turn;
+        } else {
+            side_by_side.clear();
+        }
+    }
+    return side_by_side.empty() ? *turns.back() : *side_by_side.begin()->second;
+}
+
 void take_from_turns(const std::vector<const Observation*>& turns, Observation& episode) {
     Reply& reply = episode.reply;
-    const Reply &first = turns.front()->reply, &last = turns.back()->reply;
+    const Reply &first = turns.front()->reply, &last = last_turn(turns).reply;
     reply.id = first.id;
     reply.served = first.served;
     reply.prompt_tokens = first.prompt_tokens;
@@ -67,14 +81,16 @@ void EpisodeRecorder::add_call(const RawRequest& request, const Sampling& sent, 
     const std::string delta = delta_of(request.body);
     const RequestText asked = request_text(request, overridden_);
     const Reply& reply = attempts.back().reply;
-    Attributes attributes{{turn_key::api, request.api},
-                          {turn_key::beta, request.beta},
-                          {turn_key::request, turn_digest(asked.text)},
-                          {turn_key::reply, turn_digest(std::to_string(reply.text.size()) + " " + reply.text +
-                                                        reply.tool_calls)},
-                          {turn_key::conversation, turn_digest(asked.text.substr(0, asked.opening))},
-                          {turn_key::parallel, is_parallel ? "1" : ""},
-                          {turn_key::sampling, sampling_text(sent)}};
+    const bool is_flawed = flaw_of("any text", reply.finish_reason) != Flaw::None;
+    Attributes attributes{
+        {turn_key::api, request.api},
+        {turn_key::beta, request.beta},
+        {turn_key::request, turn_digest(asked.text)},
+        {turn_key::reply, turn_digest(std::to_string(reply.text.size()) + " " + reply.text +
+                                      reply.tool_calls + (is_flawed ? reply.finish_reason : ""))},
+        {turn_key::conversation, turn_digest(asked.text.substr(0, asked.opening))},
+        {turn_key::parallel, is_parallel ? "1" : ""},
+        {turn_key::sampling, sampling_text(sent)}};
     std::erase_if(attributes, [](const auto& entry) { return entry.second.empty(); });
     turns_ += int{attempts.back().status != Status::Error};
     for (Observation& attempt : attempts) {

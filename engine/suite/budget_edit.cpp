@@ -91,7 +91,7 @@ public:
         place_ = fmt::format("evals/{}/", index);
         require_same_measure(measured, eval);
         set_gates(eval, RateKind::PassRate, edit.pass_rates);
-        if (!eval.is_scored() || text_.has(place_ + "agreement"))
+        if (!eval.is_scored() || eval.level == Level::Actions || text_.has(place_ + "agreement"))
             set_gates(eval, RateKind::Agreement, edit.agreement);
         text_.set(place_ + "rollouts", std::to_string(eval.rollouts = edit.rollouts));
         set_comparison(measured, eval);

@@ -169,7 +169,9 @@ void adopt_eval(Eval& stored, const Eval& current, const std::string& path) {
     for (Case& each : stored.cases) {
         const auto found = by_name.find(each.name);
         // An imported run has no rows, and its prompts were not ours to fill.
-        if (found == by_name.end() || (!each.row.empty() && found->second->messages != each.messages)) {
+        const bool is_sent_whole = stored.app && found != by_name.end() && found->second->row == each.row;
+        if (found == by_name.end() ||
+            (!each.row.empty() && !is_sent_whole && found->second->messages != each.messages)) {
             throw InputError({path},
                              "it does not ask the run's case " + in_quotes(each.name) + " as the run did",
                              "Run `isoprobe eval` for a changed prompt or dataset");

@@ -4,7 +4,6 @@
 #include <functional>
 #include <iomanip>
 #include <map>
-#include <numeric>
 #include <sstream>
 
 #include "kernels/check/cpu_limits.h"
@@ -13,8 +12,6 @@
 
 namespace isoprobe::kernels {
 namespace {
-
-constexpr int prefill_tokens = 128;
 
 /// The outputs, inputs and count of each kind of matrix that one forward pass multiplies by.
 std::vector<std::array<int, 3>> matrices_of(const ModelConfig& shape) {
@@ -42,8 +39,9 @@ public:
         }
     }
 
-    void run(int rows) {
-        for (const Shape& shape : shapes_) {
+    /// Every shape, or only the one with this index.
+    void run(int rows, std::optional<std::size_t> only = {}) {
+        for (const Shape& shape : only ? std::span(shapes_).subspan(*only, 1) : std::span(shapes_)) {
             for (const auto& matrix : shape.matrices)
                 backend_->project(*shape.in, rows, *matrix, Write::Replace, *shape.out);
         }
@@ -74,11 +72,24 @@ void time_matmuls(const BenchPlan& plan, const Rivals& rivals, BenchResult& resu
     for (const int batch : plan.batches) {
         std::vector<TimedJob> jobs{[&] { invariant.run(batch); }, [&] { standard.run(batch); }};
         if (rivals.other_peer) jobs.emplace_back([&] { rivals.other_peer(batch); });
-        const std::vector<Timing> timings = time_in_turn(jobs, plan.repeats);
+        const std::vector<Timing> timings = time_in_turn(jobs, plan.repeats, plan.warm_up);
         const double ours = timings[0].median;
         const double peer = std::min(timings[1].median, timings.back().median);
         const double gigaflop = gigabytes * batch;  // two operations for each two-byte weight
         result.matmul.push_back({batch, gigaflop / ours, gigaflop / peer, gigabytes / ours});
+    }
+    const std::vector<std::array<int, 3>> matrices = matrices_of(plan.matmuls.shape);
+    for (std::size_t index = 0; plan.is_detailed && index < matrices.size(); ++index) {
+        const auto [outputs, inputs, count] = matrices[index];
+        const double size = 2e-9 * outputs * inputs * count;
+        for (const int batch : plan.batches) {
+            const auto timings =
+                time_in_turn({[&] { invariant.run(batch, index); }, [&] { standard.run(batch, index); }},
+                             plan.repeats, plan.warm_up);
+            result.matmul.push_back({batch, size * batch / timings[0].median,
+                                     size * batch / timings[1].median, size / timings[0].median,
+                                     std::to_string(outputs) + "x" + std::to_string(inputs)});
+        }
     }
 }
 
@@ -91,39 +102,38 @@ WeightSource weights_by_shape() {
     };
 }
 
+std::string workload_name(const BenchPlan& plan, const Workload& workload) {
+    const std::string name = workload.tokens > 1 ? "prefill " + std::to_string(workload.tokens)
+                                                 : "decode " + std::to_string(workload.sequences);
+    return plan.contexts.size() > 1 && workload.position > 0
+               ? name + " after " + std::to_string(workload.position)
+               : name;
+}
+
 void time_model(const BenchPlan& plan, const NamedShape& named, const Rivals& rivals, BenchResult& result) {
-    constexpr int pages_each = prefill_tokens / page_tokens + 1;
-    const int sequences = plan.decode_batches.back();
-    const Capacity capacity{prefill_tokens, sequences, sequences * pages_each};
     const WeightSource weights = weights_by_shape();
-    Model invariant(named.shape, weights, rivals.invariant(), capacity);
-    Model standard(named.shape, weights, rivals.standard(), capacity);
-    std::vector<std::int32_t> pages(capacity.pages);
-    std::iota(pages.begin(), pages.end(), 0);
-    const auto batch_of = [&](int first_sequence, int count, int position, int length) {
-        Batch batch;
-        for (int sequence = first_sequence; sequence < first_sequence + count; ++sequence) {
-            batch.add(seeded_tokens(sequence + position, length, named.shape.vocabulary), position,
-                      std::span(pages).subspan(std::size_t{pages_each} * sequence, pages_each), 1);
-        }
-        return batch;
-    };
-    const auto step = [](Model& model, const Batch& batch) {
-        model.forward(batch);
-        model.choose(std::vector<Draw>(batch.logit_rows.size()));
-    };
-    for (int sequence = 0; sequence < sequences; ++sequence) {
-        for (Model* model : {&invariant, &standard}) step(*model, batch_of(sequence, 1, 0, prefill_tokens));
+    Model invariant(named.shape, weights, rivals.invariant(), plan.capacity());
+    Model standard(named.shape, weights, rivals.standard(), plan.capacity());
+    for (const Batch& batch : plan.batches_that_fill_the_cache()) {
+        for (Model* model : {&invariant, &standard}) model->forward(batch);
     }
-    const auto time = [&](const std::string& kind, const Batch& batch) {
+    const auto time = [&](const std::string& name, const Batch& batch, const SamplingRule& rule) {
+        const auto step = [&](Model& model) {
+            model.forward(batch);
+            model.choose(std::vector(batch.logit_rows.size(), Draw{rule}));
+        };
         const auto timings =
-            time_in_turn({[&] { step(invariant, batch); }, [&] { step(standard, batch); }}, plan.repeats);
-        result.model.push_back({named.name, kind + std::to_string(batch.rows()),
-                                batch.rows() / timings[0].median, batch.rows() / timings[1].median,
+            time_in_turn({[&] { step(invariant); }, [&] { step(standard); }}, plan.repeats, plan.warm_up);
+        result.model.push_back({named.name, name, batch.rows() / timings[0].median,
+                                batch.rows() / timings[1].median,
                                 static_cast<double>(weight_bytes(named.shape)) / 1e9 / timings[0].median});
     };
-    time("prefill ", batch_of(0, 1, 0, prefill_tokens));
-    for (const int count : plan.decode_batches) time("decode ", batch_of(0, count, prefill_tokens, 1));
+    for (const Workload& workload : plan.workloads()) {
+        const Batch batch = workload.batch(named.shape.vocabulary);
+        time(workload_name(plan, workload), batch, {});
+        if (plan.is_detailed && workload.tokens == 1)
+            time(workload_name(plan, workload) + " sampled", batch, {.temperature = 0.7F, .top_p = 0.9F});
+    }
 }
 
 BenchResult time_all(const BenchPlan& plan, const Rivals& rivals, const std::string& peer,
@@ -133,6 +143,8 @@ BenchResult time_all(const BenchPlan& plan, const Rivals& rivals, const std::str
     for (const NamedShape& model : plan.models) {
         try {
             time_model(plan, model, rivals, result);
+        } catch (const DeviceFailure&) {
+            throw;
         } catch (const std::runtime_error& error) {
             result.skipped.push_back(std::string(model.name) + ": " + error.what());
         }
@@ -147,14 +159,6 @@ std::size_t weight_bytes(const ModelConfig& shape) {
     for (const auto& [outputs, inputs, count] : matrices_of(shape))
         bytes += sizeof(Bf16) * outputs * inputs * count;
     return bytes;
-}
-
-BenchPlan gpu_bench_plan() {
-    BenchPlan plan{.batches = {1, 8, 32, 128, 512, 4096}, .decode_batches = {1, 8, 64}};
-    plan.models.push_back({"Llama-3-8B", llama3_8b_shape});
-    plan.matmuls = {"8 layers of Llama-3-8B", llama3_8b_shape};
-    plan.matmuls.shape.layers = 8;
-    return plan;
 }
 
 BenchResult run_cpu_bench(const BenchPlan& plan, const CpuOptions& options) {
@@ -176,22 +180,24 @@ BenchResult run_cpu_bench(const BenchPlan& plan, const CpuOptions& options) {
 BenchResult run_gpu_bench(const BenchPlan& plan, const Gpu& gpu, const CpuOptions& host) {
     const TensorCore& family = find_family(gpu, host);
     require_sound_standard(gpu, host);
-    const Rivals rivals{[&] { return gpu.make_invariant_backend(family, host); },
-                        [&] { return gpu.make_standard_backend(host); }};
+    const Rivals rivals{[&] { return gpu.make_invariant_backend(family, Spreading::AsNeeded); },
+                        [&] { return gpu.make_standard_backend(); }};
     const std::size_t copied = std::min<std::size_t>(weight_bytes(plan.matmuls.shape), 1U << 30U);
     return time_all(plan, rivals, "cuBLAS", gpu.memory_gb_per_s(copied));
 }
 
 BenchResult run_bench(const std::string& device, const CpuOptions& options, int repeats) {
     std::vector<std::string> skipped;
+    const Gpu* gpu = nullptr;
     try {
-        BenchPlan plan = gpu_bench_plan();
-        plan.repeats = repeats;
-        if (device != "cpu") return run_gpu_bench(plan, open_gpu(), options);
+        if (device != "cpu") gpu = &open_gpu();
     } catch (const std::runtime_error& error) {
         if (device == "cuda") throw;
         skipped.push_back(std::string("the GPU: ") + error.what());
     }
+    BenchPlan plan = gpu_bench_plan();
+    plan.repeats = repeats;
+    if (gpu != nullptr) return run_gpu_bench(plan, *gpu, options);
     BenchResult result = run_cpu_bench({.repeats = repeats}, options);
     result.skipped.insert(result.skipped.end(), skipped.begin(), skipped.end());
     return result;
@@ -200,7 +206,7 @@ BenchResult run_bench(const std::string& device, const CpuOptions& options, int 
 std::string format_bench(const BenchResult& result) {
     std::ostringstream text;
     const auto row = [&](const std::string& label, double invariant, double peer, double weight_gb_per_s) {
-        text << std::left << std::setw(28) << label << std::right << std::setprecision(1) << std::setw(12)
+        text << std::left << std::setw(40) << label << std::right << std::setprecision(1) << std::setw(12)
              << invariant << std::setw(12) << peer << std::setprecision(2) << std::setw(8) << invariant / peer
              << std::setprecision(0) << std::setw(11) << 100 * weight_gb_per_s / result.memory_gb_per_s
              << "%\n";
@@ -209,11 +215,11 @@ std::string format_bench(const BenchResult& result) {
          << "\nmemory  " << result.memory_gb_per_s << " GB/s\n";
     if (result.fma_gflops) text << "fma     " << *result.fma_gflops << " GFLOP/s\n";
     text << "matmuls " << result.matmul_shapes << "\n\n"
-         << "matmuls, GFLOP/s               invariant        peer   ratio   of memory\n";
+         << "matmuls, GFLOP/s                           invariant        peer   ratio   of memory\n";
     for (const MatmulTiming& timing : result.matmul)
-        row("batch " + std::to_string(timing.batch), timing.invariant_gflops, timing.peer_gflops,
-            timing.weight_gb_per_s);
-    text << "\nforward pass, tokens/s         invariant    standard   ratio   of memory\n";
+        row(timing.shape + (timing.shape.empty() ? "batch " : " batch ") + std::to_string(timing.batch),
+            timing.invariant_gflops, timing.peer_gflops, timing.weight_gb_per_s);
+    text << "\nforward pass, tokens/s                     invariant    standard   ratio   of memory\n";
     for (const ModelTiming& timing : result.model)
         row(timing.model + " " + timing.workload, timing.invariant, timing.standard, timing.weight_gb_per_s);
     for (const std::string& what : result.skipped) text << "\nskipped " << what << '\n';

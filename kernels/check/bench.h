@@ -4,29 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "kernels/check/workload.h"
+#include "kernels/check/bench_plan.h"
+#include "kernels/cpu/cpu_backend.h"
 #include "kernels/cuda/gpu.h"
 
 namespace isoprobe::kernels {
 
-struct NamedShape {
-    const char* name;
-    ModelConfig shape;
-};
-
-struct BenchPlan {
-    NamedShape matmuls{"SmolLM2-135M", smollm2_shape};
-    std::vector<int> batches{1, 8, 32, 128};  ///< rising
-    std::vector<NamedShape> models{matmuls};
-    std::vector<int> decode_batches{1, 16};  ///< rising, and 128 at most
-    int repeats = 7;  ///< each figure is the median of this many timings, taken in turn with its peer's
-};
-
 /// Of the matrices that one forward pass multiplies by.
 std::size_t weight_bytes(const ModelConfig& shape);
-
-/// Needs about 35 GB on the GPU; a model that does not fit is skipped.
-BenchPlan gpu_bench_plan();
 
 /// Every matmul of one forward pass, so that the weights come from memory, as in use.
 struct MatmulTiming {
@@ -34,6 +19,7 @@ struct MatmulTiming {
     double invariant_gflops;
     double peer_gflops;
     double weight_gb_per_s;  ///< of the invariant kernel
+    std::string shape;       ///< as "6144x4096", if only the matmuls of one shape were timed
 };
 
 /// The whole forward pass, in tokens a second.

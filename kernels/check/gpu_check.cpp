@@ -1,78 +1,80 @@
 #include "kernels/check/gpu_check.h"
 
-#include <numeric>
+#include <algorithm>
 #include <stdexcept>
 
-#include "kernels/check/workload.h"
 #include "kernels/replay/replay_backend.h"
 
 namespace isoprobe::kernels {
 namespace {
 
-/// Long enough for two attention spans, with chunks for each of the matmul's tile shapes.
-constexpr ModelConfig long_trial{.layers = 1,
-                                 .hidden = 80,
-                                 .mlp = 176,
-                                 .heads = 4,
-                                 .kv_heads = 2,
-                                 .head_dim = 32,
-                                 .vocabulary = 203,
-                                 .context = 320};
-/// Rows wider than a block, and what Qwen adds.
-constexpr ModelConfig wide_trial{.layers = 2,
-                                 .hidden = 1040,
-                                 .mlp = 272,
-                                 .heads = 1,
-                                 .kv_heads = 1,
-                                 .head_dim = 128,
-                                 .vocabulary = 300,
-                                 .context = 16,
-                                 .tied_embedding = true,
-                                 .qkv_bias = true,
-                                 .head_norm = true};
-
-struct Trial {
-    std::vector<float> logits;
-    std::vector<Choice> choices;
-};
-
-void run_chunks(const ModelConfig& shape, const std::vector<int>& chunks, const BackendMaker& make,
-                Trial& trial) {
-    std::vector<std::int32_t> pages(divide_up(shape.context, page_tokens));
-    std::iota(pages.rbegin(), pages.rend(), 0);
-    Model model(shape, seeded_weights(3), make(),
-                {shape.context, shape.context, static_cast<int>(pages.size())});
-    int position = 0;
-    for (const int count : chunks) {
-        Batch batch;
-        const int scored = std::max(1, count - 1);
-        batch.add(seeded_tokens(position, count, shape.vocabulary), position, pages, scored);
-        position += count;
-        model.forward(batch);
-        std::ranges::copy(model.logits(), std::back_inserter(trial.logits));
-        for (const Draw& draw : {Draw{}, Draw{{.temperature = 1, .logprobs = true}}})
-            std::ranges::move(model.choose(std::vector(scored, draw)), std::back_inserter(trial.choices));
+ExerciseResult run_startup_exercises(const BackendMaker& make) {
+    ExerciseResult all;
+    for (const Exercise& exercise : startup_exercises()) {
+        ExerciseResult result = run_exercise(exercise, make());
+        std::ranges::copy(result.logits, std::back_inserter(all.logits));
+        std::ranges::move(result.choices, std::back_inserter(all.choices));
     }
-}
-
-Trial run_trial(const BackendMaker& make) {
-    Trial trial;
-    run_chunks(long_trial, {12, 33, 1, 230, 5, 1}, make, trial);
-    run_chunks(wide_trial, {4, 1}, make, trial);
-    return trial;
+    return all;
 }
 
 }  // namespace
 
+const std::vector<Exercise>& startup_exercises() {
+    static const std::vector<Exercise> exercises{
+        // Three attention spans, and a chunk for each of the matmul's tile shapes.
+        {"long",
+         {.layers = 1,
+          .hidden = 80,
+          .mlp = 48,
+          .heads = 3,
+          .kv_heads = 1,
+          .head_dim = 64,
+          .vocabulary = 203,
+          .context = 544},
+         {12, 34, 1, 20, 464, 5, 1}},
+        // Runs of several slices, and what Qwen3 adds.
+        {"wide",
+         {.layers = 1,
+          .hidden = 1168,
+          .mlp = 48,
+          .heads = 1,
+          .kv_heads = 1,
+          .head_dim = 128,
+          .vocabulary = 40,
+          .context = 32,
+          .tied_embedding = true,
+          .head_norm = true},
+         {4, 17, 9, 1}},
+        // The largest head, and what Qwen2 adds.
+        {"biased",
+         {.layers = 2,
+          .hidden = 32,
+          .mlp = 16,
+          .heads = 2,
+          .kv_heads = 1,
+          .head_dim = largest_head,
+          .vocabulary = 1100,
+          .context = 48,
+          .qkv_bias = true},
+         {35, 1}}};
+    return exercises;
+}
+
 const TensorCore& find_family(const Gpu& gpu, const CpuOptions& host) {
-    const Trial on_gpu = run_trial([&] { return gpu.make_invariant_backend(hopper, host); });
+    const auto on_gpu = [&](Spreading spreading) {
+        return run_startup_exercises([&] { return gpu.make_invariant_backend(hopper, spreading); });
+    };
+    const ExerciseResult spread = on_gpu(Spreading::AsNeeded);
     std::string differences;
     for (const TensorCore* family : tensor_cores) {
-        const Trial replayed = run_trial([&] { return make_replay_backend(*family, host); });
-        const Check logits = compare_bits(family->name, replayed.logits, on_gpu.logits);
-        if (logits.result == CheckResult::Pass && replayed.choices == on_gpu.choices) return *family;
-        differences += "; as " + logits.name + ", " +
-                       (logits.result == CheckResult::Pass ? "it chooses other tokens" : logits.detail);
+        const ExerciseResult replayed =
+            run_startup_exercises([&] { return make_replay_backend(*family, host); });
+        Check check = compare_results(family->name, replayed, spread);
+        if (check.result == CheckResult::Pass)
+            check = compare_results(family->name, replayed, on_gpu(Spreading::Never));
+        if (check.result == CheckResult::Pass) return *family;
+        differences += "; as " + check.name + ", " + check.detail;
     }
     throw std::runtime_error("the GPU does not give the bits of any known arithmetic" + differences);
 }
@@ -80,8 +82,9 @@ const TensorCore& find_family(const Gpu& gpu, const CpuOptions& host) {
 Check check_gpu_standard(const Gpu& gpu, const CpuOptions& host) {
     constexpr double tolerance = 0.03;  // cuBLAS adds the residual before it rounds, which alone gives 0.007
     return compare_closely("standard on the GPU agrees with the CPU within rounding",
-                           run_trial([&] { return make_invariant_cpu_backend(host); }).logits,
-                           run_trial([&] { return gpu.make_standard_backend(host); }).logits, tolerance);
+                           run_startup_exercises([&] { return make_invariant_cpu_backend(host); }).logits,
+                           run_startup_exercises([&] { return gpu.make_standard_backend(); }).logits,
+                           tolerance);
 }
 
 void require_sound_standard(const Gpu& gpu, const CpuOptions& host) {

@@ -1,6 +1,7 @@
 #include "kernels/check/recorded_steps.h"
 
 #include <algorithm>
+#include <iomanip>
 #include <sstream>
 
 #include "kernels/cpu/panel_matrix.h"
@@ -61,6 +62,20 @@ std::vector<RecordedStep> read_recorded_steps(std::istream& lines, const TensorC
     }
     if (steps.empty()) throw BadRecording{0, "it holds no steps"};
     return steps;
+}
+
+std::string format_recorded_steps(const std::vector<RecordedStep>& steps) {
+    std::ostringstream text;
+    text << std::hex << std::setfill('0');
+    for (const RecordedStep& step : steps) {
+        for (const std::vector<Bf16>* values : {&step.a, &step.b}) {
+            for (const Bf16 value : *values) text << std::setw(4) << value;
+            text << ' ';
+        }
+        text << std::setw(8) << OneLane::bits(step.accumulator) << ' ' << std::setw(8)
+             << OneLane::bits(step.result) << '\n';
+    }
+    return text.str();
 }
 
 std::vector<Check> check_recorded_steps(const std::vector<RecordedStep>& steps, const TensorCore& core,

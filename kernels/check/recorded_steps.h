@@ -25,6 +25,8 @@ struct BadRecording {
 /// Throws BadRecording.
 std::vector<RecordedStep> read_recorded_steps(std::istream& lines, const TensorCore& core);
 
+std::string format_recorded_steps(const std::vector<RecordedStep>& steps);
+
 /// A check for the scalar model, and one for each of `sets`.
 std::vector<Check> check_recorded_steps(
     const std::vector<RecordedStep>& steps, const TensorCore& core,

@@ -131,17 +131,17 @@ std::vector<Check> check_recorded_digests(const InstructionSet& instructions) {
     return checks;
 }
 
-std::vector<Check> run_gpu_selftest() {
+std::vector<Check> run_gpu_selftest(bool requires_gpu) {
     const CpuOptions host{};
     const std::string name = "the GPU equals a CPU's replay";
     std::vector<Check> checks;
-    CheckResult on_error = CheckResult::Skipped;
+    CheckResult on_error = requires_gpu ? CheckResult::Fail : CheckResult::Skipped;
     try {
         const Gpu& gpu = open_gpu();
         on_error = CheckResult::Fail;
         const TensorCore& family = find_family(gpu, host);
         checks.push_back({name, CheckResult::Pass, std::string("its arithmetic is ") + family.name});
-        checks.push_back(check_against_reference(gpu.make_invariant_backend(family, host)));
+        checks.push_back(check_against_reference(gpu.make_invariant_backend(family, Spreading::AsNeeded)));
         checks.push_back(check_gpu_standard(gpu, host));
     } catch (const std::runtime_error& error) {
         checks.push_back({checks.empty() ? name : "the GPU's kernels run", on_error, error.what()});
@@ -149,7 +149,7 @@ std::vector<Check> run_gpu_selftest() {
     return checks;
 }
 
-std::vector<Check> run_selftest() {
+std::vector<Check> run_selftest(bool requires_gpu) {
     std::vector<Check> checks;
     checks.reserve(recorded_digests.size());
     // These catch a compiler or CPU that makes even the scalar reference round differently.
@@ -165,7 +165,7 @@ std::vector<Check> run_selftest() {
         for (const TensorCore* core : tensor_cores) check(make_replay_backend(*core, {2, instructions}));
     }
     checks.push_back(check_standard_is_close());
-    std::ranges::move(run_gpu_selftest(), std::back_inserter(checks));
+    std::ranges::move(run_gpu_selftest(requires_gpu), std::back_inserter(checks));
     return checks;
 }
 

@@ -15,10 +15,10 @@ Check check_against_reference(std::unique_ptr<Backend> backend);
 /// emulator.
 std::vector<Check> check_recorded_digests(const InstructionSet& instructions);
 
-/// One skipped check, with the reason, if there is no GPU to use.
-std::vector<Check> run_gpu_selftest();
+/// With no GPU to use, it is one check with the reason, which fails if a GPU is required and is else skipped.
+std::vector<Check> run_gpu_selftest(bool requires_gpu = false);
 
 /// Checks this machine's CPU and GPU kernels with seeded weights.
-std::vector<Check> run_selftest();
+std::vector<Check> run_selftest(bool requires_gpu = false);
 
 }  // namespace isoprobe::kernels

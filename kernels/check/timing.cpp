@@ -12,8 +12,9 @@ std::vector<Timing> time_in_turn(const std::vector<TimedJob>& jobs, int repeats,
     for (int repeat = 0; repeat < repeats; ++repeat) {
         for (std::size_t job = 0; job < jobs.size(); ++job) {
             // The previous job's threads spin for a while, OpenBLAS's the longest; let them sleep.
-            std::this_thread::sleep_for(std::chrono::milliseconds(warm_up == WarmUp::None ? 20 : 120));
-            if (warm_up == WarmUp::BeforeEachTiming) jobs[job]();
+            if (warm_up != WarmUp::WithoutRest)
+                std::this_thread::sleep_for(std::chrono::milliseconds(warm_up == WarmUp::None ? 20 : 120));
+            if (warm_up != WarmUp::None) jobs[job]();
             const auto start = Clock::now();
             jobs[job]();
             samples[job].push_back(std::chrono::duration<double>(Clock::now() - start).count());

@@ -14,7 +14,8 @@ struct Timing {
     double longest;
 };
 
-enum class WarmUp { BeforeEachTiming, None };
+/// `WithoutRest` is for a GPU, which slows its clock while it waits.
+enum class WarmUp { BeforeEachTiming, WithoutRest, None };
 
 /// The jobs take turns, so that a slow spell of the machine hits them all.
 std::vector<Timing> time_in_turn(const std::vector<TimedJob>& jobs, int repeats,

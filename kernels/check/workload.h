@@ -30,6 +30,29 @@ inline constexpr ModelConfig llama3_8b_shape{.layers = 32,
                                              .context = 8192,
                                              .rope_theta = 500000};
 
+inline constexpr ModelConfig qwen25_7b_shape{.layers = 28,
+                                             .hidden = 3584,
+                                             .mlp = 18944,
+                                             .heads = 28,
+                                             .kv_heads = 4,
+                                             .head_dim = 128,
+                                             .vocabulary = 152064,
+                                             .context = 8192,
+                                             .rope_theta = 1000000,
+                                             .qkv_bias = true};
+
+inline constexpr ModelConfig qwen3_06b_shape{.layers = 28,
+                                             .hidden = 1024,
+                                             .mlp = 3072,
+                                             .heads = 16,
+                                             .kv_heads = 8,
+                                             .head_dim = 128,
+                                             .vocabulary = 151936,
+                                             .context = 8192,
+                                             .rope_theta = 1000000,
+                                             .tied_embedding = true,
+                                             .head_norm = true};
+
 /// Small, with sizes that fill no tile evenly and a context of more than one attention span.
 inline constexpr ModelConfig awkward_shape{.layers = 2,
                                            .hidden = 80,

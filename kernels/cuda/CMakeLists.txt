@@ -19,12 +19,17 @@ if(failed)
   return()
 endif()
 
-# Machine code for 8.x and 9.0; the driver compiles the PTX for later GPUs. The tests read the kept PTX.
+# Machine code for each family that the toolkit knows, since a driver that is older than the toolkit refuses its
+# PTX. The driver compiles that for any later GPU. The tests read what nvcc keeps.
+set(targets sm_80,sm_90)
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  string(APPEND targets ,sm_100,sm_120)
+endif()
 add_custom_command(
   OUTPUT library.o
   BYPRODUCTS library.ptx
-  COMMAND ${nvcc} $<$<BOOL:${ISOPROBE_WERROR}>:-Werror=all-warnings> -arch=compute_80 -code=sm_80,sm_90,compute_80
-          --keep -MD -MF library.d -c ${CMAKE_CURRENT_SOURCE_DIR}/library.cu -o library.o
+  COMMAND ${nvcc} $<$<BOOL:${ISOPROBE_WERROR}>:-Werror=all-warnings> -arch=compute_80 -code=${targets},compute_80
+          --threads 0 --keep -MD -MF library.d -c ${CMAKE_CURRENT_SOURCE_DIR}/library.cu -o library.o
   DEPENDS library.cu
   DEPFILE library.d
   COMMENT "Building CUDA object library.o"
@@ -33,4 +38,7 @@ add_custom_command(
 add_library(isoprobe-cuda MODULE cublas.cpp library.o)
 target_link_libraries(isoprobe-cuda PRIVATE isoprobe_kernels CUDA::cudart_static)
 target_link_options(isoprobe-cuda PRIVATE LINKER:--exclude-libs,ALL)
-set_target_properties(isoprobe-cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+get_target_property(cublas CUDA::cublas IMPORTED_LOCATION)
+cmake_path(GET cublas PARENT_PATH cublas_folder)
+set_target_properties(isoprobe-cuda PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} BUILD_RPATH ${cublas_folder} INSTALL_RPATH ${cublas_folder})

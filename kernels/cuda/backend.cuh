@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
-#include "kernels/cpu/cpu_backend.h"
-#include "kernels/cuda/attention.cuh"
+#include "kernels/cuda/attention_plan.cuh"
 #include "kernels/cuda/cublas.h"
+#include "kernels/cuda/decode_matmul.cuh"
 #include "kernels/cuda/rowwise.cuh"
-#include "kernels/model/host_backend.h"
+#include "kernels/cuda/sampling.cuh"
+#include "kernels/cuda/tiled_matmul.cuh"
 #include "kernels/model/weights.h"
 
 namespace isoprobe::kernels::cuda {
@@ -21,6 +22,10 @@ T* address_of(const Kind& resource) {
     return static_cast<const OnDevice<Kind>&>(resource).memory.template as<T>();
 }
 
+struct PairedMatrix : Matrix {
+    Pairing pairing;
+};
+
 inline Rows rows_of(const Tensor& tensor) {
     return {address_of<Bf16>(tensor), tensor.width};
 }
@@ -32,20 +37,31 @@ inline CacheView layer_of(const KvCache& cache, int layer) {
 /// Both modes. They differ in their matmul, and in where they cut the keys.
 class CudaBackend final : public Backend {
 public:
-    CudaBackend(BackendInfo info, int multiprocessors, const CpuOptions& host)
+    CudaBackend(BackendInfo info, int multiprocessors)
         : info_(std::move(info)),
           invariant_(info_.kernels == "invariant"),
-          multiprocessors_(multiprocessors),
-          cublas_(invariant_ ? nullptr : open_cublas()),
-          sampler_(make_invariant_cpu_backend(host)) {}
+          workspace_(multiprocessors),
+          cublas_(invariant_ ? nullptr : open_cublas()) {}
 
     BackendInfo info() const override { return info_; }
 
+    std::optional<std::size_t> free_device_bytes() const override {
+        std::size_t free = 0, total = 0;
+        check(cudaMemGetInfo(&free, &total));
+        return free;
+    }
+
     std::unique_ptr<Matrix> make_matrix(std::span<const Bf16> weights, int outputs, int inputs) override {
-        auto matrix = std::make_unique<OnDevice<Matrix>>();
+        return make_paired_matrix(weights, outputs, inputs, Pairing().distance);
+    }
+
+    std::unique_ptr<Matrix> make_paired_matrix(std::span<const Bf16> weights, int outputs, int inputs,
+                                               int distance) override {
+        auto matrix = std::make_unique<OnDevice<PairedMatrix>>();
         matrix->outputs = outputs;
         matrix->inputs = inputs;
-        matrix->memory.upload<Bf16>(invariant_ ? pack(weights, outputs, inputs) : weights);
+        matrix->pairing = {distance};
+        matrix->memory.upload<Bf16>(invariant_ ? pack(weights, outputs, inputs, matrix->pairing) : weights);
         return matrix;
     }
 
@@ -61,7 +77,10 @@ public:
     std::unique_ptr<KvCache> make_cache(const ModelConfig& config, int pages) override {
         auto cache = std::make_unique<OnDevice<KvCache>>();
         cache->config = config;
-        cache->memory.reserve(sizeof(Bf16) * cache->page_size() * pages);
+        const std::size_t bytes = sizeof(Bf16) * cache->page_size() * pages;
+        cache->memory.reserve(bytes);
+        // Attention fetches whole pages. What it must ignore is NaN, so that a slip shows.
+        check(cudaMemset(cache->memory.as<void>(), 0xff, bytes));
         return cache;
     }
 
@@ -92,11 +111,12 @@ public:
         const auto* base = batch_memory_.as<std::int32_t>();
         view_ = {base, base + starts[1], base + starts[2], base + starts[3], base + starts[4]};
         batch_ = &batch;
+        attention_.clear();
     }
 
     void embed(const Matrix& table, Tensor& out) override {
-        launch(embed_kernel, batch_->rows(), block_threads, view_, address_of<Bf16>(table), invariant_,
-               rows_of(out));
+        launch(embed_kernel, batch_->rows(), block_threads, view_, address_of<Bf16>(paired(table)),
+               invariant_, rows_of(out));
     }
 
     void rms_norm(const Tensor& in, int rows, const Tensor& gain, float epsilon, Tensor& out) override {
@@ -105,43 +125,25 @@ public:
     }
 
     void project(const Tensor& in, int rows, const Matrix& weights, Write write, Tensor& out) override {
-        if (invariant_) {
-            return launch_matmul({rows_of(in), rows, address_of<uint4>(weights), weights.outputs,
-                                  address_of<void>(out), out.precision, write});
-        }
-        cublas_({weights.outputs, rows, weights.inputs, address_of<Bf16>(weights), address_of<Bf16>(in),
-                 write == Write::AddToResidual ? 1.0F : 0.0F, address_of<void>(out), out.precision});
+        if (invariant_) return multiply(matmul_of(in, rows, weights, write, out));
+        cublas_({weights.outputs, rows, weights.inputs, address_of<Bf16>(paired(weights)),
+                 address_of<Bf16>(in), write == Write::AddToResidual ? 1.0F : 0.0F, address_of<void>(out),
+                 out.precision});
     }
 
     void rotate_and_cache(Tensor& qkv, const HeadParameters& heads, const Tensor& rope, KvCache& cache,
                           int layer) override {
         const ModelConfig& config = cache.config;
         launch(rotate_and_cache_kernel, dim3(batch_->rows(), config.heads + 2 * config.kv_heads),
-               config.head_dim / 2,
-               Rotation{config, view_, layer_of(cache, layer), rows_of(qkv), rows_of(rope),
-                        heads.bias ? address_of<Bf16>(*heads.bias) : nullptr,
-                        heads.gains ? address_of<Bf16>(*heads.gains) : nullptr});
+               config.head_dim / 2, rotation_of(qkv, heads, rope, cache, layer),
+               heads.gains ? address_of<Bf16>(*heads.gains) : nullptr, config.norm_epsilon);
     }
 
     void attend(const Tensor& qkv, const KvCache& cache, int layer, Tensor& out) override {
-        constexpr int blocks_per_multiprocessor = 4;
         const ModelConfig& config = cache.config;
-        const int rows = batch_->rows();
-        const int splits_to_fill =
-            divide_up(blocks_per_multiprocessor * multiprocessors_, rows * config.heads);
-        Attention job{config,       view_,        layer_of(cache, layer),
-                      rows_of(qkv), rows_of(out), invariant_ ? 1 : splits_to_fill,
-                      nullptr};
-        int spans = 1;
-        for (const int position : batch_->positions)
-            spans = std::max(spans, divide_up(position + 1, span_of(position + 1, job.wanted_splits)));
-        if (splits_to_fill == 1 || spans == 1)
-            return launch(merge_spans_kernel<false>, dim3(rows, config.heads), block_threads, job);
-
-        scratch_.reserve(sizeof(Partial) * spans * rows * out.width);
-        job.partials = scratch_.as<Partial>();
-        launch(store_spans_kernel, dim3(rows, config.heads, spans), block_threads, job);
-        launch(merge_spans_kernel<true>, dim3(rows, config.heads), config.head_dim, job);
+        attention_.launch_over({config.heads_per_kv(), config.head_dim, view_, layer_of(cache, layer),
+                                rows_of(qkv), rows_of(out), nullptr},
+                               *batch_, config.kv_heads, invariant_, workspace_);
     }
 
     void activate(const Tensor& gate_up, Tensor& out) override {
@@ -153,38 +155,76 @@ public:
         launch(gather_kernel, batch_->logit_rows.size(), block_threads, view_, rows_of(in), rows_of(out));
     }
 
-    /// Plain greedy decoding stays on the device. For anything else the logits go to the host's sampler.
+    void project_and_rotate(const NormedRows& in, const Matrix& weights, Tensor& qkv,
+                            const HeadParameters& heads, const Tensor& rope, KvCache& cache,
+                            int layer) override {
+        if (!invariant_) return Backend::project_and_rotate(in, weights, qkv, heads, rope, cache, layer);
+        Matmul job = matmul_of(in.values, in.rows, weights, Write::Replace, qkv);
+        job.rotation = rotation_of(qkv, heads, rope, cache, layer);
+        // A head's norm needs all its sums, and no thread has those.
+        if (!heads.gains) job.finish = Matmul::Finish::Rotate;
+        normalise_and_multiply(in, job);
+        if (heads.gains) rotate_and_cache(qkv, heads, rope, cache, layer);
+    }
+
+    void project_and_activate(const NormedRows& in, const Matrix& weights, Tensor& gate_up,
+                              Tensor& out) override {
+        if (!invariant_) return Backend::project_and_activate(in, weights, gate_up, out);
+        Matmul job = matmul_of(in.values, in.rows, weights, Write::Replace, out);
+        job.finish = Matmul::Finish::Activate;
+        normalise_and_multiply(in, job);
+    }
+
     std::vector<Choice> choose(const Tensor& logits, std::span<const Draw> draws) override {
-        if (draws.empty()) return {};
-        const int rows = static_cast<int>(draws.size());
-        const auto is_greedy = [](const Draw& draw) {
-            return draw.rule.temperature == 0 && !draw.rule.logprobs;
-        };
-        if (std::all_of(draws.begin(), draws.end(), is_greedy)) {
-            scratch_.reserve(sizeof(Token) * rows);
-            launch(greedy_kernel, rows, block_threads, address_of<float>(logits), logits.width,
-                   scratch_.as<Token>());
-            std::vector<Choice> choices;
-            for (const Token token : scratch_.download<Token>(rows)) {
-                if (token != logit_not_finite) choices.push_back({{token}, {}});
-            }
-            if (choices.size() == draws.size()) return choices;
-        }
-        const auto copy = sampler_->make_tensor(rows, logits.width, Precision::Float32);
-        check(cudaMemcpy(row_of(*copy, 0), address_of<float>(logits), sizeof(float) * rows * logits.width,
-                         cudaMemcpyDeviceToHost));
-        return sampler_->choose(*copy, draws);
+        return sampler_.choose(address_of<float>(logits), logits.width, draws);
     }
 
 private:
+    static const PairedMatrix& paired(const Matrix& weights) {
+        return static_cast<const PairedMatrix&>(weights);
+    }
+
+    static Matmul matmul_of(const Tensor& in, int rows, const Matrix& weights, Write write, Tensor& out) {
+        return {rows_of(in),
+                rows,
+                address_of<uint4>(paired(weights)),
+                weights.outputs,
+                paired(weights).pairing,
+                address_of<void>(out),
+                out.precision,
+                write};
+    }
+
+    Rotation rotation_of(Tensor& qkv, const HeadParameters& heads, const Tensor& rope, const KvCache& cache,
+                         int layer) const {
+        const ModelConfig& config = cache.config;
+        return {config.heads,           config.kv_heads,
+                config.head_dim,        view_,
+                layer_of(cache, layer), rows_of(qkv),
+                rows_of(rope),          heads.bias ? address_of<Bf16>(*heads.bias) : nullptr};
+    }
+
+    void multiply(const Matmul& job) const {
+        job.rows <= most_decode_rows ? launch_decode_matmul(job, {}) : launch_tiled_matmul(job, workspace_);
+    }
+
+    void normalise_and_multiply(const NormedRows& in, Matmul job) {
+        if (FusedNorm::fits(in.rows, in.values.width))
+            return launch_decode_matmul(job, {address_of<Bf16>(in.gain), in.epsilon});
+        rms_norm(in.values, in.rows, in.gain, in.epsilon, in.room);
+        job.in = rows_of(in.room);
+        multiply(job);
+    }
+
     BackendInfo info_;
     bool invariant_;
-    int multiprocessors_;
+    Workspace workspace_;
     std::function<void(const Gemm&)> cublas_;
-    std::unique_ptr<Backend> sampler_;
     const Batch* batch_ = nullptr;
     BatchView view_{};
-    DeviceMemory batch_memory_, scratch_;
+    DeviceMemory batch_memory_;
+    AttentionPlan attention_;
+    DeviceSampler sampler_;
 };
 
 }  // namespace isoprobe::kernels::cuda

@@ -16,12 +16,13 @@ static_assert(std::is_pointer_v<decltype(static_cast<GemmEx>(cublasGemmEx))>);
 
 void require_success(cublasStatus_t status) {
     if (status != CUBLAS_STATUS_SUCCESS)
-        throw std::runtime_error("cuBLAS failed with status " + std::to_string(status));
+        throw DeviceFailure("cuBLAS failed with status " + std::to_string(status));
 }
 
 }  // namespace
 
 std::function<void(const Gemm&)> open_cublas() {
+    // The library's RUNPATH adds the folder of the toolkit that built it.
     const SharedLibrary library("libcublas.so." + std::to_string(CUBLAS_VER_MAJOR),
                                 "the standard kernels need cuBLAS on a GPU");
     decltype(&cublasCreate_v2) create = nullptr;

@@ -5,12 +5,16 @@
 #include <memory>
 #include <string>
 
-#include "kernels/cpu/cpu_backend.h"
+#include "kernels/model/backend.h"
 #include "kernels/replay/tensor_core.h"
 
 namespace isoprobe::kernels {
 
-/// The first CUDA device. Every failure is a std::runtime_error. `host` is for sampling.
+/// A small job is spread over the whole device by other kernels than a large one needs. `Never` lets a small
+/// check reach those of large jobs.
+enum class Spreading { AsNeeded, Never };
+
+/// The first CUDA device. Every failure is a std::runtime_error.
 class Gpu {
 public:
     virtual ~Gpu() = default;
@@ -18,9 +22,11 @@ public:
 
     /// `family` only names the arithmetic: `find_gpu` learns which one the device has.
     virtual std::unique_ptr<Backend> make_invariant_backend(const TensorCore& family,
-                                                            const CpuOptions& host) const = 0;
+                                                            Spreading spreading) const = 0;
     /// cuBLAS, and attention split by the current load.
-    virtual std::unique_ptr<Backend> make_standard_backend(const CpuOptions& host) const = 0;
+    virtual std::unique_ptr<Backend> make_standard_backend() const = 0;
+    /// What the device's tensor cores make of these products, whose count is a multiple of 16.
+    virtual float mma_chain(std::span<const Bf16> a, std::span<const Bf16> b, float accumulator) const = 0;
     /// The rate of a large copy on the device, counting bytes read and bytes written.
     virtual double memory_gb_per_s(std::size_t bytes) const = 0;
 };

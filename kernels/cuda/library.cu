@@ -2,6 +2,7 @@
 
 #include "kernels/cuda/backend.cuh"
 #include "kernels/cuda/gpu.h"
+#include "kernels/cuda/mma_steps.cuh"
 
 namespace isoprobe::kernels::cuda {
 namespace {
@@ -29,14 +30,18 @@ public:
     std::string description() const override { return "cuda, " + model(); }
 
     std::unique_ptr<Backend> make_invariant_backend(const TensorCore& family,
-                                                    const CpuOptions& host) const override {
+                                                    Spreading spreading) const override {
         return std::make_unique<CudaBackend>(BackendInfo{"invariant", family.name, description()},
-                                             device_.multiProcessorCount, host);
+                                             spreading == Spreading::Never ? 0 : device_.multiProcessorCount);
     }
 
-    std::unique_ptr<Backend> make_standard_backend(const CpuOptions& host) const override {
+    std::unique_ptr<Backend> make_standard_backend() const override {
         return std::make_unique<CudaBackend>(BackendInfo{"standard", "cublas", description()},
-                                             device_.multiProcessorCount, host);
+                                             device_.multiProcessorCount);
+    }
+
+    float mma_chain(std::span<const Bf16> a, std::span<const Bf16> b, float accumulator) const override {
+        return run_mma_chain(a, b, accumulator);
     }
 
     double memory_gb_per_s(std::size_t bytes) const override {

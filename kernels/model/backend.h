@@ -3,7 +3,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -67,6 +69,20 @@ ISOPROBE_INLINE typename L::Floats projected(typename L::Floats sum, typename L:
     return write == Write::AddToResidual ? round_to_bf16<L>(old_value + rounded) : rounded;
 }
 
+/// The input of a fused operation, which is the RMSNorm of these rows.
+struct NormedRows {
+    const Tensor& values;
+    int rows;
+    const Tensor& gain;
+    float epsilon;
+    Tensor& room;  ///< for the norm, if the backend stores it
+};
+
+/// A fault after which the device cannot be used again in this process.
+struct DeviceFailure : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
 struct BackendInfo {
     std::string kernels;     ///< "invariant", "standard" or "replay"
     std::string arithmetic;  ///< what the bits depend on, such as "fma"
@@ -77,9 +93,16 @@ class Backend {
 public:
     virtual ~Backend() = default;
     virtual BackendInfo info() const = 0;
+    /// Nothing for a backend that uses the host's memory.
+    virtual std::optional<std::size_t> free_device_bytes() const { return std::nullopt; }
 
     /// `weights` is [outputs][inputs].
     virtual std::unique_ptr<Matrix> make_matrix(std::span<const Bf16> weights, int outputs, int inputs) = 0;
+    /// The same, for a fused operation that joins each output with the one `distance` further on.
+    virtual std::unique_ptr<Matrix> make_paired_matrix(std::span<const Bf16> weights, int outputs, int inputs,
+                                                       int /*distance*/) {
+        return make_matrix(weights, outputs, inputs);
+    }
     virtual std::unique_ptr<Tensor> make_tensor(int rows, int width, Precision precision) = 0;
     virtual std::unique_ptr<KvCache> make_cache(const ModelConfig& config, int pages) = 0;
     virtual void write(Tensor& tensor, std::span<const float> values) = 0;
@@ -97,6 +120,22 @@ public:
     /// A row of `gate_up` is the gate, then the up projection.
     virtual void activate(const Tensor& gate_up, Tensor& out) = 0;
     virtual void gather_logit_rows(const Tensor& in, Tensor& out) = 0;
+
+    /// These two give the bits of their steps, and need not store what lies between them.
+    virtual void project_and_rotate(const NormedRows& in, const Matrix& weights, Tensor& qkv,
+                                    const HeadParameters& heads, const Tensor& rope, KvCache& cache,
+                                    int layer) {
+        rms_norm(in.values, in.rows, in.gain, in.epsilon, in.room);
+        project(in.room, in.rows, weights, Write::Replace, qkv);
+        rotate_and_cache(qkv, heads, rope, cache, layer);
+    }
+    virtual void project_and_activate(const NormedRows& in, const Matrix& weights, Tensor& gate_up,
+                                      Tensor& out) {
+        rms_norm(in.values, in.rows, in.gain, in.epsilon, in.room);
+        project(in.room, in.rows, weights, Write::Replace, gate_up);
+        activate(gate_up, out);
+    }
+
     /// One token for each of the first `draws.size()` rows.
     virtual std::vector<Choice> choose(const Tensor& logits, std::span<const Draw> draws) = 0;
 };

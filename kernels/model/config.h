@@ -45,6 +45,7 @@ struct ModelConfig {
     int query_width() const { return heads * head_dim; }
     int kv_width() const { return kv_heads * head_dim; }
     int qkv_width() const { return query_width() + 2 * kv_width(); }
+    std::size_t cache_bytes_per_token() const { return std::size_t{4} * kv_width() * layers; }
     int heads_per_kv() const { return heads / kv_heads; }
 };
 

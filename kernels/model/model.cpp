@@ -39,13 +39,16 @@ void Model::load(const WeightSource& weights) {
     };
     const auto gain = [&](const std::string& name) { return vector({{name + ".weight", hidden}}); };
     // Projections that share an input are stacked into one matrix.
-    const auto matrix = [&](const std::vector<std::pair<std::string, int>>& parts, int inputs) {
+    const auto matrix = [&](const std::vector<std::pair<std::string, int>>& parts, int inputs,
+                            int pair_distance = 0) {
         std::vector<Bf16> stacked;
         for (const auto& [name, outputs] : parts) {
             const std::vector<Bf16> part = weights(name + ".weight", {outputs, inputs});
             stacked.insert(stacked.end(), part.begin(), part.end());
         }
-        return backend_->make_matrix(stacked, static_cast<int>(stacked.size() / inputs), inputs);
+        const auto outputs = static_cast<int>(stacked.size() / inputs);
+        return pair_distance == 0 ? backend_->make_matrix(stacked, outputs, inputs)
+                                  : backend_->make_paired_matrix(stacked, outputs, inputs, pair_distance);
     };
 
     embedding_ = matrix({{"model.embed_tokens", config_.vocabulary}}, hidden);
@@ -56,7 +59,7 @@ void Model::load(const WeightSource& weights) {
         layer.qkv = matrix({{prefix + "self_attn.q_proj", config_.query_width()},
                             {prefix + "self_attn.k_proj", config_.kv_width()},
                             {prefix + "self_attn.v_proj", config_.kv_width()}},
-                           hidden);
+                           hidden, config_.head_dim / 2);
         if (config_.qkv_bias) {
             layer.heads.bias = vector({{prefix + "self_attn.q_proj.bias", config_.query_width()},
                                        {prefix + "self_attn.k_proj.bias", config_.kv_width()},
@@ -69,7 +72,8 @@ void Model::load(const WeightSource& weights) {
         layer.attention_out = matrix({{prefix + "self_attn.o_proj", hidden}}, config_.query_width());
         layer.mlp_gain = gain(prefix + "post_attention_layernorm");
         layer.gate_up =
-            matrix({{prefix + "mlp.gate_proj", config_.mlp}, {prefix + "mlp.up_proj", config_.mlp}}, hidden);
+            matrix({{prefix + "mlp.gate_proj", config_.mlp}, {prefix + "mlp.up_proj", config_.mlp}}, hidden,
+                   config_.mlp);
         layer.down = matrix({{prefix + "mlp.down_proj", hidden}}, config_.mlp);
     }
     final_gain_ = gain("model.norm");
@@ -98,27 +102,40 @@ void Model::forward(const Batch& batch, const TraceHook& trace) {
         if (trace) trace({index, operation, result.width, backend.read(result, rows)});
     };
 
+    const auto normed_by = [&](const Tensor& gain) {
+        return NormedRows{*residual_, rows, gain, config_.norm_epsilon, *normed_};
+    };
+
     backend.begin_pass(batch);
     backend.embed(*embedding_, *residual_);
     done("embedding", *residual_);
     for (index = 0; index < config_.layers; ++index) {
         const Layer& layer = layers_[index];
-        backend.rms_norm(*residual_, rows, *layer.attention_gain, config_.norm_epsilon, *normed_);
-        done("attention norm", *normed_);
-        backend.project(*normed_, rows, *layer.qkv, Write::Replace, *qkv_);
-        done("qkv matmul", *qkv_);
-        backend.rotate_and_cache(*qkv_, layer.heads, *rope_, *cache_, index);
-        done("rope", *qkv_);
+        if (trace) {
+            backend.rms_norm(*residual_, rows, *layer.attention_gain, config_.norm_epsilon, *normed_);
+            done("attention norm", *normed_);
+            backend.project(*normed_, rows, *layer.qkv, Write::Replace, *qkv_);
+            done("qkv matmul", *qkv_);
+            backend.rotate_and_cache(*qkv_, layer.heads, *rope_, *cache_, index);
+            done("rope", *qkv_);
+        } else {
+            backend.project_and_rotate(normed_by(*layer.attention_gain), *layer.qkv, *qkv_, layer.heads,
+                                       *rope_, *cache_, index);
+        }
         backend.attend(*qkv_, *cache_, index, *attended_);
         done("attention", *attended_);
         backend.project(*attended_, rows, *layer.attention_out, Write::AddToResidual, *residual_);
         done("attention output matmul", *residual_);
-        backend.rms_norm(*residual_, rows, *layer.mlp_gain, config_.norm_epsilon, *normed_);
-        done("mlp norm", *normed_);
-        backend.project(*normed_, rows, *layer.gate_up, Write::Replace, *gate_up_);
-        done("gate and up matmul", *gate_up_);
-        backend.activate(*gate_up_, *activated_);
-        done("activation", *activated_);
+        if (trace) {
+            backend.rms_norm(*residual_, rows, *layer.mlp_gain, config_.norm_epsilon, *normed_);
+            done("mlp norm", *normed_);
+            backend.project(*normed_, rows, *layer.gate_up, Write::Replace, *gate_up_);
+            done("gate and up matmul", *gate_up_);
+            backend.activate(*gate_up_, *activated_);
+            done("activation", *activated_);
+        } else {
+            backend.project_and_activate(normed_by(*layer.mlp_gain), *layer.gate_up, *gate_up_, *activated_);
+        }
         backend.project(*activated_, rows, *layer.down, Write::AddToResidual, *residual_);
         done("down matmul", *residual_);
     }

@@ -34,7 +34,8 @@ public:
     const Capacity& capacity() const { return capacity_; }
     BackendInfo backend_info() const { return backend_->info(); }
 
-    /// Runs the batch and fills its pages of the cache. `trace` sees the result of each operation.
+    /// Runs the batch and fills its pages of the cache. `trace` sees the result of each operation, so none is
+    /// then fused.
     void forward(const Batch& batch, const TraceHook& trace = {});
     /// One token for each logit row of the last pass.
     std::vector<Choice> choose(std::span<const Draw> draws) { return backend_->choose(*logits_, draws); }

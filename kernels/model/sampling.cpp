@@ -12,13 +12,6 @@
 namespace isoprobe::kernels {
 namespace {
 
-/// The likeliest token's mass. 2^22 tokens of this mass still fit a signed 64-bit sum.
-constexpr float full_mass = 0x1p40F;
-
-std::int64_t mass_of(float odds) {
-    return static_cast<std::int64_t>(odds * full_mass);
-}
-
 std::int64_t total_mass(std::span<const float> odds) {
     std::int64_t total = 0;
     for (const float each : odds) total += mass_of(each);
@@ -49,7 +42,7 @@ Token likeliest_token(std::span<const float> logits) {
         finite &= zeros[lane / 4][lane % 4] == 0;
         peak = std::max(peak, float{peaks[lane / 4][lane % 4]});
     }
-    if (!finite) throw std::runtime_error("the model gave a logit that is not finite; check its weights");
+    if (!finite) throw LogitNotFinite();
     return static_cast<Token>(std::find(logits.begin(), logits.end(), peak) - logits.begin());
 }
 
@@ -73,7 +66,7 @@ void keep_nucleus(std::span<const float> logits, const SamplingRule& rule, std::
     } else {
         total = total_mass(odds);
     }
-    const auto wanted = std::min(total, static_cast<std::int64_t>(static_cast<double>(total) * rule.top_p));
+    const auto wanted = nucleus_mass(total, rule.top_p);
     std::vector<float> kept(odds.size());
     std::int64_t mass = 0;
     for (std::size_t rank = 0; rank == 0 || mass < wanted; ++rank) {
@@ -87,9 +80,8 @@ void keep_nucleus(std::span<const float> logits, const SamplingRule& rule, std::
 
 Token draw_token(std::span<const float> odds, const Draw& draw) {
     __extension__ using Wide = unsigned __int128;
-    const auto words = philox({static_cast<std::uint32_t>(draw.position), 0, 0, 0}, draw.rule.seed);
-    const std::uint64_t uniform = (std::uint64_t{words[0]} << 32U) | words[1];
-    auto left = static_cast<std::int64_t>((Wide{uniform} * static_cast<Wide>(total_mass(odds))) >> 64U);
+    auto left =
+        static_cast<std::int64_t>((Wide{uniform_of(draw)} * static_cast<Wide>(total_mass(odds))) >> 64U);
     Token token = 0;
     for (; left >= mass_of(odds[token]); ++token) left -= mass_of(odds[token]);
     return token;
@@ -113,6 +105,14 @@ std::array<std::uint32_t, 4> philox(std::array<std::uint32_t, 4> counter, std::u
     return counter;
 }
 
+std::uint64_t uniform_of(const Draw& draw) {
+    const auto words = philox({static_cast<std::uint32_t>(draw.position), 0, 0, 0}, draw.rule.seed);
+    return (std::uint64_t{words[0]} << 32U) | words[1];
+}
+
+LogSoftmax::LogSoftmax(float peak, std::int64_t total)
+    : peak_(peak), log_total_(exact_log(static_cast<double>(total) / full_mass)) {}
+
 void scalar_relative_odds(const float* logits, int count, float peak, float temperature, float* odds) {
     for (int i = 0; i < count; ++i) odds[i] = exponential((logits[i] - peak) / temperature);
 }
@@ -132,10 +132,8 @@ Choice choose_token(std::span<const float> logits, const Draw& draw, RelativeOdd
     if (rule.logprobs) {
         odds.resize(logits.size());
         relative_odds(logits.data(), count, peak, 1, odds.data());
-        const double log_total = exact_log(static_cast<double>(total_mass(odds)) / full_mass);
-        const auto scored = [&](Token token) {
-            return ScoredToken{token, static_cast<float>(double{logits[token]} - peak - log_total)};
-        };
+        const LogSoftmax logprob(peak, total_mass(odds));
+        const auto scored = [&](Token token) { return ScoredToken{token, logprob(logits[token])}; };
         choice.chosen = scored(choice.chosen.token);
         for (const Token token : likeliest_tokens(logits, rule.alternatives)) {
             choice.alternatives.push_back(scored(token));

@@ -4,9 +4,11 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 #include <vector>
 
 #include "kernels/model/config.h"
+#include "kernels/model/scalar.h"
 
 namespace isoprobe::kernels {
 
@@ -38,6 +40,37 @@ struct Choice {
     bool operator==(const Choice&) const = default;
 };
 
+struct LogitNotFinite : std::runtime_error {
+    LogitNotFinite() : std::runtime_error("the model gave a logit that is not finite; check its weights") {}
+};
+
+/// The likeliest token's mass. 2^22 tokens of this mass still fit a signed 64-bit sum.
+inline constexpr float full_mass = 0x1p40F;
+
+ISOPROBE_INLINE std::int64_t mass_of(float odds) {
+    return static_cast<std::int64_t>(odds * full_mass);
+}
+
+/// How much of the total top-p keeps.
+ISOPROBE_INLINE std::int64_t nucleus_mass(std::int64_t total, float top_p) {
+    const auto wanted = static_cast<std::int64_t>(static_cast<double>(total) * top_p);
+    return wanted < total ? wanted : total;
+}
+
+class LogSoftmax {
+public:
+    /// `total` is the mass of all tokens at a temperature of 1.
+    LogSoftmax(float peak, std::int64_t total);
+    float operator()(float logit) const { return static_cast<float>(double{logit} - peak_ - log_total_); }
+
+private:
+    float peak_;
+    double log_total_;
+};
+
+/// The random number of a draw, as a fraction of 2^64.
+std::uint64_t uniform_of(const Draw& draw);
+
 /// Philox4x32-10 (Salmon et al., 2011).
 std::array<std::uint32_t, 4> philox(std::array<std::uint32_t, 4> counter, std::uint64_t key);
 
@@ -45,7 +78,7 @@ std::array<std::uint32_t, 4> philox(std::array<std::uint32_t, 4> counter, std::u
 using RelativeOdds = void (*)(const float* logits, int count, float peak, float temperature, float* odds);
 void scalar_relative_odds(const float* logits, int count, float peak, float temperature, float* odds);
 
-/// Throws std::runtime_error if a logit is not finite.
+/// Throws LogitNotFinite.
 Choice choose_token(std::span<const float> logits, const Draw& draw,
                     RelativeOdds relative_odds = scalar_relative_odds);
 

@@ -204,6 +204,22 @@ class Imports(ProjectTest):
         route = self.imported([*records[:8], failed, *records[9:]], code=3)["routes"][0]
         self.assertEqual((route["ok"], route["errors"]), (5, 1))
 
+    def test_a_conversation_that_was_cut_off_is_missing(self):
+        messages = [{"role": role, "content": "Hi"} for role in ("user", "assistant", "user")]
+        report = self.imported([{"messages": messages}] * 2, "--map", "messages=messages", code=3)
+        self.assertEqual(report["routes"][0]["errors"], 2)
+
+    def test_calls_without_times_may_come_newest_first(self):
+        first = [{"role": "user", "content": "Hi"}]
+        second = [*first, {"role": "assistant", "content": "a"}, {"role": "user", "content": "Sure?"}]
+        calls = [
+            {"trace": trace, "prompt": prompt, "output": output}
+            for trace in "xy"
+            for prompt, output in ((second, trace), (first, "a"))
+        ]
+        report = self.imported(calls, "--map", "episode=trace")
+        self.assertEqual(report["episodes"]["first_fork"], [0, 1])
+
     def test_a_cell_that_is_no_conversation_is_refused(self):
         self.write_lines("log.jsonl", [{"chat": "[{'role': 'user'}]"}])
         self.assertIn(

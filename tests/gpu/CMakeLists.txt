@@ -9,10 +9,11 @@ set_source_files_properties(emulator/threads.cpp PROPERTIES COMPILE_OPTIONS "-O2
 set_target_properties(emulated_cuda PROPERTIES
   AUTOMOC OFF CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/test-bin)
 
-isoprobe_tests(gpu TESTS compiled emulated LIBRARIES isoprobe_runner_support PROGRAMS emulated_cuda)
+isoprobe_tests(gpu TESTS compiled emulated LIBRARIES isoprobe_runner_support PROGRAMS emulated_cuda isoprobe-kernels)
+target_compile_definitions(gpu_tests PRIVATE ISOPROBE_KERNELS="$<TARGET_FILE:isoprobe-kernels>")
 if(TARGET isoprobe-cuda)
   add_dependencies(gpu_tests isoprobe-cuda)
-  target_compile_definitions(gpu_tests PRIVATE ISOPROBE_PTX="${isoprobe-kernels_BINARY_DIR}/cuda/library.ptx")
+  target_compile_definitions(gpu_tests PRIVATE ISOPROBE_CUDA_OUTPUT="${isoprobe-kernels_BINARY_DIR}/cuda")
   # Test programs look for the real library beside themselves.
   file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/test-bin)
   file(CREATE_LINK ../bin/libisoprobe-cuda.so ${CMAKE_BINARY_DIR}/test-bin/libisoprobe-cuda.so SYMBOLIC)

@@ -31,7 +31,7 @@ class TensorCoreTest : public QObject {
 private slots:
     // Zeros, subnormals, underflow, cancellation and wide ranges, recorded on an H200.
     void gives_the_h200s_edge_cases() {
-        const auto steps = steps_in(source_path("tests/kernels/data/h200-edge-cases.txt"), hopper);
+        const auto steps = steps_in(source_path("kernels/check/h200-edge-cases.txt"), hopper);
         QCOMPARE(steps.size(), 1284U);
         check_every_path(steps, hopper);
         for (const Check& check : check_recorded_steps(steps, ampere))

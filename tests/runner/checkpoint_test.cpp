@@ -1,7 +1,9 @@
 #include <filesystem>
 
 #include "engine/base/files.h"
+#include "engine/base/json.h"
 #include "engine/base/text.h"
+#include "engine/runner/models/loaded_model.h"
 #include "engine/runner/models/safetensors.h"
 #include "tests/runner/served.h"
 #include "tests/support/test.h"
@@ -68,8 +70,34 @@ private slots:
                    ":1: quantization_config {} is not supported");
         check_edit(file, "{", R"({"rope_scaling": {"type": "yarn"},)",
                    ":1: the RoPE scaling \"yarn\" is not");
+        check_edit(file, "{", R"({"rope_scaling": {"type": "yarn"}, "rope_parameters": {},)",
+                   ":1: it has both rope_parameters and");
         check_content(file, "[]", ":1: this is not a JSON object");
         check_content("generation_config.json", "{\n\"top_p\": \"x\"}", ":2: top_p is not a number");
+    }
+
+    void a_config_means_what_it_does_in_transformers() {
+        const Checkpoint checkpoint;
+        checkpoint.write("config.json",
+                         replace_all(read_file(checkpoint.path("config.json")), "llama", "qwen3"));
+        checkpoint.write("generation_config.json", R"({"top_k": -1})");
+        const auto config = runner::read_checkpoint_config(runner::ModelFiles(checkpoint.path(), "main", {}));
+        QCOMPARE(config.shape.head_dim, 128);
+        QCOMPARE(config.default_sampling.top_k, 0);
+    }
+
+    void a_stored_output_matrix_wins_over_tying_only_if_it_differs() {
+        const Checkpoint checkpoint;
+        Json config = Json::parse(read_file(checkpoint.path("config.json")));
+        config["tie_word_embeddings"] = true;
+        checkpoint.write("config.json", dump(config));
+        StoredTensors tensors = tiny_tensors();
+        const StoredTensor embedding = tensors.at("model.embed_tokens.weight");
+        for (const bool is_same : {true, false}) {
+            tensors["lm_head.weight"] = is_same ? embedding : seeded_tensor("another", embedding.shape);
+            checkpoint.write("model.safetensors", as_safetensors(tensors));
+            QCOMPARE(runner::LoadedModel({.model = checkpoint.path()}).config.shape.tied_embedding, is_same);
+        }
     }
 
     void a_tokenizer_that_would_split_otherwise_is_refused() {

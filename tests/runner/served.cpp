@@ -49,7 +49,8 @@ Served::Served(const std::string& model, const QStringList& arguments) {
 
 Served::~Served() {
     process_.closeWriteChannel();
-    if (!process_.waitForFinished(patience_ms)) qFatal("the runner outlived its standard input");
+    if (process_.state() != QProcess::NotRunning && !process_.waitForFinished(patience_ms))
+        qFatal("the runner outlived its standard input");
 }
 
 HttpReply Served::get(const std::string& path) const {

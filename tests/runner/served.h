@@ -27,6 +27,8 @@ public:
     explicit Served(const std::string& model, const QStringList& arguments = {});
     ~Served();
 
+    /// Its exit code, or -1 if it does not end by itself.
+    int await_exit() { return process_.waitForFinished() ? process_.exitCode() : -1; }
     int port() const { return port_; }
     HttpReply get(const std::string& path) const;
     HttpReply post(const std::string& path, const std::string& body) const;

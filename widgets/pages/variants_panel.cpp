@@ -35,6 +35,8 @@ VariantsPanel::VariantsPanel(const Session& session, const Selection& selection)
       side_by_side_(button("Side by side…", [this] { compare_episodes(); })) {
     views_->setAccessibleName("View of the case");
     views_->setDrawBase(false);
+    views_->setUsesScrollButtons(false);
+    views_->setExpanding(false);
     views_->addTab("Variants");
     views_->addTab("Diff");
     views_->setTabVisible(views_->addTab("Tree"), false);

@@ -117,6 +117,19 @@ void offer_harmless_forks(const Shares& shares, const RouteResult& route, AppInp
     }
 }
 
+/// What the provider did that is not compared, and that the app may have answered to.
+std::string doubt_about_app_input(const Run& run, const std::array<const Outcome*, 2>& episodes,
+                                  int fork_turn) {
+    const std::span<const Turn> ours = run.turns_of(*episodes[0]), theirs = run.turns_of(*episodes[1]);
+    for (int turn = 0; turn < fork_turn; ++turn) {
+        if (ours[turn].outcome.reasoning != theirs[turn].outcome.reasoning)
+            return " The model's reasoning differed before that, and the app may have passed it on.";
+    }
+    return std::ranges::any_of(ours, &Turn::is_parallel) || std::ranges::any_of(theirs, &Turn::is_parallel)
+               ? " Its calls ran side by side, so the route's timing may have decided that."
+               : "";
+}
+
 std::string app_input_evidence(const Replies& replies, const AppInputFinding& finding, const Fork& fork) {
     std::string text =
         fmt::format("On {} the app {}.", counted(std::ssize(finding.cases), "case"),
@@ -126,12 +139,20 @@ std::string app_input_evidence(const Replies& replies, const AppInputFinding& fi
     if (replies.run().shows_requests && fork.of == Fork::Of::Requests)
         text += fmt::format(" At turn {} one had {}, and another {}.", fork.turn.value_or(0),
                             in_quotes(bytes[0], 90), in_quotes(bytes[1], 90));
+    text += doubt_about_app_input(replies.run(), finding.example, fork.turn.value_or(0));
     return finding.claimed > 0
                ? text
                : text + " No difference at level " + name_of(replies.eval().level) + " is put down to that.";
 }
 
 }  // namespace
+
+std::optional<EpisodeChange> change_from_baseline(const Shares& shares, int route,
+                                                  const std::vector<int>& cases) {
+    const std::optional<std::string> old_name = shares.usual().route_in_baseline(route);
+    if (!old_name || !shares.replies().baseline()->facts.contains(*old_name)) return std::nullopt;
+    return usual_change(shares.replies(), shares.replies().baseline()->facts.at(*old_name), route, cases);
+}
 
 void explain_by_app_failures(Shares& shares) {
     const Replies& replies = shares.replies();
@@ -156,13 +177,19 @@ void explain_by_app_failures(Shares& shares) {
             forked_first == 0 ? ""
                               : " On " + counted(forked_first, "such case") +
                                     " the model's replies forked first, which may have led to it.");
-        shares.take(shares.add({CauseKind::AppFailure,
-                                {route.route},
-                                evidence,
-                                "",
-                                false,
-                                {.cases = {cases.begin(), cases.end()}}}),
-                    route.route, claim);
+        Cause cause{CauseKind::AppFailure,
+                    {route.route},
+                    evidence,
+                    "",
+                    false,
+                    {.cases = {cases.begin(), cases.end()}}};
+        if (const auto change = change_from_baseline(shares, route.route, cause.detail.cases);
+            change && change->of == EpisodeChange::Of::Reply) {
+            cause.scope = Cause::Scope::Baseline;
+            cause.sole_difference = change_in_words(*change) + ", and the app then fails";
+            cause.evidence += " " + change_in_words(*change) + " than in the baseline.";
+        }
+        shares.take(shares.add(std::move(cause)), route.route, claim);
     }
 }
 
@@ -207,7 +234,8 @@ void narrow_to_turn(const Replies& replies, Cause& cause) {
     if (episodes[0] == nullptr || episodes[1] == nullptr) return;  // one is the baseline's
     const std::array sources = fork->sources;
     fork = fork_between(replies.run(), replies.eval_index(), fork->case_index, episodes, true);
-    fork->sources = sources;
+    // Counts of whole episodes are not those of one turn's replies.
+    if (!sources[0].ends_with(" replies") && !sources[0].ends_with(" reply")) fork->sources = sources;
 }
 
 }  // namespace isoprobe

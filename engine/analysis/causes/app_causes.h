@@ -2,8 +2,13 @@
 #pragma once
 
 #include "engine/analysis/causes/shares.h"
+#include "engine/analysis/episodes/episode_changes.h"
 
 namespace isoprobe {
+
+/// Nothing if there is no baseline, or if these cases show no one change.
+std::optional<EpisodeChange> change_from_baseline(const Shares& shares, int route,
+                                                  const std::vector<int>& cases);
 
 /// Episodes that the app did not bring to an end.
 void explain_by_app_failures(Shares& shares);

@@ -1,6 +1,7 @@
 // Why a route's replies are not those of its baseline.
 #include <fmt/format.h>
 
+#include "engine/analysis/causes/app_causes.h"
 #include "engine/analysis/causes/causes.h"
 #include "engine/analysis/causes/route_facts.h"
 #include "engine/analysis/causes/steady_part.h"
@@ -96,6 +97,25 @@ std::string clear_by_routes_alike(const Shares& shares, int route, const std::ve
     return "";
 }
 
+/// Keeps only those changes that could be behind what the episodes show, and returns that in words.
+std::string narrow_by_episodes(const Shares& shares, int route, const std::vector<int>& cases,
+                               std::vector<RecordedDifference>& changes) {
+    if (!shares.replies().eval().app) return "";
+    const std::optional<EpisodeChange> change = change_from_baseline(shares, route, cases);
+    if (!change) return " The episodes do not show whether the app or the model changed.";
+    const bool is_of_first_request = change->of == EpisodeChange::Of::Request && change->turn == 0;
+    const bool clears_the_model = change->of != EpisodeChange::Of::Reply && !is_of_first_request;
+    std::erase_if(changes, [&](const RecordedDifference& each) {
+        return clears_the_model || each.suggests == CauseKind::AppInput;
+    });
+    if (change->of == EpisodeChange::Of::Reply) return " " + change_in_words(*change) + ".";
+    // A date in the prompt differs in every run, so another reported model says more.
+    const bool model_leads = !changes.empty() && changes[0].suggests == CauseKind::ModelVersion;
+    changes.insert(changes.begin() + int{model_leads},
+                   {"turns", "the app", CauseKind::AppInput, change_in_words(*change)});
+    return "";
+}
+
 Fork fork_from_baseline(const Shares& shares, int route, int case_index) {
     const std::string usual = shares.usual().usual_in_baseline(aspect::reply, case_index).value_or("");
     return {case_index,
@@ -120,6 +140,7 @@ void explain_changes(const RouteResult& route, Shares& shares) {
     std::vector<RecordedDifference> changes = changes_on(shares, route.route);
     std::string cleared = is_broken ? clear_by_healthy_routes(shares, changes) : "";
     cleared += clear_by_routes_alike(shares, route.route, steady.cases, changes);
+    const std::string by_episodes = narrow_by_episodes(shares, route.route, steady.cases, changes);
     const CauseKind kind = changes.empty() ? CauseKind::NotObservable : changes[0].suggests;
     const bool names_a_lever = kind != CauseKind::NotObservable && kind != CauseKind::Backend;
     if (!has_moved && !(names_a_lever && is_broken && excess_over_baseline(shares, route.route) > 0)) return;
@@ -131,7 +152,7 @@ void explain_changes(const RouteResult& route, Shares& shares) {
     cause.evidence = has_moved ? fmt::format("On {} the reply is now steadily another than in the baseline.",
                                              counted(std::ssize(steady.cases), "case"))
                                : "The replies vary more than in the baseline.";
-    cause.evidence += differences_in_words(changes) + cleared;
+    cause.evidence += by_episodes + differences_in_words(changes) + cleared;
     if (changes.empty() && cleared.empty() && replies.baseline()->facts.contains(*old_name))
         cause.evidence += " No recorded change was found that explains it.";
     if (const RouteResult* twin =
@@ -142,7 +163,10 @@ void explain_changes(const RouteResult& route, Shares& shares) {
     }
     for (const RecordedDifference& each : changes) cause.detail.attributes.push_back(each.attribute);
     if (has_moved) cause.detail.cases = steady.cases;
-    if (has_moved) cause.detail.fork = fork_from_baseline(shares, route.route, steady.cases[0]);
+    cause.detail.may_be_the_app =
+        replies.eval().app && !change_from_baseline(shares, route.route, steady.cases);
+    if (has_moved && !(replies.eval().app && replies.eval().level == Level::Bytes))
+        cause.detail.fork = fork_from_baseline(shares, route.route, steady.cases[0]);
     const int number = shares.add(std::move(cause));
     shares.take(number, route.route, steady.replies);
     if (!has_moved)

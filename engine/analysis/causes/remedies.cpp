@@ -241,6 +241,9 @@ std::string recorded_attribute(const Advisor& /*advisor*/) {
 }
 
 std::string backend(const Advisor& advisor) {
+    if (advisor.cause.scope == Cause::Scope::Baseline && advisor.cause.detail.may_be_the_app)
+        return std::string("Compare both the app and the server with those of the baseline. ") +
+               accept_the_change;
     if (advisor.cause.scope == Cause::Scope::Baseline)
         return std::string(advisor.is_hosted() ? "Ask the provider what it changed. "
                                                : "Find what changed on the server, and roll it back. ") +
@@ -264,7 +267,8 @@ std::string format(const Advisor& advisor) {
                              name_of(level));
 }
 
-std::string app_failure(const Advisor& /*advisor*/) {
+std::string app_failure(const Advisor& advisor) {
+    if (advisor.cause.scope == Cause::Scope::Baseline) return backend(advisor);
     return "Fix the app, or raise its `timeout` or `max_turns`. The end of its stderr is in --json and in "
            "the dashboard.";
 }

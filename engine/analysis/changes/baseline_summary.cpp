@@ -1,9 +1,11 @@
 #include "engine/analysis/changes/baseline_summary.h"
 
 #include "engine/analysis/causes/route_facts.h"
+#include "engine/analysis/episodes/episode_changes.h"
 #include "engine/analysis/gate/new_answers.h"
 #include "engine/analysis/gate/rate.h"
 #include "engine/analysis/variance/usual_replies.h"
+#include "engine/base/text.h"
 
 namespace isoprobe {
 namespace {
@@ -33,6 +35,9 @@ public:
             for (const std::string& name : usual_.aspects()) add_aspect(name, usual_.poll(name, index), each);
             for (const auto& [route, marks] : passes_) {
                 if (eval.is_scored()) add_marks(aspect::pass, route, std::string(marks.of_case(index)), each);
+                if (eval.app)
+                    baseline.facts[name_of_route(route)][shared_steps_key(eval.cases[index])] = {
+                        join(shared_steps(replies_.run(), replies_.eval_index(), route, index), " ")};
             }
         }
         for (const std::string& name : usual_.aspects()) {

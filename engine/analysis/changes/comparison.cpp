@@ -9,6 +9,7 @@
 #include "engine/analysis/gate/fall_test.h"
 #include "engine/analysis/gate/false_alarm_shares.h"
 #include "engine/analysis/gate/rate.h"
+#include "engine/analysis/gate/usable_replies.h"
 #include "engine/analysis/statistics/distributions.h"
 #include "engine/analysis/statistics/rollout_rates.h"
 #include "engine/analysis/variance/agreement.h"
@@ -131,6 +132,12 @@ RouteComparison compare_route(const RunPair& pair, Match route, const KnownSpell
     result.incomplete = lacks_too_many(pair.before, pair.eval.before, route.before, scored) ||
                         lacks_too_many(pair.after, pair.eval.after, route.after, scored) ||
                         pair.after.state != RunState::Finished;
+    result.vacuity = why_vacuous(pair.after, pair.eval.after, route.after);
+    for (const Match each : pair.cases)
+        result.lost_cases += int{
+            is_unanswered(pair.after, pair.after.grids[pair.eval.after][route.after].of_case(each.after)) &&
+            std::ranges::any_of(pair.before.grids[pair.eval.before][route.before].of_case(each.before),
+                                &Outcome::ok)};
     result.other_scorer = scored && !is_same_measure(pair.old_eval, pair.new_eval);
     result.scored_once = pair.old_eval.is_scored() != pair.new_eval.is_scored();
     result.wanted_cases = static_cast<int>(pair.new_eval.cases.size());
@@ -150,10 +157,21 @@ RouteComparison compare_route(const RunPair& pair, Match route, const KnownSpell
     return result;
 }
 
+/// No score covers actions.
+bool has_answers_to_test(const Eval& eval) {
+    return !eval.is_scored() || eval.level == Level::Actions;
+}
+
+Run with_actions_unscored(const Run& run) {
+    return with_evals(run, [](Eval& eval) {
+        if (eval.level == Level::Actions) eval.scorer = {};
+    });
+}
+
 /// By route of the new run.
 std::map<int, std::optional<BaselineResult>> test_answers(const RunPair& pair, const Run& held) {
     std::map<int, std::optional<BaselineResult>> results;
-    if (pair.new_eval.is_scored()) return results;
+    if (!has_answers_to_test(pair.new_eval)) return results;
     const Replies replies(held, pair.eval.after);
     const UsualReplies usual(replies);
     std::map<int, std::map<std::string, Marks>> marks;
@@ -200,8 +218,8 @@ int RouteComparison::broken_cases() const {
 CheckResult RouteComparison::result() const {
     if (fell || (flakier && !rose) || broken_cases() > 0) return CheckResult::Broken;
     if (answers && answers->result != CheckResult::Held) return answers->result;
-    return may_be_spell || incomplete || scored_once || other_scorer || too_small || lacks_cases() ||
-                   (!p_fell && !answers)
+    return may_be_spell || incomplete || lost_cases > 0 || !vacuity.empty() || scored_once || other_scorer ||
+                   too_small || lacks_cases() || (!p_fell && !answers)
                ? CheckResult::NotMade
                : CheckResult::Held;
 }
@@ -230,8 +248,9 @@ Comparison compare(const Run& before, const Run& after) {
             require_representative(*run, "it cannot be compared");
     }
     Comparison comparison{{before.path, after.path}};
-    const Run held =
-        std::ranges::all_of(after.suite->evals, &Eval::is_scored) ? Run() : held_to(before, after);
+    const Run held = std::ranges::any_of(after.suite->evals, has_answers_to_test)
+                         ? held_to(with_actions_unscored(before), with_actions_unscored(after))
+                         : Run();
     const std::vector<Match> evals = match_evals(*before.suite, *after.suite);
     for (int index = 0; index < std::ssize(after.suite->evals); ++index) {
         const auto eval = std::ranges::find(evals, index, &Match::after);

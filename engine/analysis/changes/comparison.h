@@ -46,6 +46,8 @@ struct RouteComparison {
     bool has_collapsed = false;    ///< it fell by this, and not by `p_fell`
     bool single_rollout = false;   ///< only the first rollouts were compared, which a burst can mislead
     bool incomplete = false;       ///< a run lacks over 2% of its replies, or the new one did not finish
+    int lost_cases = 0;            ///< that the old run answered, and on which every request now fails
+    std::string vacuity;           ///< why the new run's replies say nothing of the route
     bool scored_once = false;      ///< only one of the runs has scores
     bool other_scorer = false;     ///< a kinder scorer or `extract` could hide a fall
     bool too_small = false;        ///< even a fall from 100% to 0% would be within the noise
@@ -53,7 +55,7 @@ struct RouteComparison {
     std::string spells;            ///< a clause on those that the new run had
     int wanted_cases = 0;          ///< those of the new run
     std::vector<MovedCase> moved;  ///< the largest fall first
-    std::optional<BaselineResult> answers;   ///< only for an eval with no right answers
+    std::optional<BaselineResult> answers;   ///< only with no right answers, or at level actions
     std::vector<std::string> changed_names;  ///< of the cases in `answers`
 
     /// Over a tenth of the new run's cases could not be compared.

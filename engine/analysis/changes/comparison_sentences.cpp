@@ -54,6 +54,9 @@ std::string comparison_sentence(const RouteComparison& route) {
     if (route.agreement.before || route.agreement.after) parts.push_back(agreement_change(route));
     if (route.single_rollout)
         parts.emplace_back("only first rollouts could be compared, which a burst can mislead");
+    if (route.lost_cases > 0)
+        parts.push_back("every request now fails on " + counted(route.lost_cases, "case"));
+    if (!route.vacuity.empty()) parts.push_back("it " + route.vacuity);
     if (route.scored_once) parts.emplace_back("only one run has scores");
     if (route.incomplete) parts.emplace_back("a run lacks over 2% of its replies, or did not finish");
     if (route.other_scorer)

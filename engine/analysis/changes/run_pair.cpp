@@ -7,6 +7,7 @@
 #include <set>
 
 #include <unordered_map>
+#include "engine/analysis/episodes/episode_changes.h"
 #include "engine/analysis/gate/usable_replies.h"
 #include "engine/base/text.h"
 
@@ -117,6 +118,23 @@ std::map<std::string, std::string> reported_by(const Run& run, int eval, int rou
     std::map<std::string, std::string> joined;
     for (const auto& [attribute, seen] : values) joined[attribute] = join({seen.begin(), seen.end()});
     return joined;
+}
+
+void compare_episodes(const RunPair& pair, Match route, ChangeList& list) {
+    if (!pair.old_eval.app || !pair.new_eval.app) return;
+    int changed = 0, first_turn = INT_MAX;
+    for (const Match each : pair.cases) {
+        const auto change =
+            first_change(shared_steps(pair.before, pair.eval.before, route.before, each.before),
+                         shared_steps(pair.after, pair.eval.after, route.after, each.after));
+        if (!change || change->of != EpisodeChange::Of::Request) continue;
+        ++changed;
+        first_turn = std::min(first_turn, change->turn);
+    }
+    if (changed > 0)
+        list.add("app", fmt::format("the app's requests to {} on {}, from turn {}",
+                                    pair.after.suite->routes[route.after].name, counted(changed, "case"),
+                                    first_turn));
 }
 
 void compare_routes(const RunPair& pair, Match route, ChangeList& list) {
@@ -242,7 +260,13 @@ std::vector<Change> RunPair::changes() const {
     compare_prompts(prompt_text(old_eval), prompt_text(new_eval), list);
     compare_datasets(*this, list);
     list.compare("parameters", "", old_eval.sampling.values, new_eval.sampling.values);
-    for (const Match route : routes) compare_routes(*this, route, list);
+    for (const Match route : routes) {
+        compare_routes(*this, route, list);
+        compare_episodes(*this, route, list);
+    }
+    if (old_eval.app && new_eval.app)
+        list.compare("app", "the app's command", join(old_eval.app->command, " "),
+                     join(new_eval.app->command, " "));
     for (const Route& route : after.suite->routes) {
         if (std::ranges::count(before.suite->routes, route.name, &Route::name) == 0)
             list.add("route", "new route: " + route.name);

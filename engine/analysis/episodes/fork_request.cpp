@@ -11,20 +11,36 @@
 namespace isoprobe {
 namespace {
 
+/// What the eval's level compares of a turn's reply.
+std::uint64_t compared_reply(const Run& run, int eval, const Turn& turn) {
+    return run.suite->evals[eval].level == Level::Actions
+               ? std::hash<std::string>()(actions_form(run, turn.outcome))
+               : turn.reply;
+}
+
 /// The earliest branch that another reply to the same request stands beside; null if there is none.
-const EpisodeBranch* first_twin(const EpisodeBranch& branch) {
+const EpisodeBranch* first_twin(const Run& run, int eval, const EpisodeBranch& branch) {
+    const auto reply_of = [&](const EpisodeBranch& each) {
+        return compared_reply(run, eval, run.turns_of(*each.episodes[0].outcome)[each.begin]);
+    };
     const EpisodeBranch* first = nullptr;
     for (const EpisodeBranch& child : branch.branches) {
-        const EpisodeBranch* found = child.has_twin ? &child : first_twin(child);
+        const bool has_twin =
+            child.has_twin && std::ranges::any_of(branch.branches, [&](const EpisodeBranch& other) {
+                return other.first_step.request == child.first_step.request &&
+                       reply_of(other) != reply_of(child);
+            });
+        const EpisodeBranch* found = has_twin ? &child : first_twin(run, eval, child);
         if (found != nullptr && (first == nullptr || found->begin < first->begin)) first = found;
     }
     return first;
 }
 
 /// Nothing if all their replies are the same, as far as each goes.
-std::optional<int> first_other_reply(const Run& run, const Outcome& one, const Outcome& other) {
+std::optional<int> first_other_reply(const Run& run, int eval, const Outcome& one, const Outcome& other) {
     const std::span<const Turn> ours = run.turns_of(one), theirs = run.turns_of(other);
-    const auto found = std::ranges::mismatch(ours, theirs, {}, &Turn::reply, &Turn::reply);
+    const auto reply_of = [&](const Turn& turn) { return compared_reply(run, eval, turn); };
+    const auto found = std::ranges::mismatch(ours, theirs, {}, reply_of, reply_of);
     return found.in1 == ours.end() || found.in2 == theirs.end()
                ? std::nullopt
                : std::optional<int>(found.in1 - ours.begin());
@@ -69,10 +85,10 @@ Fork fork_between(const Run& run, int eval, int case_index, const std::array<con
     int turn = 0;
     while (steps_at(turn)[0] == steps_at(turn)[1] && steps_at(turn)[0].request != 0) ++turn;
     const std::optional<int> other_reply =
-        only_replies ? first_other_reply(run, *episodes[0], *episodes[1]) : std::nullopt;
+        only_replies ? first_other_reply(run, eval, *episodes[0], *episodes[1]) : std::nullopt;
     turn = other_reply.value_or(turn);
     const auto [ours, theirs] = steps_at(turn);
-    Fork fork{.case_index = case_index, .sources = {"one episode", "another"}, .turn = turn};
+    Fork fork{.case_index = case_index, .sources = {"one episode", "a second episode"}, .turn = turn};
     if (ours.request == 0 || theirs.request == 0) {
         fork.of = Fork::Of::Endings;
     } else if (ours.request != theirs.request && !other_reply) {
@@ -105,12 +121,12 @@ std::optional<ForkRequest> request_at_fork(const Run& run, int eval, int case_in
     // A route that repeats itself may still fork from the others.
     const bool forks_by_itself = !chosen.empty() && !episode_tree(run, chosen).branches.empty();
     const EpisodeBranch root = episode_tree(run, forks_by_itself ? chosen : episodes);
-    const EpisodeBranch* twin = first_twin(root);
+    const EpisodeBranch* twin = first_twin(run, eval, root);
     const Outcome& sender = *(twin != nullptr ? twin->episodes : root.episodes)[0].outcome;
     const auto turns = static_cast<int>(run.turns_of(sender).size());
     int turn = twin != nullptr ? twin->begin : turns;
     for (const EpisodeRef& other : twin != nullptr ? std::vector<EpisodeRef>() : root.episodes)
-        turn = std::min(turn, first_other_reply(run, sender, *other.outcome).value_or(turns));
+        turn = std::min(turn, first_other_reply(run, eval, sender, *other.outcome).value_or(turns));
     if (turn == turns) turn = root.end < turns ? root.end : 0;
     ForkRequest found{turn};
     const Turn& sent = run.turns_of(sender)[found.turn];

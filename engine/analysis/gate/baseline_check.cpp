@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/analysis/gate/fall_test.h"
+#include "engine/analysis/gate/usable_replies.h"
 #include "engine/analysis/statistics/distributions.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
@@ -41,6 +42,8 @@ public:
         for (int index = 0; index < replies_.cases(); ++index) {
             const std::string old_marks = baseline_marks(usual_, key, route_, index);
             const MarkCount was(old_marks);
+            if (was.known > 0 && is_unanswered(replies_.run(), replies_.outcomes(route_, index)))
+                lost_.insert(index);
             if (was.known == 0 || MarkCount(marks.of_case(index)).known == 0) continue;
             shared.push_back(index);
             before.cells += old_marks;
@@ -136,6 +139,9 @@ private:
             is_over_missing_limit(std::int64_t{whole.after.cases} * replies_.rollouts() - whole.after.replies,
                                   std::int64_t{whole.after.cases} * replies_.rollouts()))
             return "over 2% of the replies are missing, or their meaning was not judged";
+        if (!lost_.empty())
+            return "every request failed on " + counted(std::ssize(lost_), "case") +
+                   " that the baseline answered";
         for (const AspectTest& each : tests_) {
             if (each.may_be_spell) return figures_of(each) + ", but " + spells_in_words(each);
         }
@@ -199,6 +205,7 @@ private:
     bool is_scored_;
     double false_alarm_;
     std::vector<bool> had_usual_;
+    std::set<int> lost_;
     std::vector<AspectTest> tests_;
     std::map<std::string, const Marks*> seen_;
 };

@@ -10,9 +10,9 @@
 namespace isoprobe {
 namespace {
 
-/// A scored eval's agreement is gated only where its suite asks for that.
+/// A scored eval's agreement is gated only where its suite asks for that. No score covers actions.
 bool has_second_gate(const Eval& eval) {
-    return eval.is_scored() && !eval.agreement_gates.empty();
+    return eval.is_scored() && (!eval.agreement_gates.empty() || eval.level == Level::Actions);
 }
 
 RolloutRates series_of(const EvalResult& result, const Calibration& calibration,

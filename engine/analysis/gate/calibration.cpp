@@ -112,7 +112,7 @@ private:
 
     bool has_budget() const {
         const auto has_steady_field = [&](const RouteResult& route) {
-            return rate_of(route).budget && !route.lacks_too_many() &&
+            return rate_of(route).budget && !route.lacks_too_many() && route.evidence.vacuity.empty() &&
                    (repeats_itself(route) || std::ranges::any_of(route.fields, [](const FieldResult& field) {
                         return field.agreement >= 0.5;
                     }));
@@ -170,6 +170,8 @@ private:
                                (calibration_.kind == RateKind::Agreement ? route.unjudged : 0),
                            route.planned)) {
                 warn(route.route, "lacks over 2% of its replies, and is left out");
+            } else if (!route.evidence.vacuity.empty()) {
+                warn(route.route, route.evidence.vacuity + ", and is left out");
             } else if (budget->gate == 0 && calibration_.kind == RateKind::Agreement &&
                        repeats_itself(route)) {
                 warn(route.route,

@@ -63,21 +63,17 @@ std::string doubt_about_sampling(const Sampling& sent, const Route& route) {
                        : "is sent no temperature and no seed, so it may sample";
 }
 
-std::string why_vacuous(const Replies& replies, const RouteResult& route) {
-    const Run& run = replies.run();
-    const auto none = [&](auto has) {
-        return route.ok > 0 &&
-               std::ranges::none_of(run.grids[replies.eval_index()][route.route].cells,
-                                    [&](const Outcome& each) { return each.ok() && has(each); });
-    };
-    if (replies.eval().app && run.design.knows_requests() &&
-        none([&](const Outcome& each) { return !run.turns_of(each).empty(); }))
-        return "got no call from the app, which must take its address from OPENAI_BASE_URL or "
-               "ANTHROPIC_BASE_URL";
-    if (replies.eval().level == Level::Actions &&
-        none([&](const Outcome& each) { return calls_a_tool(run, each); }))
-        return "called no tool, so level actions has nothing to compare";
-    return "";
+/// Cases on which the app called the model in at most one episode in three, or in just one.
+int seldom_asked_cases(const Run& run, const Grid& grid) {
+    int cases = 0;
+    for (int index = 0; index < grid.cases; ++index) {
+        const auto episodes = std::ranges::count_if(grid.of_case(index), &Outcome::ok);
+        const auto calling = std::ranges::count_if(grid.of_case(index), [&](const Outcome& each) {
+            return each.ok() && (!run.turns_of(each).empty() || flaw_of(run, each) == Flaw::AppFailed);
+        });
+        cases += int{calling > 0 && (3 * calling <= episodes || (calling == 1 && episodes > 1))};
+    }
+    return cases;
 }
 
 }  // namespace
@@ -91,6 +87,30 @@ bool has_answer(const Run& run, const Outcome& outcome) {
     if (!outcome.has_output()) return false;
     const Flaw flaw = flaw_of(run, outcome);
     return flaw == Flaw::None || flaw == Flaw::CutOff;
+}
+
+bool is_unanswered(const Run& run, std::span<const Outcome> outcomes) {
+    return run.design.knows_requests() && std::ranges::none_of(outcomes, &Outcome::ok) &&
+           std::ranges::count_if(outcomes, [](const Outcome& each) { return each.attempts > 0; }) >= 2;
+}
+
+std::string why_vacuous(const Run& run, int eval, int route) {
+    const Grid& grid = run.grids[eval][route];
+    const auto none = [&](auto has) {
+        return std::ranges::any_of(grid.cells, &Outcome::ok) &&
+               std::ranges::none_of(grid.cells, [&](const Outcome& each) { return each.ok() && has(each); });
+    };
+    const bool ran_an_app = run.suite->evals[eval].app && run.design.knows_requests();
+    if (ran_an_app && none([&](const Outcome& each) { return !run.turns_of(each).empty(); }))
+        return "got no call from the app, which must take its address from OPENAI_BASE_URL or "
+               "ANTHROPIC_BASE_URL";
+    if (const int cases = ran_an_app ? seldom_asked_cases(run, grid) : 0; 10 * cases > grid.cases)
+        return "was called in few of the episodes of " + counted(cases, "case") +
+               ", as by an app that caches its answers";
+    if (run.suite->evals[eval].level == Level::Actions &&
+        none([&](const Outcome& each) { return calls_a_tool(run, each); }))
+        return "called no tool, so level actions has nothing to compare";
+    return "";
 }
 
 RepeatEvidence weigh_evidence(const Replies& replies, const RouteResult& route) {
@@ -108,7 +128,7 @@ RepeatEvidence weigh_evidence(const Replies& replies, const RouteResult& route) 
     }
     flaws.erase(Flaw::None);
     count_warm_cases(replies, route.route, evidence);
-    evidence.vacuity = why_vacuous(replies, route);
+    evidence.vacuity = why_vacuous(replies.run(), replies.eval_index(), route.route);
     if (!evidence.vacuity.empty()) {
         evidence.doubt = evidence.vacuity;
     } else if (thin_cases > 0) {

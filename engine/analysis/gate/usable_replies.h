@@ -14,6 +14,11 @@ Flaw flaw_of(const Run& run, const Outcome& outcome);
 /// Whether the model gave an answer, or the start of one.
 bool has_answer(const Run& run, const Outcome& outcome);
 
+/// Why the route's replies say nothing of it; empty if they do. It continues the route's name.
+std::string why_vacuous(const Run& run, int eval, int route);
+/// Whether a case was asked twice or more, and never answered.
+bool is_unanswered(const Run& run, std::span<const Outcome> outcomes);
+
 /// `route` has its counts of replies already.
 RepeatEvidence weigh_evidence(const Replies& replies, const RouteResult& route);
 

@@ -4,6 +4,7 @@
 
 #include "engine/base/text.h"
 #include "engine/providers/forwarding.h"
+#include "engine/providers/thinking.h"
 #include "engine/providers/translated_reply.h"
 #include "engine/scoring/flaw.h"
 
@@ -31,6 +32,8 @@ void AppEpisode::receive(std::shared_ptr<ProxiedCall> call) {
     if (!process_) return;
     if (!call->refusal.empty()) {
         refusal_ = call->refusal;
+        // An app that does without them would be measured on prompts that it never sends in use.
+        if (refusal_.starts_with("POST /embeddings")) abandon("the proxy refused a call: " + refusal_);
         return setting_.note("had a call of its app refused by the proxy: " + refusal_);
     }
     has_called_ = true;
@@ -63,10 +66,20 @@ void AppEpisode::forward(std::list<Call>::iterator call) {
         });
 }
 
+bool AppEpisode::refuses_its_history(const Observation& seen) const {
+    const int status = seen.response.status;
+    return (status == 400 || status == 413 || status == 422) && recorder_.turns() > 0 &&
+           !setting_.client.stopped();
+}
+
 void AppEpisode::deliver(Call& call, const Observation& seen) {
-    // The app is never shown a fault, since whatever it did next would be taken for its own doing.
-    if (seen.status == Status::Error) return abandon(seen.error);
     const RawRequest& request = call.from_app->request;
+    // The app is never shown the route's fault, since whatever it did next would be taken for its own doing.
+    if (seen.status == Status::Error && !refuses_its_history(seen)) return abandon(seen.error);
+    if (seen.status == Status::Error) {
+        call.was_delivered = call.from_app->answer(seen.response);
+        return;
+    }
     const bool goes_as_it_came = !needs_translation(route_for(setting_.client.route(), request), request) &&
                                  seen.response.body != withheld_body;
     call.was_delivered =
@@ -110,6 +123,10 @@ void AppEpisode::watch_process() {
     if (exit && (exit->code != 0 || exit->signal != 0)) return fail(app_failure::crash, describe(*exit));
     if (exit) {
         result_.reply = {.text = without_last_line_end(process_->output_text()), .finish_reason = "stop"};
+        result_.reply.reasoning = take_thinking(result_.reply.text);
+        if (has_called_ && trim(result_.reply.text).empty())
+            setting_.note(
+                "had episodes in which the app printed nothing, so the model's last reply is their answer");
         return end_process();
     }
     if (own_time_ > as_duration(app_.timeout_seconds))

@@ -41,6 +41,8 @@ private:
     };
 
     void forward(std::list<Call>::iterator call);
+    /// As when a conversation has outgrown the context. Drawing such an episode again would hide a failure.
+    bool refuses_its_history(const Observation& seen) const;
     void deliver(Call& call, const Observation& seen);
     void record(Call& call);
     void watch_process();

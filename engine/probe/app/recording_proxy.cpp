@@ -91,7 +91,11 @@ ServedResponse RecordingProxy::serve(const ServedRequest& request) {
         request.client_has_left);
     const bool is_known = request.method == "POST" && !call->request.api.empty();
     if (!is_known) {
-        call->refusal = printable(request.method + " " + path, 60) + " is not served";
+        // The rest of a path may name a user's file, and a redacted copy keeps this text.
+        const std::string endpoint = path.substr(path.starts_with("/v1/") ? 3 : 0);
+        call->refusal =
+            printable(request.method + " " + endpoint.substr(0, endpoint.find_first_of("/?", 1)), 60) +
+            " is not served";
     } else if (!is_json_request(request.body)) {
         call->refusal = "a request is not a JSON object in UTF-8";
     }

@@ -42,7 +42,7 @@ std::string forks_sentence(const EvalResult& result) {
     const EpisodeSummary& all = *result.episodes;
     std::string whose =
         fmt::format("The model forked first on {}, and the app on {}.", all.model_forks, all.app_forks);
-    if (all.app_forks == 0) whose = "Each time, equal requests got different replies.";
+    if (all.app_forks == 0) whose = "Each time, the first difference was in the model's reply.";
     if (all.model_forks == 0) whose = "Each time, the app's side differed first.";
     const bool at_one_turn = std::ranges::max(all.first_fork) == forked_cases(all);
     return fmt::format("Episodes fork on {} of {}, at {} {} (the first is turn 0). {}", forked_cases(all),

@@ -21,9 +21,10 @@ std::unique_ptr<kernels::Backend> replay_backend(const BackendOptions& options) 
 
 std::unique_ptr<kernels::Backend> checked_gpu_backend(bool standard, const kernels::CpuOptions& host) {
     const kernels::Gpu& gpu = kernels::open_gpu();
-    if (!standard) return gpu.make_invariant_backend(kernels::find_family(gpu, host), host);
+    if (!standard)
+        return gpu.make_invariant_backend(kernels::find_family(gpu, host), kernels::Spreading::AsNeeded);
     kernels::require_sound_standard(gpu, host);
-    return gpu.make_standard_backend(host);
+    return gpu.make_standard_backend();
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "engine/base/digest.h"
 #include "engine/base/error.h"
 #include "engine/runner/models/weight_files.h"
+#include "kernels/check/bench.h"
 
 namespace isoprobe::runner {
 namespace {
@@ -15,6 +16,17 @@ namespace {
 std::string served_name(const std::string& model) {
     return std::filesystem::is_directory(model) ? std::filesystem::canonical(model).filename().string()
                                                 : model;
+}
+
+/// On a GPU it is half of what the weights leave, since several runners may share one.
+int usual_cache_tokens(const kernels::ModelConfig& shape, std::optional<std::size_t> free_bytes) {
+    if (!free_bytes) return 32768;
+    const std::size_t weights =
+        kernels::weight_bytes(shape) +
+        (shape.tied_embedding ? 0 : sizeof(kernels::Bf16) * shape.vocabulary * shape.hidden);
+    const std::size_t fitting =
+        (*free_bytes - std::min(*free_bytes, weights)) / 2 / shape.cache_bytes_per_token();
+    return std::max(shape.context, static_cast<int>(std::min<std::size_t>(fitting, 262144)));
 }
 
 }  // namespace
@@ -34,7 +46,7 @@ LoadedModel::LoadedModel(const ModelOptions& options, const ModelFiles& files)
             fmt::format("it has {} tokens, and the model only {}", tokenizer.size(), shape.vocabulary),
             "Take the tokenizer from the same checkpoint as the weights");
     }
-    shape.context = std::min({shape.context, options.context, options.cache_tokens});
+    shape.context = std::min(shape.context, options.context);
     BackendChoice choice = choose_backend(options.backend);
 
     Digest digest;
@@ -49,8 +61,19 @@ LoadedModel::LoadedModel(const ModelOptions& options, const ModelFiles& files)
         digest.add({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(kernels::Bf16)});
         return values;
     };
-    const kernels::Capacity capacity{options.scheduling.batch_tokens, options.scheduling.max_batch,
-                                     kernels::divide_up(options.cache_tokens, kernels::page_tokens)};
+    // As in transformers, a stored output matrix that differs from the embedding wins over the config.
+    if (const std::vector sizes{shape.vocabulary, shape.hidden};
+        shape.tied_embedding && weights.has("lm_head.weight"))
+        shape.tied_embedding =
+            weights.read("lm_head.weight", sizes) == weights.read("model.embed_tokens.weight", sizes);
+    const std::optional<std::size_t> free_bytes = choice.backend->free_device_bytes();
+    const int cache_tokens =
+        options.cache_tokens > 0 ? options.cache_tokens : usual_cache_tokens(shape, free_bytes);
+    shape.context = std::min(shape.context, cache_tokens);
+    const int usual_rows = free_bytes ? 2048 : 256;
+    const kernels::Capacity capacity{
+        options.scheduling.batch_tokens > 0 ? options.scheduling.batch_tokens : usual_rows,
+        options.scheduling.max_batch, kernels::divide_up(cache_tokens, kernels::page_tokens)};
     model = std::make_unique<kernels::Model>(shape, read_tensor, std::move(choice.backend), capacity);
     const kernels::BackendInfo info = model->backend_info();
     device = choice.reason.empty() ? info.device : info.device + " (" + choice.reason + ")";

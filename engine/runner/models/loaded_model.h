@@ -18,8 +18,8 @@ struct ModelOptions {
     std::string model;
     std::string revision = "main";
     std::string weights = "bf16";
-    int context = 8192;  ///< or the model's own, if that is shorter
-    int cache_tokens = 32768;
+    int context = 8192;    ///< or the model's own, if that is shorter
+    int cache_tokens = 0;  ///< 0 chooses by the device
     BackendOptions backend;
     SchedulerOptions scheduling;
 };

@@ -28,6 +28,11 @@ void require_supported(const JsonFile& config) {
 }
 
 void read_rope(const JsonFile& config, kernels::ModelConfig& shape) {
+    if (!config["rope_parameters"].is_null() && !config["rope_scaling"].is_null() &&
+        config["rope_parameters"] != config["rope_scaling"])
+        config.refuse("rope_scaling",
+                      "it has both rope_parameters and rope_scaling, and engines differ on which one counts",
+                      "Keep one of the two");
     const std::string key = config["rope_parameters"].is_null() ? "rope_scaling" : "rope_parameters";
     const Json& rope = config[key];
     const Json& theta = member(rope, "rope_theta");
@@ -53,7 +58,8 @@ kernels::ModelConfig read_shape(const JsonFile& config) {
     shape.mlp = config.count("intermediate_size");
     shape.heads = config.count("num_attention_heads");
     shape.kv_heads = config.count("num_key_value_heads", shape.heads);
-    shape.head_dim = config.count("head_dim", shape.hidden / std::max(1, shape.heads));
+    shape.head_dim = config.count(
+        "head_dim", config["model_type"] == "qwen3" ? 128 : shape.hidden / std::max(1, shape.heads));
     shape.vocabulary = config.count("vocab_size");
     shape.context = config.count("max_position_embeddings", 2048);
     shape.norm_epsilon = static_cast<float>(config.number("rms_norm_eps", 1e-6));
@@ -93,7 +99,7 @@ CheckpointConfig read_checkpoint_config(const ModelFiles& files) {
             static_cast<float>(std::clamp(generation.number("temperature", 1), 0.0, 100.0));
         config.default_sampling.top_p =
             static_cast<float>(std::clamp(generation.number("top_p", 1), 0.0, 1.0));
-        config.default_sampling.top_k = generation.count("top_k", 0);
+        config.default_sampling.top_k = generation["top_k"] == -1 ? 0 : generation.count("top_k", 0);
     }
     return config;
 }

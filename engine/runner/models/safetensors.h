@@ -14,6 +14,7 @@ class SafetensorsFile {
 public:
     explicit SafetensorsFile(std::string path);
 
+    bool has(const std::string& name) const { return entries_.contains(name); }
     /// The tensor, rounded to bf16 if it is stored wider. It must have this shape and finite values.
     std::vector<kernels::Bf16> read(const std::string& name, const std::vector<int>& shape) const;
 

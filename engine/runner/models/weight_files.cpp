@@ -34,6 +34,10 @@ WeightFiles::WeightFiles(const ModelFiles& files) {
     }
 }
 
+bool WeightFiles::has(const std::string& name) const {
+    return index_ ? (*index_)["weight_map"].contains(name) : shards_.at(single_file).has(name);
+}
+
 std::vector<kernels::Bf16> WeightFiles::read(const std::string& name, const std::vector<int>& shape) const {
     if (!index_) return shards_.at(single_file).read(name, shape);
     const Json& shard = member((*index_)["weight_map"], name);

@@ -15,6 +15,7 @@ class WeightFiles {
 public:
     explicit WeightFiles(const ModelFiles& files);
 
+    bool has(const std::string& name) const;
     /// See SafetensorsFile::read.
     std::vector<kernels::Bf16> read(const std::string& name, const std::vector<int>& shape) const;
 

@@ -7,11 +7,17 @@ Batcher::Batcher(kernels::Model& model, const SchedulerOptions& options)
 
 void Batcher::submit(Generation generation) {
     const std::lock_guard lock(mutex_);
+    if (!failure_.empty()) return generation.sink->fail(failure_);
     arrivals_.push_back(std::move(generation));
     arrived_.notify_one();
 }
 
-void Batcher::run(const std::stop_token& stop) {
+std::string Batcher::await_failure() {
+    has_failed_.wait(false);
+    return failure_;
+}
+
+void Batcher::run(const std::stop_token& stop) try {
     while (!stop.stop_requested()) {
         {
             std::unique_lock lock(mutex_);
@@ -21,6 +27,12 @@ void Batcher::run(const std::stop_token& stop) {
         }
         scheduler_.step();
     }
+} catch (const kernels::DeviceFailure& failure) {
+    const std::lock_guard lock(mutex_);
+    failure_ = failure.what();
+    for (const Generation& generation : arrivals_) generation.sink->fail(failure_);
+    has_failed_ = true;
+    has_failed_.notify_all();
 }
 
 }  // namespace isoprobe::runner

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -15,6 +16,8 @@ public:
     Batcher(kernels::Model& model, const SchedulerOptions& options);
 
     void submit(Generation generation);
+    /// Blocks for as long as the device works, and then returns its fault. Any later request fails at once.
+    std::string await_failure();
 
 private:
     void run(const std::stop_token& stop);
@@ -23,6 +26,8 @@ private:
     std::mutex mutex_;
     std::condition_variable_any arrived_;
     std::vector<Generation> arrivals_;
+    std::string failure_;
+    std::atomic<bool> has_failed_ = false;
     std::jthread thread_;
 };
 

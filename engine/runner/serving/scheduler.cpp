@@ -19,6 +19,10 @@ void Scheduler::step() {
     admit(plan_chunks());
     try {
         if (!running_.empty()) run_pass();
+    } catch (const kernels::DeviceFailure& failure) {
+        for (Sequence& sequence : running_) sequence.generation.sink->fail(failure.what());
+        for (Sequence& sequence : waiting_) sequence.generation.sink->fail(failure.what());
+        throw;
     } catch (const std::exception& error) {
         for (Sequence& sequence : running_) sequence.generation.sink->fail(error.what());
     }
@@ -61,7 +65,7 @@ void Scheduler::grow_running() {
 /// Oldest first. A sequence is admitted only once all older ones are past their prompts, so this gives
 /// the decoding ones their token before any prompt takes the rest. Returns the tokens left over.
 int Scheduler::plan_chunks() {
-    int spare = options_.batch_tokens;
+    int spare = options_.batch_tokens > 0 ? options_.batch_tokens : model_.capacity().rows;
     for (Sequence& sequence : running_) {
         sequence.chunk = std::min(spare, sequence.length() - sequence.computed);
         spare -= sequence.chunk;

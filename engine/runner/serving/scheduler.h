@@ -29,8 +29,9 @@ struct Generation {
 };
 
 struct SchedulerOptions {
-    int max_batch = 64;      ///< sequences that run together; at most the model's `logit_rows`
-    int batch_tokens = 256;  ///< tokens in one pass, so also the longest prefill chunk; at most its `rows`
+    int max_batch = 64;  ///< sequences that run together; at most the model's `logit_rows`
+    int batch_tokens =
+        0;  ///< tokens in one pass, so also the longest prefill chunk; at most its `rows`, which 0 means
     bool prefix_cache = true;
 };
 
@@ -44,6 +45,7 @@ public:
     void add(Generation generation) { waiting_.push_back({std::move(generation)}); }
     bool idle() const { return waiting_.empty() && running_.empty(); }
     /// Runs one forward pass. If the model throws, the running requests fail and the rest go on.
+    /// After a DeviceFailure all fail, and it is thrown on.
     void step();
 
 private:

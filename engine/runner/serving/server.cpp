@@ -79,7 +79,8 @@ void serve(LoadedModel& model, const SchedulerOptions& scheduling, const ServerO
          .error_body = [](int status, const std::string& message) { return error_body(status, message); }},
         answer);
     listening(server.port());
-    for (;;) pause();
+    throw std::runtime_error(batcher.await_failure() +
+                             ". The GPU cannot be used again by this process, so the runner stops.");
 }
 
 }  // namespace isoprobe::runner

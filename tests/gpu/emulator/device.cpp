@@ -9,21 +9,22 @@
 #include "kernels/cuda/cublas.h"
 
 using isoprobe::testing::emulated_gpu;
+using isoprobe::testing::is_on_device;
 
 namespace {
 
 std::map<const char*, std::size_t, std::greater<>> allocations;
 
-bool is_on_device(const void* address, std::size_t bytes) {
+}  // namespace
+
+bool isoprobe::testing::is_on_device(const void* address, std::size_t bytes) {
     const auto* start = static_cast<const char*>(address);
     const auto found = allocations.lower_bound(start);
     return found != allocations.end() && start + bytes <= found->first + found->second;
 }
 
-}  // namespace
-
 const char* cudaGetErrorString(cudaError_t error) {
-    return error == cudaErrorLaunchFailure ? "threads diverged at a barrier or an mma" : "invalid value";
+    return error == cudaErrorLaunchFailure ? "a kernel faulted, or its threads diverged" : "invalid value";
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
@@ -57,6 +58,21 @@ cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpy
         return cudaErrorInvalidValue;
     }
     std::memcpy(to, from, bytes);
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemset(void* memory, int byte, std::size_t bytes) {
+    if (!is_on_device(memory, bytes)) return cudaErrorInvalidValue;
+    std::memset(memory, byte, bytes);
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+    *free = *total = 40'000'000;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetLastError() {
     return cudaSuccess;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdlib>
+#include <filesystem>
 #include <string_view>
 
 namespace isoprobe::testing {
@@ -11,5 +12,13 @@ inline std::string_view emulated_gpu() {
     const char* kind = std::getenv("ISOPROBE_EMULATED_GPU");
     return kind == nullptr ? "hopper" : kind;
 }
+
+/// Every kernel faults once the file that ISOPROBE_EMULATED_FAULT names exists.
+inline bool is_fault_planted() {
+    const char* path = std::getenv("ISOPROBE_EMULATED_FAULT");
+    return path != nullptr && std::filesystem::exists(path);
+}
+
+bool is_on_device(const void* address, std::size_t bytes);
 
 }  // namespace isoprobe::testing

@@ -3,6 +3,8 @@
 #include <cuda_runtime.h>
 #include <ucontext.h>
 
+#include <cstring>
+#include <deque>
 #include <span>
 #include <vector>
 
@@ -20,8 +22,14 @@ constexpr std::size_t warp_size = 32;
 constexpr std::size_t most_threads = 1024;
 constexpr std::size_t stack_bytes = (1U << 16U) + 448;  // uneven, or all stacks would share cache sets
 
-enum class Stop { Barrier, Mma, End };
+enum class Stop { Barrier, Mma, LoadMatrices, End };
 using Context = void* [5];
+
+struct Copy {
+    uint4* to;
+    const uint4* from;
+    std::size_t group;
+};
 
 struct Fiber {
     Context context;
@@ -29,10 +37,15 @@ struct Fiber {
     float* sums;
     std::array<std::uint32_t, 4> a;
     std::array<std::uint32_t, 2> b;
+    const uint4* row;
+    std::deque<Copy> copies;
+    std::size_t closed_groups;
 };
 
 Context scheduler;
 Fiber* running = nullptr;
+std::vector<uint4> dynamic_memory;
+bool broken = false;  // as on a GPU, a failed launch is final
 const std::function<void()>* kernel_call = nullptr;
 
 // swapcontext makes a system call each time, which is too slow for millions of switches.
@@ -101,8 +114,29 @@ void multiply(std::span<Fiber> warp, const TensorCore& core) {
     }
 }
 
+void load_matrices(std::span<Fiber> warp) {
+    for (std::size_t lane = 0; lane < warp_size; ++lane) {
+        for (std::size_t matrix = 0; matrix < 4; ++matrix)
+            warp[lane].a[matrix] =
+                reinterpret_cast<const std::uint32_t*>(warp[8 * matrix + lane / 4].row)[lane % 4];
+    }
+}
+
+bool is_in_dynamic_memory(const uint4* piece) {
+    return piece >= dynamic_memory.data() && piece < dynamic_memory.data() + dynamic_memory.size();
+}
+
 bool all_at(std::span<const Fiber> fibers, Stop stop) {
     return std::ranges::all_of(fibers, [&](const Fiber& fiber) { return fiber.stop == stop; });
+}
+
+/// False if the warp's threads do not all wait at one instruction that they execute together.
+bool execute_together(std::span<Fiber> warp, const TensorCore& core) {
+    if (warp.size() < warp_size) return false;
+    const bool multiplies = all_at(warp, Stop::Mma), loads = all_at(warp, Stop::LoadMatrices);
+    if (multiplies) multiply(warp, core);
+    if (loads) load_matrices(warp);
+    return multiplies || loads;
 }
 
 /// False if the threads do not all reach the same barriers and steps.
@@ -115,17 +149,17 @@ bool run_block(std::span<Fiber> block, bool falling, const TensorCore& core) {
         for (std::size_t turn = 0; turn < warps; ++turn) {
             const std::size_t first = in_turn(turn, warps) * warp_size;
             const std::span warp = block.subspan(first, std::min(warp_size, block.size() - first));
-            for (;; multiply(warp, core)) {
+            do {
                 for (std::size_t lane = 0; lane < warp.size(); ++lane) {
                     threadIdx.x = first + in_turn(lane, warp.size());
                     running = &block[threadIdx.x];
                     switch_context(scheduler, running->context);
                 }
-                if (warp.size() < warp_size || !all_at(warp, Stop::Mma)) break;
-            }
+            } while (execute_together(warp, core));
         }
     } while (all_at(block, Stop::Barrier));
-    return all_at(block, Stop::End);
+    return all_at(block, Stop::End) &&
+           std::ranges::all_of(block, [](const Fiber& fiber) { return fiber.copies.empty(); });
 }
 
 TensorCore emulated_core() {
@@ -146,20 +180,56 @@ void mma_m16n8k16(float (&sums)[4], uint4 a, std::uint32_t b_low, std::uint32_t 
     stop_at(Stop::Mma);
 }
 
+uint4 load_four_matrices(const uint4* shared_row) {
+    broken = broken || !is_in_dynamic_memory(shared_row);
+    running->row = shared_row;
+    stop_at(Stop::LoadMatrices);
+    return std::bit_cast<uint4>(running->a);
+}
+
+void start_copy(uint4* shared, const uint4* global) {
+    const bool is_aligned =
+        (reinterpret_cast<std::uintptr_t>(shared) | reinterpret_cast<std::uintptr_t>(global)) %
+            sizeof(uint4) ==
+        0;
+    broken = broken || !is_aligned || !is_in_dynamic_memory(shared) ||
+             !isoprobe::testing::is_on_device(global, sizeof(uint4));
+    if (broken) return;
+    std::memset(shared, 0xff, sizeof(uint4));
+    running->copies.push_back({shared, global, running->closed_groups});
+}
+
+void close_copy_group() {
+    ++running->closed_groups;
+}
+
+void finish_copies_except(std::size_t newest_groups) {
+    std::deque<Copy>& copies = running->copies;
+    for (; !copies.empty() && copies.front().group + newest_groups < running->closed_groups;
+         copies.pop_front())
+        *copies.front().to = *copies.front().from;
+}
+
+uint4* block_memory() {
+    return dynamic_memory.data();
+}
+
 cudaError_t run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread) {
     static std::vector<Fiber> fibers = make_fibers();
     static bool falling = false;
-    static bool broken = false;  // as on a GPU, a failed launch is final
     gridDim = config.gridDim;
     const std::size_t blocks = std::size_t{gridDim.x} * gridDim.y * gridDim.z;
     if (blocks == 0 || std::max(gridDim.y, gridDim.z) > 65535 || config.blockDim.x > most_threads)
         return cudaErrorInvalidValue;
     kernel_call = &thread;
+    broken = broken || isoprobe::testing::is_fault_planted();
+    dynamic_memory = std::vector<uint4>(config.dynamicSmemBytes / sizeof(uint4));
     const TensorCore core = emulated_core();
     for (std::size_t block = 0; block < blocks && !broken; ++block) {
         blockIdx = dim3(block % gridDim.x, block / gridDim.x % gridDim.y, block / gridDim.x / gridDim.y);
         falling = !falling;
-        broken = !run_block(std::span(fibers).first(config.blockDim.x), falling, core);
+        std::ranges::fill(dynamic_memory, uint4{~0U, ~0U, ~0U, ~0U});
+        if (!run_block(std::span(fibers).first(config.blockDim.x), falling, core)) broken = true;
     }
     return broken ? cudaErrorLaunchFailure : cudaSuccess;
 }
