@@ -32,6 +32,7 @@ add_library(isoprobe_kernels STATIC
   model/host_backend.cpp
   model/host_memory.cpp
   model/model.cpp
+  model/routing.cpp
   model/sampling.cpp
   model/thread_pool.cpp
   model/weights.cpp

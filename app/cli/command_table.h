@@ -85,6 +85,7 @@ void add_redact_command(CommandTable& table);
 void add_report_commands(CommandTable& table);
 void add_scoring_commands(CommandTable& table);
 void add_diagnose_commands(CommandTable& table);
+void add_audit_command(CommandTable& table);
 void add_replay_command(CommandTable& table);
 void add_guard_commands(CommandTable& table);
 

@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
     add_diagnose_commands(table);
     add_guard_commands(table);
     add_scoring_commands(table);
+    add_audit_command(table);
     add_replay_command(table);
     return table.run(argc, argv);
 }

@@ -26,7 +26,7 @@ Json request_to_trace(const TraceFlags& flags) {
 }
 
 std::vector<Token> tokens_to_trace(Json request, const std::string& prompt, const LoadedModel& model) try {
-    if (request.is_null() && model.chat_template)
+    if (request.is_null() && model.chat_template.problem().empty())
         request["messages"].push_back({{"role", "user"}, {"content", prompt}});
     if (request.is_null()) request["prompt"] = prompt;
     const Endpoint endpoint = request.contains("messages") ? Endpoint::Chat : Endpoint::Completions;

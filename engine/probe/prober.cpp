@@ -186,6 +186,10 @@ bool Prober::begin(const std::atomic<bool>& cancelled, const ProgressReport& rep
     return true;
 }
 
+const Secrets& Prober::secrets() const {
+    return state_->secrets;
+}
+
 const std::vector<int>& Prober::routes() const {
     return state_->routes;
 }

@@ -24,6 +24,7 @@ public:
     /// The indices of the routes that are probed.
     const std::vector<int>& routes() const;
     RouteClient& client(int route);
+    const Secrets& secrets() const;
     // These three are the client's, but also count the episodes of apps. A case of such an eval is asked by
     // running its app.
     void ask(int route, Request request, RouteClient::Done done);

@@ -71,6 +71,9 @@ public:
     /// With the address and files as they are on this machine.
     const Route& route() const { return target_.route; }
 
+    /// Null while it is being replaced.
+    const Credential* credential() const { return target_.keys.current(); }
+
     void pump();
     void stop(const std::string& reason);
     bool stopped() const { return !progress_.stopped.empty(); }

@@ -15,10 +15,11 @@ namespace {
 
 /// The outputs, inputs and count of each kind of matrix that one forward pass multiplies by.
 std::vector<std::array<int, 3>> matrices_of(const ModelConfig& shape) {
+    const int mlps = shape.layers * std::max(1, shape.experts.per_token);
     return {{shape.qkv_width(), shape.hidden, shape.layers},
             {shape.hidden, shape.query_width(), shape.layers},
-            {2 * shape.mlp, shape.hidden, shape.layers},
-            {shape.hidden, shape.mlp, shape.layers},
+            {2 * shape.mlp, shape.hidden, mlps},
+            {shape.hidden, shape.mlp, mlps},
             {shape.vocabulary, shape.hidden, 1}};
 }
 

@@ -8,9 +8,11 @@
 namespace isoprobe::kernels {
 namespace {
 
-ExerciseResult run_startup_exercises(const BackendMaker& make) {
+ExerciseResult run_startup_exercises(const BackendMaker& make, bool is_inexact = false) {
     ExerciseResult all;
     for (const Exercise& exercise : startup_exercises()) {
+        // Rounding can send a token to another expert, and that is no small difference.
+        if (is_inexact && exercise.shape.experts.count > 0) continue;
         ExerciseResult result = run_exercise(exercise, make());
         std::ranges::copy(result.logits, std::back_inserter(all.logits));
         std::ranges::move(result.choices, std::back_inserter(all.choices));
@@ -57,7 +59,20 @@ const std::vector<Exercise>& startup_exercises() {
           .vocabulary = 1100,
           .context = 48,
           .qkv_bias = true},
-         {35, 1}}};
+         {35, 1}},
+        // A mixture of experts, with Granite's factors.
+        {"experts",
+         {.layers = 1,
+          .hidden = 32,
+          .mlp = 16,
+          .heads = 1,
+          .kv_heads = 1,
+          .head_dim = 32,
+          .vocabulary = 40,
+          .context = 48,
+          .experts = {5, 2, true, true},
+          .scales = {12, 0.03F, 0.22F, 0.17F}},
+         {40, 1}}};
     return exercises;
 }
 
@@ -81,10 +96,10 @@ const TensorCore& find_family(const Gpu& gpu, const CpuOptions& host) {
 
 Check check_gpu_standard(const Gpu& gpu, const CpuOptions& host) {
     constexpr double tolerance = 0.03;  // cuBLAS adds the residual before it rounds, which alone gives 0.007
-    return compare_closely("standard on the GPU agrees with the CPU within rounding",
-                           run_startup_exercises([&] { return make_invariant_cpu_backend(host); }).logits,
-                           run_startup_exercises([&] { return gpu.make_standard_backend(); }).logits,
-                           tolerance);
+    return compare_closely(
+        "standard on the GPU agrees with the CPU within rounding",
+        run_startup_exercises([&] { return make_invariant_cpu_backend(host); }, true).logits,
+        run_startup_exercises([&] { return gpu.make_standard_backend(); }, true).logits, tolerance);
 }
 
 void require_sound_standard(const Gpu& gpu, const CpuOptions& host) {

@@ -32,11 +32,20 @@ def as_graph(work: Callable[[], None]) -> Callable[[], None]:
 def microseconds(shape: dict[str, int]) -> float:
     def drawn(heads: int, length: int) -> torch.Tensor:
         size = (shape["sequences"], heads, length, shape["head_dim"])
-        return torch.randn(size, dtype=torch.bfloat16, device="cuda" if ON_GPU else "cpu")
+        return torch.randn(
+            size, dtype=torch.bfloat16, device="cuda" if ON_GPU else "cpu"
+        )
 
     query = drawn(shape["heads"], shape["queries"])
-    layers = [[drawn(shape["kv_heads"], shape["keys"]) for _ in "kv"] for _ in range(shape["layers"])]
-    mask = causal_lower_right(shape["queries"], shape["keys"]) if shape["queries"] > 1 else None
+    layers = [
+        [drawn(shape["kv_heads"], shape["keys"]) for _ in "kv"]
+        for _ in range(shape["layers"])
+    ]
+    mask = (
+        causal_lower_right(shape["queries"], shape["keys"])
+        if shape["queries"] > 1
+        else None
+    )
 
     def attend() -> None:
         for keys, values in layers * PASSES:
@@ -53,7 +62,9 @@ def microseconds(shape: dict[str, int]) -> float:
 
 
 def main() -> None:
-    print(f"PyTorch {torch.__version__} on {torch.cuda.get_device_name() if ON_GPU else 'the CPU'}")
+    print(
+        f"PyTorch {torch.__version__} on {torch.cuda.get_device_name() if ON_GPU else 'the CPU'}"
+    )
     print(f"{'attention, microseconds':38}{'invariant':>10}{'PyTorch':>10}{'ratio':>8}")
     for row in csv.DictReader(sys.stdin):
         ours = float(row.pop("microseconds"))

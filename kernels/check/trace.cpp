@@ -16,7 +16,9 @@ constexpr int longest_traced_chunk = 64;
 
 OperationGap gap_between(std::span<const float> alone, const TracePoint& point) {
     const std::span<const float> batched = point.values.last(alone.size());
-    const Precision precision = point.operation == "logits" ? Precision::Float32 : Precision::Bfloat16;
+    const Precision precision = point.operation == "logits" || point.operation == "router matmul"
+                                    ? Precision::Float32
+                                    : Precision::Bfloat16;
     OperationGap gap{point.layer, std::string(point.operation), std::ssize(alone)};
     double error = 0;
     double size = 0;

@@ -211,7 +211,8 @@ private:
         for (std::ptrdiff_t query = 0; query < tokens; ++query, out += width_) {
             std::ranges::fill(scores, 0.0F);
             for (int i = 0; i < size; ++i) {
-                const float scaled = queries[query * width_ + i] * attention_scale(size);
+                const float scaled =
+                    queries[query * width_ + i] * (1.0F / std::sqrt(static_cast<float>(size)));
                 for (std::ptrdiff_t key = 0; key < tokens; ++key)
                     scores[key] += scaled * keys_by_dimension[i * tokens + key];
             }

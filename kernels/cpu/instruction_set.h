@@ -50,6 +50,7 @@ struct AttentionTask {
     const Bf16* values;
     std::ptrdiff_t page_size;
     const std::int32_t* pages;
+    float scale;
     int begin;
     int end;
     float* scores;    ///< scratch for `attention_scratch(end - begin)` floats

@@ -91,7 +91,7 @@ private:
                 return L::load_bits((slot < page_tokens ? first : second) + row + slot % page_tokens);
             });
         }
-        store<Heads>(sums, attention_scale(task.head_dim), task.scores + key, padded);
+        store<Heads>(sums, task.scale, task.scores + key, padded);
     }
 
     /// Turns scores into weights in place, and writes their peak and total.

@@ -16,7 +16,7 @@ public:
         offset_ = head * config.heads_per_kv() * config.head_dim;
         task_ = {row_of(qkv, row_) + offset_, config.heads_per_kv(),        config.head_dim,
                  cache.keys(0, layer, head),  cache.values(0, layer, head), cache.page_size(),
-                 batch.page_table(row_)};
+                 batch.page_table(row_),      config.score_scale()};
     }
 
     int keys() const { return keys_; }
@@ -66,8 +66,8 @@ void VectorBackend::rms_norm(const Tensor& in, int rows, const Tensor& gain, flo
     });
 }
 
-void VectorBackend::activate(const Tensor& gate_up, Tensor& out) {
-    for_each_row(batch().rows(), [&](int row) {
+void VectorBackend::activate(const Tensor& gate_up, int rows, Tensor& out) {
+    for_each_row(rows, [&](int row) {
         const float* gate = row_of(gate_up, row);
         instructions_.activate(gate, gate + out.width, out.width, row_of(out, row));
     });

@@ -11,7 +11,7 @@ class VectorBackend : public HostBackend {
 public:
     void rms_norm(const Tensor& in, int rows, const Tensor& gain, float epsilon, Tensor& out) override;
     void attend(const Tensor& qkv, const KvCache& cache, int layer, Tensor& out) override;
-    void activate(const Tensor& gate_up, Tensor& out) override;
+    void activate(const Tensor& gate_up, int rows, Tensor& out) override;
 
 protected:
     explicit VectorBackend(const CpuOptions& options)

@@ -26,6 +26,7 @@ ISOPROBE_INLINE int span_of(int keys, int wanted_splits) {
 /// blockIdx.y is the key head.
 struct Attention {
     int group, head_dim;
+    float scale;
     BatchView batch;
     CacheView cache;
     Rows qkv;
@@ -155,7 +156,7 @@ struct AttentionBlock {
 #pragma unroll
             for (int i = 0; i < Width; ++i) {
                 memory.weights[scored_key + i][scored_query + q] =
-                    scored_key + i < seen ? dots[q][i] * attention_scale(job.head_dim) : -INFINITY;
+                    scored_key + i < seen ? dots[q][i] * job.scale : -INFINITY;
                 dots[q][i] = 0;
             }
         }

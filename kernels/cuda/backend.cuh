@@ -141,14 +141,32 @@ public:
 
     void attend(const Tensor& qkv, const KvCache& cache, int layer, Tensor& out) override {
         const ModelConfig& config = cache.config;
-        attention_.launch_over({config.heads_per_kv(), config.head_dim, view_, layer_of(cache, layer),
-                                rows_of(qkv), rows_of(out), nullptr},
+        attention_.launch_over({config.heads_per_kv(), config.head_dim, config.score_scale(), view_,
+                                layer_of(cache, layer), rows_of(qkv), rows_of(out), nullptr},
                                *batch_, config.kv_heads, invariant_, workspace_);
     }
 
-    void activate(const Tensor& gate_up, Tensor& out) override {
-        launch(activate_kernel, dim3(batch_->rows(), divide_up(out.width, block_threads)), block_threads,
+    void activate(const Tensor& gate_up, int rows, Tensor& out) override {
+        launch(activate_kernel, dim3(rows, divide_up(out.width, block_threads)), block_threads,
                rows_of(gate_up), rows_of(out));
+    }
+
+    void scale(const Tensor& in, int rows, float factor, Write write, Tensor& out) override {
+        launch(scale_kernel, dim3(rows, divide_up(out.width, block_threads)), block_threads,
+               AnyRows{address_of<void>(in), in.precision}, factor, write,
+               AnyRows{address_of<void>(out), out.precision}, out.width);
+    }
+
+    void begin_experts(std::span<const RoutedRow> routed) override { routed_.upload(routed); }
+
+    void gather_routed_rows(const Tensor& in, int first, int count, Tensor& out) override {
+        launch(gather_routed_kernel, count, block_threads, routed_.as<RoutedRow>() + first, rows_of(in),
+               rows_of(out));
+    }
+
+    void add_routed_rows(const Tensor& in, int first, int count, Tensor& sums) override {
+        launch(add_routed_kernel, count, block_threads, routed_.as<RoutedRow>() + first, rows_of(in),
+               address_of<float>(sums));
     }
 
     void gather_logit_rows(const Tensor& in, Tensor& out) override {
@@ -222,7 +240,7 @@ private:
     std::function<void(const Gemm&)> cublas_;
     const Batch* batch_ = nullptr;
     BatchView view_{};
-    DeviceMemory batch_memory_;
+    DeviceMemory batch_memory_, routed_;
     AttentionPlan attention_;
     DeviceSampler sampler_;
 };

@@ -26,6 +26,38 @@ __global__ void activate_kernel(Rows gate_up, Rows out) {
         out[blockIdx.x][i] = to_bf16(gated_silu(to_float(gate[i]), to_float(gate[out.width + i])));
 }
 
+struct AnyRows {
+    void* values;
+    Precision precision;
+
+    __device__ float at(std::ptrdiff_t index) const {
+        return precision == Precision::Float32 ? static_cast<float*>(values)[index]
+                                               : to_float(static_cast<Bf16*>(values)[index]);
+    }
+};
+
+/// blockIdx.y cuts the row.
+__global__ void scale_kernel(AnyRows in, float factor, Write write, AnyRows out, int width) {
+    const int i = blockIdx.y * block_threads + threadIdx.x;
+    if (i >= width) return;
+    const std::ptrdiff_t index = std::ptrdiff_t{blockIdx.x} * width + i;
+    const float value = projected(in.at(index) * factor, out.at(index), out.precision, write);
+    out.precision == Precision::Float32 ? void(static_cast<float*>(out.values)[index] = value)
+                                        : void(static_cast<Bf16*>(out.values)[index] = to_bf16(value));
+}
+
+__global__ void gather_routed_kernel(const RoutedRow* routed, Rows in, Rows out) {
+    for (int i = threadIdx.x; i < out.width; i += block_threads)
+        out[blockIdx.x][i] = in[routed[blockIdx.x].row][i];
+}
+
+__global__ void add_routed_kernel(const RoutedRow* routed, Rows in, float* sums) {
+    const RoutedRow own = routed[blockIdx.x];
+    sums += std::ptrdiff_t{own.row} * in.width;
+    for (int i = threadIdx.x; i < in.width; i += block_threads)
+        sums[i] = (own.is_first ? 0 : sums[i]) + own.weight * to_float(in[blockIdx.x][i]);
+}
+
 /// The whole block fetches a stretch of the row, and one thread for each lane adds its squares.
 __global__ void rms_norm_kernel(Rows in, const Bf16* gain, float epsilon, Rows out) {
     constexpr int stretch = 4 * block_threads;

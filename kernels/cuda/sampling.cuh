@@ -34,6 +34,7 @@ ISOPROBE_INLINE float logit_of(Rank rank) {
 struct RowRequest {
     SamplingRule rule;
     std::uint64_t uniform;
+    Token forced;
 };
 
 /// A row's result is these words, and then the ranks of its alternatives in any order.
@@ -188,8 +189,9 @@ __global__ void __launch_bounds__(sampling_threads)
     const bool is_finite = likeliest != not_finite;
     row.peak = logit_of(likeliest);
     Rank chosen = likeliest;
-    if (is_finite && rule.temperature > 0) {
-        const Token token = row.draw(row.lowest_kept(rule), request);
+    if (is_finite && (rule.temperature > 0 || request.forced != not_forced)) {
+        const Token token =
+            request.forced != not_forced ? request.forced : row.draw(row.lowest_kept(rule), request);
         chosen = rank_of(row.logits[token], token);
     }
     const std::uint64_t total = is_finite && rule.logprobs ? row.total_from(0, 1) : 0;
@@ -210,7 +212,8 @@ public:
         std::vector<RowRequest> requests;
         int stride = result_words;
         for (const Draw& draw : draws) {
-            SamplingRule& rule = requests.emplace_back(RowRequest{draw.rule, uniform_of(draw)}).rule;
+            SamplingRule& rule =
+                requests.emplace_back(RowRequest{draw.rule, uniform_of(draw), draw.forced}).rule;
             rule.alternatives = rule.logprobs ? std::min(rule.alternatives, vocabulary) : 0;
             stride = std::max(stride, result_words + rule.alternatives);
         }

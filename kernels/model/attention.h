@@ -20,10 +20,6 @@ ISOPROBE_INLINE int partial_size(int head_dim) {
     return head_dim + 2;
 }
 
-ISOPROBE_INLINE float attention_scale(int head_dim) {
-    return 1.0F / __builtin_sqrtf(static_cast<float>(head_dim));
-}
-
 ISOPROBE_INLINE void merge_partial(float* merged, const float* next, int head_dim) {
     const float peak = next[head_dim] > merged[head_dim] ? next[head_dim] : merged[head_dim];
     const float old_share = exponential(merged[head_dim] - peak);

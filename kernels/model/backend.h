@@ -11,6 +11,7 @@
 
 #include "kernels/model/batch.h"
 #include "kernels/model/config.h"
+#include "kernels/model/routing.h"
 #include "kernels/model/sampling.h"
 #include "kernels/model/scalar.h"
 
@@ -118,8 +119,16 @@ public:
                                   KvCache& cache, int layer) = 0;
     virtual void attend(const Tensor& qkv, const KvCache& cache, int layer, Tensor& out) = 0;
     /// A row of `gate_up` is the gate, then the up projection.
-    virtual void activate(const Tensor& gate_up, Tensor& out) = 0;
+    virtual void activate(const Tensor& gate_up, int rows, Tensor& out) = 0;
     virtual void gather_logit_rows(const Tensor& in, Tensor& out) = 0;
+    /// Stores each product as `project` stores a sum. `out` may be `in`.
+    virtual void scale(const Tensor& in, int rows, float factor, Write write, Tensor& out) = 0;
+
+    /// `first` and `count` of the next two name one expert's part of these, which outlive the layer.
+    virtual void begin_experts(std::span<const RoutedRow> routed) = 0;
+    virtual void gather_routed_rows(const Tensor& in, int first, int count, Tensor& out) = 0;
+    /// Adds each row, times its weight, to the row that it came from. `sums` is fp32.
+    virtual void add_routed_rows(const Tensor& in, int first, int count, Tensor& sums) = 0;
 
     /// These two give the bits of their steps, and need not store what lies between them.
     virtual void project_and_rotate(const NormedRows& in, const Matrix& weights, Tensor& qkv,
@@ -133,7 +142,7 @@ public:
                                       Tensor& out) {
         rms_norm(in.values, in.rows, in.gain, in.epsilon, in.room);
         project(in.room, in.rows, weights, Write::Replace, gate_up);
-        activate(gate_up, out);
+        activate(gate_up, in.rows, out);
     }
 
     /// One token for each of the first `draws.size()` rows.

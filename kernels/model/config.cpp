@@ -41,6 +41,15 @@ void validate(const ModelConfig& config) {
     require_size("head size", config.head_dim, largest_head, 32);
     require_size("vocabulary size", config.vocabulary, 1 << 22);
     require_size("context length", config.context, 1 << 24);
+    if (config.experts.count > 0) {
+        require_size("number of experts", config.experts.count, 1024);
+        require_size("number of experts for a token", config.experts.per_token, config.experts.count);
+    }
+    for (const float factor :
+         {config.scales.embedding, config.score_scale(), config.scales.residual, config.scales.logits}) {
+        if (!(factor > 1e-6 && factor < 1e6))
+            throw std::invalid_argument("a multiplier is not between 1e-6 and 1e6");
+    }
     if (!(config.rope_theta > 1 && config.rope_theta < 1e30)) {
         throw std::invalid_argument("the RoPE theta is not between 1 and 1e30");
     }

@@ -25,11 +25,27 @@ struct RopeScaling {
     double original_context = 8192;
 };
 
+/// In a mixture of experts, each token goes through a few of many MLPs.
+struct Experts {
+    int count = 0;  ///< 0 for a dense model
+    int per_token = 0;
+    bool renormalises = true;  ///< the weights of a token's experts add up to 1
+    bool are_stacked = false;  ///< in one tensor, as Granite stores them
+};
+
+/// Granite's constant factors.
+struct Scales {
+    float embedding = 1;
+    float scores = 0;    ///< of attention; 0 for the usual one
+    float residual = 1;  ///< of what each block adds
+    float logits = 1;
+};
+
 /// The shape of a Llama-style decoder.
 struct ModelConfig {
     int layers = 0;
     int hidden = 0;
-    int mlp = 0;
+    int mlp = 0;  ///< of one expert, if there are any
     int heads = 0;
     int kv_heads = 0;
     int head_dim = 0;
@@ -41,7 +57,12 @@ struct ModelConfig {
     bool qkv_bias = false;   ///< as in Qwen2
     bool head_norm = false;  ///< an RMSNorm on each query and key head, as in Qwen3
     RopeScaling rope_scaling{};
+    Experts experts{};
+    Scales scales{};
 
+    float score_scale() const {
+        return scales.scores > 0 ? scales.scores : 1.0F / __builtin_sqrtf(static_cast<float>(head_dim));
+    }
     int query_width() const { return heads * head_dim; }
     int kv_width() const { return kv_heads * head_dim; }
     int qkv_width() const { return query_width() + 2 * kv_width(); }

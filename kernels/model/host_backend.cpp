@@ -83,6 +83,31 @@ void HostBackend::gather_logit_rows(const Tensor& in, Tensor& out) {
     for (const int row : batch().logit_rows) std::copy_n(row_of(in, row), in.width, row_of(out, next++));
 }
 
+void HostBackend::scale(const Tensor& in, int rows, float factor, Write write, Tensor& out) {
+    for_each_row(rows, [&](int row) {
+        std::transform(row_of(in, row), row_of(in, row + 1), row_of(out, row), row_of(out, row),
+                       [factor, write, precision = out.precision](float value, float old) {
+                           return projected(value * factor, old, precision, write);
+                       });
+    });
+}
+
+void HostBackend::gather_routed_rows(const Tensor& in, int first, int count, Tensor& out) {
+    for_each_row(count, [&](int row) {
+        std::copy_n(row_of(in, routed_[first + row].row), in.width, row_of(out, row));
+    });
+}
+
+void HostBackend::add_routed_rows(const Tensor& in, int first, int count, Tensor& sums) {
+    for_each_row(count, [&](int row) {
+        const RoutedRow own = routed_[first + row];
+        float* sum = row_of(sums, own.row);
+        if (own.is_first) std::fill_n(sum, in.width, 0.0F);
+        std::transform(row_of(in, row), row_of(in, row + 1), sum, sum,
+                       [own](float value, float old) { return old + own.weight * value; });
+    });
+}
+
 std::vector<Choice> HostBackend::choose(const Tensor& logits, std::span<const Draw> draws) {
     std::vector<Choice> choices(draws.size());
     std::vector<std::exception_ptr> failures(draws.size());

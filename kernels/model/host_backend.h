@@ -44,6 +44,10 @@ public:
     void rotate_and_cache(Tensor& qkv, const HeadParameters& heads, const Tensor& rope, KvCache& cache,
                           int layer) override;
     void gather_logit_rows(const Tensor& in, Tensor& out) override;
+    void scale(const Tensor& in, int rows, float factor, Write write, Tensor& out) override;
+    void begin_experts(std::span<const RoutedRow> routed) override { routed_ = routed; }
+    void gather_routed_rows(const Tensor& in, int first, int count, Tensor& out) override;
+    void add_routed_rows(const Tensor& in, int first, int count, Tensor& sums) override;
     std::vector<Choice> choose(const Tensor& logits, std::span<const Draw> draws) override;
 
 protected:
@@ -68,6 +72,7 @@ private:
     ThreadPool pool_;
     RelativeOdds relative_odds_;
     const Batch* batch_ = nullptr;
+    std::span<const RoutedRow> routed_;
 };
 
 }  // namespace isoprobe::kernels

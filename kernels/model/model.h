@@ -43,14 +43,28 @@ public:
     std::vector<float> logits() { return backend_->read(*logits_, logit_rows_); }
 
 private:
+    struct Mlp {
+        std::unique_ptr<Matrix> gate_up, down;
+    };
     struct Layer {
         std::unique_ptr<Tensor> attention_gain, mlp_gain;
-        std::unique_ptr<Matrix> qkv, attention_out, gate_up, down;
+        std::unique_ptr<Matrix> qkv, attention_out, router;
+        std::vector<Mlp> mlps;  // one, or one for each expert
         HeadParameters heads;
     };
 
     void load(const WeightSource& weights);
+    std::vector<Mlp> load_stacked_experts(const WeightSource& weights, const std::string& prefix);
     void check(const Batch& batch) const;
+    void run_attention(const Layer& layer);
+    void run_mlp(const Layer& layer);
+    void run_experts(const Layer& layer);
+    /// Adds the product to the residual.
+    void add_block(const Tensor& in, const Matrix& weights);
+    NormedRows normed_by(const Tensor& gain) const {
+        return {*residual_, rows_, gain, config_.norm_epsilon, *normed_};
+    }
+    void done(std::string_view operation, const Tensor& result);
 
     ModelConfig config_;
     Capacity capacity_;
@@ -60,7 +74,12 @@ private:
     std::unique_ptr<Tensor> final_gain_, rope_;
     std::unique_ptr<KvCache> cache_;
     std::unique_ptr<Tensor> residual_, normed_, qkv_, attended_, gate_up_, activated_, last_hidden_, logits_;
+    std::unique_ptr<Tensor> router_logits_, expert_rows_, expert_sums_;
     int logit_rows_ = 0;
+
+    // Of the pass that is under way.
+    int rows_ = 0, layer_ = 0;
+    const TraceHook* trace_ = nullptr;
 };
 
 }  // namespace isoprobe::kernels

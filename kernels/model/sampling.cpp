@@ -123,7 +123,9 @@ Choice choose_token(std::span<const float> logits, const Draw& draw, RelativeOdd
     Choice choice{{likeliest_token(logits)}};
     const float peak = logits[choice.chosen.token];
     std::vector<float> odds;
-    if (rule.temperature > 0) {
+    if (draw.forced != not_forced) {
+        choice.chosen.token = draw.forced;
+    } else if (rule.temperature > 0) {
         odds.resize(logits.size());
         relative_odds(logits.data(), count, peak, rule.temperature, odds.data());
         if (rule.top_k > 0 || rule.top_p < 1) keep_nucleus(logits, rule, odds);

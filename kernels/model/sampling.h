@@ -21,9 +21,12 @@ struct SamplingRule {
     int alternatives = 0;
 };
 
+inline constexpr Token not_forced = -1;
+
 struct Draw {
     SamplingRule rule;
-    int position = 0;  ///< of the token being drawn; with the seed it fixes the random number
+    int position = 0;           ///< of the token being drawn; with the seed it fixes the random number
+    Token forced = not_forced;  ///< it is scored in place of a token that is drawn
 };
 
 struct ScoredToken {

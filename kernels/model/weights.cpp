@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "kernels/model/sampling.h"
 
@@ -23,9 +24,10 @@ WeightSource seeded_weights(std::uint64_t seed) {
     return [seed](const std::string& name, const std::vector<int>& shape) {
         std::uint64_t key = seed;
         for (const char letter : name) key = key * 0x100000001b3 + static_cast<unsigned char>(letter);
-        if (shape.size() == 2) {
-            return seeded_values(key, static_cast<std::size_t>(shape[0]) * shape[1],
-                                 std::sqrt(3.0F / static_cast<float>(shape[1])));
+        if (shape.size() >= 2) {
+            return seeded_values(
+                key, std::reduce(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<std::size_t>()),
+                std::sqrt(3.0F / static_cast<float>(shape.back())));
         }
         std::vector<Bf16> gains = seeded_values(key, shape[0], 0.5F);
         for (Bf16& gain : gains) gain = to_bf16(1 + to_float(gain));

@@ -51,7 +51,7 @@ std::vector<float> attend_span(const float* query, const CachedHead& head, int b
     for (int position = begin; position < end; ++position) {
         float dot = 0;
         for (int i = 0; i < dim; ++i) dot = std::fma(query[i], head.key(position, i), dot);
-        scores.push_back(dot * attention_scale(dim));
+        scores.push_back(dot * head.cache.config.score_scale());
     }
     const float peak = *std::ranges::max_element(scores);
     std::vector<float> partial(partial_size(dim));
@@ -123,8 +123,8 @@ public:
         }
     }
 
-    void activate(const Tensor& gate_up, Tensor& out) override {
-        for (int row = 0; row < batch().rows(); ++row) {
+    void activate(const Tensor& gate_up, int rows, Tensor& out) override {
+        for (int row = 0; row < rows; ++row) {
             const float* gate = row_of(gate_up, row);
             for (int i = 0; i < out.width; ++i)
                 row_of(out, row)[i] = gated_silu(gate[i], gate[out.width + i]);

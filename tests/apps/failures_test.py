@@ -72,7 +72,9 @@ class Failures(ProjectTest):
     def test_a_providers_fault_is_not_blamed_on_the_app(self):
         model = Model(
             lambda call: (
-                Raw(200, {"error": "the backend died"}) if (call.order, call.turn) == ("23", 1) else refunds(call)
+                Raw(200, {"error": "the backend died"})
+                if (call.order, call.turn) == ("23", 1)
+                else refunds(call)
             )
         )
         self.write_suite(model, pass_rate=0.9)

@@ -50,8 +50,11 @@ bool fuzz_model_config(std::string_view input) {
             "the RoPE table holds sines and cosines");
     for (const Token token : config.stop_tokens)
         require(token >= 0 && token < shape.vocabulary, "a stop is a token");
-    if (const auto format = ChatTemplate::recognise(read_chat_template(files)))
-        format->render({{"user", "Hello"}});
+    try {
+        ChatTemplate(files).render(R"({"messages": [{"role": "user", "content": "Hello"}]})");
+    } catch (const jinja::TemplateError&) {
+        return false;
+    }
     return true;
 }
 
@@ -79,14 +82,6 @@ bool fuzz_tokenize(std::string_view input) {
     }
     require(streamed == text.substr(0, text.find("stop")), "a stream adds up to the text before its stop");
 
-    using Format = ChatTemplate::Format;
-    const std::size_t half = character_start(text, text.size() / 2);
-    for (const Format format : {Format::Qwen3, Format::DatedLlama3}) {
-        for (const auto& segment :
-             ChatTemplate{format}.render({{"user", text.substr(half)}, {"assistant", text}}))
-            require(valid_utf8_length(segment.text) == segment.text.size(),
-                    "a template keeps characters whole");
-    }
     return true;
 }
 

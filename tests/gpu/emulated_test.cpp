@@ -157,7 +157,8 @@ private slots:
             backend->write(*logits, values);
             const Draw draw{{one_of(0.0F, 0.01F, 1.0F, 50.0F), one_of(0.0F, 0.3F, 0.999F, 1.0F),
                              one_of(0, 0, 1, 40, 9000), random(), one_of(true, false), one_of(0, 1, 20)},
-                            round};
+                            round,
+                            one_of(not_forced, not_forced, vocabulary - 1)};
             QVERIFY2(backend->choose(*logits, {&draw, 1}).at(0) == choose_token(values, draw),
                      std::to_string(round).c_str());
         }

@@ -5,6 +5,7 @@
 #include "kernels/check/workload.h"
 #include "kernels/model/host_memory.h"
 #include "kernels/model/thread_pool.h"
+#include "kernels/reference/reference_backend.h"
 #include "kernels/replay/replay_backend.h"
 #include "tests/kernels/wide_lanes.h"
 #include "tests/support/test.h"
@@ -33,6 +34,26 @@ private slots:
         const std::vector checks{check_against_reference(make_invariant_cpu_backend(wide)),
                                  check_against_reference(make_replay_backend(hopper, wide))};
         QVERIFY2(all_passed(checks), format_checks(checks).c_str());
+    }
+
+    void a_mixture_of_experts_does_not_depend_on_the_batch() {
+        ModelConfig shape = awkward_shape;
+        shape.experts = {6, 3};
+        const std::vector<Token> tokens = seeded_tokens(1, 60, shape.vocabulary);
+        const auto logits = [&](std::unique_ptr<Backend> backend, const Traffic& traffic) {
+            Model model(shape, seeded_weights(1), std::move(backend), capacity_for(traffic, 60));
+            return logits_amid(model, tokens, traffic);
+        };
+        QCOMPARE(compare_bits("", logits(make_reference_backend(nullptr), {}),
+                              logits(make_invariant_cpu_backend({3}), {30, 4, 1}))
+                     .result,
+                 CheckResult::Pass);
+    }
+
+    void a_tie_between_experts_goes_to_the_lower() {
+        const Routing routing = route_rows(std::vector<float>{1, 2, 1, 1}, {4, 2});
+        QCOMPARE(routing.counts, (std::vector{1, 1, 0, 0}));
+        CHECK_NEAR(routing.rows[1].weight, 1 / (1 + std::exp(-1.0)), 1e-6);
     }
 
     void the_selftest_would_catch_kernels_that_vary() {

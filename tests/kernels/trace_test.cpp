@@ -43,7 +43,19 @@ public:
                           int layer) override {
         inner_->rotate_and_cache(qkv, heads, rope, cache, layer);
     }
-    void activate(const Tensor& gate_up, Tensor& out) override { inner_->activate(gate_up, out); }
+    void activate(const Tensor& gate_up, int rows, Tensor& out) override {
+        inner_->activate(gate_up, rows, out);
+    }
+    void scale(const Tensor& in, int rows, float factor, Write write, Tensor& out) override {
+        inner_->scale(in, rows, factor, write, out);
+    }
+    void begin_experts(std::span<const RoutedRow> routed) override { inner_->begin_experts(routed); }
+    void gather_routed_rows(const Tensor& in, int first, int count, Tensor& out) override {
+        inner_->gather_routed_rows(in, first, count, out);
+    }
+    void add_routed_rows(const Tensor& in, int first, int count, Tensor& sums) override {
+        inner_->add_routed_rows(in, first, count, sums);
+    }
     void gather_logit_rows(const Tensor& in, Tensor& out) override { inner_->gather_logit_rows(in, out); }
     std::vector<Choice> choose(const Tensor& logits, std::span<const Draw> draws) override {
         return inner_->choose(logits, draws);

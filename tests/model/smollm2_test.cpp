@@ -46,8 +46,8 @@ private slots:
 
     // From transformers 5.27.1 at fp32. The tolerance is bf16's error.
     void a_chat_reply_follows_the_reference() {
-        const std::vector<Token> prompt = loaded_->tokenizer.encode(
-            loaded_->chat_template.value().render({{"user", "What is the capital of France?"}}));
+        const std::vector<Token> prompt = loaded_->tokenizer.encode(loaded_->chat_template.render(
+            R"({"messages": [{"role": "user", "content": "What is the capital of France?"}]})"));
         QCOMPARE(prompt, (std::vector<Token>{1,    9690, 198,   2683, 359,  253,  5356, 5646,  11173, 3365,
                                              3511, 308,  34519, 28,   7018, 411,  407,  19712, 8182,  2,
                                              198,  1,    4093,  198,  1780, 314,  260,  3575,  282,   4649,

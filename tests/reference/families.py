@@ -49,10 +49,13 @@ LLAMA3_ROPE = {
     "high_freq_factor": 4.0,
     "original_max_position_embeddings": 128,
 }
+EXPERTS = {"num_experts": 8, "num_experts_per_tok": 3, "moe_intermediate_size": 96}
 FAMILIES = {
     "Llama 3.x": Family("llama", ["llama3", "llama3_1", "llama3_2"], {"rope_parameters": LLAMA3_ROPE}),
     "Qwen2.5": Family("qwen2", ["qwen2_5", "qwen2_5_v2"], {"tie_word_embeddings": True}),
     "Qwen3": Family("qwen3", ["qwen3", "qwen3_v2", "qwen3_instruct_2507"], {"head_dim": 128}),
+    "Qwen3 MoE": Family("qwen3_moe", [], EXPERTS | {"norm_topk_prob": True}),
+    "Qwen3 MoE, not renormalised": Family("qwen3_moe", [], EXPERTS),
 }
 
 
@@ -89,7 +92,7 @@ def write_checkpoint(family: Family, folder: Path) -> None:
     model = AutoModelForCausalLM.from_config(config)
     with torch.no_grad():  # the default biases of 0 and gains of 1 would hide their absence
         for name, values in model.named_parameters():
-            values.normal_(1 if "norm" in name else 0, 0.07 if values.dim() == 2 else 0.3)
+            values.normal_(1 if "norm" in name else 0, 0.07 if values.dim() >= 2 else 0.3)
     model.to(torch.bfloat16).save_pretrained(folder, max_shard_size="1MB")
     make_tokenizer(family.model_type == "llama").save(str(folder / "tokenizer.json"))
     settings = {"tokenizer_class": "PreTrainedTokenizerFast", "bos_token": BEGIN}

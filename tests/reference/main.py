@@ -3,7 +3,9 @@
 import argparse
 import sys
 import tempfile
+from datetime import datetime
 from pathlib import Path
+from unittest import mock
 
 from huggingface_hub import snapshot_download
 from transformers.utils import logging
@@ -11,6 +13,7 @@ from transformers.utils import logging
 from client import check_client
 from compare import check_chats, check_logits, check_tokens
 from families import FAMILIES, Family, write_checkpoint, write_template
+from templates import check_templates
 
 
 def check_model(model: str) -> bool:
@@ -37,9 +40,13 @@ def main() -> int:
     parser.add_argument("--model", help="check this id or folder, not SmolLM2 and the seeded families")
     model = parser.parse_args().model
     logging.disable_progress_bar()
+    # The runner's templates always see this date.
+    today = mock.Mock(now=lambda: datetime(2024, 7, 26))
+    mock.patch("transformers.utils.chat_template_utils.datetime", today).start()
     results = [check_model(model or "HuggingFaceTB/SmolLM2-135M-Instruct")]
     if not model:
         results += [check_family(name, family) for name, family in FAMILIES.items()]
+        results.append(check_templates())
     print("passed" if all(results) else "FAILED")
     return 0 if all(results) else 1
 

@@ -1,5 +1,6 @@
 // Shows the reference checks what the API does not. For each request on stdin, a JSON line, it prints the
 // prompt's token ids; where the request has "logits": FILE, it writes every position's logits there as fp32.
+// With the argument "text" it only renders each chat.
 #include <iostream>
 
 #include "engine/base/files.h"
@@ -10,8 +11,29 @@
 using namespace isoprobe;
 using namespace isoprobe::runner;
 
+namespace {
+
+void print_rendered(const std::string& folder) {
+    const ChatTemplate chat_template{ModelFiles(folder, "main")};
+    for (std::string line; std::getline(std::cin, line);) {
+        try {
+            std::string text;
+            for (const Tokenizer::Segment& segment : chat_template.render(line)) text += segment.text;
+            std::cout << dump(Json(text)) << '\n';
+        } catch (const jinja::TemplateError& error) {
+            std::cout << dump(Json{{"error", error.what()}}) << '\n';
+        }
+    }
+}
+
+}  // namespace
+
 int main(int argc, char** argv) try {
-    if (argc != 2) throw InputError("usage: reference_probe MODEL");
+    if (argc < 2) throw InputError("usage: reference_probe MODEL [text]");
+    if (argc == 3) {
+        print_rendered(argv[1]);
+        return ExitDone;
+    }
     ModelOptions options{.model = argv[1]};
     options.backend.device = "cpu";
     LoadedModel loaded(options);

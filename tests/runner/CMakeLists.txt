@@ -3,5 +3,5 @@ target_link_libraries(isoprobe_runner_support PUBLIC isoprobe_runner isoprobe_te
 add_dependencies(isoprobe_runner_support isoprobe-serve)
 
 isoprobe_tests(runner
-  TESTS api checkpoint completion families hub limits replay scheduler tokenizer
+  TESTS api checkpoint completion families hub jinja limits replay scheduler tokenizer
   LIBRARIES isoprobe_runner_support isoprobe_http_server)

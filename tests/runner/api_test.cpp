@@ -39,6 +39,20 @@ class ApiTest : public QObject {
     Served server_{model_, {"--threads=2"}};
 
 private slots:
+    void echo_scores_a_tokenized_chat_as_decoding_did() {
+        const Json decoded = first_choice(server_.chat(hello("{}")));
+        Json tokens = Json::parse(server_.post("/tokenize", dump(hello("{}"))).body)["tokens"];
+        const std::size_t first = tokens.size();
+        tokens.insert(tokens.end(), decoded["token_ids"].begin(), decoded["token_ids"].end());
+        const Json request{{"prompt", tokens}, {"echo", true}, {"logprobs", 1}, {"max_tokens", 1}};
+        const Json echoed = first_choice(Json::parse(server_.post("/v1/completions", dump(request)).body));
+        const Json& logprobs = echoed["logprobs"]["token_logprobs"];
+        QVERIFY(logprobs.size() == tokens.size() + 1 && logprobs[0].is_null() && logprobs[1].is_number());
+        for (std::size_t at = first; at < tokens.size(); ++at)
+            CHECK_JSON(logprobs[at], decoded["logprobs"]["content"][at - first]["logprob"]);
+        CHECK_CONTAINS(as_text(echoed["text"]), "user\nHello there<|im_end|>");
+    }
+
     void a_reply_has_openais_shape() {
         const Json reply = server_.chat(hello(R"({"top_logprobs": 3})"));
         const Json choice = first_choice(reply);
@@ -96,7 +110,7 @@ private slots:
     void what_cannot_be_served_is_refused_by_name() {
         const std::vector<std::pair<const char*, const char*>> refusals{
             {R"({"messages": []})", "messages"},
-            {R"({"messages": [{"role": "tool", "content": "x"}]})", "messages"},
+            {R"({"messages": [{"role": "judge", "content": "x"}]})", "messages"},
             {R"({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]})", "messages"},
             {R"({"n": 2})", "n"},
             {R"({"frequency_penalty": 0.5})", "frequency_penalty"},

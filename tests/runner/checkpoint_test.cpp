@@ -151,10 +151,10 @@ private slots:
 
     void an_unknown_template_leaves_only_raw_completions() {
         const Checkpoint checkpoint;
-        checkpoint.write("chat_template.jinja", "{{ messages }}");
+        checkpoint.write("chat_template.jinja", "{% include 'other' %}");
         const Served server(checkpoint.path());
         const std::string body = R"({"prompt": "a", "messages": [{"role": "user", "content": "a"}]})";
-        CHECK_CONTAINS(server.post("/v1/chat/completions", body).body, "no chat template that this runner");
+        CHECK_CONTAINS(server.post("/v1/chat/completions", body).body, "its chat template cannot be read");
         QCOMPARE(server.post("/v1/completions", body).status, 200);
     }
 };

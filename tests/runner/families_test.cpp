@@ -48,14 +48,6 @@ struct Variation : Scratch {
     }
 };
 
-std::string spelled(const ChatTemplate& format, const std::vector<Message>& messages,
-                    const ChatVariables& variables = {}) {
-    std::string text;
-    for (const Tokenizer::Segment& segment : format.render(messages, variables))
-        text += segment.trusted ? segment.text : "[" + segment.text + "]";
-    return text;
-}
-
 }  // namespace
 
 class FamiliesTest : public QObject {
@@ -129,23 +121,6 @@ private slots:
             "tokenizer.json",
             R"({"pre_tokenizer": {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": "x"}}})");
         CHECK_CONTAINS(input_error_of([&] { encode(""); }), "pre_tokenizer");
-    }
-
-    // Brackets mark the text in which special tokens are not recognised.
-    void llama3_trims_turns_and_keeps_one_date() {
-        CHECK_TEXT(spelled({ChatTemplate::Format::DatedLlama3, ""}, {{"user", "\u3000 é x\n\u00a0"}}),
-                   "<|begin_of_text|><|start_header_id|>system<|end_header_id|>\n\n"
-                   "[Cutting Knowledge Date: December 2023\nToday Date: 26 Jul 2024\n\n]<|eot_id|>"
-                   "<|start_header_id|>user<|end_header_id|>\n\n[é x]<|eot_id|>"
-                   "<|start_header_id|>assistant<|end_header_id|>\n\n");
-    }
-
-    void qwen3_drops_earlier_reasoning() {
-        CHECK_TEXT(
-            spelled({ChatTemplate::Format::Qwen3}, {{"assistant", "<think>hm</think>\n\nA"}, {"user", "B"}},
-                    {.enable_thinking = false}),
-            "<|im_start|>[assistant\nA]<|im_end|>\n<|im_start|>[user\nB]<|im_end|>\n"
-            "<|im_start|>assistant\n<think>\n\n</think>\n\n");
     }
 };
 

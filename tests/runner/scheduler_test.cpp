@@ -59,6 +59,26 @@ private slots:
         }
     }
 
+    void scoring_a_reply_gives_the_bits_of_decoding_it() {
+        const std::vector<Job> jobs = mixed_jobs();
+        Model decoder = model_with_pages(400);
+        Scheduler decoding(decoder, {});
+        const std::vector<Recorder> replies = run_jobs(decoding, jobs);
+        std::vector<Job> scored = jobs;
+        for (std::size_t job = 0; job < jobs.size(); ++job) {
+            scored[job].scored_from = static_cast<int>(jobs[job].prompt.size());
+            scored[job].tokens = 2;
+            for (const Choice& each : replies[job].choices) scored[job].prompt.push_back(each.chosen.token);
+        }
+        for (const auto& [pages, batch_tokens] : {std::pair{8, 7}, {20, 256}, {400, 256}}) {
+            Model model = model_with_pages(pages);
+            Scheduler scheduler(model, {64, batch_tokens, true});
+            const std::vector<Recorder> read = run_jobs(scheduler, scored);
+            for (std::size_t job = 0; job < jobs.size(); ++job)
+                QCOMPARE(read[job].prompt_choices, replies[job].choices);
+        }
+    }
+
     void a_prefix_is_reused_until_it_is_evicted() {
         Model model = model_with_pages(6);
         Scheduler scheduler(model, {});

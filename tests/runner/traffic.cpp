@@ -6,7 +6,8 @@ std::vector<Recorder> run_jobs(runner::Scheduler& scheduler, const std::vector<J
     const auto recorders = std::make_shared<std::vector<Recorder>>();
     recorders->reserve(jobs.size());
     for (const Job& job : jobs) {
-        scheduler.add({job.prompt, job.rule, {recorders, &recorders->emplace_back(job.tokens)}});
+        scheduler.add(
+            {job.prompt, job.rule, {recorders, &recorders->emplace_back(job.tokens)}, job.scored_from});
         for (int pass = 0; pass < job.passes_before_next; ++pass) scheduler.step();
     }
     while (!scheduler.idle()) scheduler.step();

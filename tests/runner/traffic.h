@@ -14,13 +14,14 @@ struct Recorder final : runner::TokenSink {
     explicit Recorder(int count) : wanted(count) {}
 
     void begin(int cached) override { cached_tokens = cached; }
+    void accept_prompt(const kernels::Choice& choice) override { prompt_choices.push_back(choice); }
     void accept(const kernels::Choice& choice) override { choices.push_back(choice); }
     void fail(const std::string& reason) override { error = reason; }
     bool finished() const override { return std::ssize(choices) >= wanted || !error.empty(); }
 
     int wanted;
     int cached_tokens = -1;
-    std::vector<kernels::Choice> choices;
+    std::vector<kernels::Choice> choices, prompt_choices;
     std::string error;
 };
 
@@ -29,6 +30,7 @@ struct Job {
     int tokens = 1;
     kernels::SamplingRule rule{.logprobs = true};
     int passes_before_next = 0;
+    int scored_from = INT_MAX;
 };
 
 /// Adds the jobs in order and runs them all to their end.

@@ -23,6 +23,8 @@ int usual_cache_tokens(const kernels::ModelConfig& shape, std::optional<std::siz
     if (!free_bytes) return 32768;
     const std::size_t weights =
         kernels::weight_bytes(shape) +
+        sizeof(kernels::Bf16) * 3 * shape.hidden * shape.mlp * shape.layers *
+            (shape.experts.count - shape.experts.per_token) +
         (shape.tied_embedding ? 0 : sizeof(kernels::Bf16) * shape.vocabulary * shape.hidden);
     const std::size_t fitting =
         (*free_bytes - std::min(*free_bytes, weights)) / 2 / shape.cache_bytes_per_token();
@@ -38,7 +40,7 @@ LoadedModel::LoadedModel(const ModelOptions& options, const ModelFiles& files)
     : name(served_name(options.model)),
       config(read_checkpoint_config(files)),
       tokenizer(files.require("tokenizer.json")),
-      chat_template(ChatTemplate::recognise(read_chat_template(files))) {
+      chat_template(files) {
     kernels::ModelConfig& shape = config.shape;
     if (tokenizer.size() > shape.vocabulary) {
         throw InputError(
@@ -54,10 +56,13 @@ LoadedModel::LoadedModel(const ModelOptions& options, const ModelFiles& files)
                            shape.norm_epsilon));
     if (const auto& [factor, low, high, original] = shape.rope_scaling; factor != 1)
         digest.add(fmt::format("{} {} {} {};", factor, low, high, original));
+    if (const auto& [embedding, scores, residual, logits] = shape.scales; shape.experts.count > 0)
+        digest.add(fmt::format("{} {} {} {} {} {};", shape.experts.per_token, shape.experts.renormalises,
+                               embedding, scores, residual, logits));
     const WeightFiles weights(files);
     const auto read_tensor = [&](const std::string& tensor, const std::vector<int>& sizes) {
         std::vector<kernels::Bf16> values = weights.read(tensor, sizes);
-        if (options.weights == "int8" && sizes.size() == 2) kernels::round_rows_to_int8(values, sizes[1]);
+        if (options.weights == "int8" && sizes.size() >= 2) kernels::round_rows_to_int8(values, sizes.back());
         digest.add({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(kernels::Bf16)});
         return values;
     };
@@ -73,7 +78,7 @@ LoadedModel::LoadedModel(const ModelOptions& options, const ModelFiles& files)
     const int usual_rows = free_bytes ? 2048 : 256;
     const kernels::Capacity capacity{
         options.scheduling.batch_tokens > 0 ? options.scheduling.batch_tokens : usual_rows,
-        options.scheduling.max_batch, kernels::divide_up(cache_tokens, kernels::page_tokens)};
+        std::max(options.scheduling.max_batch, 256), kernels::divide_up(cache_tokens, kernels::page_tokens)};
     model = std::make_unique<kernels::Model>(shape, read_tensor, std::move(choice.backend), capacity);
     const kernels::BackendInfo info = model->backend_info();
     device = choice.reason.empty() ? info.device : info.device + " (" + choice.reason + ")";

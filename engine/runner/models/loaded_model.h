@@ -31,7 +31,7 @@ struct LoadedModel {
     std::string name;
     CheckpointConfig config;
     Tokenizer tokenizer;
-    std::optional<ChatTemplate> chat_template;
+    ChatTemplate chat_template;
     std::unique_ptr<kernels::Model> model;
     std::string device;  ///< for people: which, and why
     /// Names everything that the bits depend on: "isoprobe-DIGEST-WEIGHTS-KERNELS-ARITHMETIC".

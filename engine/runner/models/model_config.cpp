@@ -7,18 +7,20 @@
 namespace isoprobe::runner {
 namespace {
 
-constexpr const char* use_a_known_model = "Use an unquantised Llama, Qwen2.5 or Qwen3 model, or SmolLM2";
+constexpr const char* use_a_known_model =
+    "Use an unquantised Llama, Qwen2.5, Qwen3 or GraniteMoE model, or SmolLM2";
 
 void require_supported(const JsonFile& config) {
     const Json& type = config["model_type"];
-    if (type != "llama" && type != "qwen2" && type != "qwen3") {
+    if (type != "llama" && type != "qwen2" && type != "qwen3" && type != "qwen3_moe" &&
+        type != "granitemoe") {
         config.refuse("model_type", "the architecture " + in_quotes(as_text(type)) + " is not supported",
                       use_a_known_model);
     }
     const Json neutral = {
-        {"hidden_act", "silu"},          {"attention_bias", false},    {"mlp_bias", false},
-        {"rope_interleaved", false},     {"partial_rotary_factor", 1}, {"use_sliding_window", false},
-        {"quantization_config", nullptr}};
+        {"hidden_act", "silu"},           {"attention_bias", false},    {"mlp_bias", false},
+        {"rope_interleaved", false},      {"partial_rotary_factor", 1}, {"use_sliding_window", false},
+        {"quantization_config", nullptr}, {"decoder_sparse_step", 1},   {"mlp_only_layers", Json::array()}};
     for (const auto& [key, value] : neutral.items()) {
         if (!config[key].is_null() && config[key] != value) {
             config.refuse(key, key + " " + printable(dump(config[key]), 60) + " is not supported",
@@ -50,6 +52,21 @@ void read_rope(const JsonFile& config, kernels::ModelConfig& shape) {
     }
 }
 
+void read_experts(const JsonFile& config, kernels::ModelConfig& shape) {
+    const bool is_granite = config["model_type"] == "granitemoe";
+    if (!is_granite && config["model_type"] != "qwen3_moe") return;
+    shape.experts = {config.count(config["num_experts"].is_null() ? "num_local_experts" : "num_experts"),
+                     config.count("num_experts_per_tok"), is_granite || config["norm_topk_prob"] == true,
+                     is_granite};
+    const auto factor = [&](const char* key) {
+        return static_cast<float>(std::clamp(config.number(key, 1), 1e-9, 1e9));
+    };
+    if (is_granite)
+        shape.scales = {factor("embedding_multiplier"), factor("attention_multiplier"),
+                        factor("residual_multiplier"), 1 / factor("logits_scaling")};
+    if (!is_granite) shape.mlp = config.count("moe_intermediate_size");
+}
+
 kernels::ModelConfig read_shape(const JsonFile& config) {
     require_supported(config);
     kernels::ModelConfig shape;
@@ -65,7 +82,8 @@ kernels::ModelConfig read_shape(const JsonFile& config) {
     shape.norm_epsilon = static_cast<float>(config.number("rms_norm_eps", 1e-6));
     shape.tied_embedding = config["tie_word_embeddings"] == true;
     shape.qkv_bias = config["model_type"] == "qwen2";
-    shape.head_norm = config["model_type"] == "qwen3";
+    shape.head_norm = config["model_type"] == "qwen3" || config["model_type"] == "qwen3_moe";
+    read_experts(config, shape);
     read_rope(config, shape);
     try {
         kernels::validate(shape);

@@ -37,58 +37,41 @@ bool flag(const Json& body, const char* key) {
 
 void refuse_unsupported(const Json& body) {
     static const Json neutral = Json::parse(R"({
-        "n": 1, "best_of": 1, "echo": false, "suffix": "", "frequency_penalty": 0, "presence_penalty": 0,
-        "repetition_penalty": 1, "min_p": 0, "logit_bias": {}, "tools": [], "functions": [],
+        "n": 1, "best_of": 1, "suffix": "", "frequency_penalty": 0, "presence_penalty": 0,
+        "repetition_penalty": 1, "min_p": 0, "logit_bias": {}, "functions": [],
         "response_format": {"type": "text"}})");
     for (const auto& [key, value] : neutral.items()) {
         if (!member(body, key).is_null() && body[key] != value)
             throw BadRequest(key, key + " is not supported");
     }
+    if (!member(body, "tools").empty() && member(body, "tool_choice") != "none")
+        throw BadRequest(
+            "tools",
+            R"(tools go into the prompt, but a reply's calls are not parsed. Set tool_choice to "none" to get them as text)");
 }
 
-Message read_message(const Json& message) {
-    Message read{string_member(message, "role"), string_member(message, "content")};
-    if (read.role == "developer") read.role = "system";
-    if (read.role != "system" && read.role != "user" && read.role != "assistant") {
-        throw BadRequest("messages", "a message's role must be system, user or assistant");
-    }
-    const Json& content = member(message, "content");
-    if (content.is_string()) return read;
-    if (!content.is_array()) throw BadRequest("messages", "a message's content must be text");
-    for (const Json& part : content) {
-        if (!member(part, "text").is_string()) throw BadRequest("messages", "only text parts are supported");
-        read.content += string_member(part, "text");
-    }
-    return read;
+std::vector<Token> chat_prompt(std::string_view body, const LoadedModel& model) try {
+    return model.tokenizer.encode(model.chat_template.render(body));
+} catch (const jinja::TemplateError& error) {
+    throw BadRequest("messages",
+                     fmt::format("{} cannot take this chat: {}{}", model.name, error.what(),
+                                 model.chat_template.problem().empty() ? "" : "; use /v1/completions"));
 }
 
-ChatVariables read_chat_variables(const Json& body) {
-    constexpr const char* field = "chat_template_kwargs";
-    ChatVariables variables;
-    for (const auto& [key, value] : member(body, field).items()) {
-        if (key == "enable_thinking" && value.is_boolean()) {
-            variables.enable_thinking = value;
-        } else if (key == "date_string" && value.is_string()) {
-            variables.date_string = value;
-        } else {
-            throw BadRequest(field,
-                             "a template takes only enable_thinking (true or false) and date_string (text)");
-        }
-    }
-    return variables;
+Json parse_body(std::string_view body) {
+    if (find_json_excess(body, most_json_depth).kind == JsonExcess::Kind::Depth)
+        throw BadRequest("", fmt::format("the body is nested over {} deep", most_json_depth));
+    Json fields = try_parse_json(body).value_or(Json());
+    if (!fields.is_object()) throw BadRequest("", "the body must be a JSON object");
+    return fields;
 }
 
-std::vector<Token> chat_prompt(const Json& body, const LoadedModel& model) {
-    if (!model.chat_template) {
-        throw BadRequest("messages",
-                         model.name + " has no chat template that this runner knows; use /v1/completions");
-    }
-    const Json& list = member(body, "messages");
-    if (!list.is_array() || list.empty())
-        throw BadRequest("messages", "messages must be a list that is not empty");
-    std::vector<Message> messages;
-    for (const Json& message : list) messages.push_back(read_message(message));
-    return model.tokenizer.encode(model.chat_template->render(messages, read_chat_variables(body)));
+void read_echo(const Json& body, ApiRequest& request) {
+    request.echo = flag(body, "echo");
+    if (request.echo && (request.stream || request.endpoint == Endpoint::Chat))
+        throw BadRequest("echo", "echo needs /v1/completions, without a stream");
+    if (request.echo && request.rule.logprobs)
+        request.scored_from = std::max(1, whole_number(body, "logprob_start_len", 1, 0));
 }
 
 std::vector<Token> raw_prompt(const Json& body, const LoadedModel& model) {
@@ -154,21 +137,26 @@ bool is_token_list(const Json& ids, const LoadedModel& model) {
 
 ApiRequest parse_api_request(Endpoint endpoint, std::string_view body, const LoadedModel& model,
                              const std::vector<std::string>& dropped) {
-    if (find_json_excess(body, most_json_depth).kind == JsonExcess::Kind::Depth)
-        throw BadRequest("", fmt::format("the body is nested over {} deep", most_json_depth));
-    Json fields = try_parse_json(body).value_or(Json());
-    if (!fields.is_object()) throw BadRequest("", "the body must be a JSON object");
+    Json fields = parse_body(body);
     for (const std::string& name : dropped) fields.erase(name);
     refuse_unsupported(fields);
 
     ApiRequest request{endpoint,
-                       endpoint == Endpoint::Chat ? chat_prompt(fields, model) : raw_prompt(fields, model)};
+                       endpoint == Endpoint::Chat ? chat_prompt(body, model) : raw_prompt(fields, model)};
     if (request.prompt.empty()) throw BadRequest("prompt", "the prompt is empty");
     request.rule = read_sampling(fields, endpoint, model.config.default_sampling);
     request.stop = read_stop(fields, request, model);
     request.stream = flag(fields, "stream");
     request.stream_usage = flag(member(fields, "stream_options"), "include_usage");
+    read_echo(fields, request);
     return request;
+}
+
+std::vector<Token> tokenize_request(std::string_view body, const LoadedModel& model) {
+    const Json fields = parse_body(body);
+    if (fields.contains("messages")) return chat_prompt(body, model);
+    if (member(fields, "add_special_tokens") != false) return raw_prompt(fields, model);
+    return model.tokenizer.encode(std::vector<Tokenizer::Segment>{{string_member(fields, "prompt"), true}});
 }
 
 }  // namespace isoprobe::runner

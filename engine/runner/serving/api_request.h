@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -26,6 +27,8 @@ struct ApiRequest {
     StopRule stop;
     bool stream = false;
     bool stream_usage = false;
+    bool echo = false;
+    int scored_from = INT_MAX;  ///< the first token of the prompt whose logprobs are wanted
 };
 
 bool is_token_list(const Json& ids, const LoadedModel& model);
@@ -34,5 +37,8 @@ bool is_token_list(const Json& ids, const LoadedModel& model);
 /// not do is refused, never served without it.
 ApiRequest parse_api_request(Endpoint endpoint, std::string_view body, const LoadedModel& model,
                              const std::vector<std::string>& dropped);
+
+/// For vLLM's /tokenize.
+std::vector<Token> tokenize_request(std::string_view body, const LoadedModel& model);
 
 }  // namespace isoprobe::runner

@@ -69,16 +69,21 @@ Json ApiResponse::legacy_logprobs(const Output& output) {
     Json columns;
     for (const char* key : {"tokens", "token_logprobs", "top_logprobs", "text_offset"})
         columns[key] = Json::array();
-    for (const kernels::Choice& each : output.choices) {
-        const std::string_view bytes = model_.tokenizer.bytes_of(each.chosen.token);
+    const auto add = [&](Token token, const kernels::Choice* scores) {
+        const std::string_view bytes = model_.tokenizer.bytes_of(token);
         columns["tokens"].push_back(repair_utf8(bytes));
-        columns["token_logprobs"].push_back(each.chosen.logprob);
+        columns["token_logprobs"].push_back(scores == nullptr ? Json() : Json(scores->chosen.logprob));
         columns["text_offset"].push_back(text_offset_);
         text_offset_ += character_count(bytes);
-        Json& top = columns["top_logprobs"].emplace_back(Json::object());
-        for (const kernels::ScoredToken& scored : each.alternatives) {
+        Json& top = columns["top_logprobs"].emplace_back(scores == nullptr ? Json() : Json::object());
+        for (const kernels::ScoredToken& scored :
+             scores == nullptr ? std::span<const kernels::ScoredToken>() : scores->alternatives)
             top.emplace(repair_utf8(model_.tokenizer.bytes_of(scored.token)), scored.logprob);
-        }
+    };
+    const std::size_t unscored = request_.echo ? request_.prompt.size() - output.prompt_choices.size() : 0;
+    for (const Token token : std::span(request_.prompt).first(unscored)) add(token, nullptr);
+    for (const auto* choices : {&output.prompt_choices, &output.choices}) {
+        for (const kernels::Choice& each : *choices) add(each.chosen.token, &each);
     }
     return columns;
 }
@@ -89,7 +94,10 @@ Json ApiResponse::choice(const Output& output) {
                    {"logprobs", nullptr},
                    {"token_ids", output.tokens}};
     if (request_.endpoint == Endpoint::Completions) {
-        result["text"] = output.text;
+        std::string echoed;
+        for (const Token token : request_.echo ? request_.prompt : std::vector<Token>())
+            echoed += model_.tokenizer.bytes_of(token);
+        result["text"] = repair_utf8(echoed) + output.text;
         if (request_.rule.logprobs) result["logprobs"] = legacy_logprobs(output);
         return result;
     }

@@ -21,6 +21,11 @@ void Completion::begin(int cached_tokens) {
     output_.cached_tokens = cached_tokens;
 }
 
+void Completion::accept_prompt(const kernels::Choice& choice) {
+    const std::lock_guard lock(mutex_);
+    output_.prompt_choices.push_back(choice);
+}
+
 void Completion::accept(const kernels::Choice& choice) {
     const std::lock_guard lock(mutex_);
     if (finished_) return;

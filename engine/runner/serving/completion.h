@@ -27,6 +27,7 @@ struct Output {
     std::string error;
     int completion_tokens = 0;  ///< so far, in all
     int cached_tokens = 0;
+    std::vector<kernels::Choice> prompt_choices;  ///< of the prompt's last tokens, if they were scored
 
     bool ended() const { return !finish_reason.empty() || !error.empty(); }
 };
@@ -37,6 +38,7 @@ public:
     Completion(const Tokenizer& tokenizer, StopRule stop) : tokenizer_(tokenizer), stop_(std::move(stop)) {}
 
     void begin(int cached_tokens) override;
+    void accept_prompt(const kernels::Choice& choice) override;
     void accept(const kernels::Choice& choice) override;
     void fail(const std::string& reason) override;
     bool finished() const override { return finished_; }

@@ -62,22 +62,27 @@ void Scheduler::grow_running() {
     }
 }
 
-/// Oldest first. A sequence is admitted only once all older ones are past their prompts, so this gives
-/// the decoding ones their token before any prompt takes the rest. Returns the tokens left over.
-int Scheduler::plan_chunks() {
-    int spare = options_.batch_tokens > 0 ? options_.batch_tokens : model_.capacity().rows;
-    for (Sequence& sequence : running_) {
-        sequence.chunk = std::min(spare, sequence.length() - sequence.computed);
-        spare -= sequence.chunk;
-    }
-    return spare;
+void Scheduler::Room::give_chunk_to(Sequence& sequence) {
+    const int without_logits = std::max(0, sequence.first_logit_row() - sequence.computed);
+    sequence.chunk = std::min({tokens, sequence.length() - sequence.computed, without_logits + logit_rows});
+    tokens -= sequence.chunk;
+    logit_rows -= sequence.logit_rows();
 }
 
-void Scheduler::admit(int spare_tokens) {
-    while (spare_tokens > 0 && !waiting_.empty() && std::ssize(running_) < options_.max_batch) {
+/// Oldest first. A sequence is admitted only once all older ones are past their prompts, so this gives
+/// the decoding ones their token before any prompt takes the rest.
+Scheduler::Room Scheduler::plan_chunks() {
+    Room room{options_.batch_tokens > 0 ? options_.batch_tokens : model_.capacity().rows,
+              model_.capacity().logit_rows};
+    for (Sequence& sequence : running_) room.give_chunk_to(sequence);
+    return room;
+}
+
+void Scheduler::admit(Room room) {
+    while (room.tokens > 0 && room.logit_rows > 0 && !waiting_.empty() &&
+           std::ssize(running_) < options_.max_batch) {
         Sequence& next = waiting_.front();
-        // The last token is always computed: its logits are needed.
-        while (options_.prefix_cache && next.computed + page_tokens < next.length()) {
+        while (options_.prefix_cache && next.computed + page_tokens <= next.first_logit_row()) {
             const auto page = pool_.share(next.prefix, next.page_of_tokens(next.computed / page_tokens));
             if (!page) break;
             next.pages.push_back(*page);
@@ -86,8 +91,7 @@ void Scheduler::admit(int spare_tokens) {
         if (next.missing_pages() > pool_.available()) return release(next);
         while (next.missing_pages() > 0) next.pages.push_back(pool_.allocate());
         if (!std::exchange(next.begun, true)) next.generation.sink->begin(next.computed);
-        next.chunk = std::min(spare_tokens, next.length() - next.computed);
-        spare_tokens -= next.chunk;
+        room.give_chunk_to(next);
         running_.push_back(std::move(next));
         waiting_.pop_front();
     }
@@ -97,10 +101,13 @@ void Scheduler::run_pass() {
     kernels::Batch batch;
     std::vector<kernels::Draw> draws;
     for (const Sequence& sequence : running_) {
-        const bool reaches_end = sequence.computed + sequence.chunk == sequence.length();
         batch.add(std::span(sequence.generation.prompt).subspan(sequence.computed, sequence.chunk),
-                  sequence.computed, sequence.pages, reaches_end ? 1 : 0);
-        if (reaches_end) draws.push_back({sequence.generation.rule, sequence.length()});
+                  sequence.computed, sequence.pages, sequence.logit_rows());
+        const int end = sequence.computed + sequence.chunk;
+        for (int next = end - sequence.logit_rows() + 1; next <= end; ++next)
+            draws.push_back(
+                {sequence.generation.rule, next,
+                 next < sequence.length() ? sequence.generation.prompt[next] : kernels::not_forced});
     }
     model_.forward(batch);
     const std::vector<kernels::Choice> choices = model_.choose(draws);
@@ -109,10 +116,14 @@ void Scheduler::run_pass() {
     for (Sequence& sequence : running_) {
         int page = sequence.computed / page_tokens;
         sequence.computed += sequence.chunk;
+        for (int& scored = sequence.generation.scored_from;
+             scored < sequence.length() && scored <= sequence.computed; ++scored)
+            sequence.generation.sink->accept_prompt(*choice++);
         for (; options_.prefix_cache && page < sequence.computed / page_tokens; ++page) {
             pool_.publish(sequence.prefix, sequence.page_of_tokens(page), sequence.pages[page]);
         }
         if (sequence.computed < sequence.length()) continue;
+        sequence.generation.scored_from = INT_MAX;
         sequence.generation.prompt.push_back(choice->chosen.token);
         sequence.generation.sink->accept(*choice++);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <deque>
 #include <exception>
 #include <memory>
@@ -16,6 +17,8 @@ public:
     virtual ~TokenSink() = default;
     /// Called once, with how many prompt tokens came from the prefix cache.
     virtual void begin(int cached_tokens) = 0;
+    /// For each scored token of the prompt, in order.
+    virtual void accept_prompt(const kernels::Choice& choice) = 0;
     virtual void accept(const kernels::Choice& choice) = 0;
     virtual void fail(const std::string& reason) = 0;
     /// Must turn true before the sequence outgrows the model's context.
@@ -26,6 +29,7 @@ struct Generation {
     std::vector<kernels::Token> prompt;
     kernels::SamplingRule rule;
     std::shared_ptr<TokenSink> sink;
+    int scored_from = INT_MAX;  ///< the next token of the prompt whose logprobs are wanted; at least 1
 };
 
 struct SchedulerOptions {
@@ -58,6 +62,11 @@ private:
         bool begun = false;
 
         int length() const { return static_cast<int>(generation.prompt.size()); }
+        /// The first position whose logits are needed.
+        int first_logit_row() const { return std::min(generation.scored_from, length()) - 1; }
+        int logit_rows() const {
+            return std::max(0, computed + chunk - std::max(computed, first_logit_row()));
+        }
         int missing_pages() const {
             return kernels::divide_up(length(), kernels::page_tokens) - static_cast<int>(pages.size());
         }
@@ -66,8 +75,15 @@ private:
 
     void retire_finished();
     void grow_running();
-    int plan_chunks();
-    void admit(int spare_tokens);
+    /// What the next pass still has room for.
+    struct Room {
+        int tokens, logit_rows;
+
+        void give_chunk_to(Sequence& sequence);
+    };
+
+    Room plan_chunks();
+    void admit(Room room);
     void run_pass();
     void release(Sequence& sequence);
 

@@ -1,112 +1,134 @@
 #include "engine/runner/text/chat_template.h"
 
-#include "engine/base/digest.h"
+#include <algorithm>
+#include <ctime>
+
 #include "engine/base/files.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
+#include "engine/runner/jinja/printing.h"
 #include "engine/runner/models/json_file.h"
-#include "engine/runner/text/chat_turns.h"
 
 namespace isoprobe::runner {
 namespace {
 
-using Format = ChatTemplate::Format;
-using Segments = std::vector<Tokenizer::Segment>;
+using jinja::TemplateError;
+using jinja::Value;
 
-// ChatML as SmolLM2 spells it: the loop, an optional default system turn, and the turns.
-constexpr std::string_view loop_start = "{% for message in messages %}";
-constexpr std::string_view system_start =
-    "{% if loop.first and messages[0]['role'] != 'system' %}{{ '<|im_start|>system\n";
-constexpr std::string_view system_end = "<|im_end|>\n' }}{% endif %}";
-constexpr std::string_view turns =
-    "{{'<|im_start|>' + message['role'] + '\n' + message['content'] + '<|im_end|>' + '\n'}}{% endfor %}"
-    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}";
-
-std::optional<ChatTemplate> recognise_chatml(std::string_view middle) {
-    const auto strip = [&](std::string_view prefix, std::string_view suffix) {
-        if (!middle.starts_with(prefix) || !middle.substr(prefix.size()).ends_with(suffix)) return false;
-        middle = middle.substr(prefix.size(), middle.size() - prefix.size() - suffix.size());
-        return true;
-    };
-    if (!strip(loop_start, turns)) return std::nullopt;
-    if (middle.empty()) return ChatTemplate{};
-    if (!strip(system_start, system_end) || middle.find_first_of("'\\") != std::string_view::npos)
-        return std::nullopt;
-    return ChatTemplate{Format::ChatMl, std::string(middle)};
+Value with_entry(const Value& dict, const Value& key, const Value& value) {
+    jinja::Dict entries = *dict.get<jinja::Dict>();
+    const auto found = std::ranges::find(entries, key, &jinja::Dict::value_type::first);
+    found == entries.end() ? void(entries.emplace_back(key, value)) : void(found->second = value);
+    return entries;
 }
 
-/// The longer templates, by the start of their source's SHA-256.
-std::optional<ChatTemplate> recognise_by_digest(std::string_view jinja) {
-    const ChatTemplate qwen2{Format::ChatMl,
-                             "You are Qwen, created by Alibaba Cloud. You are a helpful assistant."};
-    const std::map<std::string, ChatTemplate> known{
-        {"ba03a121d097859c7b5b9cd0", {Format::Llama3}},           // Llama 3
-        {"93c0e9aa3629bbd77e68dbc0", {Format::DatedLlama3, ""}},  // Llama 3.1
-        {"d82792f95932f1c9cef5c4bd", {Format::DatedLlama3, ""}},  // Llama 3.2
-        {"55b2f4a26ac9ee719330a61a", qwen2},                      // Qwen2.5
-        {"4e9918361c284a93880606d1", qwen2},                      // Qwen2.5 as first released
-        {"a55ee1b1660128b7098723e0", {Format::Qwen3}},            // Qwen3
-        {"87a2728cb8dc9fe424d62454", {Format::Qwen3}},            // Qwen3 as first released
-        {"64f85b198065d0fba2a81f37", {Format::ChatMl}},           // Qwen3 Instruct 2507
-    };
-    const auto found = known.find(to_hex(Digest().add(jinja).finish()).substr(0, 24));
-    return found == known.end() ? std::nullopt : std::optional(found->second);
-}
-
-Segments chatml_prompt(const std::vector<Message>& messages) {
-    Segments segments;
-    for (const Message& message : messages) {
-        segments.push_back({"<|im_start|>", true});
-        segments.push_back({message.role + "\n" + message.content, false});
-        segments.push_back({"<|im_end|>\n", true});
+Value text_content(const Value& message) {
+    const Value content = message.at("content");
+    if (content.get<jinja::Text>() != nullptr) return content;
+    if (content.is_absent() && message.at("tool_calls").is_true()) return "";
+    if (content.get<jinja::List>() == nullptr) throw TemplateError("a message's content must be text");
+    jinja::Text text;
+    for (const Value& part : content.items()) {
+        if (part.at("text").get<jinja::Text>() == nullptr)
+            throw TemplateError("only text parts are supported");
+        text += part.at("text").text();
     }
-    segments.push_back({"<|im_start|>assistant\n", true});
-    return segments;
+    return text;
 }
 
-/// `preamble` opens the first turn.
-Segments llama_prompt(const std::vector<Message>& messages, std::string preamble) {
-    const auto header = [](const std::string& role) {
-        return Tokenizer::Segment{"<|start_header_id|>" + role + "<|end_header_id|>\n\n", true};
-    };
-    Segments segments{{"<|begin_of_text|>", true}};
-    for (const Message& message : messages) {
-        segments.push_back(header(message.role));
-        segments.push_back({std::exchange(preamble, {}) + jinja_trim(message.content), false});
-        segments.push_back({"<|eot_id|>", true});
+/// Templates take arguments as an object, where the API has them as text.
+Value with_parsed_arguments(const Value& call) {
+    const Value function = call.at("function");
+    const Value arguments = function.is_defined() ? function.at("arguments") : Value();
+    const Value parsed = arguments.get<jinja::Text>() != nullptr
+                             ? Value::from_json(jinja::utf8_of(arguments.text()))
+                             : Value();
+    return parsed.is_defined() ? with_entry(call, "function", with_entry(function, "arguments", parsed))
+                               : call;
+}
+
+Value message_for_template(const Value& given) {
+    // Some templates build a special token from the role, so it is one of ours and not the request's text.
+    const std::array roles{"system", "user", "assistant", "tool"};
+    const Value asked = given.at("role") == "developer" ? "system" : given.at("role");
+    const auto* role = std::ranges::find_if(roles, [&](const char* each) { return asked == each; });
+    if (role == roles.end()) throw TemplateError("a message's role must be system, user, assistant or tool");
+    Value message = with_entry(with_entry(given, "role", *role), "content", text_content(given));
+    if (!given.at("tool_calls").is_true()) return message;
+    jinja::List calls = given.at("tool_calls").items();
+    for (Value& call : calls) call = with_parsed_arguments(call);
+    return with_entry(message, "tool_calls", calls);
+}
+
+/// Today's date would give another prompt each day.
+Value fixed_date(const jinja::Arguments& arguments) {
+    const std::tm date{.tm_mday = 26, .tm_mon = 6, .tm_year = 124, .tm_wday = 5, .tm_yday = 207};
+    std::array<char, 256> text{};
+    return jinja::text_of({text.data(), std::strftime(text.data(), text.size(),
+                                                      jinja::utf8_of(arguments(0).text()).c_str(), &date)},
+                          jinja::from_request);
+}
+
+std::vector<Tokenizer::Segment> segments_of(const jinja::Text& text) {
+    std::vector<Tokenizer::Segment> segments;
+    const auto is_trusted = [](char32_t character) { return (character & jinja::from_request) == 0; };
+    for (auto first = text.begin(), end = first; first != text.end(); first = end) {
+        end = std::find_if(first, text.end(),
+                           [&](char32_t each) { return is_trusted(each) != is_trusted(*first); });
+        segments.push_back({jinja::utf8_of(jinja::Text(first, end)), is_trusted(*first)});
     }
-    segments.push_back(header("assistant"));
     return segments;
 }
 
 }  // namespace
 
-std::optional<ChatTemplate> ChatTemplate::recognise(std::string_view jinja) {
-    const auto chatml = recognise_chatml(trim(jinja));
-    return chatml ? chatml : recognise_by_digest(trim(jinja));
-}
-
-Segments ChatTemplate::render(std::vector<Message> messages, const ChatVariables& variables) const {
-    if (default_system && messages.front().role != "system")
-        messages.insert(messages.begin(), {"system", *default_system});
-    if (format == Format::Llama3) return llama_prompt(messages, "");
-    if (format == Format::DatedLlama3) {
-        return llama_prompt(
-            messages, "Cutting Knowledge Date: December 2023\nToday Date: " + variables.date_string + "\n\n");
+ChatTemplate::ChatTemplate(const ModelFiles& files) {
+    const jinja::WorkLimit limit;
+    std::map<std::string, std::string> sources;
+    if (const auto path = files.find("tokenizer_config.json")) {
+        const JsonFile config(*path);
+        for (const Json& each : config["chat_template"])
+            sources[each.is_string() ? "default" : string_member(each, "name")] =
+                each.is_string() ? as_text(each) : string_member(each, "template");
+        for (const char* name : {"bos_token", "eos_token", "unk_token", "pad_token"}) {
+            const Json& token = config[name].is_object() ? member(config[name], "content") : config[name];
+            if (token.is_string()) special_tokens_[name] = jinja::text_of(as_text(token));
+        }
     }
-    if (format == Format::Qwen3) rewrite_reasoning(messages);
-    Segments segments = chatml_prompt(messages);
-    if (format == Format::Qwen3 && !variables.enable_thinking)
-        segments.push_back({"<think>\n\n</think>\n\n", true});
-    return segments;
+    if (const auto path = files.find("chat_template.jinja")) sources = {{"default", read_text_file(*path)}};
+    if (sources["default"].empty()) problem_ = "it has no chat template";
+    try {
+        usual_ = jinja::parse_template(sources["default"]);
+        with_tools_ = sources.contains("tool_use") ? jinja::parse_template(sources["tool_use"]) : usual_;
+    } catch (const TemplateError& error) {
+        problem_ = std::string("its chat template cannot be read: ") + error.what();
+    }
 }
 
-std::string read_chat_template(const ModelFiles& files) {
-    if (const auto path = files.find("chat_template.jinja")) return read_text_file(*path);
-    const auto path = files.find("tokenizer_config.json");
-    if (!path) return "";
-    const JsonFile config(*path);
-    return config["chat_template"].is_string() ? as_text(config["chat_template"]) : "";
+std::vector<Tokenizer::Segment> ChatTemplate::render(std::string_view request) const {
+    if (!problem_.empty()) throw TemplateError(problem_);
+    const jinja::WorkLimit limit;
+    const Value fields = Value::from_json(request);
+    if (fields.at("messages").get<jinja::List>() == nullptr || !fields.at("messages").is_true())
+        throw TemplateError("messages must be a list that is not empty");
+    jinja::List messages = fields.at("messages").items();
+    for (Value& message : messages) message = message_for_template(message);
+
+    jinja::Variables variables = special_tokens_;
+    const Value given = fields.at("chat_template_kwargs"), tools = fields.at("tools");
+    if (!given.is_absent() && given.get<jinja::Dict>() == nullptr)
+        throw TemplateError("chat_template_kwargs must be an object");
+    for (const auto& [name, value] : given.is_absent() ? jinja::Dict() : *given.get<jinja::Dict>())
+        variables.try_emplace(jinja::utf8_of(name.text()), value);
+    variables.try_emplace("documents", Value::None());
+    variables["messages"] = messages;
+    variables["tools"] = tools.is_true() ? tools : Value::None();
+    variables["add_generation_prompt"] = fields.at("add_generation_prompt") != false;
+    variables["strftime_now"] = jinja::Function(fixed_date);
+    variables["raise_exception"] = jinja::Function([](const jinja::Arguments& arguments) -> Value {
+        throw TemplateError(printable(jinja::utf8_of(jinja::printed(arguments(0))), 300));
+    });
+    return segments_of((tools.is_true() ? with_tools_ : usual_)(variables));
 }
 
 }  // namespace isoprobe::runner

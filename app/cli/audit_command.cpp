@@ -1,0 +1,93 @@
+#include <filesystem>
+#include <iostream>
+
+#include "app/cli/output.h"
+#include "app/cli/probing_flags.h"
+#include "app/cli/progress_bar.h"
+#include "engine/probe/consent.h"
+#include "engine/report/document/audit_report.h"
+#include "engine/store/run_paths.h"
+#include "engine/store/run_reader.h"
+#include "engine/suite/suite_file.h"
+#include "engine/workflows/audit_suite.h"
+#include "engine/workflows/evaluate.h"
+#include "engine/workflows/signed_probe.h"
+
+namespace isoprobe::cli {
+namespace {
+
+struct AuditFlags {
+    std::string suite_path = "isoprobe.yml";
+    std::string earlier_path;
+    std::string format = "text";
+    std::optional<int> tokens;
+    AuditOptions options;
+    ProbeOptions probing;
+};
+
+/// Returns the path of the run.
+std::string ask_audit_questions(const Suite& suite, AuditFlags& flags) {
+    ProbeOptions& probing = flags.probing;
+    const Suite asked = audit_suite(suite, flags.options.reference, flags.options.tokens, probing.seed);
+    require_auditable(suite, asked, flags.options);
+    if (probing.run_path.empty())
+        probing.run_path = new_diagnosis_path(probing.suite_folder.value_or(""), asked);
+    require_unused(probing.run_path);
+    const auto send = [&](const ProbeOptions& options, const ProgressReport& report) {
+        return probe(asked, options, stop_cleanly_on_signals(), report);
+    };
+    if (ProgressBar bar; !send_and_sign(asked, probing, std::bind_front(&ProgressBar::show, &bar), send))
+        throw std::runtime_error("interrupted before any request was sent");
+    std::cerr << "The replies are in " << probing.run_path << '\n';
+    return probing.run_path;
+}
+
+Audit audit_with_progress(AuditFlags& flags) {
+    const Suite suite = load_suite(flags.suite_path);
+    flags.options.tokens = flags.tokens.value_or(flags.options.tokens);
+    flags.probing.suite_folder = std::filesystem::path(flags.suite_path).parent_path();
+    flags.probing.include_fallbacks = true;
+    settle_hosts(routes_in_use(suite, flags.probing), flags.probing);
+    const Run run =
+        RunReader(flags.earlier_path.empty() ? ask_audit_questions(suite, flags) : flags.earlier_path).take();
+    ProgressBar bar;
+    return audit_run(suite, run, flags.options, flags.probing, stop_cleanly_on_signals(),
+                     std::bind_front(&ProgressBar::show, &bar));
+}
+
+}  // namespace
+
+void add_audit_command(CommandTable& table) {
+    auto& flags = table.hold<AuditFlags>();
+    const Command command =
+        table.add("audit", "Check that routes serve the model of a trusted reference", [&flags] {
+            const Audit audit = audit_with_progress(flags);
+            print(flags.format == "json" ? audit_json(audit) : audit_text(audit));
+            return exit_code(audit.verdict());
+        });
+    command.text("SUITE", flags.suite_path, "The suite file (default: isoprobe.yml)");
+    command
+        .text("--reference", flags.options.reference,
+              "The route that is trusted: a local one, vLLM or SGLang")
+        .takes("ROUTE")
+        .required();
+    command
+        .text("--honest", flags.options.honest,
+              "A route that shows honest noise (default: the reference's standard kernels)")
+        .takes("ROUTE");
+    command.list("--rival", flags.options.rivals, "Another model that a route might be serving")
+        .takes("ID|DIR|ROUTE");
+    command.text("--from", flags.earlier_path, "Read the replies of this run, and ask the routes nothing")
+        .takes("RUN");
+    command
+        .text("--out", flags.probing.run_path, "The run file to write (default: in .isoprobe/runs/diagnoses)")
+        .takes("RUN")
+        .excludes("--from");
+    command.whole("--tokens", flags.tokens, 100, 27'000,
+                  "About so many tokens are read of each route (default: 3000)");
+    command.seed("--seed", flags.probing.seed, "Of the questions that are asked");
+    command.json(flags.format);
+    add_probing_flags(command, flags.probing);
+}
+
+}  // namespace isoprobe::cli

@@ -1,0 +1,79 @@
+"""The audit's verdicts on a toy model. tests/bench/audit_bench.py measures them on real ones."""
+
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from toy_model import ToyServer
+
+
+class Audits(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (self.folder / "cases.jsonl").write_text("".join(f'{{"prompt": "Case {n}"}}\n' for n in range(20)))
+
+    def write_suite(self, temperature=0, **servers):
+        servers = {"ref": ToyServer(), "honest": ToyServer(noise=0.06)} | servers
+        routes = [{"name": name, "url": server.url, "model": "m"} for name, server in servers.items()]
+        sampling = {"temperature": temperature, "max_tokens": 20}
+        evals = [{"dataset": "cases.jsonl", "rollouts": 1}]
+        suite = {"function": "f", "sampling": sampling, "routes": routes, "evals": evals}
+        (self.folder / "isoprobe.yml").write_text(json.dumps(suite))
+
+    def isoprobe(self, *arguments, code):
+        command = [os.path.abspath(os.environ["ISOPROBE"]), *arguments]
+        done = subprocess.run(
+            command, cwd=self.folder, env={"HOME": str(self.folder)}, capture_output=True, text=True
+        )
+        self.assertEqual(done.returncode, code, done.stdout + done.stderr)
+        return done.stdout or done.stderr
+
+    def audit(self, *arguments, code):
+        """The verdict and the fault of each route."""
+        report = self.isoprobe("audit", "--reference=ref", "--honest=honest", "--json", *arguments, code=code)
+        routes = json.loads(report)["audit"]["routes"]
+        return {route["name"]: (route["verdict"], route["fault"]) for route in routes}
+
+    def test_honest_noise_matches_though_text_hides_its_tokens(self):
+        self.write_suite(exact=ToyServer(), noisy=ToyServer(noise=0.055))
+        found = self.audit("--tokens=4000", code=0)
+        self.assertEqual(found, {"exact": ("matches", None), "noisy": ("matches", None)})
+
+    def test_a_fault_is_named_only_where_a_rival_fits(self):
+        self.write_suite(
+            hot=ToyServer(temperature=0.4),
+            rough=ToyServer(noise=0.6),
+            other=ToyServer("cheap"),
+            prompted=ToyServer("prompted", extra_tokens=9),
+        )
+        faults = {"hot": "sampling", "rough": None, "other": "other-model", "prompted": "prompt-template"}
+        found = self.audit("--rival=other", "--out=run.isoprobe", code=1)
+        self.assertEqual(found, {name: ("differs", fault) for name, fault in faults.items()})
+        text = self.isoprobe("audit", "--reference=ref", "--honest=honest", "--from=run.isoprobe", code=1)
+        self.assertIn("temperature of about 0.4", " ".join(text.split()))
+
+    def test_too_little_evidence_is_no_match(self):
+        self.write_suite(exact=ToyServer())
+        self.assertEqual(self.audit("--tokens=100", code=3), {"exact": ("unknown", None)})
+
+    def test_an_honest_route_that_is_far_off_clears_nothing(self):
+        self.write_suite(honest=ToyServer(noise=0.7), rough=ToyServer(noise=0.6))
+        self.assertEqual(self.audit("--tokens=1500", code=3), {"rough": ("unknown", None)})
+
+    def test_a_run_that_asked_for_sampling_is_not_judged(self):
+        self.write_suite(temperature=1, hot=ToyServer(temperature=1))
+        self.isoprobe("eval", "--out=run.isoprobe", code=0)
+        self.assertEqual(self.audit("--from=run.isoprobe", code=3), {"hot": ("unknown", None)})
+
+    def test_a_reference_that_cannot_serve_as_one_is_refused(self):
+        self.write_suite(ref=ToyServer(echoes=False), exact=ToyServer())
+        self.assertIn("needs --honest", self.isoprobe("audit", "--reference=ref", code=2))
+        said = self.isoprobe("audit", "--reference=ref", "--honest=honest", "--tokens=100", code=2)
+        self.assertIn("gives no logprobs for a prompt", said)
+
+
+if __name__ == "__main__":
+    unittest.main()
