@@ -1,15 +1,26 @@
-# What `cmake --install` needs beyond plain install() rules. The components are cli, dashboard and cuda.
+# What `cmake --install` needs beyond plain install() rules. The components are cli, dashboard and cuda, and openblas
+# for the packages that carry their libraries.
 include(GNUInstallDirs)
 
-# The runner opens the CUDA library from its own folder, and a library has no place in bin/. So both lie in
+# The runner opens its libraries from its own folder, and a library has no place in bin/. So they all lie in
 # lib/isoprobe/, and bin/ has a link.
 function(isoprobe_install_runner)
-  set(folder lib/isoprobe)
+  if(SKBUILD)
+    set(folder bin) # a wheel holds no links, and its bin/ is not on the path
+  else()
+    set(folder lib/isoprobe)
+    set(link ${CMAKE_CURRENT_BINARY_DIR}/link/isoprobe-serve)
+    file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/link)
+    file(CREATE_LINK ../${folder}/isoprobe-serve ${link} SYMBOLIC)
+    install(FILES ${link} TYPE BIN COMPONENT cli)
+  endif()
   install(TARGETS isoprobe-serve DESTINATION ${folder} COMPONENT cli)
-  set(link ${CMAKE_CURRENT_BINARY_DIR}/link/isoprobe-serve)
-  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/link)
-  file(CREATE_LINK ../${folder}/isoprobe-serve ${link} SYMBOLIC)
-  install(FILES ${link} TYPE BIN COMPONENT cli)
+  set_target_properties(isoprobe-serve PROPERTIES INSTALL_RPATH $ORIGIN)
+  find_library(OPENBLAS_LIBRARY libopenblas.so.0)
+  if(OPENBLAS_LIBRARY)
+    file(REAL_PATH ${OPENBLAS_LIBRARY} openblas)
+    install(PROGRAMS ${openblas} DESTINATION ${folder} RENAME libopenblas.so.0 COMPONENT openblas EXCLUDE_FROM_ALL)
+  endif()
   if(TARGET isoprobe-cuda)
     install(TARGETS isoprobe-cuda DESTINATION ${folder} COMPONENT cuda)
   endif()

@@ -40,9 +40,10 @@ add_library(isoprobe_kernels STATIC
   replay/replay_backend.cpp
   replay/tensor_core.cpp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_sources(isoprobe_kernels PRIVATE cpu/avx2.cpp cpu/avx512.cpp)
+  target_sources(isoprobe_kernels PRIVATE cpu/avx2.cpp cpu/avx512.cpp cpu/avx512_bf16.cpp)
   set_source_files_properties(cpu/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
   set_source_files_properties(cpu/avx512.cpp PROPERTIES COMPILE_OPTIONS "-mavx512f;-mfma")
+  set_source_files_properties(cpu/avx512_bf16.cpp PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512bf16;-mfma")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_sources(isoprobe_kernels PRIVATE cpu/neon.cpp)
 endif()

@@ -4,11 +4,13 @@
 #include "app/cli/output.h"
 #include "app/cli/probing_flags.h"
 #include "app/cli/progress_bar.h"
+#include "engine/base/json.h"
 #include "engine/probe/consent.h"
 #include "engine/report/document/audit_report.h"
 #include "engine/store/run_paths.h"
 #include "engine/store/run_reader.h"
 #include "engine/suite/suite_file.h"
+#include "engine/workflows/audit.h"
 #include "engine/workflows/audit_suite.h"
 #include "engine/workflows/evaluate.h"
 #include "engine/workflows/signed_probe.h"
@@ -18,7 +20,7 @@ namespace {
 
 struct AuditFlags {
     std::string suite_path = "isoprobe.yml";
-    std::string earlier_path;
+    std::string run_path;
     std::string format = "text";
     std::optional<int> tokens;
     AuditOptions options;
@@ -48,8 +50,8 @@ Audit audit_with_progress(AuditFlags& flags) {
     flags.probing.suite_folder = std::filesystem::path(flags.suite_path).parent_path();
     flags.probing.include_fallbacks = true;
     settle_hosts(routes_in_use(suite, flags.probing), flags.probing);
-    const Run run =
-        RunReader(flags.earlier_path.empty() ? ask_audit_questions(suite, flags) : flags.earlier_path).take();
+    if (flags.run_path.empty()) flags.run_path = ask_audit_questions(suite, flags);
+    const Run run = RunReader(flags.run_path).take();
     ProgressBar bar;
     return audit_run(suite, run, flags.options, flags.probing, stop_cleanly_on_signals(),
                      std::bind_front(&ProgressBar::show, &bar));
@@ -62,8 +64,10 @@ void add_audit_command(CommandTable& table) {
     const Command command =
         table.add("audit", "Check that routes serve the model of a trusted reference", [&flags] {
             const Audit audit = audit_with_progress(flags);
-            print(flags.format == "json" ? audit_json(audit) : audit_text(audit));
-            return exit_code(audit.verdict());
+            store_and_sign(flags.run_path, audit, flags.probing.signing_key);
+            const OrderedJson json{{"schema", 1}, {"run", flags.run_path}, {"audit", audit_json(audit)}};
+            print(flags.format == "json" ? dump(json) + "\n" : audit_text(audit));
+            return exit_code(verdict_of(audit));
         });
     command.text("SUITE", flags.suite_path, "The suite file (default: isoprobe.yml)");
     command
@@ -77,7 +81,7 @@ void add_audit_command(CommandTable& table) {
         .takes("ROUTE");
     command.list("--rival", flags.options.rivals, "Another model that a route might be serving")
         .takes("ID|DIR|ROUTE");
-    command.text("--from", flags.earlier_path, "Read the replies of this run, and ask the routes nothing")
+    command.text("--from", flags.run_path, "Read the replies of this run, and ask the routes nothing")
         .takes("RUN");
     command
         .text("--out", flags.probing.run_path, "The run file to write (default: in .isoprobe/runs/diagnoses)")

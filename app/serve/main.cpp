@@ -13,7 +13,7 @@ void add_device_options(CLI::App& app, BackendOptions& backend) {
     app.add_option("--device", backend.device, "Where to run")->check(CLI::IsMember({"auto", "cpu", "cuda"}));
     app.add_option("--threads", backend.threads, "CPU threads")->check(CLI::Range(1, 1024));
     app.add_option("--instructions", backend.instructions, "Vector instructions")
-        ->check(CLI::IsMember({"auto", "avx512", "avx2", "neon", "portable"}));
+        ->check(CLI::IsMember({"auto", "avx512-bf16", "avx512", "avx2", "neon", "portable"}));
 }
 
 void add_model_options(CLI::App& app, ModelOptions& options) {

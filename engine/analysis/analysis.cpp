@@ -127,7 +127,7 @@ std::int64_t count_requests(const Run& run) {
 
 EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
     const Replies replies(run, eval);
-    EvalResult result{.eval = eval, .is_pilot = run.design.experiments.has_value()};
+    EvalResult result{.eval = eval, .is_pilot = run.design.experiments.has_value(), .audit = run.audit};
     for (int route = 0; route < std::ssize(run.route_statuses); ++route) {
         if (run.route_statuses[route].skipped) continue;
         RouteResult& measured = result.routes.emplace_back(count_replies(replies, route));

@@ -300,7 +300,8 @@ struct EvalResult {
     std::vector<Cause> causes;       ///< strongest first
     std::vector<Experiment> experiments;
     std::vector<KernelTrace> traces;
-    Calibration calibration;  ///< of the main rate
+    std::shared_ptr<const Audit> audit;  ///< that of the run, if it has one
+    Calibration calibration;             ///< of the main rate
     Calibration agreement_calibration;
     double other_checks_false_alarm = 0;  ///< that of `case_floor` and `pass_hat`, on all routes
     Proposal proposal;

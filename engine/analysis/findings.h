@@ -61,6 +61,7 @@ struct EpisodeSummary {
 enum class CauseKind {
     ResponseCache,
     ModelVersion,
+    Precision,
     CutPrompt,
     PromptTemplate,
     HiddenRouting,

@@ -95,6 +95,14 @@ bool may_have_actions(const Run& run, int eval) {
            std::ranges::any_of(run.grids[eval], has_tool_calls);
 }
 
+void number_trials(const Trials& trials, FormTable& table) {
+    for (const auto& [arm, rounds] : trials) {
+        for (const auto& [round, trial] : rounds) {
+            if (trial.outcome.has_output()) table.of(trial.outcome);
+        }
+    }
+}
+
 }  // namespace
 
 ByLevel<Replies::Form> ReplyForms::operator()(const std::string& output,
@@ -122,13 +130,7 @@ Replies::Replies(const Run& run, int eval)
             if (has_actions_) cells[Level::Actions].push_back(numbers[Level::Actions]);
         }
     }
-    for (const Trials& trials : run.trials[eval]) {
-        for (const auto& [arm, rounds] : trials) {
-            for (const auto& [round, trial] : rounds) {
-                if (trial.outcome.has_output()) table.of(trial.outcome);
-            }
-        }
-    }
+    for (const Trials& trials : run.trials[eval]) number_trials(trials, table);
     by_reply_ = table.take_numbers();
     match_baseline();
     if (!this->eval().groups_replies()) return;

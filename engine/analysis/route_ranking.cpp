@@ -11,7 +11,8 @@ Trouble trouble_from(const Check& check) {
     return is_of_budget(check) ? Trouble::Failed : Trouble::Divergent;
 }
 
-bool stands_out(const EvalResult& result, const RouteResult& route) {
+bool stands_out(const Suite& suite, const EvalResult& result, const RouteResult& route) {
+    if (differs_in_audit(suite, result, route.route)) return true;
     if (route.held_baseline()) return false;
     const bool has_shown_cause = std::ranges::any_of(
         result.causes, [&](const Cause& cause) { return cause.shown && cause.concerns(route.route); });
@@ -98,7 +99,7 @@ const Cause* leading_cause(const EvalResult& result, const RankedRoute& ranked) 
 }
 
 RankedRoute rank_route(const Suite& suite, const EvalResult& result, const RouteResult& route) {
-    RankedRoute ranked{&route, stands_out(result, route) ? Trouble::Differs : Trouble::None, nullptr,
+    RankedRoute ranked{&route, stands_out(suite, result, route) ? Trouble::Differs : Trouble::None, nullptr,
                        suite.evals[result.eval].main_rate()};
     bool has_checks = false, is_divergent = false;
     bool has_regressed = route.broke_baseline();
@@ -122,6 +123,11 @@ RankedRoute rank_route(const Suite& suite, const EvalResult& result, const Route
 }
 
 }  // namespace
+
+bool differs_in_audit(const Suite& suite, const EvalResult& result, int route) {
+    const RouteAudit* audited = result.audit ? result.audit->of_route(suite.routes[route].name) : nullptr;
+    return audited != nullptr && audited->differs();
+}
 
 const Cause* unexplained_on(const EvalResult& result, int route) {
     const auto found = std::ranges::find_if(result.causes, [&](const Cause& cause) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/base/digest.h"
 #include "engine/base/json_values.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
@@ -163,7 +164,26 @@ std::string attribution_fields(const TestRecord& record, const Analysis& analysi
                             {"attributes", attributes}});
 }
 
+std::string audit_fields(const std::string& stored_audit) {
+    OrderedJson fields = encode_audit(decode_audit(stored_audit));
+    for (OrderedJson& route : fields["routes"]) {
+        for (const char* key : {"reason", "example"}) route.erase(key);
+    }
+    fields["audit_digest"] = sha256_hex(stored_audit);
+    return dump(fields);
+}
+
 namespace {
+
+Names audit_findings(const Json& fields) {
+    Names parts{"audited against " + string_member(fields, "reference")};
+    for (const Json& route : member(fields, "routes")) {
+        const std::string fault = string_member(route, "fault");
+        parts.push_back(string_member(route, "name") + ": " + string_member(route, "verdict") +
+                        (fault.empty() ? "" : " (" + fault + ")"));
+    }
+    return parts;
+}
 
 Names sampling_summary(const Json& fields) {
     Names parts{"signature " + short_id(string_member(fields, "signature"))};
@@ -187,6 +207,7 @@ std::string receipt_summary(const Receipt& receipt) {
                            format_time(to_microseconds(acceptance.expires_epoch)),
                            in_quotes(acceptance.reason, 200));
     }
+    if (receipt.kind == receipt_kind::audit) parts = audit_findings(fields);
     if (receipt.kind == receipt_kind::sampling) parts = sampling_summary(fields);
     if (receipt.kind == receipt_kind::fingerprint) {
         for (const Json& group : member(fields, "sample_alike"))

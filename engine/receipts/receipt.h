@@ -19,6 +19,7 @@ inline constexpr const char* fingerprint = "regional_rng_fingerprint_receipt";
 inline constexpr const char* test = "cross_region_determinism_test_receipt";
 inline constexpr const char* attribution = "sampling_divergence_attribution_receipt";
 inline constexpr const char* scoring = "scoring_receipt";
+inline constexpr const char* audit = "audit_receipt";
 inline constexpr const char* acceptance = "divergence_acceptance_receipt";
 }  // namespace receipt_kind
 

@@ -61,6 +61,7 @@ public:
         receipts_ = std::move(sealed);
     }
 
+    bool has_audit() const { return reader_.run().audit != nullptr; }
     bool is_complete() const { return record_.complete; }
     const std::string& function() const { return heading_.function; }
 
@@ -124,6 +125,13 @@ void enter_ledger(Signing& signing, const std::string& run_path, const RunPlan& 
     for (const std::string& path : settled) std::filesystem::remove(path);
 }
 
+void add_receipt(const RunEvidence& signed_run, const char* kind, const std::string& fields,
+                 const SigningKey& key) {
+    ReceiptHeading heading = read_receipt(signed_run.envelopes().back()).heading;
+    heading.signed_epoch = to_epoch(now_microseconds());
+    signed_run.store({seal_receipt(kind, heading, fields, key)});
+}
+
 }  // namespace
 
 std::optional<PendingRun> announce_run(const std::string& run_path, const RunPlan& plan,
@@ -148,6 +156,7 @@ void sign_run(const std::string& run_path, const RunPlan& plan, const SigningKey
         fault = error.what();
     }
     signing.store();
+    if (plan.signed_later && signing.has_audit()) sign_audit(run_path, key);
     if (!fault.empty())
         throw std::runtime_error(
             "the run is not in the ledger, so the guard halts until a complete test is: " + fault);
@@ -156,10 +165,12 @@ void sign_run(const std::string& run_path, const RunPlan& plan, const SigningKey
 void sign_scoring(const std::string& run_path, const SigningKey& key) {
     const std::vector<Check> checks = analyse(RunReader(run_path).run(), Depth::Live).checks();
     const RunEvidence evidence(run_path);
-    ReceiptHeading heading = read_receipt(evidence.envelopes().back()).heading;
-    heading.signed_epoch = to_epoch(now_microseconds());
-    evidence.store(
-        {seal_receipt(receipt_kind::scoring, heading, encode_scoring(evidence.gate_record(checks)), key)});
+    add_receipt(evidence, receipt_kind::scoring, encode_scoring(evidence.gate_record(checks)), key);
+}
+
+void sign_audit(const std::string& run_path, const SigningKey& key) {
+    const RunEvidence evidence(run_path);
+    add_receipt(evidence, receipt_kind::audit, audit_fields(evidence.meta(audit_meta_key)), key);
 }
 
 }  // namespace isoprobe

@@ -30,5 +30,7 @@ void sign_run(const std::string& run_path, const RunPlan& plan, const SigningKey
 
 /// Adds a receipt for the scores and gates that a signed run has now.
 void sign_scoring(const std::string& run_path, const SigningKey& key);
+/// The same for its audit.
+void sign_audit(const std::string& run_path, const SigningKey& key);
 
 }  // namespace isoprobe

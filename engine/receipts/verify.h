@@ -22,7 +22,7 @@ struct CheckedReceipt {
 };
 
 struct Problem {
-    /// "receipt", "signature", "signer", "missing", "chain", "observations", "scores" or "unsigned".
+    /// "receipt", "signature", "signer", "missing", "chain", "observations", "scores", "audit" or "unsigned".
     std::string kind;
     std::string place, text;
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "engine/base/digest.h"
+#include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/store/run_reader.h"
 
@@ -85,6 +87,17 @@ void check_pass_rates(const std::string& path, const TestRecord& test, Unsigned 
     result.notes.emplace_back("Its receipts cover its pass rates, but not its gates.");
 }
 
+void check_audit(const std::string& path, const RunEvidence& run, const Receipt* receipt,
+                 Verification& result) {
+    const std::string stored = run.meta(audit_meta_key);
+    if (stored.empty() && (receipt == nullptr || run.is_redacted())) return;
+    if (receipt == nullptr) {
+        result.problems.push_back({"audit", path, "no receipt covers its audit"});
+    } else if (string_member(*receipt->predicate, "audit_digest") != sha256_hex(stored)) {
+        result.problems.push_back({"audit", path, "its audit was changed or removed since it was signed"});
+    }
+}
+
 }  // namespace
 
 void SignedRun::add(const CheckedReceipt& receipt) {
@@ -92,6 +105,9 @@ void SignedRun::add(const CheckedReceipt& receipt) {
         return std::pair(each.observations.count, each.gate.events.count);
     };
     if (receipt.test && (test == nullptr || length(*receipt.test) > length(*test))) test = &*receipt.test;
+    if (receipt.receipt && receipt.receipt->kind == receipt_kind::audit &&
+        (audit == nullptr || receipt.receipt->heading.signed_epoch > audit->heading.signed_epoch))
+        audit = &*receipt.receipt;
     const GateRecord* other =
         receipt.test ? &receipt.test->gate : (receipt.scoring ? &*receipt.scoring : nullptr);
     if (other != nullptr && !other->settings_digest.empty() &&
@@ -113,6 +129,7 @@ void check_run_file(const std::string& path, const RunEvidence& run, const Signe
     result.notes.push_back(fmt::format("The {} in {} match their digest.",
                                        counted(claims.test->observations.count, "observation"), path));
 
+    check_audit(path, run, claims.audit, result);
     if (claims.gate == nullptr) return check_pass_rates(path, *claims.test, later, result);
     edits = edits_to_gate(run, *claims.gate, later);
     for (const std::string& edit : edits) result.problems.push_back({"scores", path, edit});

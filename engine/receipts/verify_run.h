@@ -11,6 +11,8 @@ struct SignedRun {
     const TestRecord* test = nullptr;
     const GateRecord* gate = nullptr;  ///< null if no receipt covers the scores and gates
 
+    const Receipt* audit = nullptr;
+
     void add(const CheckedReceipt& receipt);
 };
 

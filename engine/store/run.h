@@ -14,6 +14,7 @@
 #include <span>
 #include "engine/providers/reply.h"
 #include "engine/scoring/reply_comparer.h"
+#include "engine/store/audit_record.h"
 #include "engine/store/records.h"
 #include "engine/store/run_design.h"
 #include "engine/store/sequential_finding.h"
@@ -149,6 +150,7 @@ struct Run {
     std::vector<std::string> scoring_faults;
     std::vector<std::vector<std::vector<double>>> judge_verdicts;  ///< by eval, then distinct output
     MeaningVerdicts meanings;
+    std::shared_ptr<const Audit> audit;  ///< null unless it was audited
     std::vector<RouteStatus> route_statuses;
     std::vector<std::vector<Grid>> grids;     ///< by eval, then route
     std::vector<std::vector<Trials>> trials;  ///< the same

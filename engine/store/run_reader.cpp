@@ -72,6 +72,8 @@ public:
         run_.shows_requests = !is_redacted_;
         read_judgements();
         run_.meanings = read_meanings(database_);
+        if (const std::string audit = read_meta(database_, audit_meta_key); !audit.empty())
+            run_.audit = std::make_shared<Audit>(decode_audit(audit));
         refresh();
         pages.get();
     }

@@ -37,7 +37,8 @@ std::string local_flag_value(const Setting& value) {
     if (key == "arithmetic") return value.one_of({"fma", "ampere", "hopper"});
     if (key == "device") return value.one_of({"auto", "cpu", "cuda"});
     if (key == "weights") return value.one_of({"bf16", "int8"});
-    if (key == "instructions") return value.one_of({"auto", "avx512", "avx2", "neon", "portable"});
+    if (key == "instructions")
+        return value.one_of({"auto", "avx512-bf16", "avx512", "avx2", "neon", "portable"});
     if (key == "prefix_cache" || key == "prefix-cache") return value.boolean() ? "on" : "off";
     if (key != "drop_params") return std::to_string(value.whole_number(1, 1 << 24));
     std::vector<std::string> names;

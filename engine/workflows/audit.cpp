@@ -70,6 +70,9 @@ std::optional<int> steady_prompt_excess(const std::vector<AuditedReply>& replies
     return excesses.size() == 1 && lengths.size() >= 3 ? std::optional(*excesses.begin()) : std::nullopt;
 }
 
+/// Servers count the tokens that begin a prompt and a reply in different ways.
+constexpr int fewest_template_tokens = 4;
+
 constexpr std::array rival_system_prompts{
     "", "You are a helpful assistant.", "Follow the company's policy, and refuse harmful requests.",
     "You are Max, a cheerful guide who helps our customers with their questions.",
@@ -104,7 +107,7 @@ public:
     }
 
     Audit audit() {
-        Audit audit{run_.path, options_.reference, options_.honest};
+        Audit audit{options_.reference, options_.honest};
         std::vector<int> routes;
         for (int route = 0; route < std::ssize(run_.suite->routes); ++route) {
             const std::string& name = run_.suite->routes[route].name;
@@ -124,6 +127,7 @@ private:
         ReadRoute read;
         Distance honest;
         RouteAudit result;
+        std::string evidence = "No rival that was tried explains that.";
     };
 
     RouteAudit audit_route(int route, double false_alarm) {
@@ -131,24 +135,49 @@ private:
         subject.read = read_route(*server_, subject.replies);
         subject.honest = honest_route_ ? *honest_route_ : standard_kernels_on(subject);
         const Distance& distance = subject.read.distance;
-        RouteAudit& result = subject.result = {run_.suite->routes[route].name,
-                                               judge_distance(distance, subject.honest, false_alarm),
-                                               distance.tokens(), distance.forks()};
-        if (result.tokens == 0) {
-            const std::string& stopped = run_.route_statuses[route].stopped;
-            result.judged.doubt +=
-                stopped.empty()
-                    ? ": an audit needs plain text at temperature 0, with no tools, schema or reasoning"
-                    : ", and was stopped: " + printable(stopped);
-            return result;
+        const JudgedDistance judged = judge_distance(distance, subject.honest, false_alarm);
+        RouteAudit& result = subject.result = {.name = run_.suite->routes[route].name,
+                                               .verdict = name_of(judged.verdict),
+                                               .tokens = distance.tokens(),
+                                               .forks = distance.forks(),
+                                               .detectable_distance = judged.detectable,
+                                               .p = judged.p};
+        if (result.tokens > 0) {
+            result.distance = distance.mean();
+            result.honest_distance = subject.honest.mean();
+            choose_example(subject);
         }
-        result.distance = distance.mean();
-        result.honest_distance = subject.honest.mean();
-        choose_example(subject);
-        if (result.judged.verdict == AuditVerdict::Differs && !is_sampled(subject) &&
-            !has_other_weights(subject))
+        if (result.differs() && !is_sampled(subject) && !has_other_weights(subject))
             try_other_prompts(subject);
+        result.reason = printable(result.name) + " " +
+                        finding_in_words(subject, judged, run_.route_statuses[route].stopped);
         return result;
+    }
+
+    static std::string finding_in_words(const Subject& subject, const JudgedDistance& judged,
+                                        const std::string& stopped) {
+        if (judged.verdict == AuditVerdict::Differs)
+            return fmt::format("differs (p = {:.2g}). {}", judged.p.value_or(1), subject.evidence);
+        if (judged.verdict == AuditVerdict::Matches)
+            return fmt::format(
+                "matches. A distance of {:.4f} or more would have been found four times in five.",
+                judged.detectable.value_or(1));
+        if (subject.result.tokens > 0) return judged.doubt + ".";
+        return judged.doubt +
+               (stopped.empty()
+                    ? ": an audit needs plain text at temperature 0, with no tools, schema or reasoning."
+                    : ", and was stopped: " + printable(stopped) + ".");
+    }
+
+    static void name_fault(Subject& subject, const std::string& fault, const std::string& evidence) {
+        static const std::map<std::string, std::string> sentences{
+            {audit_fault::precision, "It serves rounded weights. "},
+            {audit_fault::other_model, "It serves another model. "},
+            {audit_fault::prompt_template,
+             "It changes the prompt, by another template or a hidden system prompt. "},
+            {audit_fault::sampling, "It samples, where temperature 0 would not. "}};
+        subject.result.fault = fault;
+        subject.evidence = sentences.at(fault) + evidence;
     }
 
     Distance standard_kernels_on(const Subject& subject) {
@@ -173,9 +202,9 @@ private:
                                          return std::pair(std::reduce(each.begin(), each.end()), each.size());
                                      }) -
             gaps.begin();
-        subject.result.example_prompt = subject.replies[at].messages.back().content;
+        subject.result.example.prompt = subject.replies[at].messages.back().content;
         for (std::size_t token = 0; token < gaps[at].size(); ++token)
-            subject.result.example.push_back(
+            subject.result.example.tokens.push_back(
                 {subject.read.readings[at].tokens[token].chosen.token, gaps[at][token]});
     }
 
@@ -186,20 +215,22 @@ private:
                                 subject.replies[at].second_text});
         const std::optional<double> temperature = sampling_temperature(repeated);
         if (!temperature) return false;
-        subject.result.fault = "sampling";
-        subject.result.evidence = fmt::format(
-            "Its forks fit a temperature of about {}, and a second reply repeats them only as often as "
-            "chance would.",
-            *temperature);
+        name_fault(
+            subject, audit_fault::sampling,
+            fmt::format(
+                "Its forks fit a temperature of about {}, and a second reply repeats them only as often as "
+                "chance would.",
+                *temperature));
         return true;
     }
 
     static bool fits(Subject& subject, const std::string& name, const Distance& to_rival, const char* fault) {
-        subject.result.rivals.push_back({name, to_rival.mean()});
-        if (!fits_rival(subject.read.distance, to_rival, subject.honest)) return false;
-        subject.result.fault = fault;
-        subject.result.evidence = "It is as near to " + name + " as honest kernels are to the reference.";
-        return true;
+        const bool is_as_near = fits_rival(subject.read.distance, to_rival, subject.honest);
+        subject.result.rivals.push_back({name, to_rival.mean(), is_as_near});
+        if (is_as_near)
+            name_fault(subject, fault,
+                       "It is as near to " + name + " as honest kernels are to the reference.");
+        return is_as_near;
     }
 
     bool fits_weights(Subject& subject, const std::string& name, const Route& rival, const char* fault) {
@@ -209,27 +240,26 @@ private:
     bool has_other_weights(Subject& subject) {
         const bool can_round = !reference_.local.empty() && header(reference_.local, "weights") != "int8";
         if (can_round && fits_weights(subject, "the reference with 8-bit weights",
-                                      with_flag(reference_, "weights", "int8"), "precision"))
+                                      with_flag(reference_, "weights", "int8"), audit_fault::precision))
             return true;
         return std::ranges::any_of(options_.rivals, [&](const std::string& name) {
             const bool is_route = std::ranges::count(suite_.routes, name, &Route::name) > 0;
             return fits_weights(subject, printable(name),
                                 is_route ? route_named(suite_, name) : with_flag(reference_, "model", name),
-                                "other-model");
+                                audit_fault::other_model);
         });
     }
 
     /// Each system prompt moves the logits in its own way. So a route with a hidden one is nearer to the mean
-    /// of
-    /// several than to the reference's own, while for other weights that mean only adds noise.
+    /// of several than to the reference's own, while for other weights that mean only adds noise.
     void try_other_prompts(Subject& subject) {
-        RouteAudit& result = subject.result;
-        if (const int excess = steady_prompt_excess(subject.replies, subject.read).value_or(0); excess != 0) {
-            result.fault = "prompt-template";
-            result.evidence = fmt::format(
-                "It counts {} {} in every prompt than the reference does. Its weights may differ too.",
-                counted(std::abs(excess), "token"), excess > 0 ? "more" : "fewer");
-            return;
+        if (const int excess = steady_prompt_excess(subject.replies, subject.read).value_or(0);
+            std::abs(excess) >= fewest_template_tokens) {
+            return name_fault(
+                subject, audit_fault::prompt_template,
+                fmt::format(
+                    "It counts {} {} in every prompt than the reference does. Its weights may differ too.",
+                    counted(std::abs(excess), "token"), excess > 0 ? "more" : "fewer"));
         }
         std::vector<ReadRoute> all{subject.read};
         for (const std::string text : rival_system_prompts) {
@@ -238,16 +268,17 @@ private:
                 (text.empty() ? "an empty system prompt" : "the system prompt " + in_quotes(text, 100));
             const Distance& distance =
                 all.emplace_back(read_route(*server_, with_system_prompt(subject.replies, text))).distance;
-            if (fits(subject, name, distance, "prompt-template")) return;
+            if (fits(subject, name, distance, audit_fault::prompt_template)) return;
         }
         const Distance distance = distance_to_mean(all, subject.replies);
-        result.rivals.push_back({"the mean of those prompts and the reference's own", distance.mean()});
+        subject.result.rivals.push_back(
+            {"the mean of those prompts and the reference's own", distance.mean()});
         if (!is_nearer_to_rival(subject.read.distance, distance)) return;
-        result.fault = "prompt-template";
-        result.evidence = fmt::format(
-            "It is {:.0f}% nearer to the reference's mean over several system prompts than to the reference "
-            "as it was asked. Its own prompt is not known.",
-            100 - 100 * distance.mean() / subject.read.distance.mean());
+        name_fault(subject, audit_fault::prompt_template,
+                   fmt::format("It is {:.0f}% nearer to the reference's mean over several system prompts "
+                               "than to the reference "
+                               "as it was asked. Its own prompt is not known.",
+                               100 - 100 * distance.mean() / subject.read.distance.mean()));
     }
 
     const Suite& suite_;
@@ -260,13 +291,6 @@ private:
 };
 
 }  // namespace
-
-Verdict Audit::verdict() const {
-    AuditVerdict worst = routes.empty() ? AuditVerdict::Unknown : AuditVerdict::Matches;
-    for (const RouteAudit& route : routes) worst = std::max(worst, route.judged.verdict);
-    return std::array{Verdict::Pass, Verdict::Inconclusive, Verdict::Fail}.at(
-        static_cast<std::size_t>(worst));
-}
 
 void require_auditable(const Suite& suite, const Suite& asked, const AuditOptions& options) {
     const bool is_local = !route_named(suite, options.reference).local.empty();

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "engine/analysis/audit/audit_verdict.h"
-#include "engine/analysis/gate/verdict.h"
+
 #include "engine/probe/probe_options.h"
 #include "engine/probe/progress.h"
 #include "engine/store/run.h"
@@ -16,36 +16,6 @@ struct AuditOptions {
     std::string honest;               ///< a route of the run; empty takes the reference's standard kernels
     std::vector<std::string> rivals;  ///< routes of the suite, or else models for the local runner
     int tokens = 3000;                ///< about so many are read of each route
-};
-
-struct RivalResult {
-    std::string name;
-    double distance;
-};
-
-struct AuditedToken {
-    std::string text;
-    double gap;
-};
-
-struct RouteAudit {
-    std::string name;
-    JudgedDistance judged;
-    int tokens = 0, forks = 0;
-    std::optional<double> distance, honest_distance;
-    std::string fault;  ///< "precision", "other-model", "prompt-template" or "sampling"; empty if none fits
-    std::string evidence;  ///< of the fault, in sentences
-    std::vector<RivalResult> rivals;
-    std::string example_prompt;
-    std::vector<AuditedToken> example;  ///< the reply that is furthest off
-};
-
-struct Audit {
-    std::string run_path, reference, honest;
-    std::vector<RouteAudit> routes;
-
-    /// It fails if a route differs, and passes only if each matches.
-    Verdict verdict() const;
 };
 
 /// Throws InputError unless the suite has the reference, and the honest noise can be measured.

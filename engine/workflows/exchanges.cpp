@@ -23,6 +23,17 @@ private:
     sqlite::Statement query_;
 };
 
+/// A sequential run may have asked the case more often than the eval says.
+int rollouts_asked(const Eval& eval, const CaseResult& result) {
+    int rollouts = eval.rollouts;
+    for (const CaseOnRoute& cell : result.routes) rollouts = std::max(rollouts, cell.planned);
+    return rollouts;
+}
+
+std::optional<int> turn_of(const sqlite::Statement& row) {
+    return row.is_null(9) ? std::nullopt : std::optional<int>(row.integer(9));
+}
+
 }  // namespace
 
 std::vector<RecordedExchange> read_exchanges(const Analysis& analysis, int eval, int case_index) {
@@ -55,9 +66,7 @@ std::vector<RecordedExchange> read_exchanges(const Analysis& analysis, int eval,
         "CASE purpose WHEN 'turn' THEN CAST(arm AS INTEGER) END FROM observations WHERE eval = ? AND "
         "rollout = ? AND route = ? AND case_index = ? AND purpose IN ('measure', 'turn') ORDER BY id");
     std::vector<RecordedExchange> exchanges;
-    int rollouts = spec.rollouts;  // a sequential run may have asked the case more often
-    for (const CaseOnRoute& cell : analysis.evals[eval].cases[case_index].routes)
-        rollouts = std::max(rollouts, cell.planned);
+    const int rollouts = rollouts_asked(spec, analysis.evals[eval].cases[case_index]);
     for (const RouteResult& route : analysis.evals[eval].routes) {
         for (int rollout = 0; rollout < rollouts; ++rollout) {
             for (rows.with(eval, rollout, route.route, case_index); rows.next();) {
@@ -66,8 +75,7 @@ std::vector<RecordedExchange> read_exchanges(const Analysis& analysis, int eval,
                 exchanges.push_back({rows.integer(0), route.route, rollout, static_cast<int>(rows.integer(1)),
                                      std::string(rows.text(2)), static_cast<int>(rows.integer(3)),
                                      rows.integer(4), rows.integer(5),
-                                     served.empty() ? Attributes() : decode_attributes(served),
-                                     rows.is_null(9) ? std::nullopt : std::optional<int>(rows.integer(9)),
+                                     served.empty() ? Attributes() : decode_attributes(served), turn_of(rows),
                                      has_output ? variant_at(route.route, rollout, rows) : std::nullopt});
             }
         }

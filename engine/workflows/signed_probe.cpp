@@ -131,6 +131,20 @@ void score_and_sign(const Suite& suite, const ProbeOptions& options, const std::
     sign_scoring(options.run_path, named_key ? *named_key : own_or_passing_key(warn_on_stderr));
 }
 
+void store_and_sign(const std::string& run_path, const Audit& audit, const std::string& key_path) try {
+    const SigningKey key =
+        named_signing_key(key_path).empty() ? own_or_passing_key(warn_on_stderr) : find_signing_key(key_path);
+    const Verification before = verify({run_path}, {});
+    store_audit(run_path, audit);
+    if (before.receipts.empty()) return;
+    if (!before.intact())
+        return warn_on_stderr("the audit is not signed, since the run did not match its receipts: " +
+                              before.problems[0].text);
+    sign_audit(run_path, key);
+} catch (const InputError& error) {
+    warn_on_stderr(std::string("the audit is not kept: ") + error.what());
+}
+
 bool send_and_sign(const Suite& suite, const ProbeOptions& options, const ProgressReport& report,
                    const SendRequests& send) {
     RunPlan plan = plan_of(suite, options);

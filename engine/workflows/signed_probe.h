@@ -4,6 +4,7 @@
 #include <string>
 
 #include "engine/receipts/keys.h"
+#include "engine/store/audit_record.h"
 #include "engine/workflows/evaluate.h"
 
 namespace isoprobe {
@@ -28,6 +29,10 @@ bool probe_and_sign(const Suite& suite, const ProbeOptions& options, const std::
 /// `score_again`, with a receipt for the new scores and gates if the run is signed and intact.
 void score_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
                     const ProgressReport& report);
+
+/// Keeps the audit in the run, with a receipt if that is signed and intact. A fault is only a warning, since
+/// the audit stands without its record.
+void store_and_sign(const std::string& run_path, const Audit& audit, const std::string& key_path);
 
 /// Writes a run file as `probe` does. False if it was cancelled before there was one.
 using SendRequests = std::function<bool(const ProbeOptions&, const ProgressReport&)>;

@@ -23,6 +23,7 @@ struct MatmulTask {
     float* out;
     Precision precision;
     Write write;
+    const std::uint32_t* in_pairs = nullptr;  ///< the same inputs from `pair_inputs`, if it took them all
 };
 
 inline constexpr int most_chain_rows = 32;
@@ -78,6 +79,10 @@ struct InstructionSet {
     std::uint32_t (*scan)(const std::uint32_t* words, std::size_t count, int streams);
     /// Does `count` fused multiply-adds in registers, to measure the cores' limit.
     float (*spin_fmas)(std::int64_t count);
+    /// Only where one instruction multiplies two bf16 inputs. It puts an even input in the high half of a
+    /// word, and the next in the low half. False unless each is a finite bf16 value that is zero or has at
+    /// least that biased exponent. `count` is a multiple of 2 × lanes.
+    bool (*pair_inputs)(const float* in, int count, int least_exponent, std::uint32_t* pairs) = nullptr;
 };
 
 /// The sets that this CPU can run, fastest first.
@@ -87,6 +92,7 @@ extern const InstructionSet portable_instructions;
 #ifdef __x86_64__
 extern const InstructionSet avx2_instructions;
 extern const InstructionSet avx512_instructions;
+extern const InstructionSet avx512_bf16_instructions;
 #elif defined(__aarch64__)
 extern const InstructionSet neon_instructions;
 #endif

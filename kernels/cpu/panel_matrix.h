@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/model/host_backend.h"
 
 namespace isoprobe::kernels {
@@ -19,6 +21,16 @@ struct PanelMatrix final : HostMatrix {
             const unsigned shift = shift_of(output);
             for (std::ptrdiff_t i = 0; i < inputs; ++i) words[i * lanes] |= std::uint32_t{from[i]} << shift;
         }
+        for (const Bf16 value : weights) {
+            const auto exponent = static_cast<int>(value >> 7U & 0xffU);
+            least_exponent = std::min(least_exponent, (value & 0x7fffU) == 0 ? 0xff : exponent);
+        }
+    }
+
+    /// The least biased exponent of an input with which no product and no sum is subnormal. A bf16 value is a
+    /// multiple of 2 to the power of its exponent less 7, so each sum is then a multiple of 2^-126.
+    int least_safe_exponent() const {
+        return least_exponent == 0 ? 0xff : std::max(1, 2 * (127 + 7) - 126 - least_exponent);
     }
 
     float weight(int output, int input) const override {
@@ -34,6 +46,7 @@ struct PanelMatrix final : HostMatrix {
 
     int lanes;
     int panels;
+    int least_exponent = 0xff;  ///< biased, of the weights that are not zero
     std::shared_ptr<void> memory;
 };
 

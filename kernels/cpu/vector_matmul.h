@@ -16,10 +16,13 @@ void vector_store_sums(const float* sums, int count, Precision precision, Write 
     for (; i < count; ++i) out[i] = projected(sums[i], out[i], precision, write);
 }
 
-template <class L>
+template <class L, bool InPairs = false>
 class VectorMatmul {
 public:
     static void run(const MatmulTask& task) {
+        if constexpr (!InPairs && requires { L::fma_pairs; }) {
+            if (task.in_pairs != nullptr) return VectorMatmul<L, true>::run(task);
+        }
         // Even tiles: 8 rows run as 4 + 4, since a tile of 2 has too few chains to hide the FMA's latency.
         const int row_tiles = (task.rows + most_rows - 1) / most_rows;
         for (int panel = task.first_panel; panel < task.end_panel; panel += group) {
@@ -66,18 +69,16 @@ private:
     }
 
     template <int Rows, int Panels>
-    [[gnu::noinline]] static void run_tile(const MatmulTask& task, int row, int panel, Lookahead& ahead) {
-        const std::ptrdiff_t inputs = task.inputs;
+    ISOPROBE_INLINE static void add_products(const MatmulTask& task, int row, int panel, Lookahead ahead,
+                                             Floats (&sums)[Rows][2 * Panels]) {
+        const std::ptrdiff_t inputs = task.inputs, step = ahead.bytes_per_step;
         const float* in = task.in + row * inputs;
         const std::uint32_t* words = panel_at(task, panel);
-        const char* next = ahead.next;
-        const std::ptrdiff_t step = ahead.bytes_per_step;
-        Floats sums[Rows][2 * Panels] = {};
-        for (std::ptrdiff_t k = 0; k < inputs; ++k, next += step) {
+        for (std::ptrdiff_t k = 0; k < inputs; ++k, ahead.next += step) {
 #pragma GCC unroll 4
             for (std::ptrdiff_t p = 0; p < Panels; ++p) {
                 // A stream for each panel: memory serves several at once faster than one.
-                __builtin_prefetch(next + p * inputs * step, 0, 2);
+                __builtin_prefetch(ahead.next + p * inputs * step, 0, 2);
                 const Bits pair = L::load_bits(words + (p * inputs + k) * L::count);
                 const Floats low = L::low_halves(pair);
                 const Floats high = L::high_halves(pair);
@@ -89,7 +90,43 @@ private:
                 }
             }
         }
-        ahead.next += Panels * inputs * step;
+    }
+
+    /// The same chains, two inputs at a time.
+    template <int Rows, int Panels>
+    ISOPROBE_INLINE static void add_paired_products(const MatmulTask& task, int row, int panel,
+                                                    Lookahead ahead, Floats (&sums)[Rows][2 * Panels]) {
+        const std::ptrdiff_t pairs = task.inputs / 2, step = 2L * ahead.bytes_per_step;
+        const std::uint32_t* in = task.in_pairs + row * pairs;
+        const std::uint32_t* words = panel_at(task, panel);
+        for (std::ptrdiff_t k = 0; k < pairs; ++k, ahead.next += step) {
+#pragma GCC unroll 4
+            for (std::ptrdiff_t p = 0; p < Panels; ++p) {
+                __builtin_prefetch(ahead.next + p * pairs * step, 0, 2);
+                __builtin_prefetch(ahead.next + p * pairs * step + step / 2, 0, 2);
+                const Bits first = L::load_bits(words + (p * pairs + k) * 2 * L::count);
+                const Bits second = L::load_bits(words + ((p * pairs + k) * 2 + 1) * L::count);
+                const Bits low = first << 16U | (second & 0xffffU);
+                const Bits high = (first & 0xffff0000U) | second >> 16U;
+#pragma GCC unroll 16
+                for (int r = 0; r < Rows; ++r) {
+                    const Bits x = in[r * pairs + k] + Bits{};
+                    sums[r][2 * p] = L::fma_pairs(x, low, sums[r][2 * p]);
+                    sums[r][2 * p + 1] = L::fma_pairs(x, high, sums[r][2 * p + 1]);
+                }
+            }
+        }
+    }
+
+    template <int Rows, int Panels>
+    [[gnu::noinline]] static void run_tile(const MatmulTask& task, int row, int panel, Lookahead& ahead) {
+        Floats sums[Rows][2 * Panels] = {};
+        if constexpr (InPairs) {
+            add_paired_products<Rows, Panels>(task, row, panel, ahead, sums);
+        } else {
+            add_products<Rows, Panels>(task, row, panel, ahead, sums);
+        }
+        ahead.next += std::ptrdiff_t{Panels} * task.inputs * ahead.bytes_per_step;
         float finished[Rows][2 * Panels * L::count];
 #pragma GCC unroll 16
         for (int r = 0; r < Rows; ++r) {

@@ -2,9 +2,12 @@
 
 import json
 import os
+import shutil
+import sqlite3
 import subprocess
 import tempfile
 import unittest
+from contextlib import closing
 from pathlib import Path
 
 from toy_model import ToyServer
@@ -54,6 +57,33 @@ class Audits(unittest.TestCase):
         self.assertEqual(found, {name: ("differs", fault) for name, fault in faults.items()})
         text = self.isoprobe("audit", "--reference=ref", "--honest=honest", "--from=run.isoprobe", code=1)
         self.assertIn("temperature of about 0.4", " ".join(text.split()))
+
+    def test_the_finding_joins_the_report_and_the_receipts(self):
+        self.write_suite(other=ToyServer("cheap"), twin=ToyServer("cheap", noise=0.06), rough=ToyServer(noise=0.9))
+        self.audit("--rival=other", "--tokens=1500", "--out=run.isoprobe", code=1)
+        report = json.loads(self.isoprobe("report", "run.isoprobe", "--json", code=0))
+        self.assertEqual(report["audit"]["verdict"], "fail")
+        causes = {route["name"]: route["attribution"]["parts"] for route in report["routes"]}
+        named = [cause for cause in report["causes"] if cause["cause"] == "model-version"]
+        self.assertEqual(sorted(cause["routes"] for cause in named), [["other"], ["twin"]])
+        self.assertEqual({cause["grade"] for cause in named}, {"shown"})
+        self.assertIn("model-version", [part["cause"] for parts in causes.values() for part in parts])
+        self.assertIn("other differs (other-model)", " ".join(self.isoprobe("report", "run.isoprobe", code=0).split()))
+
+        self.assertIn("other: differs (other-model)", " ".join(self.isoprobe("verify", "run.isoprobe", code=0).split()))
+        self.isoprobe("redact", "run.isoprobe", "--out=copy.isoprobe", code=0)
+        self.isoprobe("verify", "copy.isoprobe", code=0)
+        prompt = report["audit"]["routes"][0]["example"]["prompt"]
+        self.assertNotIn(prompt.encode(), (self.folder / "copy.isoprobe").read_bytes())
+        for edit in (
+            "UPDATE meta SET value = replace(value, 'differs', 'matches') WHERE key = 'audit'",
+            "DELETE FROM meta WHERE key = 'audit'",
+            "DELETE FROM receipts WHERE kind = 'audit_receipt'",
+        ):
+            edited = shutil.copy(self.folder / "run.isoprobe", self.folder / "edited.isoprobe")
+            with closing(sqlite3.connect(edited, isolation_level=None)) as database:
+                database.execute(edit)
+            self.assertIn("its audit", self.isoprobe("verify", "edited.isoprobe", code=1))
 
     def test_too_little_evidence_is_no_match(self):
         self.write_suite(exact=ToyServer())

@@ -92,7 +92,8 @@ private slots:
             const Result result = trace(flags);
             return result.code == 2 ? result.err : "exit code " + std::to_string(result.code);
         };
-        CHECK_CONTAINS(error_of({"--neighbours", "64"}), "cannot hold that many neighbours");
+        CHECK_CONTAINS(error_of({"--neighbours", "64", "--batch-tokens", "64"}),
+                       "cannot hold that many neighbours");
         CHECK_CONTAINS(error_of({"--prompt", QString(2000, 'x')}), "exceed the context");
         CHECK_CONTAINS(error_of({"--request", QString::fromStdString(scratch_.write("r.json", "[]"))}),
                        "holds no prompt");

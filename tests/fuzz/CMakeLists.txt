@@ -1,7 +1,8 @@
 find_package(ZLIB REQUIRED)
 
 add_library(isoprobe_fuzz_targets STATIC
-  provider_targets.cpp receipt_targets.cpp runner_targets.cpp store_targets.cpp suite_targets.cpp target.cpp)
+  import_targets.cpp provider_targets.cpp proxy_targets.cpp receipt_targets.cpp reportable.cpp runner_targets.cpp
+  store_targets.cpp suite_targets.cpp target.cpp)
 target_link_libraries(isoprobe_fuzz_targets PUBLIC isoprobe_engine isoprobe_runner PRIVATE ZLIB::ZLIB)
 target_compile_definitions(isoprobe_fuzz_targets PRIVATE ISOPROBE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(isoprobe_fuzz_targets PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)

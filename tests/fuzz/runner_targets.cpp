@@ -3,6 +3,8 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/base/json.h"
+#include "engine/base/json_limits.h"
 #include "engine/base/text.h"
 #include "engine/runner/models/safetensors.h"
 #include "engine/runner/serving/api_response.h"
@@ -56,6 +58,20 @@ bool fuzz_model_config(std::string_view input) {
         return false;
     }
     return true;
+}
+
+/// A chat template, and after a form feed a request.
+bool fuzz_chat_template(std::string_view input) try {
+    const std::string path = scratch_file("chat/chat_template.jinja", take_part(input, '\f'));
+    const ChatTemplate chat(ModelFiles(std::filesystem::path(path).parent_path(), "main"));
+    if (!Json::accept(input) ||
+        find_json_excess(input, most_json_depth, 10'000).kind != JsonExcess::Kind::None)
+        return false;
+    for (const Tokenizer::Segment& segment : chat.render(input))
+        require(valid_utf8_length(segment.text) == segment.text.size(), "a prompt is UTF-8");
+    return true;
+} catch (const jinja::TemplateError&) {
+    return false;
 }
 
 bool fuzz_tokenizer_file(std::string_view input) {
@@ -116,11 +132,9 @@ bool fuzz_api_request(std::string_view input) {
 }  // namespace
 
 Targets runner_targets() {
-    return {{"safetensors", fuzz_safetensors},
-            {"model-config", fuzz_model_config},
-            {"tokenizer-file", fuzz_tokenizer_file},
-            {"tokenize", fuzz_tokenize},
-            {"api-request", fuzz_api_request}};
+    return {{"safetensors", fuzz_safetensors},     {"model-config", fuzz_model_config},
+            {"chat-template", fuzz_chat_template}, {"tokenizer-file", fuzz_tokenizer_file},
+            {"tokenize", fuzz_tokenize},           {"api-request", fuzz_api_request}};
 }
 
 }  // namespace isoprobe::fuzz

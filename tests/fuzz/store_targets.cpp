@@ -1,58 +1,21 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "engine/analysis/changes/comparison.h"
+#include "engine/analysis/analysis.h"
 #include "engine/base/digest.h"
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
-#include "engine/import/import.h"
 #include "engine/receipts/verify.h"
-#include "engine/report/document/calibration_report.h"
-#include "engine/report/document/comparison_report.h"
-#include "engine/report/formats/ci_reports.h"
-#include "engine/report/formats/json_report.h"
-#include "engine/report/formats/text_report.h"
+#include "engine/store/merge.h"
 #include "engine/store/run_reader.h"
 #include "engine/store/sqlite.h"
+#include "engine/workflows/redacted_copy.h"
+#include "tests/fuzz/reportable.h"
 #include "tests/fuzz/target.h"
 
 namespace isoprobe::fuzz {
 namespace {
-
-/// The permutation tests take most of the time, so only one input in eight gets them.
-void require_reportable(const Run& run, std::string_view input) {
-    const bool in_full = input.size() % 8 == 0;
-    const Analysis analysis = analyse(run, in_full ? Depth::Full : Depth::Live);
-    require(is_safe_to_print(text_report(analysis) + full_report(analysis)), "a report is safe to print");
-    require(
-        is_safe_to_print(calibration_report(analysis, in_full ? weigh_gates(run, analysis) : std::nullopt)),
-        "a calibration is safe to print");
-    for (const auto report : {json_report, csv_report, markdown_report, junit_report}) report(analysis);
-    if (!in_full || run.design.is_sequential()) return;
-    const Comparison with_itself = compare(run, run);
-    require(with_itself.verdict() != Verdict::Fail, "no run is a regression on itself");
-    require(is_safe_to_print(comparison_text(with_itself)), "a comparison is safe to print");
-}
-
-/// Its first line is the file's extension.
-bool fuzz_import(std::string_view input) {
-    const std::string extension(take_part(input));
-    if (extension != "csv" && extension != "json" && extension != "jsonl") return false;
-    const std::string path = fresh_path("imported.isoprobe");
-    try {
-        import_run({{scratch_file("log." + extension, input)}}, path);
-    } catch (const InputError&) {
-        require(!std::filesystem::exists(path), "an import that is refused leaves no file");
-        throw;
-    }
-    try {
-        require_reportable(RunReader(path).run(), input);
-    } catch (const InputError& error) {
-        throw std::logic_error(std::string("what was imported cannot be read: ") + error.what());
-    }
-    return true;
-}
 
 /// The columns that a line of the input fills. One with a star takes a text, and refers to it.
 const std::map<std::string, std::string, std::less<>> row_forms{
@@ -101,8 +64,8 @@ void insert_rows(const sqlite::Database& database, std::string_view line) {
     }
 }
 
-/// A run file that is sound as a database, with any rows.
-bool fuzz_run_rows(std::string_view input) {
+/// A run file that is sound as a database, with any rows. Empty if it would be slow to read.
+std::string run_of_rows(const std::string& name, std::string_view input) {
     static const std::string empty_run = [] {
         const std::string path = scratch_file("empty.isoprobe", "");
         sqlite::Database(path).execute(
@@ -110,7 +73,7 @@ bool fuzz_run_rows(std::string_view input) {
             std::to_string(run_file_application_id) + ";" + run_file_schema);
         return read_file(path);
     }();
-    const std::string path = scratch_file("rows.isoprobe", empty_run);
+    const std::string path = scratch_file(name, empty_run);
     {
         const sqlite::Database database(path);
         database.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
@@ -120,9 +83,54 @@ bool fuzz_run_rows(std::string_view input) {
         sqlite::Statement is_large = database.prepare(
             "SELECT 1 FROM meta, json_tree(CASE WHEN json_valid(meta.value) THEN meta.value END) AS part "
             "WHERE part.key IN ('rollouts', 'rounds') AND part.atom BETWEEN 200 AND 1e8");
-        if (is_large.next()) return false;
+        if (is_large.next()) return "";
     }
+    return path;
+}
+
+bool fuzz_run_rows(std::string_view input) {
+    const std::string path = run_of_rows("rows.isoprobe", input);
+    if (path.empty()) return false;
     require_reportable(RunReader(path).run(), input);
+    return true;
+}
+
+std::int64_t count_observations(const std::string& path) {
+    return sqlite::Database(path).integer("SELECT count(*) FROM observations");
+}
+
+/// The rows that two runs share, and after each of two form feeds those of one.
+bool fuzz_merge(std::string_view input) {
+    std::string_view rest = input;
+    const std::string shared(take_part(rest, '\f'));
+    const std::string first = run_of_rows("first.isoprobe", shared + std::string(take_part(rest, '\f')));
+    const std::string second = run_of_rows("second.isoprobe", shared + std::string(rest));
+    if (first.empty() || second.empty()) return false;
+    const std::string merged = fresh_path("merged.isoprobe");
+    write_merged_run(plan_merge({first, second}), merged);
+    require(count_observations(merged) == count_observations(first) + count_observations(second),
+            "a merge keeps every attempt");
+    try {
+        require_reportable(RunReader(merged).run(), input);
+    } catch (const InputError& error) {
+        throw std::logic_error(std::string("what was merged cannot be read: ") + error.what());
+    }
+    return true;
+}
+
+bool fuzz_redaction(std::string_view input) {
+    const std::string path = run_of_rows("private.isoprobe", input);
+    if (path.empty()) return false;
+    const std::string copy = fresh_path("redacted.isoprobe");
+    write_redacted_copy(path, copy);
+    const Run original = RunReader(path).take(), redacted = RunReader(copy, RedactedCopy::Accepted).take();
+    const Analysis before = analyse(original, Depth::Live), after = analyse(redacted, Depth::Live);
+    require(before.verdict() == after.verdict(), "a redacted copy has the same verdict");
+    for (std::size_t eval = 0; eval < before.evals.size(); ++eval) {
+        require(std::ranges::equal(before.evals[eval].routes, after.evals.at(eval).routes, {},
+                                   &RouteResult::passes, &RouteResult::passes),
+                "a redacted copy has the same passes");
+    }
     return true;
 }
 
@@ -155,7 +163,10 @@ bool fuzz_run_bytes(std::string_view input) {
 }  // namespace
 
 Targets store_targets() {
-    return {{"import", fuzz_import}, {"run-rows", fuzz_run_rows}, {"run-bytes", fuzz_run_bytes}};
+    return {{"merge", fuzz_merge},
+            {"redaction", fuzz_redaction},
+            {"run-rows", fuzz_run_rows},
+            {"run-bytes", fuzz_run_bytes}};
 }
 
 }  // namespace isoprobe::fuzz

@@ -13,8 +13,8 @@ namespace isoprobe::fuzz {
 const Targets& all_targets() {
     static const Targets all = [] {
         Targets targets;
-        for (const auto part :
-             {suite_targets, provider_targets, store_targets, runner_targets, receipt_targets})
+        for (const auto part : {suite_targets, provider_targets, store_targets, runner_targets,
+                                receipt_targets, import_targets, proxy_targets})
             targets.merge(part());
         return targets;
     }();

@@ -14,7 +14,8 @@ using Target = bool (*)(std::string_view input);
 using Targets = std::map<std::string, Target>;
 
 const Targets& all_targets();
-Targets suite_targets(), provider_targets(), store_targets(), runner_targets(), receipt_targets();
+Targets suite_targets(), provider_targets(), store_targets(), runner_targets(), receipt_targets(),
+    import_targets(), proxy_targets();
 
 /// Whether the input was taken. Any exception from here is a find.
 bool run_target(Target target, std::string_view input);

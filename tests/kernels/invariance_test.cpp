@@ -29,6 +29,33 @@ private slots:
         }
     }
 
+    // Instructions that take two inputs at once flush subnormal numbers, which the smaller scales give.
+    void tiny_and_huge_products_keep_their_bits() {
+        constexpr int rows = 13, inputs = 96, outputs = 40;
+        const auto product = [](const std::unique_ptr<Backend>& backend, int weight_scale, int input_scale) {
+            const auto matrix = backend->make_matrix(
+                seeded_values(1, std::size_t{outputs} * inputs, std::ldexp(1.0F, weight_scale)), outputs,
+                inputs);
+            const auto in = backend->make_tensor(rows, inputs, Precision::Bfloat16),
+                       out = backend->make_tensor(rows, outputs, Precision::Float32);
+            backend->write(
+                *in, to_floats(seeded_values(2, std::size_t{rows} * inputs, std::ldexp(1.0F, input_scale))));
+            backend->project(*in, rows, *matrix, Write::Replace, *out);
+            return backend->read(*out, rows);
+        };
+        const auto reference = make_reference_backend(nullptr);
+        for (const InstructionSet* instructions : supported_instruction_sets()) {
+            const auto backend = make_invariant_cpu_backend({2, instructions});
+            for (const int weight_scale : {-125, -60, 0, 60}) {
+                for (int input_scale = -132; input_scale < 60; input_scale += 3)
+                    QCOMPARE(compare_bits("", product(reference, weight_scale, input_scale),
+                                          product(backend, weight_scale, input_scale))
+                                 .result,
+                             CheckResult::Pass);
+            }
+        }
+    }
+
     void sixteen_lane_tiles_equal_the_reference() {
         const CpuOptions wide{2, &wide_instructions};
         const std::vector checks{check_against_reference(make_invariant_cpu_backend(wide)),

@@ -25,36 +25,52 @@ std::vector<Bf16> with_pairs_adjacent(const std::vector<Bf16>& matrix, const ker
     return moved;
 }
 
+std::size_t bytes_with_experts(const kernels::ModelConfig& shape) {
+    return kernels::weight_bytes(shape) +
+           sizeof(Bf16) * 3 * shape.mlp * shape.hidden * shape.layers * shape.experts.count;
+}
+
 class GgufWriter {
 public:
     GgufWriter(const kernels::ModelConfig& shape, ggml_type type)
-        : type_(type), tensors_(ggml_init({3 * kernels::weight_bytes(shape) + (1U << 24U), nullptr, false})) {
-        gguf_set_val_str(file_.get(), "general.architecture", "llama");
+        : type_(type), tensors_(ggml_init({2 * bytes_with_experts(shape) + (1U << 24U), nullptr, false})) {
+        const std::string family = shape.experts.count > 0 ? "granitemoe" : "llama";
+        gguf_set_val_str(file_.get(), "general.architecture", family.c_str());
         gguf_set_val_str(file_.get(), "tokenizer.ggml.model", "none");
-        gguf_set_val_f32(file_.get(), "llama.rope.freq_base", static_cast<float>(shape.rope_theta));
-        gguf_set_val_f32(file_.get(), "llama.attention.layer_norm_rms_epsilon", shape.norm_epsilon);
-        for (const auto& [key, value] : {std::pair{"llama.block_count", shape.layers},
-                                         {"llama.context_length", shape.context},
-                                         {"llama.embedding_length", shape.hidden},
-                                         {"llama.feed_forward_length", shape.mlp},
-                                         {"llama.attention.head_count", shape.heads},
-                                         {"llama.attention.head_count_kv", shape.kv_heads},
-                                         {"llama.attention.key_length", shape.head_dim},
-                                         {"llama.attention.value_length", shape.head_dim},
-                                         {"llama.rope.dimension_count", shape.head_dim},
-                                         {"llama.vocab_size", shape.vocabulary}}) {
-            gguf_set_val_u32(file_.get(), key, value);
+        for (const auto& [key, value] : {std::pair{".rope.freq_base", static_cast<float>(shape.rope_theta)},
+                                         {".attention.layer_norm_rms_epsilon", shape.norm_epsilon},
+                                         {".attention.scale", shape.score_scale()},
+                                         {".embedding_scale", shape.scales.embedding},
+                                         {".residual_scale", shape.scales.residual},
+                                         {".logit_scale", 1 / shape.scales.logits}}) {
+            gguf_set_val_f32(file_.get(), (family + key).c_str(), value);
+        }
+        for (const auto& [key, value] : {std::pair{".block_count", shape.layers},
+                                         {".context_length", shape.context},
+                                         {".embedding_length", shape.hidden},
+                                         {".feed_forward_length", shape.mlp},
+                                         {".expert_count", shape.experts.count},
+                                         {".expert_used_count", shape.experts.per_token},
+                                         {".attention.head_count", shape.heads},
+                                         {".attention.head_count_kv", shape.kv_heads},
+                                         {".attention.key_length", shape.head_dim},
+                                         {".attention.value_length", shape.head_dim},
+                                         {".rope.dimension_count", shape.head_dim},
+                                         {".vocab_size", shape.vocabulary}}) {
+            gguf_set_val_u32(file_.get(), (family + key).c_str(), value);
         }
     }
 
-    void add_gain(const std::string& name, const std::vector<Bf16>& values) {
-        ggml_tensor* tensor = ggml_new_tensor_1d(tensors_.get(), GGML_TYPE_F32, std::ssize(values));
+    void add_floats(const std::string& name, const std::vector<Bf16>& values, int width) {
+        ggml_tensor* tensor =
+            ggml_new_tensor_2d(tensors_.get(), GGML_TYPE_F32, width, std::ssize(values) / width);
         std::ranges::copy(kernels::to_floats(values), static_cast<float*>(tensor->data));
         add(name, tensor);
     }
 
-    void add_matrix(const std::string& name, const std::vector<Bf16>& values, int inputs) {
-        ggml_tensor* tensor = ggml_new_tensor_2d(tensors_.get(), type_, inputs, std::ssize(values) / inputs);
+    void add_matrix(const std::string& name, const std::vector<Bf16>& values, int inputs, int experts = 1) {
+        ggml_tensor* tensor =
+            ggml_new_tensor_3d(tensors_.get(), type_, inputs, std::ssize(values) / inputs / experts, experts);
         ggml_get_type_traits(type_)->from_float_ref(kernels::to_floats(values).data(), tensor->data,
                                                     std::ssize(values));
         add(name, tensor);
@@ -75,17 +91,34 @@ private:
     gguf_context_ptr file_{gguf_init_empty()};
 };
 
+void add_experts(GgufWriter& writer, const std::string& block, const kernels::ModelConfig& shape,
+                 const kernels::WeightSource& read) {
+    const int count = shape.experts.count, hidden = shape.hidden;
+    const std::vector<Bf16> both = read("block_sparse_moe.input_linear", {count, 2 * shape.mlp, hidden});
+    const std::size_t size = both.size() / count / 2;
+    std::array<std::vector<Bf16>, 2> gate_and_up;
+    for (std::size_t part = 0; part * size < both.size(); ++part)
+        std::copy_n(&both[part * size], size, std::back_inserter(gate_and_up.at(part % 2)));
+    writer.add_floats(block + "ffn_gate_inp", read("block_sparse_moe.router.layer", {count, hidden}), hidden);
+    writer.add_matrix(block + "ffn_gate_exps", gate_and_up[0], hidden, count);
+    writer.add_matrix(block + "ffn_up_exps", gate_and_up[1], hidden, count);
+    writer.add_matrix(block + "ffn_down_exps",
+                      read("block_sparse_moe.output_linear", {count, hidden, shape.mlp}), shape.mlp, count);
+}
+
 }  // namespace
 
 void write_gguf(const std::string& path, const kernels::ModelConfig& shape,
                 const kernels::WeightSource& weights, ggml_type type) {
-    if (shape.qkv_bias || shape.head_norm || shape.rope_scaling.factor != 1)
+    if (shape.qkv_bias || shape.head_norm || shape.rope_scaling.factor != 1 ||
+        (shape.experts.count > 0 && !shape.experts.are_stacked))
         throw std::runtime_error(
-            "only a plain Llama model can be compared: no biases, head norms or RoPE scaling");
+            "only Llama and Granite's mixture of experts can be compared: no biases, head norms or RoPE "
+            "scaling");
     const int hidden = shape.hidden;
     GgufWriter writer(shape, type);
     writer.add_matrix("token_embd", weights("model.embed_tokens.weight", {shape.vocabulary, hidden}), hidden);
-    writer.add_gain("output_norm", weights("model.norm.weight", {hidden}));
+    writer.add_floats("output_norm", weights("model.norm.weight", {hidden}), hidden);
     if (!shape.tied_embedding)
         writer.add_matrix("output", weights("lm_head.weight", {shape.vocabulary, hidden}), hidden);
     for (int layer = 0; layer < shape.layers; ++layer) {
@@ -101,11 +134,15 @@ void write_gguf(const std::string& path, const kernels::ModelConfig& shape,
             qkv.insert(qkv.end(), part.begin(), part.end());
         }
         const std::string block = "blk." + std::to_string(layer) + ".";
-        writer.add_gain(block + "attn_norm", read("input_layernorm", {hidden}));
+        writer.add_floats(block + "attn_norm", read("input_layernorm", {hidden}), hidden);
         writer.add_matrix(block + "attn_qkv", qkv, hidden);
         writer.add_matrix(block + "attn_output", read("self_attn.o_proj", {hidden, shape.query_width()}),
                           shape.query_width());
-        writer.add_gain(block + "ffn_norm", read("post_attention_layernorm", {hidden}));
+        writer.add_floats(block + "ffn_norm", read("post_attention_layernorm", {hidden}), hidden);
+        if (shape.experts.count > 0) {
+            add_experts(writer, block, shape, read);
+            continue;
+        }
         writer.add_matrix(block + "ffn_gate", read("mlp.gate_proj", {shape.mlp, hidden}), hidden);
         writer.add_matrix(block + "ffn_up", read("mlp.up_proj", {shape.mlp, hidden}), hidden);
         writer.add_matrix(block + "ffn_down", read("mlp.down_proj", {hidden, shape.mlp}), shape.mlp);

@@ -122,7 +122,8 @@ int run(const std::string& model, const std::vector<Workload>& workloads) {
         },
         nullptr);
     llama_backend_init();
-    const runner::ModelOptions options{.model = model, .backend = {.device = "cpu"}};
+    runner::ModelOptions options{.model = model, .backend = {.device = "cpu"}};
+    if (const char* instructions = std::getenv("INSTRUCTIONS")) options.backend.instructions = instructions;
     runner::LoadedModel loaded(options);
     const runner::WeightFiles files(runner::ModelFiles(model, options.revision));
     const auto weights = [&](const std::string& name, const std::vector<int>& sizes) {

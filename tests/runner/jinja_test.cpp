@@ -37,6 +37,7 @@ struct TemplateChecks {
                 {"{{ 7 // 2 }} {{ -7 % 3 }} {{ 1 + 2 * 3 ~ '' | length }}", "error: a number is needed"},
                 {"{{ 7 // 2 }} {{ -7 % 3 }} {{ 4 / 2 }} {{ not 1 in [2] }} {{ 0 or 'x' }} {{ 1 < 3 < 2 }}",
                  "3 2 2.0 True x False"},
+                {"{{ dict({'a': 1, 'b': 2}, c=3, **{'a': 4}) }}", "{'a': 4, 'b': 2, 'c': 3}"},
                 {"{{ 'abcd'[::-1] }} {{ [1, 2, 3][1:] }} {{ 'a,b'.split(',')[-1] }} {{ (1,) | length }}",
                  "dcba [2, 3] b 1"},
                 {"{% set x = 1 %}{% for i in range(3) %}{% set x = i %}{% endfor %}{{ x }}", "1"},

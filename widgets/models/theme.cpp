@@ -4,6 +4,7 @@
 #include <QPainter>
 #include <QPalette>
 #include <array>
+#include <cmath>
 
 namespace isoprobe {
 namespace {
@@ -72,6 +73,18 @@ constexpr const char* style_sheet = R"(
     QToolTip { background: $paper; color: $ink; border: 1px solid $edge; padding: 3px; }
 )";
 
+/// Most gaps are small, so the colour deepens fastest there.
+Colour gap_colour(int percent) {
+    const double depth = std::sqrt(std::clamp(percent, 0, 100) / 100.0);
+    const auto between = [depth](QRgb from, QRgb to) {
+        const auto mix = [&](int (*channel)(QRgb)) {
+            return qRound(std::lerp(channel(from), channel(to), depth));
+        };
+        return qRgb(mix(qRed), mix(qGreen), mix(qBlue));
+    };
+    return {between(0xfff1b8, 0xff8f80), between(0x4d4420, 0x9c2b22)};
+}
+
 }  // namespace
 
 Colour::Colour(Tone tone) {
@@ -88,7 +101,8 @@ Colour::Colour(Tone tone) {
                        added,
                        route_colour(tone.index),
                        variant_colour(tone.index),
-                       cause_colour(tone.index)}
+                       cause_colour(tone.index),
+                       gap_colour(tone.index)}
                 .at(static_cast<std::size_t>(tone.kind));
 }
 

@@ -27,10 +27,13 @@ constexpr const char* run_scope = "This run";
 constexpr const char* ledger_scope = "Whole ledger";
 
 std::string kind_title(const std::string& kind) {
-    static const std::map<std::string, std::string> titles{
-        {receipt_kind::sampling, "Sampling signature"}, {receipt_kind::fingerprint, "Fingerprints"},
-        {receipt_kind::test, "Determinism test"},       {receipt_kind::attribution, "Attribution"},
-        {receipt_kind::scoring, "Scored again"},        {receipt_kind::acceptance, "Acknowledgement"}};
+    static const std::map<std::string, std::string> titles{{receipt_kind::sampling, "Sampling signature"},
+                                                           {receipt_kind::fingerprint, "Fingerprints"},
+                                                           {receipt_kind::test, "Determinism test"},
+                                                           {receipt_kind::attribution, "Attribution"},
+                                                           {receipt_kind::scoring, "Scored again"},
+                                                           {receipt_kind::acceptance, "Acknowledgement"},
+                                                           {receipt_kind::audit, "Audit"}};
     return titles.contains(kind) ? titles.at(kind) : kind;
 }
 

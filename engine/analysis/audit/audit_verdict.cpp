@@ -58,7 +58,15 @@ double likeliest_temperature(const std::vector<RepeatedReading>& replies) {
 }  // namespace
 
 std::string name_of(AuditVerdict verdict) {
-    return std::array{"matches", "unknown", "differs"}.at(static_cast<std::size_t>(verdict));
+    return std::array{audit_verdict::matches, audit_verdict::unknown, audit_verdict::differs}.at(
+        static_cast<std::size_t>(verdict));
+}
+
+Verdict verdict_of(const Audit& audit) {
+    if (std::ranges::any_of(audit.routes, &RouteAudit::differs)) return Verdict::Fail;
+    const auto matches = [](const RouteAudit& route) { return route.verdict == audit_verdict::matches; };
+    return !audit.routes.empty() && std::ranges::all_of(audit.routes, matches) ? Verdict::Pass
+                                                                               : Verdict::Inconclusive;
 }
 
 JudgedDistance judge_distance(const Distance& route, const Distance& honest, double false_alarm) {

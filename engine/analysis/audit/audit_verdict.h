@@ -1,6 +1,8 @@
 #pragma once
 
 #include "engine/analysis/audit/distance.h"
+#include "engine/analysis/gate/verdict.h"
+#include "engine/store/audit_record.h"
 
 namespace isoprobe {
 
@@ -13,6 +15,8 @@ inline constexpr int fewest_honest_forks = 10;
 
 enum class AuditVerdict { Matches, Unknown, Differs };
 std::string name_of(AuditVerdict verdict);
+/// It fails if a route differs, and passes only if each matches.
+Verdict verdict_of(const Audit& audit);
 
 struct JudgedDistance {
     AuditVerdict verdict = AuditVerdict::Unknown;

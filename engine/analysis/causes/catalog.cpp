@@ -10,6 +10,7 @@ std::span<const CauseSpec> all_causes() {
     static constexpr CauseSpec causes[] = {
         {ResponseCache, "response-cache", "A gateway replays replies", remedy::response_cache},
         {ModelVersion, "model-version", "Another model version", remedy::model_version},
+        {Precision, "precision", "The weights are rounded", remedy::precision},
         {CutPrompt, "cut-prompt", "Long prompts are cut", remedy::cut_prompt},
         {PromptTemplate, "prompt-template", "Another prompt template", remedy::prompt_template},
         {HiddenRouting, "hidden-routing", "Several backends behind one route", remedy::hidden_routing,

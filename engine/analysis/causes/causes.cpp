@@ -183,6 +183,7 @@ void find_causes(const UsualReplies& usual, EvalResult& result) {
     const bool compares_requests = replies.eval().level == Level::Bytes;
     if (compares_requests) explain_by_app_input(shares);
     for (const RouteResult& route : result.routes) explain_by_records(texts, route, shares);
+    for (const RouteResult& route : result.routes) explain_by_audit(route, shares);
     for (const RouteResult& route : result.routes) explain_changes(route, shares);
     explain_differences(shares);
     if (!compares_requests) explain_by_app_input(shares);

@@ -85,6 +85,7 @@ public:
     void explain() {
         if (const std::optional<int> own = cause_of_steady_replies()) return take_steady_replies(*own);
         list_differences();
+        if (const std::optional<int> audited = cause_by_audit()) return take_steady_replies(*audited);
         if (std::optional<Cause> cause = find_cause()) add(std::move(*cause));
         if (!pair_.is_deterministic || replies_.eval().app) return;
         if (std::optional<ReplySign> format = find_format_differences(replies_, {pair_.first, pair_.second}))
@@ -132,6 +133,14 @@ private:
                 return shares_.add({kind, {shown->route}, shown->summary, "", true, shown->detail});
         }
         return std::nullopt;
+    }
+
+    /// A setting that differs is the nearer cause, unless it is the very fault that the audit found.
+    std::optional<int> cause_by_audit() const {
+        std::optional<int> cause = audited_difference(shares_, subject_, reference_);
+        if (!cause) cause = audited_difference(shares_, reference_, subject_);
+        if (!cause || !names_a_lever(differences_)) return cause;
+        return differences_[0].suggests == shares_.causes()[*cause].kind ? cause : std::nullopt;
     }
 
     static bool names_a_lever(const std::vector<RecordedDifference>& differences) {

@@ -134,6 +134,12 @@ std::string cut_prompt(const Advisor& advisor) {
                : "Start the server with a larger context window, or shorten the prompts.";
 }
 
+std::string precision(const Advisor& advisor) {
+    return advisor.is_hosted()
+               ? "Ask the provider for the published weights, or give this route a budget of its own."
+               : "Serve the published weights, or give this route a budget of its own.";
+}
+
 std::string prompt_template(const Advisor& advisor) {
     if (advisor.measured.served.contains("upstream")) return pin_upstream(advisor);
     if (advisor.is_hosted())

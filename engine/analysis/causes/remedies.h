@@ -6,7 +6,7 @@
 namespace isoprobe {
 
 /// What holds for every cause where the need is an audit, not a budget.
-inline constexpr const char* audit_remedy =
+inline constexpr const char* same_bits_remedy =
     "Where an audit needs the same bits, pin the whole stack (weights, engine build, kernels, hardware) and "
     "replay the recorded requests, or serve from deterministic hardware. Either is a route: test it like any "
     "other.";
@@ -35,6 +35,7 @@ struct Advisor {
 namespace remedy {
 std::string response_cache(const Advisor& advisor);
 std::string model_version(const Advisor& advisor);
+std::string precision(const Advisor& advisor);
 std::string cut_prompt(const Advisor& advisor);
 std::string prompt_template(const Advisor& advisor);
 std::string hidden_routing(const Advisor& advisor);

@@ -1,10 +1,19 @@
 #pragma once
 
-#include "engine/workflows/audit.h"
+#include "engine/report/document/document.h"
+#include "engine/store/audit_record.h"
 
 namespace isoprobe {
 
+/// How a reply shows the tokens that the reference would not have chosen.
+enum class ForkMarks { Brackets, Colours };
+
+/// Empty without an audit.
+ReportSection audit_section(const Audit* audit, ForkMarks marks);
+/// "An audit against ref found that cheap differs."
+std::string audit_summary(const Audit& audit);
+
 std::string audit_text(const Audit& audit);
-std::string audit_json(const Audit& audit);
+OrderedJson audit_json(const Audit& audit);
 
 }  // namespace isoprobe

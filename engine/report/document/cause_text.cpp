@@ -6,6 +6,7 @@
 #include "engine/base/text.h"
 #include "engine/report/document/agreement_sections.h"
 #include "engine/report/document/attribution_sections.h"
+#include "engine/report/document/audit_report.h"
 #include "engine/report/document/comparison_report.h"
 #include "engine/report/document/evidence_wording.h"
 #include "engine/report/document/reply_text.h"
@@ -104,12 +105,13 @@ StyledText attribution_text(const OpenedRun& run, int eval, std::optional<int> r
     if (!result.experiments.empty() && !under_way) write_diagnosis(text, suite, result);
     if (const EvalComparison* compared = run.baseline ? run.baseline->compared(eval) : nullptr)
         text.note({"Since the baseline. ", changes_sentence(compared->changes) + ".", tone::accent, true});
+    append(text, audit_section(result.audit.get(), ForkMarks::Colours));
     append(text, changed_answers_section(suite, result));
     append(text, shares_section(suite, result));
     append(text, backends_section(suite, result));
     append(text, labels_section(suite, result));
     append(text, groups_section(suite, result));
-    text.remark(disagreement_sentence(result)).remark(audit_sentence(result));
+    text.remark(disagreement_sentence(result)).remark(same_bits_sentence(result));
     for (const RouteResult& each : result.routes) {
         const std::vector<std::string> notes = route_notes(suite.evals[eval], each);
         if (notes.empty() || !each.stopped.empty()) continue;

@@ -182,9 +182,9 @@ std::string cleared_sentence(const Suite& suite, const EvalResult& result) {
         list_in_words(route_names(suite, cleared)));
 }
 
-std::string audit_sentence(const EvalResult& result) {
+std::string same_bits_sentence(const EvalResult& result) {
     const auto lies_in_serving = [](const Cause& cause) { return spec_of(cause.kind).lies_in_serving; };
-    return std::ranges::any_of(result.causes, lies_in_serving) ? audit_remedy : "";
+    return std::ranges::any_of(result.causes, lies_in_serving) ? same_bits_remedy : "";
 }
 
 }  // namespace isoprobe

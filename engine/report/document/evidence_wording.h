@@ -38,6 +38,6 @@ std::vector<std::string> untested_sentences(const Suite& suite, const EvalResult
 /// The routes on which a diagnosis tested load, cache and sampling, and saw no reply change. Empty if none.
 std::string cleared_sentence(const Suite& suite, const EvalResult& result);
 /// Empty unless some cause is beyond a change of settings.
-std::string audit_sentence(const EvalResult& result);
+std::string same_bits_sentence(const EvalResult& result);
 
 }  // namespace isoprobe

@@ -184,7 +184,12 @@ std::string trouble_sentence(const Suite& suite, const EvalResult& result, const
         case Trouble::Divergent:
             return name + divergence_in_words(result, *ranked.route) + ", and determinism is required.";
         case Trouble::Unchecked: return name + first_sentence(printable(ranked.check->reason, 200));
-        case Trouble::Differs: return name + divergence_in_words(result, *ranked.route) + ".";
+        case Trouble::Differs:
+            return name +
+                   (differs_in_audit(suite, result, ranked.route->route)
+                        ? "differs from the reference of an audit"
+                        : divergence_in_words(result, *ranked.route)) +
+                   ".";
         case Trouble::None: break;
     }
     return "";

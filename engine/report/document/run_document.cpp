@@ -8,6 +8,7 @@
 #include "engine/base/time.h"
 #include "engine/report/document/agreement_sections.h"
 #include "engine/report/document/attribution_sections.h"
+#include "engine/report/document/audit_report.h"
 #include "engine/report/document/episode_sections.h"
 #include "engine/report/document/evidence_wording.h"
 #include "engine/report/document/route_pairs_report.h"
@@ -54,6 +55,7 @@ public:
                             backends_section(suite_, result_),
                             causes(),
                             experiments(),
+                            audit_section(result_.audit.get(), ForkMarks::Brackets),
                             traces(),
                             is_full ? survival() : ReportSection(),
                             divergences(),
@@ -172,7 +174,7 @@ private:
             section.body.add_paragraph("Remedy: " + cause.remedy, 1);
         }
         section.body.add_paragraph(cleared_sentence(suite_, result_));
-        section.body.add_paragraph(audit_sentence(result_));
+        section.body.add_paragraph(same_bits_sentence(result_));
         return section;
     }
 

@@ -1,6 +1,7 @@
 // What a piece of a report means to the eye. Each painter chooses the colour.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "engine/analysis/gate/verdict.h"
@@ -21,10 +22,12 @@ struct Tone {
         Added,
         Route,
         Variant,
-        Cause
+        Cause,
+        Gap
     };
     Kind kind = Kind::None;
-    int index = 0;  ///< of a route in the suite, of a variant in its case, or of a kind of cause
+    int index = 0;  ///< of a route in the suite, of a variant in its case, or of a kind of cause; or a gap in
+                    ///< percent of a nat
 
     bool operator==(const Tone&) const = default;
 };
@@ -40,6 +43,9 @@ constexpr Tone of_route(int route) {
 }
 constexpr Tone of_variant(std::size_t variant) {
     return {Tone::Kind::Variant, static_cast<int>(variant)};
+}
+constexpr Tone of_gap(double nats) {
+    return {Tone::Kind::Gap, static_cast<int>(100 * std::clamp(nats, 0.0, 1.0))};
 }
 constexpr Tone of_verdict(Verdict verdict) {
     return std::array{muted, good, doubt, bad}.at(static_cast<std::size_t>(verdict));

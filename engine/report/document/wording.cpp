@@ -7,6 +7,7 @@
 #include "engine/analysis/causes/catalog.h"
 #include "engine/analysis/gate/false_alarm_shares.h"
 #include "engine/base/text.h"
+#include "engine/report/document/audit_report.h"
 #include "engine/report/document/episode_sections.h"
 #include "engine/report/document/evidence_wording.h"
 #include "engine/scoring/flaw.h"
@@ -94,6 +95,7 @@ void note_scope(const Analysis& analysis, std::vector<std::string>& notes) {
                         "unchanged system "
                         "in at most {:.0f}% of runs, unless a burst outlasts its pauses of {} s.",
                         100 * sequential_false_alarm, analysis.design.pause_seconds));
+    if (const auto& audit = analysis.evals.at(0).audit) notes.push_back(audit_summary(*audit));
     if (analysis.scored_again)
         notes.emplace_back(
             "This run was scored again after it ran, so its scores and gates may not be those it began "

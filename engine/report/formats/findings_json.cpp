@@ -148,7 +148,7 @@ void add_findings_json(const Analysis& analysis, const EvalResult& result, Order
     const Headline headline = headline_of(suite, result);
     report["headline"] = headline.finding;
     report["next_step"] = or_null(headline.next_step);
-    report["audit_remedy"] = or_null(audit_sentence(result));
+    report["audit_remedy"] = or_null(same_bits_sentence(result));
     report["diagnosis"] = diagnosis_json(analysis, result);
 }
 

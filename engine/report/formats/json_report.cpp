@@ -4,6 +4,7 @@
 #include "engine/base/json_values.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
+#include "engine/report/document/audit_report.h"
 #include "engine/report/document/comparison_report.h"
 #include "engine/report/document/wording.h"
 #include "engine/report/formats/budget_json.h"
@@ -121,6 +122,7 @@ public:
             {"cases_left_out", eval_.cases_left_out},
             {"evals_left_out", suite_.evals_left_out},
             {"scored_again", analysis_.scored_again},
+            {"audit", result_.audit ? audit_json(*result_.audit) : OrderedJson()},
             {"routes", list(result_.routes, [&](const RouteResult& each) { return route(each); })},
             {"untested_fallbacks", names(analysis_.untested_fallbacks)},
             {"traffic_weighted_pass_rate", or_null(result_.traffic_weighted_rate)},

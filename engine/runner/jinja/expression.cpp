@@ -32,9 +32,16 @@ struct Call {
 
     Arguments evaluate(Scope& scope) const {
         Arguments given;
-        for (const auto& [name, argument] : arguments)
-            name.empty() ? void(given.positional.push_back(argument(scope)))
-                         : void(given.named.emplace_back(text_of(name), argument(scope)));
+        for (const auto& [name, argument] : arguments) {
+            const Value value = argument(scope);
+            if (name.empty()) {
+                given.positional.push_back(value);
+            } else if (name == "**") {
+                for (const Value& key : value.items()) given.named.emplace_back(key, value.at(key));
+            } else {
+                given.named.emplace_back(text_of(name), value);
+            }
+        }
         return given;
     }
 };
@@ -43,8 +50,9 @@ struct Call {
 Call parse_arguments(Lexer& lexer, std::string_view closing) {
     Call call;
     while (!lexer.accept(closing)) {
-        const std::string name = lexer.peek(1).spelling == "=" ? lexer.word() : "";
+        std::string name = lexer.peek(1).spelling == "=" ? lexer.word() : "";
         if (!name.empty()) lexer.take();
+        if (name.empty() && lexer.accept("**")) name = "**";
         call.arguments.emplace_back(name, parse_expression(lexer));
         if (closing == "}" && lexer.accept(":")) continue;
         if (!lexer.accept(",") && lexer.peek().spelling != closing) lexer.fail();

@@ -81,7 +81,7 @@ Lexer::Lexeme Lexer::read_lexeme() {
         return {Kind::Constant, "", parse_number(skip(isdigit)).value_or(whole)};
     }
     const std::string two = source_.substr(at_, 2);
-    at_ += two == "==" || two == "!=" || two == "<=" || two == ">=" || two == "//" ? 2 : 1;
+    at_ += two == "==" || two == "!=" || two == "<=" || two == ">=" || two == "//" || two == "**" ? 2 : 1;
     return {Kind::Symbol, source_.substr(start, at_ - start), {}};
 }
 

@@ -210,6 +210,18 @@ Statement parse_body(Lexer& lexer, const Names& ends) {
     return in_sequence(std::move(statements));
 }
 
+/// As Python's `dict` takes its arguments.
+Dict entries_in(const Arguments& given) {
+    if (given.positional.empty()) return given.named;
+    if (given.positional[0].get<Dict>() == nullptr) throw TemplateError("a mapping is needed");
+    Dict entries = *given.positional[0].get<Dict>();
+    for (const auto& entry : given.named) {
+        const auto same = std::ranges::find(entries, entry.first, &Dict::value_type::first);
+        (same == entries.end() ? entries.emplace_back() : *same) = entry;
+    }
+    return entries;
+}
+
 }  // namespace
 
 Template parse_template(std::string_view source) {
@@ -219,9 +231,9 @@ Template parse_template(std::string_view source) {
         const auto scope = std::make_shared<Scope>();
         scope->variables = variables;
         scope->variables["range"] = Function(number_range);
-        scope->variables["dict"] = Function([](const Arguments& given) { return given.named; });
+        scope->variables["dict"] = Function([](const Arguments& given) { return entries_in(given); });
         scope->variables["namespace"] =
-            Function([](const Arguments& given) { return Value::make_namespace(given.named); });
+            Function([](const Arguments& given) { return Value::make_namespace(entries_in(given)); });
         Text out;
         body(*scope, out);
         return out;

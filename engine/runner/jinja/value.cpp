@@ -76,7 +76,7 @@ Text text_of(std::string_view utf8, char32_t mark) {
     const std::string valid = repair_utf8(utf8);
     Text text;
     utf8proc_int32_t character = 0;
-    for (std::string_view rest = valid; !rest.empty(); text += character | mark)
+    for (std::string_view rest = valid; !rest.empty(); text += static_cast<char32_t>(character) | mark)
         rest.remove_prefix(utf8proc_iterate(reinterpret_cast<const std::uint8_t*>(rest.data()),
                                             std::ssize(rest), &character));
     return text;

@@ -23,7 +23,7 @@ Value with_entry(const Value& dict, const Value& key, const Value& value) {
 }
 
 Value text_content(const Value& message) {
-    const Value content = message.at("content");
+    Value content = message.at("content");
     if (content.get<jinja::Text>() != nullptr) return content;
     if (content.is_absent() && message.at("tool_calls").is_true()) return "";
     if (content.get<jinja::List>() == nullptr) throw TemplateError("a message's content must be text");

@@ -1,0 +1,52 @@
+// The faults that an audit of the run has named.
+#include <algorithm>
+
+#include "engine/analysis/causes/causes.h"
+#include "engine/analysis/causes/experiments.h"
+#include "engine/base/text.h"
+
+namespace isoprobe {
+namespace {
+
+const RouteAudit* audit_of(const Shares& shares, int route) {
+    const std::shared_ptr<const Audit>& audit = shares.result().audit;
+    return audit ? audit->of_route(shares.replies().suite().routes[route].name) : nullptr;
+}
+
+std::optional<CauseKind> audited_fault(const RouteAudit* audited) {
+    static const std::map<std::string, CauseKind> kinds{
+        {audit_fault::precision, CauseKind::Precision},
+        {audit_fault::other_model, CauseKind::ModelVersion},
+        {audit_fault::prompt_template, CauseKind::PromptTemplate},
+        {audit_fault::sampling, CauseKind::Sampling}};
+    if (audited == nullptr || !kinds.contains(audited->fault)) return std::nullopt;
+    return kinds.at(audited->fault);
+}
+
+}  // namespace
+
+void explain_by_audit(const RouteResult& route, Shares& shares) {
+    const RouteAudit* audited = audit_of(shares, route.route);
+    const std::optional<CauseKind> kind = audited_fault(audited);
+    if (!kind) return;
+    const bool samples = *kind == CauseKind::Sampling;
+    if (samples && !asks_greedy(sampling_sent(shares.replies(), route.route))) return;
+    // Only a rival that fits is an experiment: one thing of the reference was changed, and it then agreed.
+    const int cause =
+        shares.add({.kind = *kind,
+                    .routes = {route.route},
+                    .evidence = "In an audit against " + printable(shares.result().audit->reference) + ", " +
+                                printable(audited->reason, 1000),
+                    .shown = std::ranges::any_of(audited->rivals, &RivalResult::fits),
+                    .scope = samples ? Cause::Scope::OneRoute : Cause::Scope::Routes});
+    if (samples) shares.take(cause, route.route, shares.even_claim(1));
+}
+
+std::optional<int> audited_difference(const Shares& shares, int route, int other) {
+    const std::optional<CauseKind> kind = audited_fault(audit_of(shares, route));
+    if (!kind || !shares.result().audit->vouches_for(shares.replies().suite().routes[other].name))
+        return std::nullopt;
+    return shares.cause_on(route, {*kind});
+}
+
+}  // namespace isoprobe
