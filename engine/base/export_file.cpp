@@ -15,10 +15,6 @@ namespace {
 
 constexpr const char* export_mark = "user.isoprobe.sha256";
 
-std::string mark_for(std::string_view bytes) {
-    return to_hex(Digest().add(bytes).finish());
-}
-
 }  // namespace
 
 bool is_name_taken(const std::string& path) {
@@ -34,7 +30,7 @@ bool holds_foreign_file(const std::string& path) {
     if (std::filesystem::is_empty(path, unknown)) return false;  // as mktemp leaves it
     std::string mark(64, '\0');
     return getxattr(path.c_str(), export_mark, mark.data(), mark.size()) != std::ssize(mark) ||
-           mark != mark_for(read_file(path));
+           mark != sha256_hex(read_file(path));
 }
 
 void write_export(const std::string& path, std::string_view bytes) {
@@ -51,7 +47,7 @@ void write_export(const std::string& path, std::string_view bytes) {
         if (fs::exists(earlier)) fs::permissions(draft, earlier.permissions(), fault);
         write_file(draft, bytes);
         // Where the file system has no such attributes, the file will count as someone else's.
-        const std::string mark = mark_for(bytes);
+        const std::string mark = sha256_hex(bytes);
         setxattr(draft.c_str(), export_mark, mark.data(), mark.size(), 0);
         if (fs::rename(draft, target, fault); fault)
             throw InputError({path}, "cannot be written: " + fault.message(), "Name another file");

@@ -275,8 +275,7 @@ public:
 private:
     void accept_then_enforce_deadlines() {
         if (is_ready(listener_.get(), POLLIN, 50)) {
-            // The library reports a closed connection a little late, so a full server waits before it
-            // refuses.
+            // The library reports a closed connection late, so a full server waits before it refuses.
             int grace_ms = 100;
             for (int accepted = 0; accepted < SOMAXCONN && accept_one(grace_ms);) ++accepted;
         }

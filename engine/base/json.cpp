@@ -75,6 +75,10 @@ std::string pointer_step(std::string_view key) {
     return "/" + replace_all(replace_all(key, "~", "~0"), "/", "~1");
 }
 
+std::string key_of_pointer_step(std::string_view step) {
+    return replace_all(replace_all(step, "~1", "/"), "~0", "~");
+}
+
 std::string as_text(const Json& value) {
     return value.is_string() ? value.get<std::string>() : dump(value);
 }

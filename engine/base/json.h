@@ -31,6 +31,8 @@ std::string string_member(const Json& object, std::string_view key);
 bool is_index(const Json& value, std::uint64_t limit);
 /// A key as one step of a JSON Pointer, with its slash.
 std::string pointer_step(std::string_view key);
+/// The reverse, for a step without its slash.
+std::string key_of_pointer_step(std::string_view step);
 /// A string as itself, anything else as JSON.
 std::string as_text(const Json& value);
 

@@ -25,6 +25,11 @@ public:
     /// Every match, left to right. `text` must be valid UTF-8. Nothing if the search had to be given up,
     /// as when a pattern backtracks without end.
     std::optional<std::vector<Match>> find_all(std::string_view text) const;
+    /// False too if the search had to be given up.
+    bool is_found_in(std::string_view text) const {
+        const std::optional<std::vector<Match>> matches = find_all(text);
+        return matches && !matches->empty();
+    }
 
 private:
     std::shared_ptr<pcre2_real_code_8> code_;

@@ -40,8 +40,7 @@ ColumnPath ColumnPath::named(std::string_view name, const Dataset& outline) {
     const bool is_pointer = name.starts_with('/');
     std::vector<std::string> steps;
     for (const std::string_view step : is_pointer ? split(name.substr(1), '/') : split(name, '.'))
-        steps.push_back(is_pointer ? replace_all(replace_all(step, "~1", "/"), "~0", "~")
-                                   : std::string(step));
+        steps.push_back(is_pointer ? key_of_pointer_step(step) : std::string(step));
     for (auto rest = steps.end(); rest != steps.begin(); --rest) {
         if (std::optional<std::string> column = outline.find_column(join({steps.begin(), rest}, ".")))
             return {std::move(*column), {rest, steps.end()}};

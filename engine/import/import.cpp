@@ -132,9 +132,7 @@ private:
     Eval& eval() { return suite_.evals[0]; }
     const Eval& eval() const { return suite_.evals[0]; }
 
-    LoggedRecord read(const PlacedRecord& place) const {
-        return {&sources_[place.source], sources_[place.source].row(place.number)};
-    }
+    LoggedRecord read(const PlacedRecord& place) const { return record_at(sources_, place); }
 
     void require_records(const ImportOptions& options) const {
         if (records_.empty())

@@ -30,9 +30,7 @@ private:
     static std::uint64_t key_of(const PlacedRecord& place) {
         return std::uint64_t{place.source} << 32U | place.number;
     }
-    LoggedRecord read(const PlacedRecord& place) const {
-        return {&sources_[place.source], sources_[place.source].row(place.number)};
-    }
+    LoggedRecord read(const PlacedRecord& place) const { return record_at(sources_, place); }
     void gather_traces();
     /// Where times tie or are missing, a request that continues another came after it.
     void undo_newest_first(std::vector<PlacedRecord>& calls) const;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/import/import_source.h"
+#include "engine/import/record_grid.h"
 #include "engine/store/records.h"
 
 namespace isoprobe {
@@ -34,5 +35,9 @@ struct LoggedRecord {
     /// Once the observation has its score.
     void set_status(Observation& seen) const;
 };
+
+inline LoggedRecord record_at(const std::vector<ImportSource>& sources, const PlacedRecord& place) {
+    return {&sources[place.source], sources[place.source].row(place.number)};
+}
 
 }  // namespace isoprobe

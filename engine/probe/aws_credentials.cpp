@@ -77,8 +77,8 @@ FetchedCredential find_aws_credential(const std::string& profile, const std::ato
     if (keys.contains("login_session")) throw needs_exported_keys(name, "signs in by `aws login`");
     throw InputError(
         fmt::format("there are no AWS credentials in the profile {}. Set AWS_ACCESS_KEY_ID and "
-                    "AWS_SECRET_ACCESS_KEY, name a profile "
-                    "in aws_profile, or give a Bedrock API key with key_env.",
+                    "AWS_SECRET_ACCESS_KEY, name a profile in aws_profile, "
+                    "or give a Bedrock API key with key_env.",
                     in_quotes(name)));
 }
 

@@ -161,8 +161,7 @@ void require_consent(const std::vector<const Route*>& routes, const ProbeOptions
     }
     if (hosts.empty()) return;
     throw InputError(
-        fmt::format("{}. If that is meant, pass --allow-host {}, or list it in "
-                    "ISOPROBE_ALLOW_HOSTS.",
+        fmt::format("{}. If that is meant, pass --allow-host {}, or list it in ISOPROBE_ALLOW_HOSTS.",
                     join(sentences, "; "), join(hosts, ",")));
 }
 

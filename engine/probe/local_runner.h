@@ -7,7 +7,7 @@ namespace isoprobe {
 
 /// `named`, or else the isoprobe-serve beside this program.
 std::string runner_program(const std::string& named = "");
-/// From a runner's stderr: its own error message if it gave one, else the last thing that it wrote.
+/// From a runner's stderr: its own error message if it gave one, else what it wrote, on one line.
 std::string last_words(std::string_view errors);
 
 /// The isoprobe-serve behind a local route, on a free loopback port.

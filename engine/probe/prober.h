@@ -42,7 +42,7 @@ public:
     /// Sends what is due, waits a moment for replies and calls them back. About ten times a second it calls
     /// the `report` that `begin` was given.
     void poll();
-    /// Stops the route's server, if this session started one, once nothing more will be asked of it.
+    /// Stops a local route's runner once nothing more will be asked of it.
     void release(int route);
     /// Closes the run file. Throws if anything could not be written.
     void end(bool completed);

@@ -40,8 +40,7 @@ public:
 
     /// A POST, or a GET if it has no body.
     void send(HttpRequest request, const Connection& connection, Done done);
-    /// Moves the requests along, waiting up to `patience` for something to happen, and calls back those that
-    /// end.
+    /// Moves the requests along, waiting up to `patience` for an event, and calls back those that end.
     void poll(std::chrono::milliseconds patience);
     /// Ends the wait of `poll`. Any thread may call this.
     void wake() const;

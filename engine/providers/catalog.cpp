@@ -200,8 +200,7 @@ bool ignores_temperature(std::string_view model) {
     static const Regex listed(
         "(?i)(?:\\A|[/.])(?:" +
         join({models_without_temperature.begin(), models_without_temperature.end()}, "|") + ")");
-    const auto found = listed.find_all(repair_utf8(model));
-    return found && !found->empty();
+    return listed.is_found_in(repair_utf8(model));
 }
 
 bool is_providers_host(const std::string& host) {
@@ -212,8 +211,7 @@ bool is_providers_host(const std::string& host) {
         }
         return Regex("\\A(?:" + join(patterns, "|") + ")\\z");
     }();
-    const auto found = own.find_all(host);
-    return found && !found->empty();
+    return own.is_found_in(host);
 }
 
 bool is_hosted_service(const std::string& host) {

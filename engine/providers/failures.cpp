@@ -12,8 +12,7 @@ namespace {
 constexpr const char* quota_remedy = "the account's quota is spent: raise it or wait, then use --resume";
 
 bool holds(const Regex& pattern, std::string_view text) {
-    const auto found = pattern.find_all(repair_utf8(text.substr(0, 8192)));
-    return found && !found->empty();
+    return pattern.is_found_in(repair_utf8(text.substr(0, 8192)));
 }
 
 /// What the server itself says. The rest of an error can quote the prompt or the model.
@@ -28,9 +27,8 @@ std::string own_words(const Json& body) {
 bool is_key_refused(const HttpResponse& response, const std::string& words) {
     // Google says 400 and AWS 403. Elsewhere a 403 can be about one prompt.
     static const Regex about_key(
-        "(?i)API_KEY_INVALID|API key (?:not "
-        "valid|expired)|UnrecognizedClient|InvalidSignature|ExpiredToken|IncompleteSignature"
-        "|security token|AccessDenied|PERMISSION_DENIED|permission_error|authentication");
+        "(?i)API_KEY_INVALID|API key (?:not valid|expired)|UnrecognizedClient|InvalidSignature|ExpiredToken"
+        "|IncompleteSignature|security token|AccessDenied|PERMISSION_DENIED|permission_error|authentication");
     return response.status == 401 || ((response.status == 400 || response.status == 403) &&
                                       holds(about_key, header(response.headers, "x-amzn-errortype") + words));
 }
@@ -47,9 +45,9 @@ bool is_quota_spent(const HttpResponse& response, const std::string& words) {
 /// In the suite's spelling; empty unless the error refuses a parameter whatever the prompt.
 std::string refused_parameter(const Json& error, const std::string& message) {
     static const Regex refusal(
-        "(?i)unsupported|not support|n't support|not "
-        "(?:allowed|permitted|enabled|available)|deprecated|unknown|unrecognized"
-        "|extra_forbidden|cannot both|only the default|must be|below min|may only|range");
+        "(?i)unsupported|not support|n't support|not (?:allowed|permitted|enabled|available)|deprecated"
+        "|unknown|unrecognized|extra_forbidden|cannot both|only the default|must be|below min|may "
+        "only|range");
     static const Regex about_length("(?i)context|too long|prompt");
     if (!holds(refusal, string_member(error, "code") + " " + message) || holds(about_length, message))
         return "";

@@ -33,8 +33,7 @@ std::string seed_note(const Route& route, const Sampling& sampling) {
         !route.launch || std::ranges::count(route.launch->command, "--enable-deterministic-inference") > 0;
     if (route.api == "sglang" && !seed && !is_greedy && may_be_deterministic)
         return "is sent no seed, which SGLang's deterministic mode takes as 42, so in that mode all rollouts "
-               "of "
-               "a case are one draw";
+               "of a case are one draw";
     return "";
 }
 

@@ -87,7 +87,7 @@ Reply read_body(const Route& route, const HttpResponse& response) try {
     throw;
 }
 
-/// OpenAI's word where there is one, so that routes can be compared. Others stay as they are.
+/// What a service or a gateway says of its backend in headers wins over what the body says.
 void add_header_facts(const Headers& headers, Reply& reply) {
     for (const auto& [name, attribute] : {std::pair{"x-groq-region", "region"},
                                           {"x-ms-region", "region"},

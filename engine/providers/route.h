@@ -27,8 +27,7 @@ struct Price {
     std::optional<double> cached_input;
     std::optional<double> cache_write;
 
-    /// `cached` is the part of `prompt` that came from a prompt cache, and `written` the part that went into
-    /// it.
+    /// Of `prompt`, `cached` came from a prompt cache, and `written` went into it.
     double of(double prompt, double cached, double written, double completion) const;
     /// Whatever the cache does.
     double at_most(double prompt, double completion) const;

@@ -196,8 +196,7 @@ Route without_secrets(Route route) {
     visit_secrets(route, [](const std::string&, std::string& value, bool named_as_key) {
         if (named_as_key) value = hidden_secret;
         if (!is_hidden_value(value))
-            value = std::string(digest_start) +
-                    to_hex(Digest().add(value).finish()).substr(0, digest_digits) + "]";
+            value = std::string(digest_start) + sha256_hex(value).substr(0, digest_digits) + "]";
     });
     return route;
 }

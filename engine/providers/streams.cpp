@@ -56,7 +56,7 @@ std::map<std::string_view, std::string_view> read_frame_headers(std::string_view
 }  // namespace
 
 void read_server_events(std::string_view body, const OnStreamEvent& on_event) {
-    if (body.starts_with("\xEF\xBB\xBF")) body.remove_prefix(3);
+    if (body.starts_with(byte_order_mark)) body.remove_prefix(byte_order_mark.size());
     std::string_view name;
     std::string data, stray;
     const auto dispatch = [&] {

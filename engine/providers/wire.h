@@ -103,8 +103,7 @@ Json parsed_arguments(const Json& text);
 
 /// As an object, for the protocols that take no text there.
 OrderedJson arguments_of(const ToolCall& call);
-/// Adds the parts to the last of `turns` if it has this role. The results of one turn's calls must go
-/// together.
+/// Adds the parts to the last of `turns` if it has this role, since one turn's results must go together.
 void add_parts(OrderedJson& turns, const std::string& role, const char* key, const OrderedJson& parts);
 
 /// OpenAI's form of the tools, which Ollama shares.

@@ -12,7 +12,6 @@ struct Job {
     int eval = 0;
     int case_index = 0;
     int rollout = 0;
-    int attempt = 1;
 
     bool operator==(const Job&) const = default;
 };

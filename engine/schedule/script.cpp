@@ -327,7 +327,7 @@ Request request_of(const ScriptedRequest& scripted, const Suite& suite, int rout
     // A template's own opening stays cached, and engines take other kernels for a short rest (llama-server,
     // under 32 tokens). So a trial's nonce is long enough for the prompt to be computed as a cold one is.
     const std::size_t digits = scripted.is_background || !suite.routes[route].local.empty() ? 8 : 64;
-    const std::string nonce = "[" + to_hex(Digest().add(source).finish()).substr(0, digits) + "]";
+    const std::string nonce = "[" + sha256_hex(source).substr(0, digits) + "]";
     const bool goes_first = scripted.prompt == ScriptedRequest::Prompt::NonceFirst;
     const std::string before = goes_first ? nonce + " " : "", after = goes_first ? "" : " " + nonce;
     request.messages.front().content.insert(0, before);

@@ -28,8 +28,8 @@ struct Case {
 
 /// How an answer gets its score. Each type reads its own few options.
 struct Scorer {
-    std::string type;  ///< empty if the eval is not scored; "assertions" for promptfoo's, "recorded" for
-                       ///< imported scores
+    /// Empty if the eval is not scored; "assertions" for promptfoo's, and "recorded" for imported scores.
+    std::string type;
     bool negated = false;
     bool ignore_case = false;
     bool any_expected = false;         ///< each expected value is a JSON list of alternatives
@@ -115,8 +115,9 @@ struct Eval {
     std::optional<App> app;
 
     bool is_scored() const { return !scorer.type.empty(); }
-    /// What charts show, and what `calibrate` gates.
+    /// Whether a gate on a rate, or a baseline file, applies to the route.
     bool has_budget_for(const std::string& route) const;
+    /// What charts show, and what `calibrate` gates.
     RateKind main_rate() const { return is_scored() ? RateKind::PassRate : RateKind::Agreement; }
     const Gates& gates(RateKind kind) const {
         return kind == RateKind::PassRate ? pass_rates : agreement_gates;

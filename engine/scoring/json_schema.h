@@ -14,8 +14,7 @@ namespace isoprobe {
 /// JSON Schema, draft 7. No reference to another file or host is followed.
 class JsonSchema {
 public:
-    /// Throws std::invalid_argument, also for keywords of later drafts, which would be passed over in
-    /// silence.
+    /// Throws std::invalid_argument, also for keywords of later drafts, which would be ignored silently.
     explicit JsonSchema(const std::string& text);
 
     /// 1 or 0; nothing if the answer is too long for the schema's patterns to be checked safely.

@@ -10,7 +10,7 @@ namespace isoprobe {
 namespace {
 
 std::string pointer_key(std::string_view token) {
-    std::string key = replace_all(replace_all(token, "~1", "/"), "~0", "~");
+    std::string key = key_of_pointer_step(token);
     for (std::size_t at = 0; (at = key.find('%', at)) != std::string::npos && at + 2 < key.size(); ++at) {
         unsigned char byte = 0;
         std::from_chars(&key[at + 1], &key[at + 3], byte, 16);

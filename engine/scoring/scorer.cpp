@@ -100,23 +100,18 @@ Score match_assertion(const std::string& assertion, const std::string& answer, F
     // promptfoo gains assertions all the time, and most have a name with a hyphen or a threshold.
     static const Regex shaped_as_one(
         R"(^([a-z][a-z0-9]+|g)(-[a-z][a-z0-9]+)+(\(.*\))?$|^[a-z]+\([0-9.]+\)$|^(gleu|meteor|pi|guardrails|human|trajectory|promptfoo)$)");
-    const auto is_named_by = [&](const Regex& names) {
-        const auto found = names.find_all(plain);
-        return found && !found->empty();
-    };
     const bool has_value = colon != std::string::npos;
-    if ((is_named_by(foreign) && (has_value || plain.find('-') != std::string::npos)) ||
-        (has_value && is_named_by(shaped_as_one) && std::ranges::count(scorer_types(), plain) == 0))
+    if ((foreign.is_found_in(plain) && (has_value || plain.find('-') != std::string::npos)) ||
+        (has_value && shaped_as_one.is_found_in(plain) && std::ranges::count(scorer_types(), plain) == 0))
         throw std::invalid_argument("promptfoo's " + in_quotes(plain) + " is not supported");
     Scorer scorer;
     const bool is_ours =
         plain == "equals" || plain == "regex" || plain == "starts-with" || plain.find("contains") <= 1;
-    if (!(colon == std::string::npos ? plain == "is-json" : is_ours) || !set_scorer_type(scorer, name))
+    if (!(has_value ? is_ours : plain == "is-json") || !set_scorer_type(scorer, name))
         return match({"equals"}, answer, assertion);
     if (fails_unseen(scorer, flaw)) return 0;
     return negate_if(scorer.negated,
-                     match(scorer, answer,
-                           colon == std::string::npos ? "" : std::string(trim(assertion.substr(colon + 1)))));
+                     match(scorer, answer, has_value ? std::string(trim(assertion.substr(colon + 1))) : ""));
 }
 
 }  // namespace

@@ -47,8 +47,7 @@ std::vector<double> find_numbers(std::string_view text) {
         R"(((?<![\w.])[-−–]\p{Sc}?)?(?:[0-9]+|(?<![\w.])\.[0-9]+)(?:[.,/][0-9]+)*(?:[eE][-+]?[0-9]+)?)");
     static const Regex grouped(R"(\A[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?\z)");
     const auto value_of = [](std::string_view digits) {
-        const auto groups = grouped.find_all(digits);
-        return parse_number(groups && !groups->empty() ? replace_all(digits, ",", "") : std::string(digits))
+        return parse_number(grouped.is_found_in(digits) ? replace_all(digits, ",", "") : std::string(digits))
             .value_or(std::nan(""));
     };
     std::vector<double> numbers;

@@ -6,7 +6,7 @@ namespace isoprobe {
 
 MeaningVerdicts read_meanings(const sqlite::Database& run) {
     MeaningVerdicts verdicts;
-    if (run.integer("SELECT count(*) FROM sqlite_schema WHERE name = 'meanings'") == 0) return verdicts;
+    if (!run.has_table("meanings")) return verdicts;
     for (auto rows = run.prepare("SELECT pair, agree, first_sentence, second_sentence FROM meanings");
          rows.next();)
         verdicts[std::string(rows.text(0))] = {rows.integer(1) != 0,

@@ -25,7 +25,7 @@ void change_notes(const std::string& run_path, const std::string& sql, const Val
 std::vector<RunNote> read_notes(const std::string& run_path) try {
     const sqlite::Database database = open_run_file(run_path);
     std::vector<RunNote> notes;
-    if (database.integer("SELECT count(*) FROM sqlite_schema WHERE name = 'notes'") == 0) return notes;
+    if (!database.has_table("notes")) return notes;
     for (auto rows = database.prepare("SELECT id, time_us, text FROM notes ORDER BY id"); rows.next();)
         notes.push_back({rows.integer(0), rows.integer(1), repair_utf8(rows.text(2))});
     return notes;

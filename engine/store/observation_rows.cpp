@@ -55,8 +55,7 @@ void read_rows_between(const sqlite::Database& database, std::int64_t after, std
         "logprobs, served, finish_reason, reply_id, prompt_tokens, score, attributes, http_status, "
         "cached_tokens, duration_us, purpose, arm, reasoning FROM observations LEFT JOIN scores ON "
         "observation = id WHERE id > ? AND id <= ? AND purpose IN ('measure', 'turn', 'warm-up', "
-        "'experiment') ORDER "
-        "BY id");
+        "'experiment') ORDER BY id");
     for (rows.with(after, last); rows.next();) {
         ObservationRow row = observation_in(rows);
         // A page that is reached twice would give rows without end.

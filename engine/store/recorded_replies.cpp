@@ -28,13 +28,12 @@ std::string without_what_varies(std::string response, const std::string& id) {
 std::vector<RecordedReply> read_recorded_replies(const std::string& run_path, const Suite& suite, int index) {
     const sqlite::Database database = open_run_file(run_path);
     sqlite::Statement rows = database.prepare(
-        "SELECT eval, case_index, rollout, (SELECT content FROM bodies WHERE id = request), (SELECT content "
-        "FROM bodies WHERE id = response), "
+        "SELECT eval, case_index, rollout, (SELECT content FROM bodies WHERE id = request), "
+        "(SELECT content FROM bodies WHERE id = response), "
         "(SELECT content FROM bodies WHERE id = output), (SELECT content FROM bodies WHERE id = logprobs), "
         "id, purpose, CAST(arm AS INTEGER) "
         "FROM observations WHERE route = ? AND purpose IN ('measure', 'turn') AND "
-        "status = 'ok' ORDER BY eval, "
-        "case_index, rollout");
+        "status = 'ok' ORDER BY eval, case_index, rollout");
     std::vector<RecordedReply> replies;
     std::map<std::string, std::size_t> known;
     for (rows.with(index); rows.next();) {

@@ -1,6 +1,7 @@
 // Each request of an episode repeats the conversation so far, so it is stored as its difference from an
-// earlier one:
-// {"base": CALL, "parts": [[OFFSET, LENGTH], "new text", ...]}. Without a base, the one part is all of it.
+// earlier one. Without a base, the one part is all of it.
+//
+//     {"base": CALL, "parts": [[OFFSET, LENGTH], "new text", ...]}
 #pragma once
 
 #include <string>

@@ -66,9 +66,11 @@ public:
         read_design();
         read_merging();
         read_set_aside();
-        if (is_redacted_) read_redacted_forms();
-        if (is_redacted_) read_redacted_actions();
-        if (is_redacted_) read_kept_agreement();
+        if (is_redacted_) {
+            read_redacted_forms();
+            read_redacted_actions();
+            read_kept_agreement();
+        }
         run_.shows_requests = !is_redacted_;
         read_judgements();
         run_.meanings = read_meanings(database_);
@@ -134,7 +136,7 @@ private:
     }
 
     void read_redacted_actions() {
-        if (!database_.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'redacted_actions'").next()) return;
+        if (!database_.has_table("redacted_actions")) return;
         for (auto rows = database_.prepare("SELECT tool_calls, digest FROM redacted_actions ORDER BY rowid");
              rows.next();)
             run_.redacted_actions[text_of(rows.integer(0))] += placeholder_for(rows.text(1)) + "\n";

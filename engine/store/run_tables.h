@@ -13,8 +13,7 @@
 
 namespace isoprobe {
 
-/// Opens a run file that exists, and folds in the log that a crash left. Throws InputError for any other
-/// file.
+/// Opens a run file, and folds in the log that a crash left. Throws InputError for any other file.
 sqlite::Database open_run_file(const std::string& path);
 /// By its name or its first bytes, so that a damaged run is not reported as a bad suite.
 bool is_meant_as_run_file(const std::string& path);

@@ -31,11 +31,10 @@ std::int64_t Database::integer(const std::string& sql) const {
     return query.next() ? query.integer(0) : 0;
 }
 
-bool Database::become_plain_file() const {
+void Database::become_plain_file() const {
     connection_.setBusyTimeout(0);
-    const int status = connection_.tryExec("PRAGMA journal_mode = DELETE");
+    connection_.tryExec("PRAGMA journal_mode = DELETE");
     connection_.setBusyTimeout(patience_milliseconds);
-    return status == SQLITE_OK;
 }
 
 }  // namespace isoprobe::sqlite

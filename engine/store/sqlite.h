@@ -66,9 +66,12 @@ public:
     Statement prepare(const std::string& sql) const { return {connection_, sql}; }
     void execute(const std::string& sql) const { connection_.exec(sql); }
     std::int64_t integer(const std::string& sql) const;
+    bool has_table(std::string_view name) const {
+        return prepare("SELECT 1 FROM sqlite_schema WHERE name = ?").with(name).next();
+    }
     std::int64_t last_row_id() const { return connection_.getLastInsertRowid(); }
-    /// Folds the write-ahead log into the file. False, and harmless, while another connection is open.
-    bool become_plain_file() const;
+    /// Folds the write-ahead log into the file. It does nothing while another connection is open.
+    void become_plain_file() const;
 
 private:
     mutable SQLite::Database connection_;

@@ -19,7 +19,7 @@ struct StarterChoice {
     std::vector<std::string> regions;
 };
 
-/// "local" and every `api`.
+/// "local" and every `api` but "http".
 std::vector<std::string> starter_names();
 
 /// Writes a small suite at `path`, and its dataset beside it. Returns what the user must do before it can

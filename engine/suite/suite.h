@@ -1,5 +1,4 @@
-// A suite with every default filled in and its datasets read: all that a run needs, and what a run file
-// keeps.
+// A suite with every default filled in and its datasets read: what a run needs, and its file keeps.
 #pragma once
 
 #include "engine/scoring/eval.h"

@@ -99,8 +99,7 @@ std::string spell_as_json(const DraftNode& node, bool with_name) {
 
 std::vector<std::string> steps_of(const std::string& key) {
     std::vector<std::string> steps;
-    for (const std::string_view step : split(key, '/'))
-        steps.push_back(replace_all(replace_all(step, "~1", "/"), "~0", "~"));
+    for (const std::string_view step : split(key, '/')) steps.push_back(key_of_pointer_step(step));
     return steps;
 }
 

@@ -49,8 +49,7 @@ std::string text_in(pugi::xml_node string) {
 bool shows_a_date(int format, const std::string& code) {
     static const Regex date_letter(R"(^(?:"[^"]*"|\[[^\]]*\]|\\.|[^"\[\\])*?[dDyY])");
     if (code.empty()) return (format >= 14 && format <= 17) || format == 22;
-    const auto found = date_letter.find_all(code);
-    return found && !found->empty();
+    return date_letter.is_found_in(code);
 }
 
 /// From 0, for a reference such as "AB12".
