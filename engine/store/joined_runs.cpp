@@ -6,6 +6,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/store/episode_order.h"
 #include "engine/store/merge_plan.h"
 #include "engine/suite/suite_file.h"
 
@@ -75,6 +76,7 @@ public:
 
     void add(const Run& run) {
         take_values(run);
+        take_episodes(run);
         const std::vector<int> routes = places_by_name(joined_.suite->routes, run.suite->routes);
         for (std::size_t eval = 0; eval < joined_.grids.size(); ++eval) {
             const std::vector<int> cases =
@@ -106,17 +108,30 @@ private:
         attributes_ = take(run.attributes, attribute_places_, joined_.attributes);
     }
 
+    void take_episodes(const Run& run) {
+        earlier_episodes_ = static_cast<std::int32_t>(joined_.episodes.size()) - 1;
+        for (const Episode& episode : std::span(run.episodes).subspan(1)) {
+            for (Turn& turn : joined_.episodes.emplace_back(episode).turns) {
+                turn.sampling = texts_[turn.sampling];
+                turn.outcome = renumbered(turn.outcome);
+            }
+        }
+    }
+
+    Outcome renumbered(Outcome outcome) const {
+        for (ValueId* text : {&outcome.text, &outcome.tool_calls, &outcome.finish_reason, &outcome.error})
+            *text = texts_[*text];
+        for (ValueId* values : {&outcome.served, &outcome.attributes}) *values = attributes_[*values];
+        if (outcome.episode != 0) outcome.episode += earlier_episodes_;
+        outcome.logprobs = outcome.reasoning = 0;  // a budget rests on neither
+        return outcome;
+    }
+
     void copy_grid(const Grid& from, const std::vector<int>& cases, int first_rollout, Grid& into) const {
         for (int index = 0; index < into.cases; ++index) {
             std::size_t cell = into.index(index, first_rollout);
-            for (Outcome outcome : from.of_case(cases[index])) {
-                for (ValueId* text :
-                     {&outcome.text, &outcome.tool_calls, &outcome.finish_reason, &outcome.error})
-                    *text = texts_[*text];
-                for (ValueId* values : {&outcome.served, &outcome.attributes}) *values = attributes_[*values];
-                outcome.logprobs = outcome.reasoning = 0;  // a budget rests on neither
-                into.cells[cell++] = outcome;
-            }
+            for (const Outcome& outcome : from.of_case(cases[index]))
+                into.cells[cell++] = renumbered(outcome);
         }
     }
 
@@ -125,6 +140,7 @@ private:
     std::unordered_map<std::string, ValueId> text_places_;
     std::map<Attributes, ValueId> attribute_places_;
     std::vector<ValueId> texts_, attributes_;  // of the run that is being added
+    std::int32_t earlier_episodes_ = 0;        // of the runs before it
 };
 
 }  // namespace
@@ -151,8 +167,10 @@ Run join_runs(std::vector<Run> runs) {
     joined.route_statuses = last.route_statuses;
     joined.declared = declare_checks(*joined.suite, joined.skipped_routes());
     joined.merging.sessions = 0;
+    joined.shows_requests = false;  // they lie in several files
     RunJoiner joiner(joined);
     for (const Run& run : runs) joiner.add(run);
+    align_episodes(joined);
     return joined;
 }
 
