@@ -1,6 +1,7 @@
 #include "engine/base/time.h"
 
 #include <array>
+#include <cctype>
 #include <cmath>
 #include <ctime>
 
@@ -16,7 +17,12 @@ std::optional<std::int64_t> parse_time(std::string_view text) {
         while (*number * scale >= 1e17) scale /= 1000;
         return std::llround(*number * scale);
     }
-    const std::string spaced = replace_all(replace_all(replace_all(text, "UTC", "Z"), "T", " "), "/", "-");
+    std::string spaced = replace_all(replace_all(text, "UTC", "Z"), "/", "-");
+    // The T of ISO 8601 parts date and time. One after a letter is in a month's name, as in 02-OCT-2026.
+    for (std::size_t at = 1; at < spaced.size(); ++at) {
+        if (spaced[at] == 'T' && std::isalpha(static_cast<unsigned char>(spaced[at - 1])) == 0)
+            spaced[at] = ' ';
+    }
     std::tm parts{};
     const char* rest = nullptr;
     // Not 01/02/2026, which is January in some countries and February in others.
