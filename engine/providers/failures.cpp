@@ -46,8 +46,8 @@ bool is_quota_spent(const HttpResponse& response, const std::string& words) {
 std::string refused_parameter(const Json& error, const std::string& message) {
     static const Regex refusal(
         "(?i)unsupported|not support|n't support|not (?:allowed|permitted|enabled|available)|deprecated"
-        "|unknown|unrecognized|extra_forbidden|cannot both|only the default|must be|below min|may "
-        "only|range");
+        "|unknown|unrecognized|extra_forbidden|cannot both|only the default|must be|below min"
+        "|may only|range");
     static const Regex about_length("(?i)context|too long|prompt");
     if (!holds(refusal, string_member(error, "code") + " " + message) || holds(about_length, message))
         return "";
