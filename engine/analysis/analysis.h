@@ -292,8 +292,7 @@ struct EvalResult {
         false;  ///< every reply of the allowed group has its case's one logprob vector
     std::vector<int> divergent, unknown, outliers;
     std::vector<RoutePair> pairs;
-    /// Only where there are many routes: each, as `first`, against the typical ones. `pairs` follows from
-    /// these.
+    /// Only with many routes: each, as `first`, against the typical ones. `pairs` follows from these.
     std::vector<RoutePair> against_group;
     std::optional<Disagreement> disagreement;
     std::vector<Survival> survival;  ///< only where long replies differ

@@ -33,8 +33,7 @@ public:
         return forms(route, case_index, eval().compared_level());
     }
 
-    /// Whether there are forms at the level `actions`. Without tool calls there are none, unless that is
-    /// compared.
+    /// Whether there are forms at the level `actions`: with an app or tool calls, or if that is compared.
     bool has_actions() const { return has_actions_; }
 
     /// Of any reply to this eval, also an experiment's.

@@ -179,8 +179,7 @@ private:
         answer_.finding_keys.assign(keys.begin(), keys.end());
         if (!answer_.groups.divergent.empty()) find_acceptance();
         if (!answer_.accepted) return;
-        // An earlier variation halts a route that this test missed. Once that is accepted, nothing else
-        // would.
+        // A route that this test missed was halted only by an earlier variation, which is now accepted.
         for (const std::string& route : untested) {
             answer_.uncovered.push_back(route);
             answer_.reasons.push_back(route + " " + shortfall(test.record, route, subject_.rules));

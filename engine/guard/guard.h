@@ -73,7 +73,7 @@ GuardAnswer judge(const GuardSubject& subject, const LedgerEvidence& evidence, c
 /// Those of `checks` that are of the budget, and of these routes.
 std::vector<Check> budget_on(const Names& routes, const std::vector<Check>& checks);
 
-/// "45 s", "12 min", "3.5 h" or "2.0 days".
+/// "45 s", "12 min", "3.5 h" or "2 days".
 std::string duration_in_words(double seconds);
 
 }  // namespace isoprobe

@@ -11,8 +11,7 @@ namespace isoprobe {
 
 double now_epoch();
 
-/// The guard of one suite file. It reads the suite again when that, or a file that it names, changes. For one
-/// thread.
+/// The guard of one suite file, for one thread. It reads again when that, or a file that it names, changes.
 class SuiteGuard {
 public:
     SuiteGuard(std::string suite_path, Trust trust);

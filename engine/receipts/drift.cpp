@@ -23,8 +23,7 @@ struct PastTest {
     std::string run_path;
 };
 
-/// The last in the chain first, whatever the clock said: those that the guard could still rely on, and one
-/// more.
+/// Those that the guard could still rely on, and one more. The last link is first, whatever its date.
 std::vector<PastTest> read_past(const Ledger& ledger, const std::string& suite_digest,
                                 const std::string& run_id, double test_epoch, double max_age) {
     std::vector<PastTest> past;
@@ -56,9 +55,9 @@ void compare_replies(const Run& then, const Run& now, int route, bool stable, Dr
         const Replies replies(both, 0);
         if (stable) {
             for (const int index : unequal_cases(replies, new_side, old_side)) {
+                // A redacted copy keeps its receipts.
                 if (drift.cases.size() < most_cases_named)
-                    drift.cases.push_back(redacted_name(
-                        replies.eval().cases[index].name));  // a redacted copy keeps its receipts
+                    drift.cases.push_back(redacted_name(replies.eval().cases[index].name));
             }
             continue;
         }

@@ -46,8 +46,7 @@ void add_attributes(const TestRecord& record, const RouteRecord& route, OrderedJ
     const Names& allowed = record.compatible[0];
     for (const AttributeChange& change :
          reported_changes(record.find(allowed[0])->reported, route.reported)) {
-        // One in which the allowed routes differ among themselves, or in which all regions must, explains
-        // nothing.
+        // One that differs among the allowed routes, or that must differ by region, explains nothing.
         const bool shared = std::ranges::all_of(allowed, [&](const std::string& name) {
             const Reported& theirs = record.find(name)->reported;
             return theirs.contains(change.attribute) && theirs.at(change.attribute) == change.before;

@@ -17,8 +17,7 @@ namespace {
 // Stored receipts depend on these columns and their order.
 constexpr const char* plain_columns =
     "eval, route, case_index, rollout, purpose, arm, attempt, status, started_us, first_byte_us, "
-    "duration_us, "
-    "http_status, finish_reason, reply_id, prompt_tokens, completion_tokens, cached_tokens";
+    "duration_us, http_status, finish_reason, reply_id, prompt_tokens, completion_tokens, cached_tokens";
 constexpr const char* text_columns =
     "request, response, response_headers, error, output, tool_calls, reasoning, logprobs, served, attributes";
 constexpr int route_column = 1, started_column = 8, first_text_column = 17, column_count = 27;
@@ -107,8 +106,7 @@ std::string RunEvidence::layout_digest() const {
     digest.add(names + '\n');
     sqlite::Statement cases = database_.prepare(
         "SELECT eval, case_index, name, lower(hex(sha256)) FROM cases LEFT JOIN bodies ON bodies.id = "
-        "messages "
-        "ORDER BY eval, case_index");
+        "messages ORDER BY eval, case_index");
     while (cases.next()) {
         std::string line;
         for (int column = 0; column < 4; ++column) add_field(line, cases.text(column));

@@ -10,8 +10,8 @@ namespace isoprobe {
 /// What was known of a run before it began.
 struct RunPlan {
     std::string suite_path;  ///< whose ledger it enters; empty for none
-    std::string
-        suite_digest;       ///< of the suite as its file has it, whatever part of it ran; empty for the run's
+    /// Of the suite as its file has it, whatever part of it ran; empty for the run's.
+    std::string suite_digest;
     bool all_cases = true;  ///< no flag chose other cases than the file's
     bool capped = false;    ///< a cap may have been meant to end it early
     bool signed_later = false;
@@ -20,7 +20,7 @@ struct RunPlan {
 };
 
 /// Tells the guard that a run has begun. Nothing if the run enters no ledger, or if that cannot be written
-/// and no guard relies on it. Otherwise it throws InputError then.
+/// and no guard relies on it. If a guard does, that throws InputError.
 std::optional<PendingRun> announce_run(const std::string& run_path, const RunPlan& plan, const Suite& suite);
 
 /// Signs the run as it is now. The receipts go into the ledger and the run file; if either refuses them the

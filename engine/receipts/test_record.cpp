@@ -8,8 +8,7 @@
 
 namespace isoprobe {
 
-// A key that a receipt lacks, or a name that is not known, leaves the default, which must be the one that
-// halts.
+// A missing key or an unknown name leaves the default, which must be the one that halts.
 
 static void from_json(const Json& json, Stability& value) {
     for (const Stability known : {Stability::Stable, Stability::Varying})

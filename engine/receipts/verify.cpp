@@ -117,8 +117,7 @@ private:
         any_damaged_ = any_damaged_ || !checked.intact;
     }
 
-    /// A test names its companions, so that none can be left out. A damaged receipt is not also called
-    /// missing.
+    /// A test names its companions, so none can be left out. A damaged one is not also called missing.
     void check_sets() {
         if (any_damaged_) return;
         std::set<std::string> present, named;

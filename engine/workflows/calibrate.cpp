@@ -31,8 +31,7 @@ Run compared_as_in(const std::string& suite_path, Run run, const std::atomic<boo
                    const ProgressReport& report) {
     const Suite suite = load_suite(suite_path, {.takes_blank_gates = true});
     const std::shared_ptr<const Suite> stored = run.suite;
-    // Rules that the run was given after it ran are to be written to the suite, where that has no looser
-    // ones.
+    // Rules that the run got after it ran are to be written to the suite, unless that has looser ones.
     const bool keeps_own_rules = run.scored_again || !run.design.knows_requests();
     run = with_evals(std::move(run), [&](Eval& eval) {
         const Eval* now = eval_in(suite, *stored, eval.name);

@@ -55,8 +55,7 @@ INSERT INTO main.events SELECT id, time_us, route, kind, CASE
 void keep_forms(const sqlite::Database& copy, const Suite& suite) {
     copy.execute(
         "CREATE TABLE main.redacted_forms (eval INTEGER NOT NULL, output INTEGER NOT NULL, tool_calls "
-        "INTEGER, "
-        "json TEXT NOT NULL, answer TEXT)");
+        "INTEGER, json TEXT NOT NULL, answer TEXT)");
     sqlite::Statement add = copy.prepare("INSERT INTO main.redacted_forms VALUES (?, ?, nullif(?, 0), ?, ?)");
     sqlite::Statement replies = copy.prepare(
         "SELECT output, tool_calls, (SELECT content FROM run.bodies WHERE id = output), "

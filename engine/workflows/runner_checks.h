@@ -1,5 +1,4 @@
-// What isoprobe-serve finds out about this machine. Each call starts it, and throws if it fails or is
-// cancelled.
+// What isoprobe-serve finds out about this machine. Each call starts it, and throws on failure or cancelling.
 #pragma once
 
 #include <atomic>

@@ -39,8 +39,7 @@ public:
         has_agreeing_ =
             std::ranges::any_of(root.episodes, [this](const EpisodeRef& each) { return agrees(each); });
         follow(root);
-        // With no usual episode, the commonest stood in for one, and parts from the others as they do from
-        // it.
+        // With no usual episode, the commonest stood in for one, and differs from the rest too.
         for (const EpisodeRef& each : root.episodes) {
             if (!has_agreeing_ && is_usual(each) && by_app_ > by_model_) claim(each);
         }

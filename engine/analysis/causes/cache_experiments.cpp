@@ -161,8 +161,7 @@ Experiment judge_prompt_cache(const TrialSetting& setting) {
                               {"third (warm)", count.usable, count.losses}};
     experiment.summary = fmt::format(
         "Sent three times after a fresh nonce, the cold reply differed from two equal warm ones in {} of {} "
-        "trials, "
-        "and the last from the first two in {}",
+        "trials, and the last from the first two in {}",
         count.wins, count.usable, count.losses);
     count.conclude(experiment);
     if (experiment.result == Experiment::Result::NotTested) return experiment;

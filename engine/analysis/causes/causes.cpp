@@ -128,8 +128,7 @@ void join_equal_changes(std::vector<Cause>& causes) {
     std::erase_if(causes, [](const Cause& cause) { return cause.routes.empty(); });
 }
 
-/// Two JSON replies may first diverge in a field that is ignored or always noisy, so the field that matters
-/// is shown.
+/// Shows the field that matters, since JSON replies may first diverge in one that is ignored or noisy.
 void narrow_to_field(const Replies& replies, const RouteResult& route, Fork& fork) {
     for (const FieldResult& field : route.fields) {
         const std::array values{field_in_reply(fork.variants[0].compared, field.path),
@@ -178,8 +177,7 @@ void find_causes(const UsualReplies& usual, EvalResult& result) {
     if (replies.run().design.experiments) run_judges(texts, result);
     Shares shares(usual, result);
     explain_by_app_failures(shares);
-    // At level bytes, unequal requests are the difference. At any other they may be harmless, as a clock
-    // often is.
+    // At level bytes, unequal requests are the difference. At any other they may be harmless, like a clock.
     const bool compares_requests = replies.eval().level == Level::Bytes;
     if (compares_requests) explain_by_app_input(shares);
     for (const RouteResult& route : result.routes) explain_by_records(texts, route, shares);

@@ -22,8 +22,7 @@ std::vector<int> group_of(const EvalResult& result, int route) {
     return {route};
 }
 
-/// Higher for a route that is more like the rest, or like the baseline, and so the better one to compare
-/// with.
+/// Higher for a route that is more like the rest, or like the baseline, and so the better reference.
 std::tuple<bool, bool, bool, std::size_t> standing(const Shares& shares, int route) {
     const EvalResult& result = shares.result();
     const std::optional<DiagnosisDesign>& diagnosis = shares.replies().run().design.experiments;

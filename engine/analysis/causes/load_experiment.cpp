@@ -60,8 +60,7 @@ bool was_under_load(const RouteTrials& trials, const char* background, int round
     return covered > 0 && 2 * covered >= loaded.duration_us;
 }
 
-/// Both replies must follow background load, or the loaded one alone would find its prompt pushed out of the
-/// cache.
+/// Both replies must follow background load, or only the loaded one would find its prompt evicted.
 bool was_controlled(const RouteTrials& trials, int round, const Outcome& loaded) {
     return was_under_load(trials, arms::background, round, loaded) &&
            !background_spans(trials, arms::drained_background, round).empty();

@@ -31,8 +31,7 @@ std::optional<PromptLimit> find_prompt_limit(const Replies& replies, int route) 
         *std::ranges::max_element(cases_with, {}, [](const auto& entry) { return entry.second.size(); });
     const auto bytes_of = [&](int index) { return prompt_bytes(replies.eval().cases[index]); };
     const auto [shortest, longest] = std::ranges::minmax(cases, {}, bytes_of);
-    // In a large dataset some prompts of different lengths share a count by chance, but not most of the long
-    // ones.
+    // In a large dataset, prompts of different lengths share a count by chance, but not most long ones.
     const auto as_long = std::ranges::count_if(
         replies.eval().cases,
         [&, least = bytes_of(shortest)](const Case& each) { return prompt_bytes(each) >= least; });
@@ -81,8 +80,7 @@ std::optional<Cause> explain_by_grader(const Replies& replies, int route) {
     if (contradicted == 0) return std::nullopt;
     cause.evidence = fmt::format(
         "On {}, equal replies got different scores: some passed and some failed. That variance is the "
-        "grader's, "
-        "and not the model's. It changed the result of at least {} of {} replies.",
+        "grader's, and not the model's. It changed the result of at least {} of {} replies.",
         counted(std::ssize(cause.detail.cases), "case"), contradicted, scored);
     return cause;
 }

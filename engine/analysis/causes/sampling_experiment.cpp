@@ -95,13 +95,11 @@ public:
         const int pairs = greedy_.total() + open_greedy_.total();
         const int drawn = greedy_.drawn + open_greedy_.drawn;
         if (drawn >= draws_to_show) {
-            return finish(
-                std::move(experiment), Result::Shown,
-                fmt::format(
-                    "The request asks for greedy decoding, yet {} of {} pairs of replies "
-                    "without load diverged "
-                    "where one took a token that was not the likeliest, in a way that no penalty explains.",
-                    drawn, pairs));
+            return finish(std::move(experiment), Result::Shown,
+                          fmt::format("The request asks for greedy decoding, yet {} of {} pairs of replies "
+                                      "without load diverged where one took a token that was not the "
+                                      "likeliest, in a way that no penalty explains.",
+                                      drawn, pairs));
         }
         if (2 * pairs < trials_.sizes().temperature_rounds()) return untested(too_few_replies);
         if (2 * (greedy_.with_logprobs + open_greedy_.with_logprobs) > pairs) {
@@ -121,8 +119,7 @@ public:
             std::move(experiment),
             cold >= sampled_divergence && cold >= hot - 0.15 ? Result::Associated : Result::NotShown,
             fmt::format("On {}, {:.0f}% of pairs of replies without load diverge at the start at temperature "
-                        "0, and {:.0f}% at "
-                        "temperature 1. The route gives no logprobs to settle it.",
+                        "0, and {:.0f}% at temperature 1. The route gives no logprobs to settle it.",
                         on_open ? "an open-ended prompt" : "the fragile cases", 100 * cold, 100 * hot));
     }
 
@@ -137,8 +134,7 @@ public:
         if (sampled_.drawn >= draws_to_show) {
             return finish(std::move(experiment), Result::Shown,
                           fmt::format("The request allows sampling, and {} of {} pairs of replies without "
-                                      "load diverged where one "
-                                      "took a token that was not the likeliest. {}",
+                                      "load diverged where one took a token that was not the likeliest. {}",
                                       sampled_.drawn, sampled_.total(),
                                       refusal.empty() ? fmt::format("At temperature 0, {} of {} diverged.",
                                                                     greedy_.differing, greedy_.total())

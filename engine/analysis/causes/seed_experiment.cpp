@@ -101,8 +101,7 @@ StreamComparison compare_streams(const SeededRoute& ours, const SeededRoute& the
     experiment.detail.arms = {greedy, seeded};
     experiment.summary = fmt::format(
         "{} and {} each repeat themselves under a seed. Given the same one they differed in {} of {} rounds, "
-        "and at "
-        "temperature 0 in {}",
+        "and at temperature 0 in {}",
         names[1], names[0], seeded.changed, count.usable, greedy.changed);
     count.conclude(experiment);
     const bool proven =

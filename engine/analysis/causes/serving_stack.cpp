@@ -120,8 +120,7 @@ std::string switch_for(Stack stack, CauseKind cause) {
          "--no-cache-prompt`."},
         {"", ""},
         {"If you host it, use `VLLM_BATCH_INVARIANT=1` (vLLM), `--enable-deterministic-inference` (SGLang) "
-         "or "
-         "`--parallel 1` (llama-server).",
+         "or `--parallel 1` (llama-server).",
          "If you host it, use `--no-enable-prefix-caching` (vLLM), `--disable-radix-cache` (SGLang) or "
          "`--no-cache-prompt` (llama-server)."},
     }};

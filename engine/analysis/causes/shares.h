@@ -31,8 +31,7 @@ public:
         return Claim(std::size_t(replies().cases()) * replies().rollouts(), share);
     }
 
-    /// Gives its number. One of the same kind and routes is joined with it, or superseded if this one is
-    /// shown.
+    /// Gives its number. It joins one of the same kind and routes, or replaces that if it is shown.
     int add(Cause cause);
     void take(int cause, int route, const Claim& claim);
     /// Where no reply is the clear winner, the untouched replies of a case disagree too. This gives them to

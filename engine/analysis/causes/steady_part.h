@@ -7,17 +7,14 @@
 
 namespace isoprobe {
 
-/// The form that seven in ten of the route's replies to the case have, leaving out those that a cause has
-/// taken.
+/// The form of seven in ten of the route's replies to the case, leaving out those that a cause has taken.
 int steady_form(const Shares& shares, int route, int case_index);
 
 struct SteadyPart {
-    /// The cases that `counts` accepts, given the case and its steady form, and where no cause has taken that
-    /// form.
+    /// The cases whose steady form no cause has taken, and that `counts` accepts, given case and form.
     SteadyPart(const Shares& shares, int route, const std::function<bool(int, int)>& counts);
 
-    /// A route that flips at random on some cases also has a few that seem steady, but few that never flip
-    /// back.
+    /// Random flips make a few cases seem steady too, but few of those never flip back.
     bool is_beyond_chance() const {
         return 3L * firm_cases >= std::ssize(cases) && 5 * firm_cases > flaky_cases;
     }

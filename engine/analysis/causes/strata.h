@@ -24,8 +24,7 @@ private:
     std::vector<int> numbers_;  // laid out as the sample
 };
 
-/// The place in the sample's time order at which the attribute took its second value, if it changed only
-/// once.
+/// The place in the sample's time order at which the attribute changed, if it did so only once.
 std::optional<std::size_t> single_change(const ReplySample& sample, const Attribute& attribute);
 
 /// Whether equal outputs follow each other more than chance allows: a runs test, summed over the cases.

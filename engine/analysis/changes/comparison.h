@@ -8,8 +8,7 @@
 
 namespace isoprobe {
 
-/// Something that two runs recorded differently. It came with a change in results; it is not shown to cause
-/// it.
+/// Something that two runs recorded differently. It is not shown to cause a change in their results.
 struct Change {
     std::string kind;  ///< version, commit, prompt, dataset, scoring, gate, parameters, route, model,
                        ///< fingerprint, ...

@@ -19,8 +19,7 @@ struct ForkRequest {
 std::optional<ForkRequest> request_at_fork(const Run& run, int eval, int case_index,
                                            const std::vector<std::string>& routes);
 
-/// Where two episodes first differ. With `only_replies` it passes over requests that differ, if their replies
-/// do not.
+/// Where two episodes first differ. `only_replies` passes over unequal requests that got equal replies.
 Fork fork_between(const Run& run, int eval, int case_index, const std::array<const Outcome*, 2>& episodes,
                   bool only_replies);
 

@@ -99,8 +99,7 @@ private:
     double unseen_variance(const Marks& before, bool is_of_new_answers) const {
         if (is_scored_) return 0;
         if (!is_of_new_answers) return variance_of_luck(before);
-        // The share of values seen only once says less about new ones than a plain share would (Good and
-        // Turing).
+        // Good and Turing's share of values seen only once is less certain than a plain share.
         const MarkCount all(before.cells);
         return all.known == 0 ? 0 : 2 * (1 - all.rate()) / all.known;
     }

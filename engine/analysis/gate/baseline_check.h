@@ -1,5 +1,4 @@
-// Did a route's answers change since the baseline? Each field is tested on its own, so a noisy one hides no
-// other.
+// Did a route's answers change since the baseline? Each field is tested alone, so a noisy one hides no other.
 #pragma once
 
 #include "engine/analysis/gate/rate.h"
@@ -14,8 +13,7 @@ double judge_allowance(const Replies& replies, const std::string& aspect_name);
 std::string baseline_marks(const UsualReplies& usual, const std::string& aspect_name, int route,
                            int case_index);
 
-/// Adds the case's usual value in the baseline, and the commonest among the replies that `marks` has as
-/// misses.
+/// Adds the case's usual value in the baseline, and the commonest among the misses in `marks`.
 ChangedCase with_texts(const UsualReplies& usual, int route, ChangedCase changed, const std::string& marks);
 
 /// Why the eval's baseline cannot be used for the route; empty if it can.

@@ -11,8 +11,7 @@ namespace {
 
 constexpr double fall_of_a_broken_case = 0.5;
 constexpr int fewest_quiet_rollouts = 2;
-/// Spells that nothing excuses widen the test of the mean, so from this fall of the mean on they decide
-/// alone.
+/// Spells that nothing excuses widen the test of the mean, so from this fall on they decide alone.
 constexpr double fall_too_large_to_pass = 0.05;
 /// A run that ends this far down for two rollouts or more has collapsed.
 constexpr double depth_of_a_collapse = 0.2;

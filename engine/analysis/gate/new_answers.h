@@ -7,8 +7,7 @@
 
 namespace isoprobe {
 
-/// Adds the aspect's other values to the cases of a baseline that has its usual ones, and marks those seen
-/// only once.
+/// Adds the aspect's other values to a baseline that has its usual ones, and marks those seen only once.
 void record_seen_values(const UsualReplies& usual, const std::string& aspect_name, EvalBaseline& baseline);
 
 /// By route: whether the baseline had each reply's value for its case.

@@ -4,8 +4,7 @@
 
 namespace isoprobe {
 
-/// Whether each reply of a route passed, or agreed, in the characters of `mark`. It is laid out as the grid
-/// is.
+/// Whether each reply of a route passed, or agreed, in the characters of `mark`, laid out as its grid.
 struct Marks {
     int rollouts = 0;
     std::string cells;

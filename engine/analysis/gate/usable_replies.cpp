@@ -25,8 +25,7 @@ const Outcome* steadily_cached(std::span<const Outcome> outcomes) {
     return first;
 }
 
-/// A prefix that all cases share is cached for a new case too. A case is warm only if its own text was
-/// cached.
+/// A shared prefix is cached for a new case too, so a case is warm only if its own text was cached.
 void count_warm_cases(const Replies& replies, int route, RepeatEvidence& evidence) {
     constexpr int cache_block = 16;  // tokens; an engine computes the last, unfinished block again
     std::vector<const Outcome*> cached;

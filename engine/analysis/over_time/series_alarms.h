@@ -1,5 +1,4 @@
-// Every detector, run along a series. None looks ahead, and after an alarm they begin anew where the change
-// did.
+// Every detector, run along a series. None looks ahead, and after an alarm they restart at the change.
 #pragma once
 
 #include "engine/analysis/over_time/reply_series.h"

@@ -41,8 +41,7 @@ bool ShiftTest::end_step(Cusum& cusum) const {
     const double sum = std::exchange(cusum.sum, 0);
     cusum.doubtful.add({1, std::exchange(cusum.squares, 0), sum * sum});
     if (const Spread& known = cusum.known; known.steps >= 2) {
-        // The noise is that of independent replies, or what whole steps showed if that is more, and at least
-        // one reply.
+        // The noise is the largest of: one reply, that of independent replies, and that of whole steps.
         const double noise =
             std::sqrt(std::max(1.0, std::max(known.reply_squares, known.step_squares) / known.steps));
         const double deviation = (cusum.sign * sum - allowance_ * cusum.step) / noise;

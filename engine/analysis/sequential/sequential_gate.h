@@ -1,6 +1,5 @@
 // The sequential gate on one route. It names a round of cases, is told which of their replies hit, and so on
-// until it can decide. The same plan, seed and hits always give the same rounds, so a run file can be
-// replayed.
+// until it can decide. The same plan, seed and hits give the same rounds, so a run file can be replayed.
 #pragma once
 
 #include "engine/analysis/sequential/case_trial.h"

@@ -63,8 +63,7 @@ double most_missed_by_steady(const std::vector<PlannedCase>& cases) {
     return std::clamp(missed[missed.size() / 2], 0.04, 0.1) + 1e-9;
 }
 
-/// Cases are steady partly by luck. Those that were one miss from being steady tell how much (Good and
-/// Turing).
+/// Cases are steady partly by luck. Those one miss from being steady tell how much (Good and Turing).
 double usual_misses_of_steady(const SequentialPlan& plan, double most_missed) {
     double misses = 0;
     for (const PlannedCase& each : plan.cases) {

@@ -1,5 +1,4 @@
-// What the sequential gate watches on one route, and how much evidence it needs. It follows from the
-// baseline.
+// What the sequential gate watches on one route, and how much evidence it needs, by the baseline.
 #pragma once
 
 #include "engine/analysis/gate/rate.h"

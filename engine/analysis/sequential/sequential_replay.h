@@ -1,5 +1,4 @@
-// Where a sequential run stands, from its replies alone. So a run that was killed goes on as if it had not
-// been.
+// Where a sequential run stands, from its replies alone, so that a killed run goes on unchanged.
 #pragma once
 
 #include "engine/store/run.h"

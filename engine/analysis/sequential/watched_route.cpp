@@ -77,8 +77,7 @@ double agreement_in_baseline(const UsualReplies& usual, int route) {
     return MarkCount(marks).known == 0 ? 0 : MarkCount(marks).rate();
 }
 
-/// Being as good as the baseline says nothing of a gate that the baseline hardly met, or of cases that it
-/// lacks.
+/// Matching the baseline says nothing of a gate that it hardly met, or of cases that it lacks.
 std::string gate_beyond_baseline(const UsualReplies& usual, int route) {
     constexpr double least_margin = 0.01;
     const Replies& replies = usual.replies();

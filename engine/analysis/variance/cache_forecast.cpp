@@ -7,8 +7,7 @@
 namespace isoprobe {
 namespace {
 
-/// For every two routes, the chance that their replies to a case are equal. A reply is not compared with
-/// itself.
+/// For every two routes, the chance that their replies to a case are equal. No reply is paired with itself.
 std::vector<std::vector<Metric>> agreement_matrix(const EvalResult& result) {
     const std::size_t count = result.routes.size();
     std::vector<double> sums(count * count), cases(count * count);

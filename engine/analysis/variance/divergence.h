@@ -27,8 +27,7 @@ Divergence first_divergence(const Variant& first, const Variant& second);
 inline bool is_measured(const Candidate& candidate) {
     return candidate.logprob > -9999;
 }
-/// Some servers write every token that is part of a character as U+FFFD, so its text does not say which it
-/// is.
+/// Some servers write every token that is part of a character as U+FFFD, so these cannot be told apart.
 inline bool has_lost_its_text(const Candidate& candidate) {
     return candidate.token.find("\ufffd") != std::string::npos;
 }

@@ -16,12 +16,10 @@ class Poll {
 public:
     /// Equal texts have equal addresses. Null stands for a reply that is missing.
     using Value = const std::string*;
-    /// Of a reply that is empty, refused or filtered. It agrees with nothing: equal nothings are no steady
-    /// answer.
+    /// Of a reply that is empty, refused or filtered. It agrees with nothing, not even another such reply.
     static const std::string no_answer;
 
-    /// Both are by route, then rollout. A group is known by its first value, and is null where that was not
-    /// judged.
+    /// Both are by route, then rollout. A group is known by its first value, or is null if unjudged.
     Poll(int rollouts, std::vector<Value> values, std::vector<Value> groups);
 
     Value value(int route, int rollout) const { return values_[route * rollouts_ + rollout]; }
@@ -51,8 +49,7 @@ public:
     explicit UsualReplies(const Replies& replies);
 
     const Replies& replies() const { return replies_; }
-    /// The whole reply, and then each field that is not ignored. There are fields where most replies are
-    /// JSON.
+    /// The whole reply, and then, where most replies are JSON, each field that is not ignored.
     const std::vector<std::string>& aspects() const { return aspects_; }
     Poll poll(const std::string& aspect_name, int case_index) const;
 
