@@ -12,10 +12,6 @@ namespace {
 
 using FindingKind = DivergenceFinding::Kind;
 
-bool names_a_backend(const std::string& attribute) {
-    return attribute == "model" || attribute == "fingerprint";
-}
-
 /// A route that spread its requests over two backends has not moved just because a retry met only one.
 bool has_moved(const RouteRecord& then, const RouteRecord& now) {
     return std::ranges::any_of(reported_changes(then.reported, now.reported), [&](const auto& change) {
@@ -36,6 +32,10 @@ bool concerns(const DivergenceFinding& finding, const std::string& route) {
 }
 
 }  // namespace
+
+bool names_a_backend(const std::string& attribute) {
+    return attribute == "model" || attribute == "fingerprint";
+}
 
 std::vector<AttributeChange> reported_changes(const Reported& before, const Reported& after) {
     std::vector<AttributeChange> changes;

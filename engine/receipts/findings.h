@@ -37,6 +37,8 @@ RouteGroups group_by_findings(const Names& routes, const Names& sound,
 /// Why the test does not show that the route repeats itself; empty if it does.
 std::string shortfall(const TestRecord& test, const std::string& route, const Determinism& rules);
 
+/// Whether another value of this reported attribute means that something else answers.
+bool names_a_backend(const std::string& attribute);
 /// The attributes that both report, with other values.
 std::vector<AttributeChange> reported_changes(const Reported& before, const Reported& after);
 std::string drift_sentence(const Drift& drift);

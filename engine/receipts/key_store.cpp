@@ -45,8 +45,13 @@ std::string own_key_path() {
     return folder.empty() ? "" : folder + "/isoprobe/signing-key.pem";
 }
 
+std::optional<SigningKey> read_named_key(const std::string& named) {
+    const std::string path = named_signing_key(named);
+    return path.empty() ? std::nullopt : std::optional(SigningKey::read(path));
+}
+
 SigningKey find_signing_key(const std::string& named) {
-    if (const std::string path = named_signing_key(named); !path.empty()) return SigningKey::read(path);
+    if (const std::optional<SigningKey> key = read_named_key(named)) return *key;
     const std::string path = own_key_path();
     if (path.empty())
         throw InputError(

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,8 @@ std::string named_signing_key(const std::string& named);
 /// Where the user's own key is, or will be. Empty if there is no home.
 std::string own_key_path();
 
+/// The key that `named_signing_key` names; nothing if it names none. Throws InputError.
+std::optional<SigningKey> read_named_key(const std::string& named);
 /// The named key, or the user's own, which is made on first use. Throws InputError.
 SigningKey find_signing_key(const std::string& named);
 

@@ -64,7 +64,7 @@ OrderedJson drift_cause(const Drift& drift) {
     return {{"cause", name_of(kind)},
             {"eval", nullptr},
             {"routes", Names{drift.route}},
-            {"grade", drift.attributes.empty() ? "unexplained" : "associated"},
+            {"grade", grade_of(kind, false)},
             {"evidence", drift_sentence(drift) + "."},
             {"remedy", "Roll it back, or drop what was cached from it and accept the divergence."}};
 }

@@ -40,7 +40,7 @@ void note_reported(const Run& run, int route, RouteRecord& record) {
     for (const auto& [attribute, values] : spans) {
         if (values.size() > most_reported_values) continue;
         for (const auto& [value, span] : values) record.reported[attribute].push_back(printable(value));
-        if (values.size() == 1 || (attribute != "model" && attribute != "fingerprint")) continue;
+        if (values.size() == 1 || !names_a_backend(attribute)) continue;
         Span older = values.begin()->second;
         Span newer = values.rbegin()->second;
         if (newer.first < older.first) std::swap(older, newer);

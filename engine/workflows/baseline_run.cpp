@@ -21,8 +21,7 @@ Baseline::Baseline(OpenedRun earlier, const Run& later, Texts texts, Depth depth
                    std::vector(later.suite->routes.size(), -1), std::vector(pair.new_eval.cases.size(), -1)};
         const EvalResult& result = analysis().evals[evals.before];
         for (const Match route : pair.routes)
-            matches.columns[route.after] =
-                static_cast<int>(&result.of_route(route.before) - result.routes.data());
+            matches.columns[route.after] = static_cast<int>(result.column_of(route.before));
         for (const Match each : pair.cases) matches.cases[each.after] = each.before;
     }
     if (depth == Depth::Live) return;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <list>
 
+#include "engine/analysis/analysis.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/probe/consent.h"
@@ -134,7 +135,7 @@ void require_no_loss(const Run& run, const EvalScores& scores) {
         had += int{outcome.has_score()};
         lost += int{outcome.has_score() && !scores.of(place, outcome)};
     });
-    if (lost * 50 <= had) return;
+    if (!is_over_missing_limit(lost, had)) return;
     if (!job.eval.is_scored())
         throw InputError({run.path}, "the eval " + in_quotes(job.eval.name) + " would lose its scores",
                          "Name a suite that has a scorer for it");
@@ -151,10 +152,10 @@ void keep_baseline_findings(const Run& run, const Suite& suite, RunTables& table
     for (BaselineFinding finding : run.baseline) {
         const Eval& was = run.suite->evals.at(finding.eval);
         const Eval& now = suite.evals[finding.eval];
-        if (finding.verdict != "none" &&
+        if (finding.verdict != name_of(Verdict::None) &&
             !(scores_alike(was, now) && comparison_digest(was) == comparison_digest(now) &&
               was.cases == now.cases)) {
-            finding = {finding.eval, finding.route, "inconclusive",
+            finding = {finding.eval, finding.route, name_of(Verdict::Inconclusive),
                        "against the baseline, as the run was scored again since; score both alike and use "
                        "`isoprobe compare`"};
         }

@@ -73,8 +73,7 @@ RunPlan find_ledger(const MergePlan& plan, const std::string& named, const std::
 
 void merge_and_sign(MergePlan plan, const std::string& path, const std::string& baseline_path,
                     const MergeSigning& signing, const SigningFault& complain) {
-    std::optional<SigningKey> key;
-    if (!named_signing_key(signing.signing_key).empty()) key = find_signing_key(signing.signing_key);
+    std::optional<SigningKey> key = read_named_key(signing.signing_key);
     if (!plan.joins_shards() && !signing.suite_path.empty())
         throw InputError(
             "sessions enter no ledger when merged, as each was a test of its own. Leave out --suite.");

@@ -45,8 +45,7 @@ void require_untouched(const std::string& run_path) {
 
 bool sign_after(const SendRequests& send, const Suite& suite, const RunPlan& plan, ProbeOptions options,
                 const ProgressReport& report, const SigningFault& complain) {
-    std::optional<SigningKey> named_key;
-    if (!named_signing_key(options.signing_key).empty()) named_key = find_signing_key(options.signing_key);
+    const std::optional<SigningKey> named_key = read_named_key(options.signing_key);
     options.sampling_signature = sampling_signature(suite);
     std::optional<PendingRun> pending = announce_run(options.run_path, plan, suite);
     const auto withdraw = [&] {
@@ -117,8 +116,7 @@ bool probe_and_sign(const Suite& suite, const ProbeOptions& options, const std::
 
 void score_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
                     const ProgressReport& report) {
-    std::optional<SigningKey> named_key;
-    if (!named_signing_key(options.signing_key).empty()) named_key = find_signing_key(options.signing_key);
+    const std::optional<SigningKey> named_key = read_named_key(options.signing_key);
     const Verification before = verify({options.run_path}, {});
     prepare_local_judges(suite, options, cancelled, report);
     score_again(suite, options, cancelled, report);

@@ -148,9 +148,8 @@ std::string app_input_evidence(const Replies& replies, const AppInputFinding& fi
 
 std::optional<EpisodeChange> change_from_baseline(const Shares& shares, int route,
                                                   const std::vector<int>& cases) {
-    const std::optional<std::string> old_name = shares.usual().route_in_baseline(route);
-    if (!old_name || !shares.replies().baseline()->facts.contains(*old_name)) return std::nullopt;
-    return usual_change(shares.replies(), shares.replies().baseline()->facts.at(*old_name), route, cases);
+    const RouteFacts* facts = shares.usual().facts_in_baseline(route);
+    return facts == nullptr ? std::nullopt : usual_change(shares.replies(), *facts, route, cases);
 }
 
 void explain_by_app_failures(Shares& shares) {

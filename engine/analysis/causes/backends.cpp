@@ -15,11 +15,10 @@ struct BackendCount {
 };
 
 bool is_new_backend(const UsualReplies& usual, int route, const BackendResult& backend) {
-    const std::optional<std::string> old_name = usual.route_in_baseline(route);
-    if (!old_name || !usual.replies().baseline()->facts.contains(*old_name)) return false;
-    const RouteFacts& facts = usual.replies().baseline()->facts.at(*old_name);
-    const auto values = facts.find("reported " + backend.attribute);
-    return values != facts.end() && std::ranges::count(values->second, backend.value) == 0;
+    const RouteFacts* facts = usual.facts_in_baseline(route);
+    if (facts == nullptr) return false;
+    const auto values = facts->find("reported " + backend.attribute);
+    return values != facts->end() && std::ranges::count(values->second, backend.value) == 0;
 }
 
 std::map<std::string, BackendCount> count_by(const Replies& replies, const RouteResult& route,

@@ -25,14 +25,6 @@ double excess_over_baseline(const Shares& shares, int route) {
                : excess_over(shares, route, unusual / cases, cases * shares.replies().baseline()->rollouts);
 }
 
-std::vector<RecordedDifference> changes_on(const Shares& shares, int route) {
-    const auto& facts = shares.replies().baseline()->facts;
-    const auto known = facts.find(shares.usual().route_in_baseline(route).value_or(""));
-    return known == facts.end()
-               ? std::vector<RecordedDifference>()
-               : differences_between(facts_of(shares.replies(), route), known->second, "and was");
-}
-
 bool has_held(const RouteResult& route) {
     const std::optional<BaselineResult>& against = route.against_baseline;
     return route.held_baseline() && against->after.mean.value_or(0) > against->before.mean.value_or(1) - 0.03;
@@ -64,7 +56,7 @@ std::string clear_by_healthy_routes(const Shares& shares, std::vector<RecordedDi
     int asked = 0;
     for (const RouteResult& other : shares.result().routes) {
         if (changes.empty() || !has_held(other) || ++asked > most_routes_asked) continue;
-        const std::vector<RecordedDifference> theirs = changes_on(shares, other.route);
+        const std::vector<RecordedDifference> theirs = differences_from_baseline(shares.usual(), other.route);
         std::erase_if(changes, [&](const RecordedDifference& each) {
             if (std::ranges::count(theirs, each.sentence, &RecordedDifference::sentence) == 0) return false;
             cleared += " " + each.sentence + ", but so it is on " +
@@ -84,7 +76,7 @@ std::string clear_by_routes_alike(const Shares& shares, int route, const std::ve
             return steady_form(shares, other.route, index) == steady_form(shares, route, index);
         });
         if (cases.empty() || 10 * alike < 8 * std::ssize(cases)) continue;
-        const std::vector<RecordedDifference> theirs = changes_on(shares, other.route);
+        const std::vector<RecordedDifference> theirs = differences_from_baseline(shares.usual(), other.route);
         std::string cleared;
         std::erase_if(changes, [&](const RecordedDifference& each) {
             if (std::ranges::count(theirs, each.key, &RecordedDifference::key) > 0) return false;
@@ -128,8 +120,9 @@ Fork fork_from_baseline(const Shares& shares, int route, int case_index) {
 
 void explain_changes(const RouteResult& route, Shares& shares) {
     const Replies& replies = shares.replies();
-    const std::optional<std::string> old_name = shares.usual().route_in_baseline(route.route);
-    if (!old_name || !replies.baseline_compares_alike() || shares.left_on(route.route) == 0) return;
+    if (!shares.usual().route_in_baseline(route.route) || !replies.baseline_compares_alike() ||
+        shares.left_on(route.route) == 0)
+        return;
     const SteadyPart steady(shares, route.route, [&](int index, int /*form*/) {
         return shares.unusual_in_baseline(route.route, index).value_or(1) <= steady_in_baseline;
     });
@@ -137,7 +130,7 @@ void explain_changes(const RouteResult& route, Shares& shares) {
     const bool is_broken = route.broke_baseline();
     const bool has_moved = steady.is_beyond_chance() &&
                            (is_broken || route.stability == Stability::Stable || steady.cases.size() >= 3);
-    std::vector<RecordedDifference> changes = changes_on(shares, route.route);
+    std::vector<RecordedDifference> changes = differences_from_baseline(shares.usual(), route.route);
     std::string cleared = is_broken ? clear_by_healthy_routes(shares, changes) : "";
     cleared += clear_by_routes_alike(shares, route.route, steady.cases, changes);
     const std::string by_episodes = narrow_by_episodes(shares, route.route, steady.cases, changes);
@@ -153,7 +146,7 @@ void explain_changes(const RouteResult& route, Shares& shares) {
                                              counted(std::ssize(steady.cases), "case"))
                                : "The replies vary more than in the baseline.";
     cause.evidence += by_episodes + differences_in_words(changes) + cleared;
-    if (changes.empty() && cleared.empty() && replies.baseline()->facts.contains(*old_name))
+    if (changes.empty() && cleared.empty() && shares.usual().facts_in_baseline(route.route) != nullptr)
         cause.evidence += " No recorded change was found that explains it.";
     if (const RouteResult* twin =
             kind == CauseKind::NotObservable ? unchanged_twin(shares, route, steady.cases) : nullptr) {

@@ -16,7 +16,7 @@ namespace {
 double excess_of(const Arm& treated, const Arm& control) {
     const double rate = double(treated.changed) / std::max(1, treated.total),
                  noise = double(control.changed) / std::max(1, control.total);
-    return rate <= noise ? 0 : (rate - noise) / (rate * (1 - noise));
+    return share_beyond_noise(rate, noise);
 }
 
 class RemainingCauses {
@@ -116,7 +116,7 @@ private:
 
     /// The cases on which it varies, and the fork of the one that is most evenly split.
     Evidence own_variants() const {
-        const auto column = &route_ - result_.routes.data();
+        const std::size_t column = result_.column_of(route_.route);
         Evidence evidence;
         int best = 0;
         for (int index = 0; index < replies_.cases(); ++index) {

@@ -73,6 +73,10 @@ Bearers bearers_on(const CaseTexts& texts, int route, Bears bears) {
     return found;
 }
 
+bool is_filtered(const std::string& finish_reason) {
+    return finish_reason == "content_filter" || finish_reason == "refusal";
+}
+
 /// A model may end a reply early by itself, but not within a sentence or a JSON value.
 bool stops_short_of(std::string_view text, std::string_view whole) {
     if (whole.size() < 20 || whole.size() <= text.size() || !whole.starts_with(text)) return false;
@@ -161,9 +165,7 @@ void CaseTexts::find_fixed_forms() {
 std::optional<ReplySign> find_filtered_replies(const CaseTexts& texts, int route) {
     const Replies& replies = texts.replies();
     Bearers found = bearers_on(texts, route, [&](int index, int rollout) {
-        const std::string& reason =
-            replies.run().texts[replies.outcomes(route, index)[rollout].finish_reason];
-        return reason == "content_filter" || reason == "refusal";
+        return is_filtered(replies.run().texts[replies.outcomes(route, index)[rollout].finish_reason]);
     });
     return found.with("The provider marked " + found.in_words() + " as filtered or refused.");
 }
@@ -180,8 +182,7 @@ std::optional<ReplySign> find_cut_replies(const CaseTexts& texts, int route) {
             return is_capped || is_blank ? whole.size() > text.size() && whole.starts_with(trim(text))
                                          : stops_short_of(text, whole);
         });
-        if (reason == "content_filter" || reason == "refusal" || !(is_cut || (is_capped && is_blank)))
-            return false;
+        if (is_filtered(reason) || !(is_cut || (is_capped && is_blank))) return false;
         capped += int{is_capped};
         blank += int{is_blank};
         return true;

@@ -199,6 +199,12 @@ std::vector<RecordedDifference> differences_between(const RouteFacts& ours, cons
     return differences;
 }
 
+std::vector<RecordedDifference> differences_from_baseline(const UsualReplies& usual, int route) {
+    const RouteFacts* earlier = usual.facts_in_baseline(route);
+    if (earlier == nullptr) return {};
+    return differences_between(facts_of(usual.replies(), route), *earlier, "and was");
+}
+
 std::string sole_difference(const std::vector<RecordedDifference>& differences) {
     const auto is_lever = [](const RecordedDifference& each) { return each.suggests != CauseKind::Backend; };
     return std::ranges::count_if(differences, is_lever) == 1

@@ -1,7 +1,7 @@
 // Everything that was recorded about a route as a whole, and what differs between two such records.
 #pragma once
 
-#include "engine/analysis/replies.h"
+#include "engine/analysis/variance/usual_replies.h"
 
 namespace isoprobe {
 
@@ -18,6 +18,9 @@ struct RecordedDifference {
 /// In the order in which they name a cause. `link` goes between their values, as "against" does.
 std::vector<RecordedDifference> differences_between(const RouteFacts& ours, const RouteFacts& theirs,
                                                     const std::string& link);
+
+/// Empty if the baseline recorded nothing about the route.
+std::vector<RecordedDifference> differences_from_baseline(const UsualReplies& usual, int route);
 
 /// Its sentence, if just one of them is more than a sign of another server. Else it is empty.
 std::string sole_difference(const std::vector<RecordedDifference>& differences);

@@ -150,8 +150,6 @@ public:
     }
 
 private:
-    static constexpr const char* too_few_replies = "Most of its requests failed or were replayed.";
-
     Experiment begin(const ArmPairs& own, const std::string& above_zero) const {
         Experiment experiment{CauseKind::Sampling, trials_.route()};
         experiment.detail = {

@@ -45,8 +45,7 @@ SeededRoute read_seeded(const RouteTrials& trials) {
         if (trials.key(*first, ComparisonLevel::Output) == trials.key(*second, ComparisonLevel::Output))
             route.repeated[round] = {first, greedy};
     }
-    if (2 * route.answered < trials.sizes().rounds)
-        route.untested = "Most of its requests failed or were replayed.";
+    if (2 * route.answered < trials.sizes().rounds) route.untested = too_few_replies;
     return route;
 }
 

@@ -103,9 +103,8 @@ Metric Shares::unusual_in_baseline(int route, int case_index) const {
     const MarkCount count(baseline_marks(usual_, aspect::reply, route, case_index));
     if (count.known == 0) return std::nullopt;
     // The marks are against the route's own usual reply, which may not be everyone's.
-    const bool had_its_own =
-        usual_.usual_in_baseline(aspect::reply, case_index) !=
-        usual_.usual_in_baseline(aspect::reply, case_index, *usual_.route_in_baseline(route));
+    const bool had_its_own = usual_.usual_in_baseline(aspect::reply, case_index) !=
+                             usual_.usual_on_route(aspect::reply, case_index, route);
     return had_its_own ? 1 : 1 - count.rate();
 }
 

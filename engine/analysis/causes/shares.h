@@ -9,6 +9,11 @@ namespace isoprobe {
 /// The share of an unusual reply that a cause accounts for, laid out as a route's grid.
 using Claim = std::vector<double>;
 
+/// The share of the unusual replies at `rate` that would not be there at the rate `noise`.
+inline double share_beyond_noise(double rate, double noise) {
+    return rate <= noise ? 0 : (rate - noise) / (rate * (1 - noise));
+}
+
 class Shares {
 public:
     Shares(const UsualReplies& usual, const EvalResult& result);

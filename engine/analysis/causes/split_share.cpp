@@ -99,8 +99,7 @@ private:
         });
         for (const std::size_t index : rest_) {
             if (const auto worse = rates_.find(attribute_.values[index]); worse != rates_.end())
-                claim_[cell(index)] =
-                    (worse->second.rate() - noise.rate()) / (worse->second.rate() * (1 - noise.rate()));
+                claim_[cell(index)] = share_beyond_noise(worse->second.rate(), noise.rate());
         }
     }
 

@@ -51,7 +51,7 @@ double excess_over(const Shares& shares, int route, double noise, double replies
     if (own_replies == 0 || replies == 0 || rate <= noise) return 0;
     const double both = (rate * own_replies + noise * replies) / (own_replies + replies);
     const bool is_clear = rate - noise > 3.3 * std::sqrt(both * (1 - both) * (1 / own_replies + 1 / replies));
-    return is_clear ? (rate - noise) / (rate * (1 - noise)) : 0;
+    return is_clear ? share_beyond_noise(rate, noise) : 0;
 }
 
 }  // namespace isoprobe

@@ -10,6 +10,7 @@ namespace isoprobe {
 
 /// A route has several experiments, which together should be wrong less than once in a hundred.
 inline constexpr double experiment_significance = 0.004;
+inline constexpr const char* too_few_replies = "Most of its requests failed or were replayed.";
 inline constexpr const char* too_noisy =
     "Replies without load hardly ever repeat, which would hide any such effect.";
 

@@ -10,17 +10,13 @@
 namespace isoprobe {
 namespace {
 
-Metric share_of(const std::string& marks) {
-    const MarkCount count(marks);
-    return count.known == 0 ? Metric() : count.rate();
-}
-
 FieldResult field_result(const UsualReplies& usual, const std::string& path, const AgreementMarks& marks,
                          int route) {
     std::string before;
     for (int index = 0; index < usual.replies().cases(); ++index)
         before += baseline_marks(usual, path, route, index);
-    return {path, share_of((before.empty() ? marks.usual : marks.on_route)[route].cells), share_of(before)};
+    const Marks& now = (before.empty() ? marks.usual : marks.on_route)[route];
+    return {path, MarkCount(now.cells).rate_if_known(), MarkCount(before).rate_if_known()};
 }
 
 const KeptAgreement* kept_of(const Replies& replies, int route) {

@@ -92,8 +92,7 @@ public:
 
 private:
     std::string usual_value(const std::string& name, int index) const {
-        return usual_.usual_in_baseline(name, index, usual_.route_in_baseline(route_).value_or(""))
-            .value_or("");
+        return usual_.usual_on_route(name, index, route_).value_or("");
     }
 
     double unseen_variance(const Marks& before, bool is_of_new_answers) const {
@@ -230,8 +229,7 @@ std::string why_baseline_unfit(const UsualReplies& usual, int route) {
 
 ChangedCase with_texts(const UsualReplies& usual, int route, ChangedCase changed, const std::string& marks) {
     const std::string name = changed.aspect == aspect::pass ? aspect::reply : changed.aspect;
-    changed.before = usual.usual_in_baseline(name, changed.index, usual.route_in_baseline(route).value_or(""))
-                         .value_or("");
+    changed.before = usual.usual_on_route(name, changed.index, route).value_or("");
     const Poll poll = usual.poll(name, changed.index);
     std::vector<Poll::Value> missed;
     for (int rollout = 0; rollout < std::ssize(marks); ++rollout) {

@@ -18,6 +18,7 @@ struct Marks {
 struct MarkCount {
     explicit MarkCount(std::string_view marks);
     double rate() const { return double(hits) / known; }
+    Metric rate_if_known() const { return known == 0 ? Metric() : rate(); }
 
     int hits = 0;
     int known = 0;

@@ -68,7 +68,7 @@ std::vector<Slice> slices_of(const UsualReplies& usual, int route, const Marks& 
                                                  static_cast<int>(members.size()),
                                                  count.known,
                                                  count.hits,
-                                                 old_count.known > 0 ? Metric(old_count.rate()) : Metric(),
+                                                 old_count.rate_if_known(),
                                                  {missed.begin(), missed.end()}});
         std::ranges::stable_sort(slice.became, std::greater{}, &std::pair<std::string, int>::second);
         slice.became.resize(std::min(slice.became.size(), answers_named));

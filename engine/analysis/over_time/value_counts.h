@@ -24,7 +24,6 @@ public:
     std::uint64_t usual() const { return usual_; }
     /// The chance that two are equal. It needs two.
     double agreement() const { return 2 * equal_pairs_ / total_ / (total_ - 1); }
-    const std::unordered_map<std::uint64_t, int>& all() const { return counts_; }
 
 private:
     std::unordered_map<std::uint64_t, int> counts_;

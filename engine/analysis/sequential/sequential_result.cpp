@@ -84,12 +84,9 @@ BaselineResult result_of(const UsualReplies& usual, const SequentialFinding& fin
 }
 
 std::vector<std::string> changes_since_baseline(const UsualReplies& usual, const RouteResult& route) {
-    const EvalBaseline* baseline = usual.replies().baseline();
-    const std::optional<std::string> old_name = usual.route_in_baseline(route.route);
     std::vector<std::string> changes;
-    if (!old_name || !baseline->facts.contains(*old_name) || route.ok == 0) return changes;
-    for (const RecordedDifference& each : differences_between(facts_of(usual.replies(), route.route),
-                                                              baseline->facts.at(*old_name), "and was"))
+    if (route.ok == 0) return changes;
+    for (const RecordedDifference& each : differences_from_baseline(usual, route.route))
         changes.push_back(each.sentence);
     return changes;
 }

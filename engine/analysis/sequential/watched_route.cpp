@@ -39,8 +39,7 @@ Marks marks_in_baseline(const UsualReplies& usual, const std::vector<std::string
 }
 
 double rate_in_baseline(const UsualReplies& usual, const std::string& name, int route) {
-    const MarkCount count(marks_in_baseline(usual, {name}, route).cells);
-    return count.known == 0 ? 0 : count.rate();
+    return MarkCount(marks_in_baseline(usual, {name}, route).cells).rate_if_known().value_or(0);
 }
 
 std::vector<std::string> aspects_to_watch(const UsualReplies& usual, int route) {
@@ -70,11 +69,11 @@ double agreement_in_baseline(const UsualReplies& usual, int route) {
     for (int index = 0; index < usual.replies().cases(); ++index) {
         std::string own = baseline_marks(usual, aspect::reply, route, index);
         if (usual.usual_in_baseline(aspect::reply, index) !=
-            usual.usual_in_baseline(aspect::reply, index, usual.route_in_baseline(route).value_or("")))
+            usual.usual_on_route(aspect::reply, index, route))
             std::ranges::replace(own, mark::hit, mark::miss);
         marks += own;
     }
-    return MarkCount(marks).known == 0 ? 0 : MarkCount(marks).rate();
+    return MarkCount(marks).rate_if_known().value_or(0);
 }
 
 /// Matching the baseline says nothing of a gate that it hardly met, or of cases that it lacks.
@@ -160,8 +159,7 @@ std::string WatchedRoute::marks_in(const std::string& aspect_name, int case_inde
         if (is_new) entry->second = std::move(seen_marks(usual_, aspect_name.substr(1))[route]);
         return std::string(entry->second.of_case(case_index));
     }
-    const std::optional<std::string> value =
-        usual_.usual_in_baseline(aspect_name, case_index, usual_.route_in_baseline(route).value_or(""));
+    const std::optional<std::string> value = usual_.usual_on_route(aspect_name, case_index, route);
     return value ? usual_.marks_against(*value, aspect_name, usual_.poll(aspect_name, case_index), route)
                  : std::string(usual_.replies().rollouts(), mark::unknown);
 }

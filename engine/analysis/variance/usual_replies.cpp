@@ -211,6 +211,18 @@ std::optional<std::string> UsualReplies::usual_in_baseline(const std::string& as
     return aspect_name == aspect::reply ? earlier->usual : field_in_reply(earlier->usual, aspect_name);
 }
 
+std::optional<std::string> UsualReplies::usual_on_route(const std::string& aspect_name, int case_index,
+                                                        int route) const {
+    return usual_in_baseline(aspect_name, case_index, route_in_baseline(route).value_or(""));
+}
+
+const RouteFacts* UsualReplies::facts_in_baseline(int route) const {
+    const std::optional<std::string> name = route_in_baseline(route);
+    if (!name) return nullptr;
+    const auto found = replies_.baseline()->facts.find(*name);
+    return found == replies_.baseline()->facts.end() ? nullptr : &found->second;
+}
+
 std::string UsualReplies::marks_against(const std::string& usual, const std::string& aspect_name,
                                         const Poll& poll, int route) const {
     std::map<Poll::Value, char> known{{nullptr, mark::unknown}, {&Poll::no_answer, mark::miss}};

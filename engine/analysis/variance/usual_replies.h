@@ -58,6 +58,11 @@ public:
     /// Nothing if the baseline has no usual reply to the case that this eval can use.
     std::optional<std::string> usual_in_baseline(const std::string& aspect_name, int case_index,
                                                  const std::string& route = every_route) const;
+    /// The same as this route of the run had it.
+    std::optional<std::string> usual_on_route(const std::string& aspect_name, int case_index,
+                                              int route) const;
+    /// What the baseline recorded about the route; null if nothing.
+    const RouteFacts* facts_in_baseline(int route) const;
     /// A route's replies against a value, by rollout.
     std::string marks_against(const std::string& usual, const std::string& aspect_name, const Poll& poll,
                               int route) const;
