@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <set>
 
+#include "engine/analysis/variance/divergence.h"
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
@@ -17,11 +18,6 @@
 
 namespace isoprobe {
 namespace {
-
-bool is_below_top(const TokenLogprobs& token) {
-    return std::ranges::any_of(token.alternatives,
-                               [&](const Candidate& other) { return other.logprob > token.chosen.logprob; });
-}
 
 /// A 200 does not show that a parameter took effect, but one reply can show that it did not.
 void warn_of_reply(const Route& route, const Sampling& sampling, const Observation& seen,
