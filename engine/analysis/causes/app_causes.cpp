@@ -39,8 +39,7 @@ public:
         has_agreeing_ =
             std::ranges::any_of(root.episodes, [this](const EpisodeRef& each) { return agrees(each); });
         follow(root);
-        // With no usual episode, the commonest stood in for one, and parts from the others as they do from
-        // it.
+        // With no usual episode, the commonest stood in for one, and differs from the rest too.
         for (const EpisodeRef& each : root.episodes) {
             if (!has_agreeing_ && is_usual(each) && by_app_ > by_model_) claim(each);
         }
@@ -149,9 +148,8 @@ std::string app_input_evidence(const Replies& replies, const AppInputFinding& fi
 
 std::optional<EpisodeChange> change_from_baseline(const Shares& shares, int route,
                                                   const std::vector<int>& cases) {
-    const std::optional<std::string> old_name = shares.usual().route_in_baseline(route);
-    if (!old_name || !shares.replies().baseline()->facts.contains(*old_name)) return std::nullopt;
-    return usual_change(shares.replies(), shares.replies().baseline()->facts.at(*old_name), route, cases);
+    const RouteFacts* facts = shares.usual().facts_in_baseline(route);
+    return facts == nullptr ? std::nullopt : usual_change(shares.replies(), *facts, route, cases);
 }
 
 void explain_by_app_failures(Shares& shares) {

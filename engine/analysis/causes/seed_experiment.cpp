@@ -45,8 +45,7 @@ SeededRoute read_seeded(const RouteTrials& trials) {
         if (trials.key(*first, ComparisonLevel::Output) == trials.key(*second, ComparisonLevel::Output))
             route.repeated[round] = {first, greedy};
     }
-    if (2 * route.answered < trials.sizes().rounds)
-        route.untested = "Most of its requests failed or were replayed.";
+    if (2 * route.answered < trials.sizes().rounds) route.untested = too_few_replies;
     return route;
 }
 
@@ -101,8 +100,7 @@ StreamComparison compare_streams(const SeededRoute& ours, const SeededRoute& the
     experiment.detail.arms = {greedy, seeded};
     experiment.summary = fmt::format(
         "{} and {} each repeat themselves under a seed. Given the same one they differed in {} of {} rounds, "
-        "and at "
-        "temperature 0 in {}",
+        "and at temperature 0 in {}",
         names[1], names[0], seeded.changed, count.usable, greedy.changed);
     count.conclude(experiment);
     const bool proven =

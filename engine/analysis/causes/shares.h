@@ -9,6 +9,11 @@ namespace isoprobe {
 /// The share of an unusual reply that a cause accounts for, laid out as a route's grid.
 using Claim = std::vector<double>;
 
+/// The share of the unusual replies at `rate` that would not be there at the rate `noise`.
+inline double share_beyond_noise(double rate, double noise) {
+    return rate <= noise ? 0 : (rate - noise) / (rate * (1 - noise));
+}
+
 class Shares {
 public:
     Shares(const UsualReplies& usual, const EvalResult& result);
@@ -31,8 +36,7 @@ public:
         return Claim(std::size_t(replies().cases()) * replies().rollouts(), share);
     }
 
-    /// Gives its number. One of the same kind and routes is joined with it, or superseded if this one is
-    /// shown.
+    /// Gives its number. It joins one of the same kind and routes, or replaces that if it is shown.
     int add(Cause cause);
     void take(int cause, int route, const Claim& claim);
     /// Where no reply is the clear winner, the untouched replies of a case disagree too. This gives them to

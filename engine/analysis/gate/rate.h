@@ -4,8 +4,7 @@
 
 namespace isoprobe {
 
-/// Whether each reply of a route passed, or agreed, in the characters of `mark`. It is laid out as the grid
-/// is.
+/// Whether each reply of a route passed, or agreed, in the characters of `mark`, laid out as its grid.
 struct Marks {
     int rollouts = 0;
     std::string cells;
@@ -19,6 +18,7 @@ struct Marks {
 struct MarkCount {
     explicit MarkCount(std::string_view marks);
     double rate() const { return double(hits) / known; }
+    Metric rate_if_known() const { return known == 0 ? Metric() : rate(); }
 
     int hits = 0;
     int known = 0;

@@ -16,12 +16,10 @@ class Poll {
 public:
     /// Equal texts have equal addresses. Null stands for a reply that is missing.
     using Value = const std::string*;
-    /// Of a reply that is empty, refused or filtered. It agrees with nothing: equal nothings are no steady
-    /// answer.
+    /// Of a reply that is empty, refused or filtered. It agrees with nothing, not even another such reply.
     static const std::string no_answer;
 
-    /// Both are by route, then rollout. A group is known by its first value, and is null where that was not
-    /// judged.
+    /// Both are by route, then rollout. A group is known by its first value, or is null if unjudged.
     Poll(int rollouts, std::vector<Value> values, std::vector<Value> groups);
 
     Value value(int route, int rollout) const { return values_[route * rollouts_ + rollout]; }
@@ -51,8 +49,7 @@ public:
     explicit UsualReplies(const Replies& replies);
 
     const Replies& replies() const { return replies_; }
-    /// The whole reply, and then each field that is not ignored. There are fields where most replies are
-    /// JSON.
+    /// The whole reply, and then, where most replies are JSON, each field that is not ignored.
     const std::vector<std::string>& aspects() const { return aspects_; }
     Poll poll(const std::string& aspect_name, int case_index) const;
 
@@ -61,6 +58,11 @@ public:
     /// Nothing if the baseline has no usual reply to the case that this eval can use.
     std::optional<std::string> usual_in_baseline(const std::string& aspect_name, int case_index,
                                                  const std::string& route = every_route) const;
+    /// The same as this route of the run had it.
+    std::optional<std::string> usual_on_route(const std::string& aspect_name, int case_index,
+                                              int route) const;
+    /// What the baseline recorded about the route; null if nothing.
+    const RouteFacts* facts_in_baseline(int route) const;
     /// A route's replies against a value, by rollout.
     std::string marks_against(const std::string& usual, const std::string& aspect_name, const Poll& poll,
                               int route) const;
