@@ -168,7 +168,7 @@ CommandResult run_command(const std::vector<std::string>& command, const std::st
         const std::string_view said = split(trim(child->error_text()), '\n').back();
         return {"", describe(*exit) + (said.empty() ? "" : ": ") + printable(said)};
     }
-    return {"", "did not end within a minute"};
+    return {"", cancelled ? "was interrupted" : "did not end within a minute"};
 }
 
 }  // namespace isoprobe

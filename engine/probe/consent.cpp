@@ -65,7 +65,7 @@ std::vector<std::string> apps_of(const Suite& suite) {
         if (eval.app)
             sentences.push_back(
                 fmt::format("the eval {} runs {} for each episode", in_quotes(eval.name),
-                            command_line(without_keys({.key_command = eval.app->command}).key_command)));
+                            command_line(command_without_keys(eval.app->command))));
     }
     return sentences;
 }
@@ -136,10 +136,10 @@ std::vector<std::string> actions_needing_consent(const Suite& suite, const Probe
     for (const Eval& eval : suite.evals) {
         if (!eval.meaning.command.empty())
             actions.push_back(fmt::format("the eval {} compares replies by running {}", in_quotes(eval.name),
-                                          command_line(eval.meaning.command)));
+                                          command_line(command_without_keys(eval.meaning.command))));
         if (!eval.scorer.command.empty())
             actions.push_back(fmt::format("the eval {} scores by running {}", in_quotes(eval.name),
-                                          command_line(eval.scorer.command)));
+                                          command_line(command_without_keys(eval.scorer.command))));
     }
     return actions;
 }

@@ -211,6 +211,14 @@ Route without_keys(Route route) {
     return route;
 }
 
+std::vector<std::string> command_without_secrets(std::vector<std::string> command) {
+    return without_secrets({.key_command = std::move(command)}).key_command;
+}
+
+std::vector<std::string> command_without_keys(std::vector<std::string> command) {
+    return without_keys({.key_command = std::move(command)}).key_command;
+}
+
 std::vector<std::string> hidden_variables(const Route& route) {
     std::vector<std::string> variables;
     fill_hidden(route, [&](const std::string& variable) { return variables.emplace_back(variable); });

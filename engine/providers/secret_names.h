@@ -29,6 +29,10 @@ Route without_secrets(Route route);
 /// Hides only what is a key by its name or its shape, since whoever allows a command must see what it does.
 Route without_keys(Route route);
 
+/// The same for the command of an app, a scorer or a judge, as it is stored and as it is shown.
+std::vector<std::string> command_without_secrets(std::vector<std::string> command);
+std::vector<std::string> command_without_keys(std::vector<std::string> command);
+
 /// The environment variables that can stand in for the hidden values of a stored route.
 std::vector<std::string> hidden_variables(const Route& route);
 Route fill_hidden(Route route, const std::function<std::string(const std::string& variable)>& value_of);

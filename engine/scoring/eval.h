@@ -46,6 +46,9 @@ struct Scorer {
     bool operator==(const Scorer&) const = default;
 };
 
+/// Without its secrets, so that a suite's scorer can be compared with a run's.
+Scorer as_stored(Scorer scorer);
+
 /// How a field of a JSON reply, and all that is in it, is compared.
 struct FieldRule {
     std::string path;  ///< a JSON Pointer, with * for the items of a list

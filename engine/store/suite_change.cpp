@@ -2,12 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/store/format.h"
 
 namespace isoprobe {
 namespace {
+
+void forget_connection(Route& route) {
+route.key_env = route.aws_profile = route.proxy = route.ca_file = ""; route.key_command.clear(); route.header_env.clear(); route.concurrency = 0; route.timeout_seconds = 0; route.allow_http = false; route.requests_per_minute = route.tokens_per_minute = std::nullopt; route.price.reset(); }
 
 /// As a run file would give it back, and without what changes nothing that is asked of anyone.
 Json what_is_asked(const Suite& whole) {
@@ -16,18 +21,11 @@ Json what_is_asked(const Suite& whole) {
     suite.evals_left_out.clear();
     for (Eval& eval : suite.evals) {
         eval.cases_left_out = 0;
+ std::ranges::for_each(eval.scorer.judge, forget_connection);
+ std::ranges::for_each(eval.meaning.judge, forget_connection);
         eval.baseline = eval.baseline_file = eval.group = "";  // a run keeps those that it began with
     }
-    for (Route& route : suite.routes) {
-        route.key_env = route.aws_profile = route.proxy = route.ca_file = "";
-        route.key_command.clear();
-        route.header_env.clear();
-        route.concurrency = 0;
-        route.timeout_seconds = 0;
-        route.allow_http = false;
-        route.requests_per_minute = route.tokens_per_minute = std::nullopt;
-        route.price.reset();
-    }
+    std::ranges::for_each(suite.routes, forget_connection);
     return Json::parse(encode_suite(suite));
 }
 

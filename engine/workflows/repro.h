@@ -36,6 +36,8 @@ struct CaseRepro {
     std::optional<int> turn;
     std::optional<RawRequest> request;
     std::optional<Fork> app_fork;  ///< if the app's side differed first
+    /// Where a variant is a group of replies, that of each recorded form.
+    std::map<std::string, std::size_t> grouped_forms;
 };
 
 struct ReproChoice {

@@ -16,6 +16,7 @@
 #include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
 #include "engine/workflows/slow_scorers.h"
+#include "engine/providers/secret_names.h"
 
 namespace isoprobe {
 namespace {
@@ -145,7 +146,7 @@ void require_no_loss(const Run& run, const EvalScores& scores) {
 }
 
 bool asks_scorer_alike(const Eval& was, const Eval& now) {
-    return was.scorer == now.scorer && was.extract == now.extract && was.cases == now.cases;
+    return as_stored(was.scorer) == as_stored(now.scorer) && was.extract == now.extract && was.cases == now.cases;
 }
 
 void keep_baseline_findings(const Run& run, const Suite& suite, RunTables& tables) {
@@ -209,12 +210,12 @@ void require_scorers_can_run(const Suite& suite, const ProbeOptions& options) {
     for (const Eval& eval : suite.evals) {
         if (!eval.meaning.command.empty() && !options.allow_launch) {
             throw InputError("the eval " + in_quotes(eval.name) + " compares replies by running " +
-                             in_quotes(join(eval.meaning.command, " "), 300) +
+                             in_quotes(join(command_without_keys(eval.meaning.command), " "), 300) +
                              ". If you trust this suite, pass --allow-launch.");
         }
         if (eval.scorer.type == "command" && !options.allow_launch) {
             throw InputError("the eval " + in_quotes(eval.name) + " scores by running " +
-                             in_quotes(join(eval.scorer.command, " "), 300) +
+                             in_quotes(join(command_without_keys(eval.scorer.command), " "), 300) +
                              ". If you trust this suite, pass --allow-launch.");
         }
     }

@@ -1,4 +1,4 @@
-foreach(name changes episodes failures imports services)
+foreach(name changes episodes failures imports services workflows)
   add_test(NAME apps/${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
   set_tests_properties(apps/${name} PROPERTIES ENVIRONMENT ISOPROBE=$<TARGET_FILE:isoprobe> SKIP_REGULAR_EXPRESSION "OK \\(skipped")
 endforeach()
