@@ -84,9 +84,10 @@ void add_merge_command(CommandTable& table);
 void add_redact_command(CommandTable& table);
 void add_report_commands(CommandTable& table);
 void add_scoring_commands(CommandTable& table);
-void add_diagnose_commands(CommandTable& table);
+void add_diagnose_command(CommandTable& table);
 void add_audit_command(CommandTable& table);
 void add_replay_command(CommandTable& table);
 void add_guard_commands(CommandTable& table);
+void add_repro_command(CommandTable& table);
 
 }  // namespace isoprobe::cli

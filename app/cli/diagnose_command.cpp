@@ -85,7 +85,7 @@ int diagnose_command(DiagnoseFlags& flags) {
 
 }  // namespace
 
-void add_diagnose_commands(CommandTable& table) {
+void add_diagnose_command(CommandTable& table) {
     auto& flags = table.hold<DiagnoseFlags>();
     const Command command =
         table.add("diagnose", "Name the causes of a divergence, by controlled experiments",

@@ -4,7 +4,6 @@
 #include "app/cli/output.h"
 #include "app/cli/probing_flags.h"
 #include "app/cli/progress_bar.h"
-#include "app/cli/repro_command.h"
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
@@ -222,8 +221,6 @@ void add_guard_commands(CommandTable& table) {
     add_trust_flag(verifying, flags);
     verifying.flag("--integrity-only", flags.integrity_only, "Pass intact receipts whoever signed them")
         .excludes("--trust");
-
-    add_repro_command(table);
 }
 
 }  // namespace isoprobe::cli

@@ -8,8 +8,9 @@ int main(int argc, char** argv) {
     add_merge_command(table);
     add_redact_command(table);
     add_report_commands(table);
-    add_diagnose_commands(table);
+    add_diagnose_command(table);
     add_guard_commands(table);
+    add_repro_command(table);
     add_scoring_commands(table);
     add_audit_command(table);
     add_replay_command(table);

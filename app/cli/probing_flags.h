@@ -18,7 +18,7 @@ void add_probing_flags(const Command& command, ProbeOptions& options);
 /// refused.
 void settle_hosts(const std::vector<const Route*>& routes, ProbeOptions& options);
 
-/// --pass-rate and --threshold.
+/// --pass-rate, --agreement and --threshold.
 void add_gate_flags(const Command& command, std::optional<double>& pass_rate,
                     std::optional<double>& agreement, std::optional<double>& threshold);
 

@@ -1,5 +1,4 @@
-#include "app/cli/repro_command.h"
-
+#include "app/cli/command_table.h"
 #include "app/cli/output.h"
 #include "app/cli/probing_flags.h"
 #include "app/cli/progress_bar.h"

@@ -153,15 +153,7 @@ BenchResult time_all(const BenchPlan& plan, const Rivals& rivals, const std::str
     return result;
 }
 
-}  // namespace
-
-std::size_t weight_bytes(const ModelConfig& shape) {
-    std::size_t bytes = 0;
-    for (const auto& [outputs, inputs, count] : matrices_of(shape))
-        bytes += sizeof(Bf16) * outputs * inputs * count;
-    return bytes;
-}
-
+/// The peer is the faster of OpenBLAS's own threads and the standard mode's slicing.
 BenchResult run_cpu_bench(const BenchPlan& plan, const CpuOptions& options) {
     MatmulPass whole(plan, make_standard_cpu_backend({1, options.instructions}));
     const Rivals rivals{[&] { return make_invariant_cpu_backend(options); },
@@ -176,6 +168,15 @@ BenchResult run_cpu_bench(const BenchPlan& plan, const CpuOptions& options) {
     BenchResult result = time_all(plan, rivals, OpenBlas::get().description(), limits.memory_gb_per_s);
     result.fma_gflops = limits.fma_gflops;
     return result;
+}
+
+}  // namespace
+
+std::size_t weight_bytes(const ModelConfig& shape) {
+    std::size_t bytes = 0;
+    for (const auto& [outputs, inputs, count] : matrices_of(shape))
+        bytes += sizeof(Bf16) * outputs * inputs * count;
+    return bytes;
 }
 
 BenchResult run_gpu_bench(const BenchPlan& plan, const Gpu& gpu, const CpuOptions& host) {

@@ -42,8 +42,6 @@ struct BenchResult {
     std::optional<double> fma_gflops;  ///< a CPU's limit
 };
 
-/// The peer is the faster of OpenBLAS's own threads and the standard mode's slicing.
-BenchResult run_cpu_bench(const BenchPlan& plan, const CpuOptions& options);
 /// The peer is cuBLAS. Throws std::runtime_error if the GPU's results are wrong.
 BenchResult run_gpu_bench(const BenchPlan& plan, const Gpu& gpu, const CpuOptions& host);
 /// The usual plan on "cpu" or "cuda"; "auto" takes the GPU if there is one, and else says that it skipped it.

@@ -16,7 +16,7 @@ struct OperationGap {
     std::string operation;
     std::int64_t values = 0;
     std::int64_t differing = 0;
-    std::int64_t most_ulps = 0;  ///< of the result's own type: fp32 for the logits, else bf16
+    std::int64_t most_ulps = 0;  ///< of the result's own type: fp32 for any logits, else bf16
     double largest = 0;
     double relative = 0;  ///< the norm of the difference over that of the values
 };

@@ -22,7 +22,7 @@ QPushButton* button(const QString& text, std::function<void()> action);
 QPushButton* main_button(const QString& text, std::function<void()> action);
 /// A small switch for a panel's heading, whose state is remembered.
 QToolButton* toggle(const QString& text, const QString& tip, std::function<void()> action);
-/// It does not grow with its longest item.
+/// It is as wide as so many `characters`, or with 0 as its longest item.
 QComboBox* choice_box(const QString& name, const QStringList& choices = {}, int characters = 0);
 
 inline constexpr int panel_gap = 10;

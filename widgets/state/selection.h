@@ -9,7 +9,7 @@ namespace isoprobe {
 
 /// The cases behind a bar, a dot or a finding.
 struct Focus {
-    QString description;  ///< it continues "N of M cases, "; empty for all cases
+    QString description;  ///< it continues "N of M cases: "; empty for all cases
     std::function<bool(const EvalResult&, int case_index)> keeps;
 };
 

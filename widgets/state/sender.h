@@ -33,7 +33,7 @@ public:
     bool paused() const { return paused_; }
 
     // On the job's thread.
-    /// Completes the options. Throws LeaveNeeded.
+    /// Completes the options. Throws ConsentNeeded.
     ProbeOptions prepare(const Suite& suite, ProbeOptions options);
     const std::atomic<bool>& cancelled() const { return cancelled_; }
     /// Without the time that was spent in pauses, which says nothing of the time left.

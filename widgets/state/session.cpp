@@ -57,6 +57,11 @@ void Session::on_gui_thread(std::function<void()> action) {
     QMetaObject::invokeMethod(this, std::move(action), Qt::QueuedConnection);
 }
 
+ProgressReport Session::progress_report() {
+    return
+        [this](const Progress& progress) { on_gui_thread([this, progress] { emit progressed(progress); }); };
+}
+
 void Session::start(std::function<void()> job) {
     if (busy_) return;
     busy_ = true;
@@ -187,9 +192,7 @@ void Session::show_judging(const std::string& run_path,
     show(Phase::Running, snapshot_of(RunReader(run_path).take(), texts_));
     std::exception_ptr fault;
     try {
-        judge([this](const Progress& progress) {
-            on_gui_thread([this, progress] { emit progressed(progress); });
-        });
+        judge(progress_report());
     } catch (const std::exception&) {
         fault = std::current_exception();
     }
@@ -343,9 +346,7 @@ void Session::plan_diagnosis(const std::string& suite_path) {
 }
 
 void Session::add_diagnosis_to(const OpenedRun& run, const DiagnosisPlan& plan, const ProbeOptions& options) {
-    diagnose_and_sign(plan, options, sender_.cancelled(), [this](const Progress& progress) {
-        on_gui_thread([this, progress] { emit progressed(progress); });
-    });
+    diagnose_and_sign(plan, options, sender_.cancelled(), progress_report());
     const OpenedRun diagnosis = open_run(options.run_path, texts_);
     // One that was cut short, or that asked a suite which has changed since, is shown by itself.
     const bool belongs =
@@ -389,9 +390,7 @@ void Session::test_routes(const Suite& suite, const std::vector<Route>& routes, 
         });
         for (const Route& route : tested.routes) {
             const RouteCheck check =
-                check_route(tested, route, options, sender_.cancelled(), [this](const Progress& progress) {
-                    on_gui_thread([this, progress] { emit progressed(progress); });
-                });
+                check_route(tested, route, options, sender_.cancelled(), progress_report());
 
             findings += route_check_text(check);
         }

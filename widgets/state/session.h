@@ -92,6 +92,8 @@ signals:
 private:
     void start(std::function<void()> job);
     void on_gui_thread(std::function<void()> action);
+    /// It emits `progressed` on the GUI thread.
+    ProgressReport progress_report();
 
     // On the job's thread.
     Suite load(const std::string& path) const;

@@ -6,7 +6,7 @@
 
 namespace isoprobe {
 
-/// "It accounts for 19.0% of eu's replies, all new since the baseline." Empty if it accounts for none.
+/// "It accounts for 19.0% of the replies of eu, and is new since the baseline." Empty if its share is 0.
 std::string share_sentence(const Suite& suite, const Cause& cause);
 
 /// The baseline had about as much of it.

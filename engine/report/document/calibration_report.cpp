@@ -65,8 +65,7 @@ std::string variance_section(const Suite& suite, const EvalResult& result) {
     if (result.proposal.empty()) return text;
     text += paragraph(
         "Many replies differ in ways that may be harmless. If they are, add this to the eval and run "
-        "`isoprobe "
-        "calibrate RUN --write SUITE`, which needs no new requests:",
+        "`isoprobe calibrate RUN --write SUITE`, which needs no new requests:",
         2);
     for (const std::string& line : proposal_lines(result.proposal)) text += "    " + line + "\n";
     return text;
@@ -187,8 +186,7 @@ std::string coverage_advice(const Coverage& coverage) {
     std::string seen = coverage.occasions == 1
                            ? fmt::format(
                                  "All {} rollouts were made in one stretch, so the figure does not "
-                                 "cover a drift from day to "
-                                 "day.",
+                                 "cover a drift from day to day.",
                                  coverage.rollouts)
                            : fmt::format("The {} rollouts were made at {} times, an hour or more apart.",
                                          coverage.rollouts, coverage.occasions);

@@ -73,6 +73,18 @@ void append(StyledText& text, const ReportSection& part) {
     text.blocks.insert(text.blocks.end(), part.body.blocks.begin(), part.body.blocks.end());
 }
 
+void write_fork(StyledText& text, const Eval& eval, const Fork& fork, std::size_t most_bytes) {
+    text.write(fork_sentence(eval, fork));
+    const Divergence divergence = first_divergence(fork.variants[0], fork.variants[1]);
+    for (std::size_t which = 0; which < 2; ++which) {
+        text.paragraph(6).write(" " + printable(fork.sources[which], 80) + " ",
+                                {tone::ink, true, tone::of_variant(which)});
+        write_marked(text.write("  "), fork.variants[which].compared, divergence.offset,
+                     divergence.pieces[which], most_bytes);
+    }
+    text.add_table({fork_table(fork)});
+}
+
 }  // namespace
 
 std::string grade_meaning(const Cause& cause) {
@@ -123,18 +135,6 @@ StyledText attribution_text(const OpenedRun& run, int eval, std::optional<int> r
     return text;
 }
 
-void write_fork(StyledText& text, const Eval& eval, const Fork& fork, std::size_t most_bytes) {
-    text.write(fork_sentence(eval, fork));
-    const Divergence divergence = first_divergence(fork.variants[0], fork.variants[1]);
-    for (std::size_t which = 0; which < 2; ++which) {
-        text.paragraph(6).write(" " + printable(fork.sources[which], 80) + " ",
-                                {tone::ink, true, tone::of_variant(which)});
-        write_marked(text.write("  "), fork.variants[which].compared, divergence.offset,
-                     divergence.pieces[which], most_bytes);
-    }
-    text.add_table({fork_table(fork)});
-}
-
 const KernelTrace* trace_for(const EvalResult& result, int route, const Cause* cause) {
     const auto found = std::ranges::find(result.traces, route, &KernelTrace::route);
     const bool relevant =
@@ -147,8 +147,7 @@ StyledText evidence_text(const Suite& suite, const EvalResult& result, int route
     StyledText text;
     if (cause != nullptr) {
         text.write(cause->evidence + " " + share_sentence(suite, *cause)).remark(grade_meaning(*cause));
-        std::vector<std::string> names;
-        for (const int index : cause->detail.cases) names.push_back(eval.cases[index].name);
+        const std::vector<std::string> names = case_names(eval, cause->detail.cases);
         if (!names.empty())
             text.remark(counted(std::ssize(names), "case") + ": " + printable(join(names), 300));
         section(text, "Remedy").write(cause->remedy);

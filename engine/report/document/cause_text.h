@@ -13,7 +13,6 @@ std::string grade_meaning(const Cause& cause);
 /// comes first. Its links are "cause:INDEX" and "route:INDEX".
 StyledText attribution_text(const OpenedRun& run, int eval, std::optional<int> route);
 
-void write_fork(StyledText& text, const Eval& eval, const Fork& fork, std::size_t most_bytes);
 /// A trace speaks of load alone, so it stands only beside that cause, or in the route's own record.
 const KernelTrace* trace_for(const EvalResult& result, int route, const Cause* cause);
 /// Of one cause, or with none, of all that was found and tried on the route.

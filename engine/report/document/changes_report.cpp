@@ -8,6 +8,7 @@
 #include "engine/base/json_values.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
+#include "engine/report/document/agreement_sections.h"
 
 namespace isoprobe {
 namespace {
@@ -149,7 +150,7 @@ std::string changes_over_time_json(const ChangesOverTime& found) {
 }
 
 CurveData timeline_curves(const History& history, const Suite& suite, int eval) {
-    const std::string rate = suite.evals[eval].is_scored() ? "Pass rate" : "Agreement";
+    const std::string rate = rate_title(suite.evals[eval].main_rate());
     CurveData data{
         rate + " in " + printable(suite.evals[eval].name, 40) + " over time.", {}, {}, share_axis(rate)};
     std::vector<double> times;

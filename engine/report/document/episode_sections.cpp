@@ -30,12 +30,13 @@ std::vector<std::string> episodes_row(const std::string& name, const EpisodeSumm
             std::to_string(failed)};
 }
 
-}  // namespace
-
+/// "forks at turn 2, where equal requests got different replies".
 std::string first_fork_words(const FirstFork& fork) {
     return fmt::format("forks at turn {}, {}", fork.turn,
                        fork.is_models ? "where equal requests got different replies" : "on the app's side");
 }
+
+}  // namespace
 
 std::string forks_sentence(const EvalResult& result) {
     if (!result.episodes || forked_cases(*result.episodes) == 0) return "";

@@ -10,8 +10,6 @@ namespace isoprobe {
 ReportSection episodes_section(const Suite& suite, const EvalResult& result);
 /// Where they fork, in a sentence; empty if they do not.
 std::string forks_sentence(const EvalResult& result);
-/// "forks at turn 2, where the model's replies differ".
-std::string first_fork_words(const FirstFork& fork);
 /// Each continues the route's name.
 std::vector<std::string> episode_notes(const RouteResult& route);
 

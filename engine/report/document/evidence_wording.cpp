@@ -19,6 +19,18 @@ bool ran_without_change(const Experiment& experiment) {
     return !decisive || experiment.result == Experiment::Result::NotShown;
 }
 
+/// "case 17", or the prompt that a diagnosis brings itself.
+std::string fork_place(const Eval& eval, const Fork& fork) {
+    return fork.case_index < 0 ? "the open-ended prompt"
+                               : "case " + printable(eval.cases[fork.case_index].name, 40);
+}
+
+/// "layer 3, attention", or "logits".
+std::string operation_place(const KernelTrace& trace, const OperationDifference& operation) {
+    const bool in_layer = operation.layer >= 0 && operation.layer < trace.layers;
+    return in_layer ? fmt::format("layer {}, {}", operation.layer, operation.operation) : operation.operation;
+}
+
 }  // namespace
 
 std::string reading_words(Divergence::Reading reading) {
@@ -26,11 +38,6 @@ std::string reading_words(Divergence::Reading reading) {
                       "a wide gap, which points to other weights or another prompt",
                       "not the likeliest token, which points to sampling"}
         .at(static_cast<std::size_t>(reading));
-}
-
-std::string fork_place(const Eval& eval, const Fork& fork) {
-    return fork.case_index < 0 ? "the open-ended prompt"
-                               : "case " + printable(eval.cases[fork.case_index].name, 40);
 }
 
 std::string fork_sentence(const Eval& eval, const Fork& fork) {
@@ -88,11 +95,6 @@ Table survival_table(const Suite& suite, const EvalResult& result) {
         row.push_back(curve.median ? std::to_string(*curve.median) : "–");
     }
     return table;
-}
-
-std::string operation_place(const KernelTrace& trace, const OperationDifference& operation) {
-    const bool in_layer = operation.layer >= 0 && operation.layer < trace.layers;
-    return in_layer ? fmt::format("layer {}, {}", operation.layer, operation.operation) : operation.operation;
 }
 
 std::string trace_sentence(const Eval& eval, const KernelTrace& trace) {

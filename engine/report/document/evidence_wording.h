@@ -11,8 +11,6 @@ namespace isoprobe {
 
 /// What the logprobs at a fork point to, as a clause; empty if nothing.
 std::string reading_words(Divergence::Reading reading);
-/// "case 17", or the prompt that a diagnosis brings itself.
-std::string fork_place(const Eval& eval, const Fork& fork);
 std::string fork_sentence(const Eval& eval, const Fork& fork);
 /// Both candidates with the logprob that each reply gave them. Empty where logprobs are unknown.
 Table fork_table(const Fork& fork);
@@ -23,8 +21,6 @@ std::string survival_name(const Suite& suite, const Survival& curve);
 /// A few points of each curve.
 Table survival_table(const Suite& suite, const EvalResult& result);
 
-/// "layer 3, attention", or "logits".
-std::string operation_place(const KernelTrace& trace, const OperationDifference& operation);
 std::string trace_sentence(const Eval& eval, const KernelTrace& trace);
 /// The end of each layer, and the logits.
 std::vector<OperationDifference> layer_ends(const KernelTrace& trace);

@@ -24,11 +24,6 @@ std::string as_clause(std::string sentence) {
     return sentence;
 }
 
-std::string routes_in_words(const Suite& suite, const std::vector<int>& routes) {
-    return routes.size() > 3 ? std::to_string(routes.size()) + " other routes"
-                             : printable(list_in_words(route_names(suite, routes)), 120);
-}
-
 std::string fall_in_words(Metric before, Metric now) {
     return "fell from " + round_percent(before, now) + " to " + round_percent(now, before);
 }

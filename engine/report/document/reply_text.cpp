@@ -135,13 +135,7 @@ std::string shared_stretch(std::string_view shared, bool is_first, bool is_last,
     return is_first ? end_of(shared, context) : start_of(shared, context);
 }
 
-}  // namespace
-
-const std::string& case_input(const Case& each) {
-    const auto last = std::ranges::find(each.messages.rbegin(), each.messages.rend(), "user", &Message::role);
-    return last == each.messages.rend() ? each.name : last->content;
-}
-
+/// The case's input, and the answer that it expects.
 void write_question(StyledText& text, const Case& each, std::size_t most_bytes) {
     text.write(start_of(case_input(each), most_bytes));
     if (each.expected)
@@ -149,6 +143,7 @@ void write_question(StyledText& text, const Case& each, std::size_t most_bytes) 
             .write(start_of(*each.expected, most_bytes), {tone::muted});
 }
 
+/// Its letter, count and score, and the routes that gave it.
 void write_variant_heading(StyledText& text, const Suite& suite, const EvalResult& result,
                            const Variant& variant, std::size_t index) {
     text.write(" " + variant_label(index) + " ", {tone::ink, true, tone::of_variant(index)});
@@ -165,6 +160,13 @@ void write_variant_heading(StyledText& text, const Suite& suite, const EvalResul
         text.write("  ").route(suite, result.routes[column].route, {tone::muted});
         text.write("\u00a0×" + std::to_string(variant.counts[column]), {tone::muted});
     }
+}
+
+}  // namespace
+
+const std::string& case_input(const Case& each) {
+    const auto last = std::ranges::find(each.messages.rbegin(), each.messages.rend(), "user", &Message::role);
+    return last == each.messages.rend() ? each.name : last->content;
 }
 
 void write_marked(StyledText& text, const std::string& reply, std::size_t offset, const std::string& piece,

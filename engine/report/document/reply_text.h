@@ -9,11 +9,6 @@ namespace isoprobe {
 /// The last thing that the user says in a case.
 const std::string& case_input(const Case& each);
 
-/// The case's input, and the answer that it expects.
-void write_question(StyledText& text, const Case& each, std::size_t most_bytes);
-/// Its letter, count and score, and the routes that gave it.
-void write_variant_heading(StyledText& text, const Suite& suite, const EvalResult& result,
-                           const Variant& variant, std::size_t index);
 /// With `piece`, which starts at `offset`, marked and its white space made visible.
 void write_marked(StyledText& text, const std::string& reply, std::size_t offset, const std::string& piece,
                   std::size_t most_bytes = 2000);

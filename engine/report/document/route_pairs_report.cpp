@@ -50,8 +50,7 @@ std::string pair_sentence(const Suite& suite, const EvalResult& result, const Ro
             "{} gave unequal outputs to {}, but with so few rollouts one flaky system would too.", both,
             counted(std::ssize(pair.cases), "case"));
     if (pair.finding != PairFinding::Differs) return both + ": " + pair_verdict(result, pair) + ".";
-    std::vector<std::string> cases;
-    for (const int index : pair.cases) cases.push_back(suite.evals[result.eval].cases[index].name);
+    const std::vector<std::string> cases = case_names(suite.evals[result.eval], pair.cases);
     const std::string which = printable(join(cases), 80);
     if (pair.is_deterministic)
         return fmt::format("{} each repeat themselves, yet differ on {}: {}.", both,

@@ -135,8 +135,7 @@ private:
                 ++others[pair.finding];
                 continue;
             }
-            std::vector<std::string> cases;
-            for (const int index : pair.cases) cases.push_back(eval_.cases[index].name);
+            const std::vector<std::string> cases = case_names(eval_, pair.cases);
             table.push_back(
                 {name(pair.first) + " / " + (as_group ? "the others" : name(pair.second)),
                  pair.is_deterministic ? "deterministic" : fmt::format("p = {:.2g}", pair.p.value_or(1)),

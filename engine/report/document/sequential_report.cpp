@@ -37,9 +37,7 @@ std::string other_routes_sentence(const Suite& suite, const std::vector<RankedRo
     others.erase(Verdict::None);
     std::vector<std::string> sentences;
     for (const auto& [verdict, routes] : others) {
-        const std::string names = routes.size() > 3
-                                      ? counted(std::ssize(routes), "other route")
-                                      : printable(list_in_words(route_names(suite, routes)), 120);
+        const std::string names = routes_in_words(suite, routes);
         sentences.push_back(
             verdict == Verdict::Pass
                 ? "No regression was found on " + names + "."
@@ -125,10 +123,7 @@ std::vector<std::string> broken_case_names(const Suite& suite, const EvalResult&
     for (const SequentialRoute& route : result.sequential.value().routes) {
         for (const auto& [index, counts] : route.finding.broken) broken.insert(index);
     }
-    std::vector<std::string> names;
-    names.reserve(broken.size());
-    for (const int index : broken) names.push_back(suite.evals[result.eval].cases[index].name);
-    return names;
+    return case_names(suite.evals[result.eval], {broken.begin(), broken.end()});
 }
 
 std::vector<std::string> rules_out_sentences(const Suite& suite, const EvalResult& result) {

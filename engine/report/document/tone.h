@@ -26,8 +26,9 @@ struct Tone {
         Gap
     };
     Kind kind = Kind::None;
-    int index = 0;  ///< of a route in the suite, of a variant in its case, or of a kind of cause; or a gap in
-                    ///< percent of a nat
+    /// Of a route in the suite, of a variant in its case, or of a kind of cause; or a gap in percent of a
+    /// nat.
+    int index = 0;
 
     bool operator==(const Tone&) const = default;
 };

@@ -92,8 +92,8 @@ void note_scope(const Analysis& analysis, std::vector<std::string>& notes) {
     if (analysis.design.is_sequential())
         notes.push_back(
             fmt::format("The sequential gate stands in for the rate gates, and measures no rate. It fails an "
-                        "unchanged system "
-                        "in at most {:.0f}% of runs, unless a burst outlasts its pauses of {} s.",
+                        "unchanged system in at most {:.0f}% of runs, unless a burst outlasts its pauses "
+                        "of {} s.",
                         100 * sequential_false_alarm, analysis.design.pause_seconds));
     if (const auto& audit = analysis.evals.at(0).audit) notes.push_back(audit_summary(*audit));
     if (analysis.scored_again)
@@ -143,6 +143,18 @@ std::string verdict_line(Verdict verdict, const Suite& suite, std::optional<int>
     }
     return verdict_title(verdict) +
            (left_out == 0 ? "" : fmt::format(" on {} of {} cases", asked, asked + left_out));
+}
+
+std::string routes_in_words(const Suite& suite, const std::vector<int>& routes) {
+    return routes.size() > 3 ? counted(std::ssize(routes), "other route")
+                             : printable(list_in_words(route_names(suite, routes)), 120);
+}
+
+std::vector<std::string> case_names(const Eval& eval, const std::vector<int>& cases) {
+    std::vector<std::string> names;
+    names.reserve(cases.size());
+    for (const int index : cases) names.push_back(eval.cases[index].name);
+    return names;
 }
 
 bool has_only_scores(const EvalResult& result) {

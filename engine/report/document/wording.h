@@ -19,6 +19,10 @@ std::string variant_label(std::size_t index);
 
 /// `verdict_title` for a run, or for one eval of it, with any --limit: "Gate passed on 5 of 40 cases".
 std::string verdict_line(Verdict verdict, const Suite& suite, std::optional<int> only_eval = {});
+/// Their names, or "4 other routes" if there are more than three.
+std::string routes_in_words(const Suite& suite, const std::vector<int>& routes);
+std::vector<std::string> case_names(const Eval& eval, const std::vector<int>& cases);
+
 /// An import with no text, so agreement cannot be judged.
 bool has_only_scores(const EvalResult& result);
 /// Which routes agree, differ, vary or are unknown, in one sentence.
@@ -33,7 +37,7 @@ std::string divergence_sentence(const Divergence& divergence, const std::array<s
 
 /// Everything about a route's replies that a reader of its metrics should know.
 std::vector<std::string> route_notes(const Eval& eval, const RouteResult& route);
-/// The judge's variance and the traffic-weighted rate.
+/// Those that concern no single route, such as the judge's variance or cases that the baseline lacks.
 std::vector<std::string> whole_eval_notes(const EvalResult& result);
 /// The routes' notes as sentences, and then those.
 std::vector<std::string> eval_notes(const Suite& suite, const EvalResult& result);

@@ -3,6 +3,7 @@
 #include "engine/base/json_values.h"
 #include "engine/report/document/evidence_wording.h"
 #include "engine/report/document/headline.h"
+#include "engine/report/document/wording.h"
 
 namespace isoprobe {
 namespace {
@@ -27,7 +28,7 @@ OrderedJson with_evidence(OrderedJson object, const Eval& eval, const Evidence& 
     object["arms"] = list(evidence.arms, [](const Arm& arm) {
         return OrderedJson{{"name", arm.name}, {"total", arm.total}, {"changed", arm.changed}};
     });
-    object["cases"] = list(evidence.cases, [&](int index) { return eval.cases[index].name; });
+    object["cases"] = case_names(eval, evidence.cases);
     object["attributes"] = evidence.attributes;
     object["fork"] = fork_json(eval, evidence.fork);
     return object;

@@ -260,11 +260,10 @@ private:
         OrderedJson array = OrderedJson::array();
         for (const RoutePair& pair : result_.pairs) {
             if (pair.finding != finding) continue;
-            array.push_back(
-                {{"routes", names({pair.first, pair.second})},
-                 {"p", or_null(pair.p)},
-                 {"outright", pair.is_deterministic},
-                 {"cases", list(pair.cases, [&](int index) { return eval_.cases[index].name; })}});
+            array.push_back({{"routes", names({pair.first, pair.second})},
+                             {"p", or_null(pair.p)},
+                             {"outright", pair.is_deterministic},
+                             {"cases", case_names(eval_, pair.cases)}});
         }
         return array;
     }
