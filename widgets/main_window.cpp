@@ -150,8 +150,9 @@ void MainWindow::open(const QStringList& paths) {
     if (paths.isEmpty()) return;
     if (session().busy())
         return messages_->show_message("Another job is under way. Let it end, or cancel it.", true);
-    static const QRegularExpression log_ending(R"(\.(csv|tsv|json|jsonl|ndjson|gz|xz|tgz|tar)$)",
-                                               QRegularExpression::CaseInsensitiveOption);
+    static const QRegularExpression log_ending(
+        R"(\.(csv|tsv|xlsx|json|jsonl|ndjson|eval|gz|xz|zst|tgz|tar|zip)$)",
+        QRegularExpression::CaseInsensitiveOption);
     if (paths[0].contains(log_ending)) {
         const bool is_dataset = workspace_->currentIndex() == Workspace::SuiteEditor;
         return is_dataset ? workspace_->suite_page().set_dataset(paths[0]) : import_logs(paths);
