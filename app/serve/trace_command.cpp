@@ -82,7 +82,8 @@ std::string findings_text(const kernels::BatchTrace& trace, const LoadedModel& m
         place(first), trace.first->position, first.differing, first.values, counted(first.most_ulps, "ULP"),
         "after", "differing", "relative error");
     for (const OperationGap& gap : trace.growth.value_or(kernels::PassGaps()).operations) {
-        if (gap.differing == 0 || (gap.operation != "down matmul" && gap.operation != "logits")) continue;
+        const bool ends_a_layer = gap.operation == "down matmul" || gap.operation == "experts' matmul";
+        if (gap.differing == 0 || (!ends_a_layer && gap.operation != "logits")) continue;
         text += fmt::format("{:<34}{:>9.1f}%{:>16.1e}\n", place(gap),
                             100.0 * double(gap.differing) / double(gap.values), gap.relative);
     }
