@@ -38,7 +38,7 @@ public:
     OverviewPage& overview() const { return *overview_; }
     ReviewPage& review_page() const { return *review_; }
 
-    bool can_show(int view) const { return view <= SuiteEditor || session_.opened(); }
+    bool can_show(int view) const { return view <= Runner || session_.opened(); }
     /// Unless `take_focus` is off, focus lands where reading starts.
     void turn_to(int view, bool take_focus = true);
     /// The view for the next file that is opened, in place of the overview.

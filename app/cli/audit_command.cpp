@@ -27,21 +27,31 @@ struct AuditFlags {
     ProbeOptions probing;
 };
 
-/// Returns the path of the run.
-std::string ask_audit_questions(const Suite& suite, AuditFlags& flags) {
+Audit audit_stored_run(const Suite& suite, const AuditFlags& flags, const ProgressReport& report) {
+    return audit_run(suite, RunReader(flags.run_path).take(), flags.options, flags.probing,
+                     stop_cleanly_on_signals(), report);
+}
+
+/// The audit is stored before the run is signed, so that every receipt holds its verdict.
+Audit ask_and_audit(const Suite& suite, AuditFlags& flags, const ProgressReport& shown) {
     ProbeOptions& probing = flags.probing;
     const Suite asked = audit_suite(suite, flags.options.reference, flags.options.tokens, probing.seed);
     require_auditable(suite, asked, flags.options);
     if (probing.run_path.empty())
         probing.run_path = new_diagnosis_path(probing.suite_folder.value_or(""), asked);
     require_unused(probing.run_path);
+    flags.run_path = probing.run_path;
+    Audit audit;
     const auto send = [&](const ProbeOptions& options, const ProgressReport& report) {
-        return probe(asked, options, stop_cleanly_on_signals(), report);
+        if (!probe(asked, options, stop_cleanly_on_signals(), report)) return false;
+        mark_as_audit(flags.run_path);
+        audit = audit_stored_run(suite, flags, report);
+        store_audit(flags.run_path, audit);
+        return true;
     };
-    if (ProgressBar bar; !send_and_sign(asked, probing, std::bind_front(&ProgressBar::show, &bar), send))
+    if (!send_and_sign(asked, probing, shown, send))
         throw std::runtime_error("interrupted before any request was sent");
-    std::cerr << "The replies are in " << probing.run_path << '\n';
-    return probing.run_path;
+    return audit;
 }
 
 Audit audit_with_progress(AuditFlags& flags) {
@@ -50,11 +60,12 @@ Audit audit_with_progress(AuditFlags& flags) {
     flags.probing.suite_folder = std::filesystem::path(flags.suite_path).parent_path();
     flags.probing.include_fallbacks = true;
     settle_hosts(routes_in_use(suite, flags.probing), flags.probing);
-    if (flags.run_path.empty()) flags.run_path = ask_audit_questions(suite, flags);
-    const Run run = RunReader(flags.run_path).take();
     ProgressBar bar;
-    return audit_run(suite, run, flags.options, flags.probing, stop_cleanly_on_signals(),
-                     std::bind_front(&ProgressBar::show, &bar));
+    const ProgressReport shown = std::bind_front(&ProgressBar::show, &bar);
+    if (flags.run_path.empty()) return ask_and_audit(suite, flags, shown);
+    Audit audit = audit_stored_run(suite, flags, shown);
+    store_and_sign(flags.run_path, audit, flags.probing.signing_key);
+    return audit;
 }
 
 }  // namespace
@@ -64,7 +75,7 @@ void add_audit_command(CommandTable& table) {
     const Command command =
         table.add("audit", "Check that routes serve the model of a trusted reference", [&flags] {
             const Audit audit = audit_with_progress(flags);
-            store_and_sign(flags.run_path, audit, flags.probing.signing_key);
+            std::cerr << "The run is in " << flags.run_path << '\n';
             const OrderedJson json{{"schema", 1}, {"run", flags.run_path}, {"audit", audit_json(audit)}};
             print(flags.format == "json" ? dump(json) + "\n" : audit_text(audit));
             return exit_code(verdict_of(audit));

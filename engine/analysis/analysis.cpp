@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/analysis/audit/audit_gate.h"
 #include "engine/analysis/causes/causes.h"
 #include "engine/analysis/episodes/episode_summary.h"
 #include "engine/analysis/gate/agreement_rate.h"
@@ -153,7 +154,8 @@ EvalResult analyse_eval(const Run& run, int eval, Depth depth) {
         apply_gate(replies, result);
         result.proposal = propose_settings(usual, result);
     }
-    if (!run.design.is_sampled) calibrate(replies, result);
+    if (run.design.is_audit()) apply_audit_gate(replies.suite(), result);
+    if (!run.design.is_sampled && !run.design.is_audit()) calibrate(replies, result);
     result.traffic_weighted_rate = traffic_weighted_rate(replies.suite(), result);
     result.judge = judge_variance(run.judge_verdicts[eval]);
     result.disagreement = divide_disagreement(result);

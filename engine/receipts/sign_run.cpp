@@ -156,7 +156,7 @@ void sign_run(const std::string& run_path, const RunPlan& plan, const SigningKey
         fault = error.what();
     }
     signing.store();
-    if (plan.signed_later && signing.has_audit()) sign_audit(run_path, key);
+    if (signing.has_audit()) sign_audit(run_path, key);
     if (!fault.empty())
         throw std::runtime_error(
             "the run is not in the ledger, so the guard halts until a complete test is: " + fault);

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "engine/base/digest.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
+#include "engine/receipts/predicates.h"
 #include "engine/store/run_reader.h"
 
 namespace isoprobe {
@@ -88,14 +88,19 @@ void check_pass_rates(const std::string& path, const TestRecord& test, Unsigned 
 }
 
 void check_audit(const std::string& path, const RunEvidence& run, const Receipt* receipt,
-                 Verification& result) {
+                 Verification& result) try {
     const std::string stored = run.meta(audit_meta_key);
-    if (stored.empty() && (receipt == nullptr || run.is_redacted())) return;
-    if (receipt == nullptr) {
-        result.problems.push_back({"audit", path, "no receipt covers its audit"});
-    } else if (string_member(*receipt->predicate, "audit_digest") != sha256_hex(stored)) {
+    if (stored.empty() && receipt == nullptr) return;
+    if (receipt == nullptr) return result.problems.push_back({"audit", path, "no receipt covers its audit"});
+    const Json found = stored.empty() ? Json() : Json::parse(audit_fields(stored));
+    const auto is_as_signed = [&](const char* key) {
+        return member(found, key) == member(*receipt->predicate, key);
+    };
+    if (!is_as_signed("routes") || !is_as_signed("reference") || !is_as_signed("honest") ||
+        (!run.is_redacted() && !is_as_signed("audit_digest")))
         result.problems.push_back({"audit", path, "its audit was changed or removed since it was signed"});
-    }
+} catch (const std::exception&) {
+    result.problems.push_back({"audit", path, "its audit cannot be read"});
 }
 
 }  // namespace

@@ -69,6 +69,19 @@ Audit decode_audit(std::string_view encoded) {
     return audit;
 }
 
+Audit redacted_audit(Audit audit) {
+    for (RouteAudit& route : audit.routes) {
+        route.example = {};
+        if (route.verdict == audit_verdict::unknown)
+            route.reason = route.name + " could not be judged.";  // it may quote an error
+    }
+    return audit;
+}
+
+void mark_as_audit(const std::string& run_path) {
+    open_run_file(run_path).execute("INSERT OR REPLACE INTO meta VALUES ('source', 'audit')");
+}
+
 void store_audit(const std::string& run_path, const Audit& audit) try {
     open_run_file(run_path)
         .prepare("INSERT OR REPLACE INTO meta VALUES (?, ?)")

@@ -65,6 +65,11 @@ inline constexpr const char* audit_meta_key = "audit";
 OrderedJson encode_audit(const Audit& audit);
 /// Throws std::exception on anything else.
 Audit decode_audit(std::string_view encoded);
+/// Without the texts of prompts and replies.
+Audit redacted_audit(Audit audit);
+
+/// Says that the run holds an audit's own questions.
+void mark_as_audit(const std::string& run_path);
 /// Throws InputError if the file cannot be written.
 void store_audit(const std::string& run_path, const Audit& audit);
 

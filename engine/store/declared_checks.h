@@ -21,6 +21,8 @@ inline constexpr const char* determinism = "determinism";
 inline constexpr const char* sequential = "sequential";
 /// Never declared: it stands for a route that lacks replies where no declared check says so.
 inline constexpr const char* replies = "replies";
+/// Never declared: each route has it in a run of an audit's own questions.
+inline constexpr const char* audit = "audit";
 }  // namespace check_name
 
 struct DeclaredCheck {

@@ -41,6 +41,9 @@ void require_representative(const Run& run, const std::string& consequence) {
         throw InputError({run.path},
                          "this import holds only a sample of its log case by case, so " + consequence,
                          "Import the repeated prompts on their own, with --where");
+    if (run.design.is_audit())
+        throw InputError({run.path}, "this is an audit, which asked its own questions, so " + consequence,
+                         "Name a run of `isoprobe eval`");
     if (!run.design.is_representative())
         throw InputError({run.path},
                          "this is a diagnosis, which asked only a few fragile cases, so " + consequence,

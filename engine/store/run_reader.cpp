@@ -175,6 +175,7 @@ private:
     void read_design() {
         RunDesign& design = run_.design;
         if (read_meta(database_, "source") == "import") design.kind = RunDesign::Kind::Import;
+        if (read_meta(database_, "source") == "audit") design.kind = RunDesign::Kind::Audit;
         if (const std::string shard = read_meta(database_, "shard"); !shard.empty()) {
             design = {RunDesign::Kind::Shard, parse_shard(shard)};
             if (!design.shard) throw std::runtime_error("it does not say which shard it is");
@@ -408,10 +409,11 @@ Run RunReader::take() && {
 RunLabel read_run_label(const std::string& path) {
     return reading(path, [&] {
         const sqlite::Database database = open_run_file(path);
-        return RunLabel{decode_suite(read_meta(database, "suite")).function,
-                        std::stoll(read_meta(database, "created_us")),
-                        !read_meta(database, diagnosis_meta_key).empty(),
-                        !read_meta(database, "redacted").empty()};
+        return RunLabel{
+            decode_suite(read_meta(database, "suite")).function,
+            std::stoll(read_meta(database, "created_us")),
+            !read_meta(database, diagnosis_meta_key).empty() || read_meta(database, "source") == "audit",
+            !read_meta(database, "redacted").empty()};
     });
 }
 

@@ -135,7 +135,11 @@ private:
         subject.read = read_route(*server_, subject.replies);
         subject.honest = honest_route_ ? *honest_route_ : standard_kernels_on(subject);
         const Distance& distance = subject.read.distance;
-        const JudgedDistance judged = judge_distance(distance, subject.honest, false_alarm);
+        JudgedDistance judged = judge_distance(distance, subject.honest, false_alarm);
+        const std::string doubt = judged.verdict == AuditVerdict::Differs ? why_not_blamed(run_, route)
+                                                                          : why_not_cleared(subject.replies);
+        if (!doubt.empty() && distance.tokens() > 0)
+            judged = {AuditVerdict::Unknown, doubt, judged.p, judged.detectable};
         RouteAudit& result = subject.result = {.name = run_.suite->routes[route].name,
                                                .verdict = name_of(judged.verdict),
                                                .tokens = distance.tokens(),
@@ -163,6 +167,8 @@ private:
                 "matches. A distance of {:.4f} or more would have been found four times in five.",
                 judged.detectable.value_or(1));
         if (subject.result.tokens > 0) return judged.doubt + ".";
+        if (std::ranges::any_of(subject.replies, [](const AuditedReply& each) { return !each.text.empty(); }))
+            return judged.doubt + ": it seems to trim the white space that each begins with.";
         return judged.doubt +
                (stopped.empty()
                     ? ": an audit needs plain text at temperature 0, with no tools, schema or reasoning."
@@ -174,7 +180,7 @@ private:
             {audit_fault::precision, "It serves rounded weights. "},
             {audit_fault::other_model, "It serves another model. "},
             {audit_fault::prompt_template,
-             "It changes the prompt, by another template or a hidden system prompt. "},
+             "It seems to change the prompt, by another template or a hidden system prompt. "},
             {audit_fault::sampling, "It samples, where temperature 0 would not. "}};
         subject.result.fault = fault;
         subject.evidence = sentences.at(fault) + evidence;

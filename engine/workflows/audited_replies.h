@@ -9,11 +9,18 @@ namespace isoprobe {
 struct AuditedReply : ReplyToRead {
     bool is_cut_off = false;
     std::string second_text;
-    int prompt_tokens = -1;  ///< as the route reported
+    int prompt_tokens = -1;         ///< as the route reported
+    int asked = 0, unreadable = 0;  ///< of all the route's replies to this prompt
 };
 
 /// One for each distinct prompt of the run, in the same order for every route, until about `tokens` have
-/// text.
+/// text. Each is drawn from the prompt's replies, since a route may serve only some of them honestly.
 std::vector<AuditedReply> replies_to_audit(const Run& run, int route, int tokens);
+
+/// Why the replies that were read may not stand for the route; empty if they do. It continues the route's
+/// name.
+std::string why_not_cleared(const std::vector<AuditedReply>& replies);
+/// Why an honest route could lie far from the reference in this run; empty if nothing is known. The same.
+std::string why_not_blamed(const Run& run, int route);
 
 }  // namespace isoprobe

@@ -143,7 +143,8 @@ std::vector<Receipt> receipts_to_keep(const RunEvidence& run, bool cases_renamed
         const bool is_test = receipt.kind == receipt_kind::test;
         // Such a receipt vouches only for the names as they were.
         if (is_test && cases_renamed && read_test(receipt).record.gate.settings_digest.empty()) return {};
-        if (is_test || receipt.kind == receipt_kind::scoring || !companions_quote)
+        if (is_test || receipt.kind == receipt_kind::scoring || receipt.kind == receipt_kind::audit ||
+            !companions_quote)
             kept.push_back(std::move(receipt));
     }
     return kept;
@@ -160,6 +161,9 @@ void fill_copy(const Run& original, const std::string& draft) {
     copy.execute(std::string("BEGIN;") + kept_rows);
     copy.prepare("INSERT INTO main.meta VALUES ('suite', ?)").run(encode_suite(redacted_suite(run.suite())));
     keep_forms(copy, run.suite());
+    if (original.audit)
+        copy.prepare("INSERT INTO main.meta VALUES (?, ?)")
+            .run(audit_meta_key, dump(encode_audit(redacted_audit(*original.audit))));
     keep_actions(copy);
     keep_agreement(copy, original);
     const std::vector<Receipt> receipts = receipts_to_keep(run, keep_cases(copy));

@@ -20,7 +20,7 @@ public:
     virtual ~Gpu() = default;
     virtual std::string description() const = 0;
 
-    /// `family` only names the arithmetic: `find_gpu` learns which one the device has.
+    /// `family` only names the arithmetic: `find_family` learns which one the device has.
     virtual std::unique_ptr<Backend> make_invariant_backend(const TensorCore& family,
                                                             Spreading spreading) const = 0;
     /// cuBLAS, and attention split by the current load.

@@ -61,18 +61,20 @@ class Audits(unittest.TestCase):
     def test_the_finding_joins_the_report_and_the_receipts(self):
         self.write_suite(other=ToyServer("cheap"), twin=ToyServer("cheap", noise=0.06), rough=ToyServer(noise=0.9))
         self.audit("--rival=other", "--tokens=1500", "--out=run.isoprobe", code=1)
-        report = json.loads(self.isoprobe("report", "run.isoprobe", "--json", code=0))
+        report = json.loads(self.isoprobe("report", "run.isoprobe", "--json", code=1))
         self.assertEqual(report["audit"]["verdict"], "fail")
         causes = {route["name"]: route["attribution"]["parts"] for route in report["routes"]}
         named = [cause for cause in report["causes"] if cause["cause"] == "model-version"]
         self.assertEqual(sorted(cause["routes"] for cause in named), [["other"], ["twin"]])
         self.assertEqual({cause["grade"] for cause in named}, {"shown"})
         self.assertIn("model-version", [part["cause"] for parts in causes.values() for part in parts])
-        self.assertIn("other differs (other-model)", " ".join(self.isoprobe("report", "run.isoprobe", code=0).split()))
+        self.assertIn("other differs (other-model)", " ".join(self.isoprobe("report", "run.isoprobe", code=1).split()))
 
         self.assertIn("other: differs (other-model)", " ".join(self.isoprobe("verify", "run.isoprobe", code=0).split()))
         self.isoprobe("redact", "run.isoprobe", "--out=copy.isoprobe", code=0)
         self.isoprobe("verify", "copy.isoprobe", code=0)
+        self.isoprobe("report", "copy.isoprobe", code=1)
+        self.assertIn("this is an audit", self.isoprobe("calibrate", "run.isoprobe", code=2))
         prompt = report["audit"]["routes"][0]["example"]["prompt"]
         self.assertNotIn(prompt.encode(), (self.folder / "copy.isoprobe").read_bytes())
         for edit in (
@@ -84,6 +86,33 @@ class Audits(unittest.TestCase):
             with closing(sqlite3.connect(edited, isolation_level=None)) as database:
                 database.execute(edit)
             self.assertIn("its audit", self.isoprobe("verify", "edited.isoprobe", code=1))
+
+    def test_every_reply_can_count_against_a_route(self):
+        self.write_suite(
+            second=ToyServer(edit=lambda text, prompt, time: text if time == 1 else " aa" * 20),
+            silent=ToyServer(edit=lambda text, prompt, time: text if prompt % 4 else ""),
+            padded=ToyServer(edit=lambda text, prompt, time: "\n\n" + text),
+        )
+        verdicts = {name: verdict for name, (verdict, _) in self.audit("--tokens=4000", code=1).items()}
+        self.assertEqual(verdicts, {"second": "differs", "silent": "unknown", "padded": "matches"})
+
+    def test_an_honest_route_with_a_few_false_replies_clears_nothing(self):
+        honest = ToyServer(noise=0.06, edit=lambda text, prompt, time: text if prompt % 97 else " aa" * 8)
+        self.write_suite(honest=honest, rough=ToyServer(noise=0.15))
+        self.assertEqual(self.audit(code=3), {"rough": ("unknown", None)})
+
+    def test_a_log_is_not_blamed_since_its_requests_are_not_known(self):
+        servers = {"honest": ToyServer(noise=0.2), "logged": ToyServer(temperature=1)}
+        self.write_suite(**servers)
+        with (self.folder / "log.jsonl").open("w") as log:
+            for name, server in servers.items():
+                for case in range(60):
+                    reply = server.chat({"messages": [{"content": f"Case {case}"}], "max_tokens": 30})
+                    output = reply["choices"][0]["message"]["content"]
+                    print(json.dumps({"route": name, "prompt": f"Case {case}", "output": output}), file=log)
+        self.isoprobe("import", "log.jsonl", "--out=log.isoprobe", code=0)
+        said = self.isoprobe("audit", "--reference=ref", "--honest=honest", "--from=log.isoprobe", code=3)
+        self.assertIn("Audit the route live", " ".join(said.split()))
 
     def test_too_little_evidence_is_no_match(self):
         self.write_suite(exact=ToyServer())

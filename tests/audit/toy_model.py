@@ -5,6 +5,7 @@ import json
 import math
 import random
 import threading
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 # " on" and "ward" also make " onward", so a text does not always show its tokens.
@@ -26,10 +27,11 @@ def split(text):
 
 
 class ToyServer:
-    def __init__(self, weights="good", noise=0.0, temperature=0.0, extra_tokens=0, echoes=True):
+    def __init__(self, weights="good", noise=0.0, temperature=0.0, extra_tokens=0, echoes=True, edit=None):
         self.weights, self.noise, self.temperature = weights, noise, temperature
         self.extra_tokens, self.echoes = extra_tokens, echoes
         self.draw = random.Random(1)
+        self.edit, self.asked = edit, Counter()
         toy = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -82,5 +84,8 @@ class ToyServer:
             ]
             reply.append(scores.index(max(scores)))
         message = {"role": "assistant", "content": "".join(WORDS[token] for token in reply)}
+        self.asked[tuple(prompt)] += 1
+        if self.edit:
+            message["content"] = self.edit(message["content"], sum(prompt), self.asked[tuple(prompt)])
         usage = {"prompt_tokens": len(prompt) + self.extra_tokens}
         return {"choices": [{"message": message, "finish_reason": "length"}], "usage": usage}

@@ -11,7 +11,7 @@ namespace isoprobe {
 inline constexpr const char* suite_files = "Suites (*.yml *.yaml)";
 inline constexpr const char* run_files = "Runs (*.isoprobe)";
 inline constexpr const char* data_files =
-    "Tables and logs (*.csv *.tsv *.xlsx *.json *.jsonl *.ndjson *.eval *.gz *.xz *.zst *.zip)";
+    "Tables and logs (*.csv *.tsv *.xlsx *.json *.jsonl *.ndjson *.eval *.gz *.xz *.zst *.zip *.tar *.tgz)";
 
 QStringList ask_for_files(QWidget& from, const QString& title, const QString& filter);
 QString ask_for_file(QWidget& from, const QString& title, const QString& filter, const QString& folder = {});

@@ -50,8 +50,9 @@ void SlideView::show_slide(const ReportSection& slide) {
     chart_->set_chart(slide.chart);
     chart_panel_->setVisible(slide.chart.index() != 0);
     const auto* lanes = std::get_if<LaneData>(&slide.chart);
-    const bool caption_is_title = lanes == nullptr || lanes->caption == lanes->axis.title + ".";
-    chart_panel_->set_title(caption_is_title ? "The counts" : to_qt(lanes->axis.title));
+    const bool caption_is_title = lanes != nullptr && lanes->caption == lanes->axis.title + ".";
+    chart_panel_->set_title(lanes == nullptr ? "The curve"
+                                             : to_qt(caption_is_title ? "The counts" : lanes->axis.title));
     chart_panel_->set_caption(caption_is_title ? "" : chart_caption(slide.chart));
     fit_type();
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "engine/base/text.h"
 
@@ -31,6 +32,16 @@ double detectable_distance(const Distance& honest, int tokens, double false_alar
     };
     while (ratio < 1e4 && !is_found()) ratio *= 1.02;
     return ratio * noise;
+}
+
+/// Noise is spread over many replies. A few that lie far off are something else, and would hide a fault.
+bool rests_on_few_replies(const Distance& honest) {
+    std::vector<double> sums(std::max<std::size_t>(3, honest.gaps.size()));
+    std::ranges::transform(honest.gaps, sums.begin(), [](const std::vector<double>& gaps) {
+        return std::reduce(gaps.begin(), gaps.end());
+    });
+    std::ranges::sort(sums, std::greater{});
+    return sums[0] + sums[1] + sums[2] > 0.7 * honest.mean() * honest.tokens();
 }
 
 double chance_at(const TokenLogprobs& place, double temperature) {
@@ -80,6 +91,8 @@ JudgedDistance judge_distance(const Distance& route, const Distance& honest, dou
         judged.verdict = AuditVerdict::Differs;
     } else if (honest.mean() > largest_honest_distance) {
         judged.doubt = "cannot be cleared, since the honest sample is itself far from the reference";
+    } else if (rests_on_few_replies(honest)) {
+        judged.doubt = "cannot be cleared, since three replies make up most of the honest distance";
     } else if (route.mean() > honest_allowance * honest.mean()) {
         judged.doubt = "lies further off than honest noise, but not beyond chance. Audit more tokens";
     } else if (judged.detectable > largest_unseen_ratio * honest.mean()) {

@@ -109,7 +109,10 @@ void group_routes(const Replies& replies, EvalResult& result) {
         (group == groups.end() ? groups.emplace_back() : *group).push_back(route.route);
     }
     std::ranges::stable_sort(groups, std::greater{}, [&](const std::vector<int>& members) {
-        return std::pair(members.size(), result.of_route(members[0]).pass_rate.mean.value_or(0));
+        const bool is_vouched_for = replies.run().design.is_audit() && result.audit &&
+                                    result.audit->vouches_for(replies.suite().routes[members[0]].name);
+        return std::tuple(is_vouched_for, members.size(),
+                          result.of_route(members[0]).pass_rate.mean.value_or(0));
     });
     result.largest_group_tied = groups.size() > 1 && groups[0].size() == groups[1].size();
     result.allowed_share_logprobs = !groups.empty() && share_logprobs(replies, groups[0]);

@@ -65,7 +65,7 @@ ReportSection audit_section(const Audit* audit, ForkMarks marks) {
     section.body.add_table({.rows = audit_table(*audit), .left_columns = 3});
     for (const RouteAudit& route : audit->routes) {
         section.body.add_paragraph(printable(route.reason, 1000));
-        if (!route.differs()) continue;
+        if (!route.differs() || route.example.tokens.empty()) continue;
         if (marks == ForkMarks::Colours) {
             write_example_in_colours(section.body, route.example);
         } else {
@@ -85,6 +85,13 @@ std::string audit_summary(const Audit& audit) {
                            (route.fault.empty() ? "" : " (" + route.fault + ")"));
     }
     return printable("In an audit against " + audit.reference + ", " + list_in_words(findings), 400) + ".";
+}
+
+Headline audit_headline(const Audit& audit) {
+    const auto worst = std::ranges::max_element(audit.routes, {}, [](const RouteAudit& route) {
+        return std::pair(route.differs(), route.verdict != audit_verdict::matches);
+    });
+    return {worst == audit.routes.end() ? "No route was audited." : printable(worst->reason, 400)};
 }
 
 std::string audit_text(const Audit& audit) {

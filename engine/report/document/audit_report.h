@@ -10,8 +10,11 @@ enum class ForkMarks { Brackets, Colours };
 
 /// Empty without an audit.
 ReportSection audit_section(const Audit* audit, ForkMarks marks);
-/// "An audit against ref found that cheap differs."
+/// "In an audit against ref, cheap differs (precision)."
 std::string audit_summary(const Audit& audit);
+
+/// Of a run of the audit's own questions: the finding on the worst route.
+Headline audit_headline(const Audit& audit);
 
 std::string audit_text(const Audit& audit);
 OrderedJson audit_json(const Audit& audit);

@@ -7,6 +7,7 @@
 
 #include "engine/analysis/causes/backends.h"
 #include "engine/base/text.h"
+#include "engine/report/document/audit_report.h"
 #include "engine/report/document/sequential_report.h"
 #include "engine/report/document/wording.h"
 
@@ -252,6 +253,8 @@ std::string healthy_sentence(const Suite& suite, const std::vector<RankedRoute>&
 
 Headline headline_of(const Suite& suite, const EvalResult& result) {
     if (result.sequential) return sequential_headline(suite, result);
+    if (result.audit && std::ranges::count(result.gate.checks, check_name::audit, &Check::name) > 0)
+        return audit_headline(*result.audit);
     const std::vector<RankedRoute> ranked = rank_routes(suite, result);
     if (ranked.empty()) return {"No route was asked."};
     const RankedRoute& worst = ranked[0];

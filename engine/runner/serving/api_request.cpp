@@ -38,7 +38,7 @@ bool flag(const Json& body, const char* key) {
 void refuse_unsupported(const Json& body) {
     static const Json neutral = Json::parse(R"({
         "n": 1, "best_of": 1, "suffix": "", "frequency_penalty": 0, "presence_penalty": 0,
-        "repetition_penalty": 1, "min_p": 0, "logit_bias": {}, "functions": [],
+        "repetition_penalty": 1, "min_p": 0, "logit_bias": {}, "functions": [], "continue_final_message": false,
         "response_format": {"type": "text"}})");
     for (const auto& [key, value] : neutral.items()) {
         if (!member(body, key).is_null() && body[key] != value)
@@ -154,6 +154,8 @@ ApiRequest parse_api_request(Endpoint endpoint, std::string_view body, const Loa
 
 std::vector<Token> tokenize_request(std::string_view body, const LoadedModel& model) {
     const Json fields = parse_body(body);
+    if (member(fields, "continue_final_message") == true)
+        throw BadRequest("continue_final_message", "continue_final_message is not supported");
     if (fields.contains("messages")) return chat_prompt(body, model);
     if (member(fields, "add_special_tokens") != false) return raw_prompt(fields, model);
     return model.tokenizer.encode(std::vector<Tokenizer::Segment>{{string_member(fields, "prompt"), true}});
