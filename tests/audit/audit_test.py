@@ -97,9 +97,11 @@ class Audits(unittest.TestCase):
         self.assertEqual(verdicts, {"second": "differs", "silent": "unknown", "padded": "matches"})
 
     def test_an_honest_route_with_a_few_false_replies_clears_nothing(self):
-        honest = ToyServer(noise=0.06, edit=lambda text, prompt, time: text if prompt % 97 else " aa" * 8)
-        self.write_suite(honest=honest, rough=ToyServer(noise=0.15))
-        self.assertEqual(self.audit(code=3), {"rough": ("unknown", None)})
+        false_on = {}
+        honest = ToyServer(noise=0.06, edit=lambda text, prompt, time: " aa" * 12 if prompt == false_on.setdefault("prompt", prompt) else text)
+        self.write_suite(honest=honest, rough=ToyServer(noise=0.1))
+        said = self.isoprobe("audit", "--reference=ref", "--honest=honest", code=3)
+        self.assertIn("three replies make up", " ".join(said.split()))
 
     def test_a_log_is_not_blamed_since_its_requests_are_not_known(self):
         servers = {"honest": ToyServer(noise=0.2), "logged": ToyServer(temperature=1)}

@@ -51,6 +51,13 @@ std::vector<const BackendResult*> telling_backends(const RouteResult& route, std
     return backends;
 }
 
+std::string where_cause_lies(const EvalResult& result, int route, CauseKind kind) {
+    const auto is_its_own = [&](const Cause& cause) { return cause.kind == kind && cause.concerns(route); };
+    return kind == CauseKind::NotObservable || std::ranges::any_of(result.causes, is_its_own)
+               ? ""
+               : " on another route";
+}
+
 ReportSection shares_section(const Suite& suite, const EvalResult& result) {
     ReportSection section{"Replies that disagree, by cause"};
     for (const RouteResult& route : result.routes) {
@@ -58,8 +65,8 @@ ReportSection shares_section(const Suite& suite, const EvalResult& result) {
         std::vector<std::string> parts;
         for (const Attribution::Part& part : attribution.parts)
             parts.push_back(fmt::format(
-                "{} {}", part.cause == CauseKind::NotObservable ? "unexplained" : name_of(part.cause),
-                percent(part.share)));
+                "{}{} {}", part.cause == CauseKind::NotObservable ? "unexplained" : name_of(part.cause),
+                where_cause_lies(result, route.route, part.cause), percent(part.share)));
         if (parts.empty()) continue;
         section.body.add_item(fmt::format(
             "{}: {}{}. That is {}.", suite.routes[route.route].name, percent(attribution.unusual),

@@ -15,6 +15,10 @@ bool is_old_noise(const Cause& cause);
 /// attribute that has only a few.
 std::vector<const BackendResult*> telling_backends(const RouteResult& route, std::size_t most);
 
+/// Two routes that differ share the disagreement, so a part of one may be the other's doing. This then gives
+/// " on another route", to follow the cause's name, and else nothing.
+std::string where_cause_lies(const EvalResult& result, int route, CauseKind kind);
+
 ReportSection shares_section(const Suite& suite, const EvalResult& result);
 /// Only the attributes that split a route's outputs.
 ReportSection backends_section(const Suite& suite, const EvalResult& result);

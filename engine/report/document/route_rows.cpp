@@ -24,7 +24,8 @@ std::string grade_label(CauseKind kind, bool shown) {
 
 Segment segment_of(const EvalResult& result, int route, const Attribution::Part& part) {
     const bool is_named = part.cause != CauseKind::NotObservable;
-    Segment segment{cause_label(part.cause), grade_label(part.cause, part.shown), part.share,
+    Segment segment{cause_label(part.cause) + where_cause_lies(result, route, part.cause),
+                    grade_label(part.cause, part.shown), part.share,
                     is_named ? Tone{Tone::Kind::Cause, static_cast<int>(part.cause)} : tone::muted,
                     part.shown};
     for (int index = 0; index < std::ssize(result.causes); ++index) {
@@ -41,10 +42,11 @@ Segment segment_of(const EvalResult& result, int route, const Attribution::Part&
     return segment;
 }
 
-std::string attribution_detail(const RankedRoute& ranked) {
+std::string attribution_detail(const EvalResult& result, const RankedRoute& ranked) {
     const Attribution& attribution = ranked.route->attribution;
-    const auto graded = [](CauseKind kind, bool shown) {
-        return cause_label(kind) + " (" + grade_label(kind, shown) + ")";
+    const auto graded = [&](CauseKind kind, bool shown) {
+        return cause_label(kind) + where_cause_lies(result, ranked.route->route, kind) + " (" +
+               grade_label(kind, shown) + ")";
     };
     if (ranked.cause != nullptr) {
         const bool is_largest = attribution.parts.empty() ||
@@ -96,7 +98,7 @@ LaneData attribution_lanes(const Analysis& analysis, int eval) {
     for (const RouteRow& row : route_rows(analysis, eval)) {
         const Attribution& attribution = row.route().attribution;
         Lane& lane = data.lanes.emplace_back(row.lane);
-        lane.detail = attribution_detail(row.ranked);
+        lane.detail = attribution_detail(analysis.evals[eval], row.ranked);
         lane.note = round_percent(attribution.unusual) +
                     (attribution.baseline ? ", was " + round_percent(attribution.baseline) : "");
         lane.note_colour = row.ranked.trouble == Trouble::None ? tone::muted : tone::ink;
