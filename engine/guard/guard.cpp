@@ -176,7 +176,10 @@ private:
                 " (seen {}; it stands until {})", format_time(to_microseconds(finding.test->last_epoch)),
                 format_time(to_microseconds(finding.test->last_epoch + answer_.max_age)));
         }
-        answer_.finding_keys.assign(keys.begin(), keys.end());
+        // Two tests can find the same drift, each against the same earlier one.
+        std::set<std::string> said;
+        std::erase_if(answer_.reasons, [&](const std::string& reason) { return !said.insert(reason).second; });
+answer_.finding_keys.assign(keys.begin(), keys.end());
         if (!answer_.groups.divergent.empty()) find_acceptance();
         if (!answer_.accepted) return;
         // A route that this test missed was halted only by an earlier variation, which is now accepted.

@@ -107,8 +107,9 @@ std::map<std::string, std::string> settings_of(const Run& run) {
         add_sampling(eval.name, eval.sampling);
     }
     for (const Route& route : run.suite->routes) {
-        std::string& model = settings["the model of " + printable(route.name, 40)] = route.model;
-        for (const auto& [flag, value] : route.local) model += flag + value;
+        settings["the model of " + printable(route.name, 40)] = route.model;
+std::string& flags = settings["the runner's flags of " + printable(route.name, 40)];
+for (const auto& [flag, value] : route.local) flags += flag == "model" ? "" : flag + value;
         add_sampling(route.name, route.sampling);
     }
     return settings;

@@ -101,7 +101,7 @@ std::string comparison_text(const Comparison& comparison) {
     if (comparison.verdict() == Verdict::Fail) {
         text += paragraph(
             fmt::format(
-                "An unchanged system fails at most {:.0f}% of comparisons, over all routes and evals. "
+                "An unchanged system fails at most {:.0f}% of comparisons, over all routes and evals, or up to twice that if its provider has bad spells. "
                 "The results changed; that does not show that a listed difference did it. A provider "
                 "can drift between runs.",
                 100 * most_false_alarms),
