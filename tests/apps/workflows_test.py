@@ -30,7 +30,9 @@ class Workflows(ProjectTest):
     def test_a_baseline_does_not_hold_under_another_judge(self):
         verdict = {"choices": [{"message": {"content": "PASS"}, "finish_reason": "stop"}]}
         judge = {"url": Model(lambda call: Raw(200, verdict)).url, "model": "strict"}
-        self.write_plain_suite(Model(lambda call: Say("yes")), scorer={"type": "judge", "rubric": "Polite.", "route": judge})
+        self.write_plain_suite(
+            Model(lambda call: Say("yes")), scorer={"type": "judge", "rubric": "Polite.", "route": judge}
+        )
         self.evaluate()
         self.isoprobe("calibrate", "run.isoprobe", "--write", "isoprobe.yml")
         self.evaluate()

@@ -59,7 +59,9 @@ class Audits(unittest.TestCase):
         self.assertIn("temperature of about 0.4", " ".join(text.split()))
 
     def test_the_finding_joins_the_report_and_the_receipts(self):
-        self.write_suite(other=ToyServer("cheap"), twin=ToyServer("cheap", noise=0.06), rough=ToyServer(noise=0.9))
+        self.write_suite(
+            other=ToyServer("cheap"), twin=ToyServer("cheap", noise=0.06), rough=ToyServer(noise=0.9)
+        )
         self.audit("--rival=other", "--tokens=1500", "--out=run.isoprobe", code=1)
         report = json.loads(self.isoprobe("report", "run.isoprobe", "--json", code=1))
         self.assertEqual(report["audit"]["verdict"], "fail")
@@ -68,9 +70,13 @@ class Audits(unittest.TestCase):
         self.assertEqual(sorted(cause["routes"] for cause in named), [["other"], ["twin"]])
         self.assertEqual({cause["grade"] for cause in named}, {"shown"})
         self.assertIn("model-version", [part["cause"] for parts in causes.values() for part in parts])
-        self.assertIn("other differs (other-model)", " ".join(self.isoprobe("report", "run.isoprobe", code=1).split()))
+        self.assertIn(
+            "other differs (other-model)", " ".join(self.isoprobe("report", "run.isoprobe", code=1).split())
+        )
 
-        self.assertIn("other: differs (other-model)", " ".join(self.isoprobe("verify", "run.isoprobe", code=0).split()))
+        self.assertIn(
+            "other: differs (other-model)", " ".join(self.isoprobe("verify", "run.isoprobe", code=0).split())
+        )
         self.isoprobe("redact", "run.isoprobe", "--out=copy.isoprobe", code=0)
         self.isoprobe("verify", "copy.isoprobe", code=0)
         self.isoprobe("report", "copy.isoprobe", code=1)
@@ -98,7 +104,12 @@ class Audits(unittest.TestCase):
 
     def test_an_honest_route_with_a_few_false_replies_clears_nothing(self):
         false_on = {}
-        honest = ToyServer(noise=0.06, edit=lambda text, prompt, time: " aa" * 12 if prompt == false_on.setdefault("prompt", prompt) else text)
+        honest = ToyServer(
+            noise=0.06,
+            edit=lambda text, prompt, time: (
+                " aa" * 12 if prompt == false_on.setdefault("prompt", prompt) else text
+            ),
+        )
         self.write_suite(honest=honest, rough=ToyServer(noise=0.1))
         said = self.isoprobe("audit", "--reference=ref", "--honest=honest", code=3)
         self.assertIn("three replies make up", " ".join(said.split()))

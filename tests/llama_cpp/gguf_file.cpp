@@ -91,6 +91,23 @@ private:
     gguf_context_ptr file_{gguf_init_empty()};
 };
 
+void add_qkv(GgufWriter& writer, const std::string& block, const kernels::ModelConfig& shape,
+             const kernels::WeightSource& read) {
+    const std::array<std::pair<std::string, std::vector<Bf16>>, 3> parts{
+        {{"attn_q",
+          with_pairs_adjacent(read("self_attn.q_proj", {shape.query_width(), shape.hidden}), shape)},
+         {"attn_k", with_pairs_adjacent(read("self_attn.k_proj", {shape.kv_width(), shape.hidden}), shape)},
+         {"attn_v", read("self_attn.v_proj", {shape.kv_width(), shape.hidden})}}};
+    // One matrix for the three, as the runner has. But llama.cpp sizes its graph by the number of tensors,
+    // and with experts that is then too small.
+    std::vector<Bf16> joined;
+    for (const auto& [name, values] : parts) {
+        if (shape.experts.count > 0) writer.add_matrix(block + name, values, shape.hidden);
+        joined.insert(joined.end(), values.begin(), values.end());
+    }
+    if (shape.experts.count == 0) writer.add_matrix(block + "attn_qkv", joined, shape.hidden);
+}
+
 void add_experts(GgufWriter& writer, const std::string& block, const kernels::ModelConfig& shape,
                  const kernels::WeightSource& read) {
     const int count = shape.experts.count, hidden = shape.hidden;
@@ -125,17 +142,9 @@ void write_gguf(const std::string& path, const kernels::ModelConfig& shape,
         const auto read = [&](const std::string& name, const std::vector<int>& sizes) {
             return weights("model.layers." + std::to_string(layer) + "." + name + ".weight", sizes);
         };
-        // One matrix for the three, as the runner has.
-        std::vector<Bf16> qkv =
-            with_pairs_adjacent(read("self_attn.q_proj", {shape.query_width(), hidden}), shape);
-        for (const auto& part :
-             {with_pairs_adjacent(read("self_attn.k_proj", {shape.kv_width(), hidden}), shape),
-              read("self_attn.v_proj", {shape.kv_width(), hidden})}) {
-            qkv.insert(qkv.end(), part.begin(), part.end());
-        }
         const std::string block = "blk." + std::to_string(layer) + ".";
         writer.add_floats(block + "attn_norm", read("input_layernorm", {hidden}), hidden);
-        writer.add_matrix(block + "attn_qkv", qkv, hidden);
+        add_qkv(writer, block, shape, read);
         writer.add_matrix(block + "attn_output", read("self_attn.o_proj", {hidden, shape.query_width()}),
                           shape.query_width());
         writer.add_floats(block + "ffn_norm", read("post_attention_layernorm", {hidden}), hidden);

@@ -33,6 +33,8 @@ constexpr int finalists = 2;
 /// The runner rounds activations to bf16 and llama.cpp does not, which gives 0.01. A wrong RoPE gives over
 /// 0.1.
 constexpr double logit_tolerance = 0.05;
+/// Rounding also changes which experts a few tokens get, which gives 0.05.
+constexpr double logit_tolerance_with_experts = 0.08;
 
 std::vector<kernels::TimedJob> jobs_of(const Peers& peers) {
     std::vector<kernels::TimedJob> jobs;
@@ -109,8 +111,9 @@ bool compare(runner::LoadedModel& loaded, const std::vector<LlamaSettings>& sett
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     fmt::print("  load       others kept {:.2f} cores busy\n",
                std::max(0.0, seconds_taken_by_others() - taken_before) / elapsed.count());
-    const kernels::Check same =
-        kernels::compare_closely("", peers[best]->logits(), ours.logits(), logit_tolerance);
+    const kernels::Check same = kernels::compare_closely(
+        "", peers[best]->logits(), ours.logits(),
+        loaded.config.shape.experts.count > 0 ? logit_tolerance_with_experts : logit_tolerance);
     fmt::print("  same model {}: {}\n", name_of(same.result), same.detail);
     return same.result == kernels::CheckResult::Pass;
 }

@@ -20,11 +20,7 @@ std::vector<Token> Workload::tokens(int sequence, int vocabulary) const {
 }
 
 Cost cost_of(const Workload& workload, const kernels::ModelConfig& shape) {
-    // At the least, all the tokens of a step go through the same experts.
-    const double further_experts = std::max(0, shape.experts.per_token - 1);
-    const double weight_bytes =
-        static_cast<double>(kernels::weight_bytes(shape)) +
-        further_experts * sizeof(kernels::Bf16) * 3 * shape.mlp * shape.hidden * shape.layers;
+    const auto weight_bytes = static_cast<double>(kernels::weight_bytes(shape));
     const double output_weights = 1.0 * shape.vocabulary * shape.hidden;
     const double layer_weights = (weight_bytes / sizeof(kernels::Bf16) - output_weights) / shape.layers;
     double products = 0;

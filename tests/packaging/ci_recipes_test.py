@@ -20,7 +20,9 @@ class Recipes(ProjectTest):
         self.write_lines("cases.jsonl", [{"prompt": f"Order {n}", "label": "yes"} for n in range(20)])
         route = {"name": "us", "url": model.url, "model": "m", "key_env": "OPENAI_API_KEY"}
         evals = [{"dataset": "cases.jsonl", "expected": "label"}]
-        (self.folder / "isoprobe.yml").write_text(yaml.dump({"function": "f", "routes": [route], "evals": evals}))
+        (self.folder / "isoprobe.yml").write_text(
+            yaml.dump({"function": "f", "routes": [route], "evals": evals})
+        )
         self.env |= {name: value for name, value in os.environ.items() if name == "ISOPROBE_WHEEL"}
         self.env["OPENAI_API_KEY"] = KEY
         self.isoprobe("eval", "--rollouts=50", "--out=good.isoprobe")
@@ -29,12 +31,18 @@ class Recipes(ProjectTest):
     def shell(self, script):
         """A regression is waited out for minutes, which only slows the test."""
         script = script.replace("--sequential", "--sequential --pause 0")
-        return subprocess.run(["bash", "-ec", script], cwd=self.folder, env=self.env, capture_output=True).returncode
+        return subprocess.run(
+            ["bash", "-ec", script], cwd=self.folder, env=self.env, capture_output=True
+        ).returncode
 
     def on_github(self):
         steps = yaml.safe_load((RECIPES / "github-actions.yml").read_text())["jobs"]["gate"]["steps"]
         summary, paths = self.folder / "summary.md", self.folder / "paths"
-        self.env |= {"RUNNER_TEMP": str(self.folder), "GITHUB_PATH": str(paths), "GITHUB_STEP_SUMMARY": str(summary)}
+        self.env |= {
+            "RUNNER_TEMP": str(self.folder),
+            "GITHUB_PATH": str(paths),
+            "GITHUB_STEP_SUMMARY": str(summary),
+        }
         summary.write_text("")
         codes = []
         for step in filter(lambda step: "run" in step, steps):

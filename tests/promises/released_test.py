@@ -46,7 +46,9 @@ class Released(ProjectTest):
     def start_project(self):
         model = Model(lambda call: Say("no" if call.order == "3" and call.repeat % 7 == 0 else "yes"))
         self.steady = Model(lambda call: Say("yes"))
-        self.write_lines("cases.jsonl", [{"id": n, "text": f"Order {n}", "label": "yes"} for n in range(1, 31)])
+        self.write_lines(
+            "cases.jsonl", [{"id": n, "text": f"Order {n}", "label": "yes"} for n in range(1, 31)]
+        )
         self.write_project(model)
         rows = [f'{n % 5},{n // 5},"{{""Answer"": ""a""}}",a,navigate\n' for n in range(20)]
         (self.folder / "log.csv").write_text("rubric_id,run,response,gt,task\n" + "".join(rows))
@@ -68,7 +70,13 @@ evals:
 
     def test_the_commands_in_the_docs_succeed(self):
         self.start_project()
-        placeholders = {"RUN": "first.isoprobe", "SUITE": "isoprobe.yml", "CASE": "3", "TEXT": "yes", "DIR": "export"}
+        placeholders = {
+            "RUN": "first.isoprobe",
+            "SUITE": "isoprobe.yml",
+            "CASE": "3",
+            "TEXT": "yes",
+            "DIR": "export",
+        }
         placeholders["KEY.pem"] = ".config/isoprobe/signing-key.pem"
         # One never ends, and the other downloads a model. Each has tests of its own.
         left_out = (["watch"], ["diagnose", "--lab"])
@@ -92,7 +100,9 @@ evals:
             self.skipTest("the dashboard was not built")
         manuals = "".join(subprocess.check_output([path, "--man"], text=True) for path in programs)
         flag = r"(?<![\w-])--[a-z][a-z-]+"
-        shown = {name for page in self.release.glob("docs/*.md") for name in re.findall(flag, page.read_text())}
+        shown = {
+            name for page in self.release.glob("docs/*.md") for name in re.findall(flag, page.read_text())
+        }
         known = set(re.findall(flag, manuals.replace("\\-", "-").replace("\\fB", " ")))
         self.assertEqual(shown - known, set(FOREIGN_FLAGS.split()))
 
@@ -100,7 +110,9 @@ evals:
         reply = {"provider": "p", "choices": [{"message": {"content": "PASS"}, "finish_reason": "stop"}]}
         model = Model(lambda call: Raw(200, reply))
         self.write_project(model)
-        scorer = f'scorer: {{type: judge, rubric: Polite., repeats: 2, route: {{url: "{model.url}", model: m}}}}'
+        scorer = (
+            f'scorer: {{type: judge, rubric: Polite., repeats: 2, route: {{url: "{model.url}", model: m}}}}'
+        )
         suite = self.folder / "isoprobe.yml"
         suite.write_text(suite.read_text().replace("pass_rate: 0.9", scorer))
         return self.report("eval", "--rollouts=2")
@@ -118,7 +130,11 @@ evals:
             ("doctor",),
         ]
         printed = keys_in(
-            [json.loads(line) for each in commands for line in self.start(*each, "--json").communicate()[0].splitlines()]
+            [
+                json.loads(line)
+                for each in commands
+                for line in self.start(*each, "--json").communicate()[0].splitlines()
+            ]
         )
         section = self.page("commands").partition("## JSON")[2].partition("## The local lab")[0]
         shown = set(re.findall(r"`([a-z_0-9]+)(?:\[\])?`", section))
@@ -130,7 +146,9 @@ evals:
     def test_its_suites_are_read(self):
         shutil.copy(self.release / "resources/demo/tickets.csv", self.release / "resources/sample")
         for suite in ("resources/demo", "resources/sample", "tests/receipts/format-1"):
-            self.assertGreater(self.report("eval", self.release / suite / "isoprobe.yml", "--dry-run")["requests"], 0)
+            self.assertGreater(
+                self.report("eval", self.release / suite / "isoprobe.yml", "--dry-run")["requests"], 0
+            )
 
     def test_its_run_files_open_whole(self):
         runs = sorted(self.release.rglob("*.isoprobe"))
@@ -139,13 +157,17 @@ evals:
             with self.subTest(run=run.name):
                 before = run.read_bytes()
                 reports = map(json.loads, self.start("report", run, "--json").communicate()[0].splitlines())
-                replies = sum(route["ok"] + route["cached"] for report in reports for route in report["routes"])
+                replies = sum(
+                    route["ok"] + route["cached"] for report in reports for route in report["routes"]
+                )
                 self.assertEqual(run.read_bytes(), before)
                 stored = "SELECT count(*) FROM observations WHERE purpose = 'measure' AND status != 'error'"
                 self.assertEqual([(replies,)], self.query(stored, run))
                 if self.query("SELECT 1 FROM sqlite_schema WHERE name = 'receipts'", run):
                     verified = self.report("verify", run, "--integrity-only")
-                    self.assertEqual([(len(verified["receipts"]),)], self.query("SELECT count(*) FROM receipts", run))
+                    self.assertEqual(
+                        [(len(verified["receipts"]),)], self.query("SELECT count(*) FROM receipts", run)
+                    )
 
     def test_its_ledger_opens_whole_and_takes_new_runs(self):
         self.start_project()
