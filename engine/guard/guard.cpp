@@ -178,8 +178,9 @@ private:
         }
         // Two tests can find the same drift, each against the same earlier one.
         std::set<std::string> said;
-        std::erase_if(answer_.reasons, [&](const std::string& reason) { return !said.insert(reason).second; });
-answer_.finding_keys.assign(keys.begin(), keys.end());
+        std::erase_if(answer_.reasons,
+                      [&](const std::string& reason) { return !said.insert(reason).second; });
+        answer_.finding_keys.assign(keys.begin(), keys.end());
         if (!answer_.groups.divergent.empty()) find_acceptance();
         if (!answer_.accepted) return;
         // A route that this test missed was halted only by an earlier variation, which is now accepted.

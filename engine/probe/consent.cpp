@@ -63,9 +63,8 @@ std::vector<std::string> apps_of(const Suite& suite) {
     std::vector<std::string> sentences;
     for (const Eval& eval : suite.evals) {
         if (eval.app)
-            sentences.push_back(
-                fmt::format("the eval {} runs {} for each episode", in_quotes(eval.name),
-                            command_line(command_without_keys(eval.app->command))));
+            sentences.push_back(fmt::format("the eval {} runs {} for each episode", in_quotes(eval.name),
+                                            command_line(command_without_keys(eval.app->command))));
     }
     return sentences;
 }

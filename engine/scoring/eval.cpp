@@ -35,7 +35,8 @@ std::string name_of(RateKind kind) {
 }
 
 std::string MeaningJudge::identity() const {
-    return fmt::format("{}|{}|{}", model, judge.empty() ? "" : "judge " + judge[0].model, join(command_without_secrets(command), " "));
+    return fmt::format("{}|{}|{}", model, judge.empty() ? "" : "judge " + judge[0].model,
+                       join(command_without_secrets(command), " "));
 }
 
 bool Eval::uses_meaning() const {
@@ -61,11 +62,16 @@ std::string comparison_digest(const Eval& eval) {
 std::string scoring_digest(const Eval& eval) {
     const Scorer& scorer = eval.scorer;
     if (scorer.type == "recorded") return "";
- const std::string judge = scorer.judge.empty() ? "" : fmt::format("\n{} {}", scorer.judge[0].model, scorer.repeats);
-    return digest_of_settings(
-        fmt::format("{} {} {} {:a} {:a} {:a}\n{}", scorer.type, scorer.negated, scorer.ignore_case,
-                    scorer.tolerance, scorer.relative_tolerance, eval.threshold,
-                    join({scorer.value.value_or(""), scorer.field, scorer.schema, join(command_without_secrets(scorer.command)), scorer.rubric, eval.extract, eval.extract_expected}, "\n")) + judge + (scorer.any_expected ? "\nany" : ""));
+    const std::string judge =
+        scorer.judge.empty() ? "" : fmt::format("\n{} {}", scorer.judge[0].model, scorer.repeats);
+    return digest_of_settings(fmt::format("{} {} {} {:a} {:a} {:a}\n{}", scorer.type, scorer.negated,
+                                          scorer.ignore_case, scorer.tolerance, scorer.relative_tolerance,
+                                          eval.threshold,
+                                          join({scorer.value.value_or(""), scorer.field, scorer.schema,
+                                                join(command_without_secrets(scorer.command)), scorer.rubric,
+                                                eval.extract, eval.extract_expected},
+                                               "\n")) +
+                              judge + (scorer.any_expected ? "\nany" : ""));
 }
 
 Scorer as_stored(Scorer scorer) {
@@ -75,8 +81,8 @@ Scorer as_stored(Scorer scorer) {
 }
 
 bool scores_alike(const Eval& a, const Eval& b) {
-    return as_stored(a.scorer) == as_stored(b.scorer) && a.extract == b.extract && a.extract_expected == b.extract_expected &&
-           a.threshold == b.threshold;
+    return as_stored(a.scorer) == as_stored(b.scorer) && a.extract == b.extract &&
+           a.extract_expected == b.extract_expected && a.threshold == b.threshold;
 }
 
 std::optional<double> gate_for(const Gates& gates, const std::string& route) {

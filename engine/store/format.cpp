@@ -290,8 +290,9 @@ std::string encode_suite(const Suite& suite) {
         const Eval& eval = suite.evals[i];
         hide_secrets(eval.scorer.judge, encoded["evals"][i]["scorer"]["judge"]);
         encoded["evals"][i]["scorer"]["command"] = command_without_secrets(eval.scorer.command);
-if (eval.app) encoded["evals"][i]["app"]["command"] = command_without_secrets(eval.app->command);
-if (!eval.meaning.command.empty()) encoded["evals"][i]["meaning"]["command"] = command_without_secrets(eval.meaning.command);
+        if (eval.app) encoded["evals"][i]["app"]["command"] = command_without_secrets(eval.app->command);
+        if (!eval.meaning.command.empty())
+            encoded["evals"][i]["meaning"]["command"] = command_without_secrets(eval.meaning.command);
         if (!eval.meaning.judge.empty())
             hide_secrets(eval.meaning.judge, encoded["evals"][i]["meaning"]["judge"]);
     }

@@ -12,7 +12,15 @@ namespace isoprobe {
 namespace {
 
 void forget_connection(Route& route) {
-route.key_env = route.aws_profile = route.proxy = route.ca_file = ""; route.key_command.clear(); route.header_env.clear(); route.concurrency = 0; route.timeout_seconds = 0; route.allow_http = false; route.requests_per_minute = route.tokens_per_minute = std::nullopt; route.price.reset(); }
+    route.key_env = route.aws_profile = route.proxy = route.ca_file = "";
+    route.key_command.clear();
+    route.header_env.clear();
+    route.concurrency = 0;
+    route.timeout_seconds = 0;
+    route.allow_http = false;
+    route.requests_per_minute = route.tokens_per_minute = std::nullopt;
+    route.price.reset();
+}
 
 /// As a run file would give it back, and without what changes nothing that is asked of anyone.
 Json what_is_asked(const Suite& whole) {
@@ -21,8 +29,8 @@ Json what_is_asked(const Suite& whole) {
     suite.evals_left_out.clear();
     for (Eval& eval : suite.evals) {
         eval.cases_left_out = 0;
- std::ranges::for_each(eval.scorer.judge, forget_connection);
- std::ranges::for_each(eval.meaning.judge, forget_connection);
+        std::ranges::for_each(eval.scorer.judge, forget_connection);
+        std::ranges::for_each(eval.meaning.judge, forget_connection);
         eval.baseline = eval.baseline_file = eval.group = "";  // a run keeps those that it began with
     }
     std::ranges::for_each(suite.routes, forget_connection);

@@ -122,8 +122,10 @@ Draft read_eval(const Setting& setting, const Setting& root, const Suite& suite)
     draft.source.dataset_path = setting["dataset"].path();
     draft.source.encoding = setting["encoding"].text_or("");
     const fs::path stem = fs::path(eval.dataset).stem();
-    eval.name = setting["name"].text_or(
-        eval.dataset.ends_with(".gz") || eval.dataset.ends_with(".xz") || eval.dataset.ends_with(".zst") ? stem.stem() : stem);
+    eval.name = setting["name"].text_or(eval.dataset.ends_with(".gz") || eval.dataset.ends_with(".xz") ||
+                                                eval.dataset.ends_with(".zst")
+                                            ? stem.stem()
+                                            : stem);
     eval.sampling = read_parameters(root).with(read_parameters(setting));
     read_app(setting, suite, eval);
     if (!eval.app)

@@ -39,13 +39,15 @@ bool sent_signature(const std::string& run_path) try {
     return false;
 }
 
-std::map<std::string, std::size_t> grouped_forms(const Analysis& analysis, const EvalResult& result, int index) {
+std::map<std::string, std::size_t> grouped_forms(const Analysis& analysis, const EvalResult& result,
+                                                 int index) {
     std::map<std::string, std::size_t> variants;
     if (!analysis.suite->evals[result.eval].groups_replies()) return variants;
     const Run run = RunReader(analysis.path).take();
     const Replies replies(run, result.eval);
     for (const RouteResult& route : result.routes) {
-        const std::vector<int>& groups = result.cases[index].routes[result.column_of(route.route)].variant_by_rollout;
+        const std::vector<int>& groups =
+            result.cases[index].routes[result.column_of(route.route)].variant_by_rollout;
         const std::span forms = replies.forms(route.route, index, replies.eval().exact_level());
         for (std::size_t rollout = 0; rollout < groups.size(); ++rollout) {
             if (groups[rollout] >= 0) variants[replies.form_text(forms[rollout])] = groups[rollout];
@@ -58,7 +60,7 @@ CaseRepro repro_of(const Analysis& analysis, const EvalResult& result, int index
     const Suite& suite = *analysis.suite;
     const bool with_signature = sent_signature(analysis.path);
     CaseRepro repro{result.eval, index, result.cases[index].variants};
- repro.grouped_forms = grouped_forms(analysis, result, index);
+    repro.grouped_forms = grouped_forms(analysis, result, index);
     for (std::size_t column = 0; column < result.routes.size(); ++column) {
         const int number = result.routes[column].route;
         Route route = suite.routes[number];
@@ -192,13 +194,13 @@ void resend(const Suite& suite, CaseRepro& repro, ProbeOptions options, const st
                              {},
                              seen.request.empty() || seen.request == sent.body};
         if (seen.status != Status::Ok) return;
-        const std::string form =
-            forms_of(repair_utf8(seen.reply.text), repair_utf8(seen.reply.tool_calls))[alone.evals[0].exact_level()]
-                .text;
+        const std::string form = forms_of(repair_utf8(seen.reply.text),
+                                          repair_utf8(seen.reply.tool_calls))[alone.evals[0].exact_level()]
+                                     .text;
         if (const auto known = std::ranges::find(repro.variants, form, &Variant::compared);
             known != repro.variants.end())
             sent.resent->variant = known - repro.variants.begin();
- if (repro.grouped_forms.contains(form)) sent.resent->variant = repro.grouped_forms.at(form);
+        if (repro.grouped_forms.contains(form)) sent.resent->variant = repro.grouped_forms.at(form);
     });
     execute(schedule, alone, options, cancelled, report);
 }

@@ -11,12 +11,12 @@
 #include "engine/probe/consent.h"
 #include "engine/probe/key_source.h"
 #include "engine/probe/meter.h"
+#include "engine/providers/secret_names.h"
 #include "engine/providers/thinking.h"
 #include "engine/scoring/scorer.h"
 #include "engine/store/run_reader.h"
 #include "engine/store/run_tables.h"
 #include "engine/workflows/slow_scorers.h"
-#include "engine/providers/secret_names.h"
 
 namespace isoprobe {
 namespace {
@@ -146,7 +146,8 @@ void require_no_loss(const Run& run, const EvalScores& scores) {
 }
 
 bool asks_scorer_alike(const Eval& was, const Eval& now) {
-    return as_stored(was.scorer) == as_stored(now.scorer) && was.extract == now.extract && was.cases == now.cases;
+    return as_stored(was.scorer) == as_stored(now.scorer) && was.extract == now.extract &&
+           was.cases == now.cases;
 }
 
 void keep_baseline_findings(const Run& run, const Suite& suite, RunTables& tables) {

@@ -98,8 +98,11 @@ private slots:
 
     void a_scorers_command_keeps_its_key_and_its_run_still_calibrates() {
         const RawServer server(echo_prompt);
-        write_echo_suite(*cli_, server.route("a"), 1, "rollouts: 10, scorer: {type: command, command: [sh, -c, echo 1, --api-key, " + key_ + "]}");
-        const std::string shown = said_by({"eval"}) + said_by({"eval", "--allow-launch", "--out", "r.isoprobe"});
+        write_echo_suite(
+            *cli_, server.route("a"), 1,
+            "rollouts: 10, scorer: {type: command, command: [sh, -c, echo 1, --api-key, " + key_ + "]}");
+        const std::string shown =
+            said_by({"eval"}) + said_by({"eval", "--allow-launch", "--out", "r.isoprobe"});
         QVERIFY((shown + read_file(cli_->path("r.isoprobe"))).find(key_) == std::string::npos);
         QCOMPARE(cli_->run({"calibrate", "r.isoprobe", "--write", "isoprobe.yml"}).code, 0);
         QCOMPARE(cli_->run({"eval", "--allow-launch"}).code, 0);

@@ -334,14 +334,21 @@ private:
         const auto reports_model = [&](int route) {
             return result_.of_route(route).served.contains("model");
         };
-        const auto models_of = [&](int route) { std::set<std::string> models; for (const auto& [model, replies] : result_.of_route(route).served.at("model")) models.insert(model); return models; };
+        const auto models_of = [&](int route) {
+            std::set<std::string> models;
+            for (const auto& [model, replies] : result_.of_route(route).served.at("model"))
+                models.insert(model);
+            return models;
+        };
         if (!reports_model(subject_) || !reports_model(reference_)) {
             if (differences_.empty()) cause.kind = CauseKind::NotObservable;
-            cause.evidence += " No setting of the request explains it, and they do not both report their model.";
+            cause.evidence +=
+                " No setting of the request explains it, and they do not both report their model.";
         } else if (models_of(subject_) == models_of(reference_)) {
             cause.evidence += " They report the same model, and no setting of the request explains it.";
         } else {
-            cause.evidence += " Neither the models that they report nor a setting of the request explains it.";
+            cause.evidence +=
+                " Neither the models that they report nor a setting of the request explains it.";
         }
         if (replies_.run().design.knows_requests() && !asks_greedy(sampling_sent(replies_, subject_)))
             cause.evidence +=

@@ -272,7 +272,8 @@ std::vector<Change> RunPair::changes() const {
             list.add("route", "new route: " + route.name);
     }
     list.compare("scoring", "", scoring_of(old_eval), scoring_of(new_eval));
-    if (old_eval.scorer.type == new_eval.scorer.type && as_stored(old_eval.scorer) != as_stored(new_eval.scorer))
+    if (old_eval.scorer.type == new_eval.scorer.type &&
+        as_stored(old_eval.scorer) != as_stored(new_eval.scorer))
         list.add("scoring", "the scorer's options");
     if (old_eval.fields != new_eval.fields) list.add("scoring", "the rules for fields");
     list.compare("gate", "", gate_of(old_eval), gate_of(new_eval));

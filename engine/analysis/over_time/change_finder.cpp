@@ -108,8 +108,8 @@ std::map<std::string, std::string> settings_of(const Run& run) {
     }
     for (const Route& route : run.suite->routes) {
         settings["the model of " + printable(route.name, 40)] = route.model;
-std::string& flags = settings["the runner's flags of " + printable(route.name, 40)];
-for (const auto& [flag, value] : route.local) flags += flag == "model" ? "" : flag + value;
+        std::string& flags = settings["the runner's flags of " + printable(route.name, 40)];
+        for (const auto& [flag, value] : route.local) flags += flag == "model" ? "" : flag + value;
         add_sampling(route.name, route.sampling);
     }
     return settings;

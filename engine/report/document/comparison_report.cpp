@@ -100,11 +100,11 @@ std::string comparison_text(const Comparison& comparison) {
         text += paragraph("Evals in only one run: " + join(comparison.unmatched_evals) + ".", 0);
     if (comparison.verdict() == Verdict::Fail) {
         text += paragraph(
-            fmt::format(
-                "An unchanged system fails at most {:.0f}% of comparisons, over all routes and evals, or up to twice that if its provider has bad spells. "
-                "The results changed; that does not show that a listed difference did it. A provider "
-                "can drift between runs.",
-                100 * most_false_alarms),
+            fmt::format("An unchanged system fails at most {:.0f}% of comparisons, over all routes and "
+                        "evals, or up to twice that if its provider has bad spells. "
+                        "The results changed; that does not show that a listed difference did it. A provider "
+                        "can drift between runs.",
+                        100 * most_false_alarms),
             0);
     }
     return text + comparison_title(comparison.verdict()) + ".\n";
