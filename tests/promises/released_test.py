@@ -1,4 +1,4 @@
-"""What the last release's docs told users to do still works, and what it stored still opens. Both are read from git."""
+"""What the last release's docs told users to do still works, and what it stored still opens."""
 
 import io
 import json
@@ -17,10 +17,12 @@ from project import ROOT, ProjectTest
 RELEASE = "8503b1e"
 BIN = Path(os.environ["ISOPROBE"]).resolve().parent
 PAGES_OF_COMMANDS = ("budgets", "causes", "clusters", "guard", "import", "providers", "receipts", "scorers")
-# The flags that those docs show of other programs, such as CMake, kubectl and the engines that a suite launches.
-FOREIGN_FLAGS = """--build --component --install --no-qt --parallel --prefix --preset --tool --profile --follow --for --from-file
-    --from-literal --timeout --disable-radix-cache --enable-deterministic-inference --generation-config --model-path
-    --no-cache-prompt --no-enable-prefix-caching"""
+# The flags that those docs show of other programs, such as CMake, kubectl and vLLM.
+FOREIGN_FLAGS = """
+    --build --component --install --no-qt --parallel --prefix --preset --tool --profile --follow --for
+    --from-file --from-literal --timeout --disable-radix-cache --enable-deterministic-inference
+    --generation-config --model-path --no-cache-prompt --no-enable-prefix-caching
+"""
 
 
 def keys_in(value):
