@@ -39,11 +39,12 @@ struct Attention {
     __device__ int keys_of(int query) const { return batch.positions[query / group] + 1; }
     __device__ int keys_of(QueryTile tile) const { return keys_of(tile.first + tile.count - 1); }
     __device__ Bf16* head_in(Rows rows, int query) const {
-        return rows[query / group] + (blockIdx.y * group + query % group) * head_dim;
+        return rows[query / group] + std::size_t{blockIdx.y * group + query % group} * head_dim;
     }
     __device__ float* partial(int span, int tile, int place) const {
-        return partials + (((span * gridDim.y + blockIdx.y) * tile_count + tile) * tile_size + place) *
-                              partial_size(head_dim);
+        return partials +
+               std::size_t{((span * gridDim.y + blockIdx.y) * tile_count + tile) * tile_size + place} *
+                   partial_size(head_dim);
     }
 };
 
@@ -109,8 +110,8 @@ struct AttentionBlock {
         for (int i = thread; i < divide_up(length, page_tokens) * page_pieces; i += block_threads) {
             const int page = i / page_pieces, piece = i % page_pieces;
             const auto* keys = reinterpret_cast<const uint4*>(job.cache.keys(memory.pages[page], blockIdx.y));
-            start_copy(buffer + piece / 2 * (attention_span / piece_values) + page * 2 + piece % 2,
-                       keys + slice * page_pieces + piece);
+            start_copy(buffer + (piece / 2 * (attention_span / piece_values) + page * 2 + piece % 2),
+                       keys + (slice * page_pieces + piece));
         }
     }
 
@@ -146,7 +147,7 @@ struct AttentionBlock {
 #pragma unroll 8
         for (int i = 0; i < slice_dims; ++i)
             add_products(&memory.query[slice * slice_dims + i][scored_query],
-                         keys + i * attention_span + scored_key, dots, [](int) { return true; });
+                         keys + (i * attention_span + scored_key), dots, [](int) { return true; });
     }
 
     __device__ __forceinline__ void store_scores(Partials& dots) const {
@@ -255,6 +256,29 @@ struct AttentionBlock {
     int begin = 0, length = 0;
 };
 
+template <int Width>
+__device__ __forceinline__ void store_attended(const Attention& job, const AttentionBlock<Width>& block,
+                                               typename AttentionBlock<Width>::Partials& merged) {
+#pragma unroll
+    for (int q = 0; q < thread_queries; ++q) {
+        const int place = block.mixed_query + q;
+        if (place >= block.tile.count) return;
+        if (job.partials == nullptr) {
+            finish_partial(merged[q], Width, merged[q]);
+#pragma unroll
+            for (int i = 0; i < Width; ++i)
+                job.head_in(job.out, block.tile.first + place)[block.mixed_dim + i] = to_bf16(merged[q][i]);
+            continue;
+        }
+        float* stored = job.partial(blockIdx.z, blockIdx.x, place);
+#pragma unroll
+        for (int i = 0; i < Width; ++i) stored[block.mixed_dim + i] = merged[q][i];
+        if (block.mixed_dim > 0) continue;
+        stored[job.head_dim] = merged[q][Width];
+        stored[job.head_dim + 1] = merged[q][Width + 1];
+    }
+}
+
 /// With `partials` it takes the span blockIdx.z and stores that. Else it merges all spans, in order.
 template <int Width>
 __global__ void __launch_bounds__(block_threads, Width == 2 ? 2 : 1) attention_kernel(Attention job) {
@@ -276,24 +300,7 @@ __global__ void __launch_bounds__(block_threads, Width == 2 ? 2 : 1) attention_k
             for (int i = 0; i < Width + 2; ++i) merged[q][i] = index == first ? next[q][i] : merged[q][i];
         }
     }
-#pragma unroll
-    for (int q = 0; q < thread_queries; ++q) {
-        const int place = block.mixed_query + q;
-        if (place >= block.tile.count) return;
-        if (job.partials == nullptr) {
-            finish_partial(merged[q], Width, merged[q]);
-#pragma unroll
-            for (int i = 0; i < Width; ++i)
-                job.head_in(job.out, block.tile.first + place)[block.mixed_dim + i] = to_bf16(merged[q][i]);
-            continue;
-        }
-        float* stored = job.partial(first, blockIdx.x, place);
-#pragma unroll
-        for (int i = 0; i < Width; ++i) stored[block.mixed_dim + i] = merged[q][i];
-        if (block.mixed_dim > 0) continue;
-        stored[job.head_dim] = merged[q][Width];
-        stored[job.head_dim + 1] = merged[q][Width + 1];
-    }
+    store_attended<Width>(job, block, merged);
 }
 
 /// Merges the stored spans of one query in order, with a thread for each dimension.

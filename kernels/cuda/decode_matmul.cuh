@@ -60,7 +60,8 @@ __device__ __forceinline__ void sum_run(const Matmul& job, Rows in, float (&sums
 #pragma unroll
     for (int t = 0; t < TokenTiles; ++t) {
         const Bf16* row = in[min(t * tile_tokens + lane / 4, job.rows - 1)];
-        pairs[t] = reinterpret_cast<const std::uint32_t*>(row + begin * mma_inputs) + lane % 4;
+        pairs[t] =
+            reinterpret_cast<const std::uint32_t*>(row + std::ptrdiff_t{begin} * mma_inputs) + lane % 4;
     }
     const uint4* weights =
         job.packed + (std::ptrdiff_t{blockIdx.x} * job.steps() + begin) * warp_threads + lane;

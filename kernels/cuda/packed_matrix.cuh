@@ -42,7 +42,8 @@ inline std::vector<Bf16> pack(std::span<const Bf16> weights, int outputs, int in
     const Bf16* next = weights.data();
     for (int output = 0; output < outputs; ++output) {
         Bf16* tile = &packed[packed_index(pairing.row_of(output), 0, inputs)];
-        for (int step = 0; step < inputs / mma_inputs; ++step, tile += tile_outputs * mma_inputs) {
+        for (int step = 0; step < inputs / mma_inputs;
+             ++step, tile += std::ptrdiff_t{tile_outputs} * mma_inputs) {
             for (int input = 0; input < mma_inputs; input += 2, next += 2)
                 std::memcpy(tile + packed_index(0, input, mma_inputs), next, 2 * sizeof(Bf16));
         }

@@ -12,7 +12,7 @@ __device__ __forceinline__ void run_pipeline(int count, uint4* buffers, int buff
                                              Use use) {
     // Every turn closes a group, even an empty one, so that the wait can count them.
     const auto start = [&](int slice) {
-        if (slice < count) fetch(slice, buffers + slice % Buffers * buffer_size);
+        if (slice < count) fetch(slice, buffers + std::ptrdiff_t{slice % Buffers} * buffer_size);
         close_copy_group();
     };
 #pragma unroll 1
@@ -22,7 +22,7 @@ __device__ __forceinline__ void run_pipeline(int count, uint4* buffers, int buff
         wait_for_copies_except<Buffers - 2>();
         __syncthreads();
         start(slice + Buffers - 1);  // into the buffer that the last turn used
-        use(slice, buffers + slice % Buffers * buffer_size);
+        use(slice, buffers + std::ptrdiff_t{slice % Buffers} * buffer_size);
     }
     __syncthreads();
 }

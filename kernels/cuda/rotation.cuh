@@ -26,14 +26,14 @@ struct Rotation {
         const int half = head_dim / 2;
         if (!is_value(head))
             rotate_pair(first, second, to_float(rope[position][i]), to_float(rope[position][half + i]));
-        Bf16* stored = qkv[row] + head * head_dim + i;
+        Bf16* stored = qkv[row] + (head * head_dim + i);
         stored[0] = to_bf16(first);
         stored[half] = to_bf16(second);
         if (head < heads) return;
         const int page = batch.page_of(row, position);
         const int slot = position % page_tokens;
-        Bf16* cached = is_value(head) ? cache.values(page, head - heads - kv_heads) + slot * head_dim + i
-                                      : cache.keys(page, head - heads) + i * page_tokens + slot;
+        Bf16* cached = is_value(head) ? cache.values(page, head - heads - kv_heads) + (slot * head_dim + i)
+                                      : cache.keys(page, head - heads) + (i * page_tokens + slot);
         cached[0] = to_bf16(first);
         cached[is_value(head) ? half : half * page_tokens] = to_bf16(second);
     }

@@ -15,7 +15,7 @@ namespace isoprobe::kernels::cuda {
 inline constexpr int warp_threads = 32;
 inline constexpr int block_threads = 256;
 /// What a block may have on every supported GPU.
-inline constexpr std::size_t most_shared_bytes = 99 * 1024;
+inline constexpr std::size_t most_shared_bytes = std::size_t{99} * 1024;
 
 inline void check(cudaError_t error) {
     if (error != cudaSuccess) throw DeviceFailure(std::string("CUDA failed: ") + cudaGetErrorString(error));
@@ -89,7 +89,7 @@ private:
 
 /// For spreading a small job over the whole device. The kernels do without it where it is too small.
 struct Workspace {
-    static constexpr std::size_t bytes_each = 256 * 1024;
+    static constexpr std::size_t bytes_each = std::size_t{256} * 1024;
 
     /// With 0, nothing is spread.
     explicit Workspace(int count) : multiprocessors(count) { memory.reserve(bytes_each * count); }

@@ -223,6 +223,7 @@ public:
                results_.as<std::uint64_t>(), stride);
         std::vector<std::uint64_t> results = results_.download<std::uint64_t>(stride * draws.size());
         std::vector<Choice> choices;
+        choices.reserve(requests.size());
         for (const RowRequest& request : requests)
             choices.push_back(read_choice(request.rule, &results[stride * choices.size()]));
         return choices;

@@ -48,14 +48,15 @@ struct MatmulBlock {
 #pragma unroll
         for (int step = 0; step < slice_steps; ++step) {
             if (step < steps)
-                start_copy(buffer + (warp * slice_steps + step) * warp_threads + lane,
-                           weights + step * warp_threads);
+                start_copy(buffer + ((warp * slice_steps + step) * warp_threads + lane),
+                           weights + std::ptrdiff_t{step} * warp_threads);
         }
         const int piece = threadIdx.x % row_pieces;
 #pragma unroll
         for (int turn = 0; turn < tokens * row_pieces / block_threads; ++turn) {
             const int token = (turn * block_threads + threadIdx.x) / row_pieces;
-            const Bf16* row = job.in[min(first_token + token, job.rows - 1)] + first_step * mma_inputs;
+            const Bf16* row =
+                job.in[min(first_token + token, job.rows - 1)] + std::ptrdiff_t{first_step} * mma_inputs;
             if (piece < 2 * steps)
                 start_copy(buffer + piece_of(token, piece), reinterpret_cast<const uint4*>(row) + piece);
         }

@@ -73,7 +73,7 @@ std::string run_of_rows(const std::string& name, std::string_view input) {
             std::to_string(run_file_application_id) + ";" + run_file_schema);
         return read_file(path);
     }();
-    const std::string path = scratch_file(name, empty_run);
+    std::string path = scratch_file(name, empty_run);
     {
         const sqlite::Database database(path);
         database.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
