@@ -83,6 +83,11 @@ OrderedJson common_tool_choice(const OrderedJson& choice) {
     return type == "any" ? OrderedJson("required") : type;
 }
 
+bool is_common_choice(const OrderedJson& choice) {
+    return choice.is_null() || choice == "auto" || choice == "none" || choice == "required" ||
+           choice.contains("name");
+}
+
 OrderedJson common_format(const std::map<std::string, std::string_view>& fields) {
     OrderedJson format = parsed_field(fields, "response_format");
     for (const char* holder : {"text", "output_config"}) {
@@ -100,7 +105,8 @@ OrderedJson common_format(const std::map<std::string, std::string_view>& fields)
 bool is_translatable_field(const std::string& name, const OrderedJson& value) {
     if (name == "text" || name == "output_config") return value.size() == value.count("format");
     if (name == "parallel_tool_calls") return value == true;
-    if (name == "tool_choice") return !value.contains("disable_parallel_tool_use");
+    if (name == "tool_choice")
+        return !value.contains("disable_parallel_tool_use") && is_common_choice(common_tool_choice(value));
     if (name.ends_with("_penalty")) return value == 0;
     if (name == "tools")
         return std::ranges::none_of(value,
