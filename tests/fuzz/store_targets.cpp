@@ -107,7 +107,13 @@ bool fuzz_merge(std::string_view input) {
     const std::string second = run_of_rows("second.isoprobe", shared + std::string(rest));
     if (first.empty() || second.empty()) return false;
     const std::string merged = fresh_path("merged.isoprobe");
-    write_merged_run(plan_merge({first, second}), merged);
+    try {
+        write_merged_run(plan_merge({first, second}), merged);
+    } catch (const InputError& error) {
+        require(is_safe_to_print(error.what()),
+                "a refusal, which has a line for each problem, is safe to print");
+        return false;
+    }
     require(count_observations(merged) == count_observations(first) + count_observations(second),
             "a merge keeps every attempt");
     try {

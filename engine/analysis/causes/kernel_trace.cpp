@@ -1,14 +1,18 @@
 #include "engine/analysis/causes/experiments.h"
 #include "engine/base/json.h"
+#include "engine/base/json_numbers.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
 namespace {
 
 OperationDifference read_operation(const Json& gap) {
-    return {gap.at("layer"),   printable(as_text(gap.at("operation")), 40),
-            gap.at("values"),  gap.at("differing"),
-            gap.at("ulps"),    gap.at("largest"),
+    return {whole_number_of<int>(gap.at("layer")),
+            printable(as_text(gap.at("operation")), 40),
+            whole_number_of<std::int64_t>(gap.at("values")),
+            whole_number_of<std::int64_t>(gap.at("differing")),
+            whole_number_of<std::int64_t>(gap.at("ulps")),
+            gap.at("largest"),
             gap.at("relative")};
 }
 
@@ -23,9 +27,9 @@ std::optional<KernelTrace> read_kernel_trace(const RouteTrials& trials) {
         return KernelTrace{trace.route, trace.case_index, "it " + printable(run.texts[outcome->error], 400)};
     try {
         const Json report = try_parse_json(run.texts[outcome->text]).value_or(Json());
-        trace.layers = report.at("layers");
-        trace.neighbours = report.at("neighbours");
-        trace.operations_compared = report.at("operations_compared");
+        trace.layers = whole_number_of<int>(report.at("layers"));
+        trace.neighbours = whole_number_of<int>(report.at("neighbours"));
+        trace.operations_compared = whole_number_of<std::int64_t>(report.at("operations_compared"));
         if (!report.at("first_difference").is_null())
             trace.first = read_operation(report["first_difference"]);
         for (const Json& gap : report.at("growth")) trace.growth.push_back(read_operation(gap));
