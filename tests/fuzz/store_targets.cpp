@@ -96,7 +96,8 @@ bool fuzz_run_rows(std::string_view input) {
 }
 
 std::int64_t count_observations(const std::string& path) {
-    return sqlite::Database(path).integer("SELECT count(*) FROM observations");
+    return sqlite::Database(path).integer(
+        "SELECT count(*) FROM observations WHERE purpose IN ('measure', 'turn')");
 }
 
 /// The rows that two runs share, and after each of two form feeds those of one.
