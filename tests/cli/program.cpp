@@ -11,8 +11,17 @@ void Program::start(const QStringList& arguments) {
 }
 
 Result Program::finish() {
-    process->waitForFinished(120'000);
-    return {process->exitStatus() == QProcess::NormalExit ? process->exitCode() : -1,
+    // QProcess reports a normal exit with 0 for a program that is still running.
+    process->waitForFinished(300'000);
+    const bool has_ended =
+        process->state() == QProcess::NotRunning && process->error() != QProcess::FailedToStart;
+    if (!has_ended) {
+        const QString command = process->program() + ' ' + process->arguments().join(' ');
+        QTest::qFail(qPrintable("this did not start, or did not end: " + command), __FILE__, __LINE__);
+        process->kill();
+        process->waitForFinished();
+    }
+    return {has_ended && process->exitStatus() == QProcess::NormalExit ? process->exitCode() : -1,
             process->readAllStandardOutput().toStdString(), process->readAllStandardError().toStdString()};
 }
 

@@ -17,13 +17,12 @@ class EnginesTest : public QObject {
     std::string model_ = write_tiny_model(scratch_.path("tiny"));
 
     Result trace(const QStringList& flags) {
-        QProcess process;
-        process.start(
+        Program runner;
+        runner.process = std::make_unique<QProcess>();
+        runner.process->start(
             QString::fromStdString(program_path("isoprobe-serve")),
             QStringList{"trace", "--model", QString::fromStdString(model_), "--device", "cpu"} + flags);
-        process.waitForFinished(120'000);
-        return {process.exitCode(), process.readAllStandardOutput().toStdString(),
-                process.readAllStandardError().toStdString()};
+        return runner.finish();
     }
 
 private slots:

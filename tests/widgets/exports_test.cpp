@@ -10,6 +10,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/store/notes.h"
+#include "tests/cli/program.h"
 #include "tests/support/mock_provider.h"
 #include "tests/widgets/driver.h"
 #include "widgets/models/theme.h"
@@ -26,13 +27,13 @@ class ExportsTest : public GuiTest {
 
     /// With no environment at all, so no display.
     int exported(const std::string& name, const QStringList& flags = {}, const std::string& run = "") const {
-        QProcess process;
-        process.setProcessEnvironment(QProcessEnvironment());
-        process.start(
+        Program gui;
+        gui.process = std::make_unique<QProcess>();
+        gui.process->setProcessEnvironment(QProcessEnvironment());
+        gui.process->start(
             to_qt(program_path("isoprobe-gui")),
             QStringList{to_qt(run.empty() ? bad_ : run), "--export", to_qt(scratch_.path(name))} + flags);
-        process.waitForFinished(120'000);
-        return process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1;
+        return gui.finish().code;
     }
 
     /// As another reader finds it: Poppler for a PDF, and an XML parser for an SVG.
