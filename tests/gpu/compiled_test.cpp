@@ -66,7 +66,7 @@ private slots:
         QString tool =
             QStandardPaths::findExecutable("nvdisasm", {beside_program("../gpu-tools/bin").c_str()});
         if (tool.isEmpty()) tool = QStandardPaths::findExecutable("nvdisasm");
-        if (tool.isEmpty()) QSKIP("run tests/gpu/install-tools for nvdisasm");
+        if (tool.isEmpty()) SKIP_TEST("run tests/gpu/install-tools for nvdisasm");
         int targets = 0;
         for (const auto& file : std::filesystem::directory_iterator(folder_)) {
             if (file.path().extension() != ".cubin") continue;
