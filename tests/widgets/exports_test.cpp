@@ -151,6 +151,7 @@ private slots:
         QCOMPARE(exported("h.csv", {"--panel", "runs", "--redact"}), 0);
         CHECK_CONTAINS(text_in("h.csv"), "prompt: another text");
         QCOMPARE(exported("copy/x.isoprobe", {"--redact"}), 2);
+        std::filesystem::create_directories(scratch_.path("old"));
         QCOMPARE(exported("old/x.isoprobe", {"--redact"}), 0);
         QCOMPARE(text_in("old/x.isoprobe").find("SECRET"), std::string::npos);
         QCOMPARE(exported("y.pdf", {}, scratch_.path("old/x.isoprobe")), 0);
@@ -226,8 +227,9 @@ private slots:
     }
 
     void refuses_what_it_cannot_write() {
+        QCOMPARE(exported("redacted.isoprobe", {"--redact"}), 0);
         QCOMPARE(exported("mixed.pdf", {"--baseline", to_qt(scratch_.path("good.isoprobe"))},
-                          scratch_.path("old/x.isoprobe")),
+                          scratch_.path("redacted.isoprobe")),
                  2);
         QCOMPARE(exported("d.bmp"), 2);
         QCOMPARE(exported("d.png", {"--panel", "cases-by-route"}), 2);
