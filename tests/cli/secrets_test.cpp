@@ -145,7 +145,7 @@ private slots:
 
         write_suite("green", key_);
         CHECK_CONTAINS(cli_->run(resume_).err, "headers/X-Pool was");
-        QVERIFY(cli_->run({"guard"}).code != 0);
+        QCOMPARE(cli_->run({"guard"}).code, 1);
         cli_->run({"eval", "--shard", "2/2", "--out", "3.isoprobe"});
         CHECK_CONTAINS(cli_->run({"merge", "1.isoprobe", "3.isoprobe", "--out", "n.isoprobe"}).err,
                        "headers/X-Pool was");

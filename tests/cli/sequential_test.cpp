@@ -196,7 +196,7 @@ private slots:
                          "determinism: {required: true}");
         std::filesystem::remove_all(cli_->path(".isoprobe"));
         QCOMPARE(gate().code, 3);
-        QVERIFY(cli_->run({"guard"}).code != 0);
+        QCOMPARE(cli_->run({"guard"}).code, 1);
     }
 
     void watches_the_steady_field_beside_a_noisy_one() {

@@ -126,7 +126,7 @@ private slots:
         write_echo_suite(*cli_, provider.route("api"), 3, "rollouts: 8", guarded_);
         CHECK_CONTAINS(run("eval --shard 1/2 --out 1.isoprobe --vantage paris").out, "Probed from paris");
         far = true;
-        QVERIFY(json("eval --shard 2/2 --out 2.isoprobe --vantage osaka")["divergent"].empty());
+        QVERIFY(json("eval --shard 2/2 --out 2.isoprobe --vantage osaka").at("divergent").empty());
         const Json merged = json("merge 1.isoprobe 2.isoprobe --out m.isoprobe");
         QVERIFY(merged["vantages"] == Json({{"osaka", 12}, {"paris", 12}}));
         QVERIFY(merged["divergent"] == Json({"api"}));

@@ -134,7 +134,7 @@ private slots:
         }
         write_promptfoo("us.json", us);
         write_promptfoo("eu.json", eu);
-        QVERIFY(Json::parse(cli_.import({"us.json", "eu.json"}).out)["varying_cases"].empty());
+        QVERIFY(Json::parse(cli_.import({"us.json", "eu.json"}).out).at("varying_cases").empty());
     }
 
     void promptfoos_grader_errors_are_missing_scores() {
