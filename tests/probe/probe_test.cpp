@@ -98,9 +98,10 @@ private slots:
     }
 
     void a_dead_route_is_named_and_the_others_finish() {
-        const std::string closed = MockProvider(echo).route("dead");
         const MockProvider locked([](const MockRequest&) { return busy(401); }),
             broken([](const MockRequest&) { return busy(500); }), healthy(echo);
+        // Last, so that none of those can be given its port.
+        const std::string closed = MockProvider(echo).route("dead");
         const EvalResult result = probed(closed + "," + locked.route("locked") + "," +
                                              broken.route("broken") + "," + healthy.route("fine"),
                                          50, "rollouts: 4")
