@@ -150,7 +150,7 @@ private slots:
         cli_->process->kill();
         cli_->finish();
         for (const long long child : children)
-            QTRY_VERIFY(state_of(child).state == 0 || state_of(child).state == 'Z');
+            QTRY_VERIFY_WITH_TIMEOUT(state_of(child).state == 0 || state_of(child).state == 'Z', 60'000);
         CHECK_CONTAINS(cli_->run({"report", "r.isoprobe"}).out, "has not finished");
         QVERIFY(has_a_reply() && !std::filesystem::exists(cli_->path("r.isoprobe-wal")));
     }

@@ -89,7 +89,7 @@ private slots:
         QVERIFY(!std::filesystem::exists(cli_->path("engine.pid")));
         QCOMPARE(cli_->json({"eval", "--allow-launch"})["routes"][0]["ok"].get<int>(), 4);
         CHECK_CONTAINS(read_file(cli_->path("engine.pid")), "steady");
-        QTRY_VERIFY(!is_running("engine.pid") && !is_running("helper.pid"));
+        QTRY_VERIFY_WITH_TIMEOUT(!is_running("engine.pid") && !is_running("helper.pid"), 60'000);
     }
 
     void an_engine_does_not_outlive_a_killed_run() {

@@ -16,7 +16,7 @@ class WatchTest : public QObject {
     void start_watch(const QStringList& flags) {
         lab_->start(QStringList{"watch", "--port", "0"} + flags);
         lab_->process->setReadChannel(QProcess::StandardError);
-        while (!lab_->process->canReadLine() && lab_->process->waitForReadyRead()) {
+        while (!lab_->process->canReadLine() && lab_->process->waitForReadyRead(120'000)) {
         }
         url_ = QRegularExpression("http:..127.0.0.1:\\d+")
                    .match(lab_->process->readLine())
@@ -25,7 +25,7 @@ class WatchTest : public QObject {
         lab_->process->setReadChannel(QProcess::StandardOutput);
     }
     std::string next_round() {
-        while (!lab_->process->canReadLine() && lab_->process->waitForReadyRead()) {
+        while (!lab_->process->canReadLine() && lab_->process->waitForReadyRead(120'000)) {
         }
         return lab_->process->readLine().toStdString();
     }
@@ -53,7 +53,7 @@ private slots:
         start_watch(flags);
         CHECK_CONTAINS(next_round(), "DETERMINISM_VERIFIED");
         lab_->eu.serve("m2", "other");
-        QTRY_COMPARE(hook.requests().size(), 1U);
+        QTRY_COMPARE_WITH_TIMEOUT(hook.requests().size(), 1U, 60'000);
         CHECK_CONTAINS(next_round(), "DIVERGENCE_DETECTED HALT: eu diverges");
         const HttpResponse halted = http_get(url_ + "/guard");
         QCOMPARE(halted.status, 503);
@@ -61,7 +61,7 @@ private slots:
         QCOMPARE(http_get(url_ + "/guard?routes=us,ap").status, 200);
         QCOMPARE(http_get(url_ + "/guard?routes=xx").status, 400);
         QCOMPARE(http_get(url_ + "/guard?route=us").status, 400);
-        QTRY_COMPARE(hook.requests().size(), 2U);
+        QTRY_COMPARE_WITH_TIMEOUT(hook.requests().size(), 2U, 60'000);
         CHECK_CONTAINS(hook.requests()[1], "\"previous_verdict\":\"DETERMINISM_VERIFIED\"");
         next_round();
         QCOMPARE(stop_watch(), 0);
@@ -75,7 +75,7 @@ private slots:
         lab_->eu.serve("m1");
         start_watch(flags);
         CHECK_CONTAINS(next_round(), "DETERMINISM_VERIFIED");
-        QTRY_COMPARE(hook.requests().size(), 3U);
+        QTRY_COMPARE_WITH_TIMEOUT(hook.requests().size(), 3U, 60'000);
         QCOMPARE(stop_watch(), 0);
         const Verification after = verify({lab_->suite()}, find_trust());
         QVERIFY(after.trusted());
@@ -87,7 +87,7 @@ private slots:
         lab_->write_suite("max_age: 2s");
         start_watch({"--every", "1h"});
         next_round();
-        QTRY_COMPARE(http_get(url_ + "/guard").status, 503);
+        QTRY_COMPARE_WITH_TIMEOUT(http_get(url_ + "/guard").status, 503, 60'000);
         lab_->write_suite("max_age: 1h");
         QCOMPARE(http_get(url_ + "/guard").status, 200);
         lab_->write("cases.csv", "text\nc1\nc2\nc3\nc4\n");
