@@ -121,7 +121,7 @@ private slots:
         check_whole_or_nothing(import_, 400);
     }
 
-    void so_does_a_merge() {
+    void a_merge_on_a_full_disk_says_so_and_can_be_tried_again() {
         write_echo_suite(*cli_, provider_.route("a"), 20, "rollouts: 4");
         cli_->run({"eval", "--shard", "1/2", "--out", "1.isoprobe"});
         cli_->run({"eval", "--shard", "2/2", "--out", "2.isoprobe"});

@@ -181,7 +181,7 @@ private slots:
             CHECK_TEXT(std::get<Reply>(parsed(api, status, json_text(body))).finish_reason, "content_filter");
     }
 
-    void so_is_any_other_outcome_that_comes_as_an_error() {
+    void an_outcome_that_comes_as_an_error_is_what_the_user_would_get() {
         for (const auto& [status, error, ending] :
              {std::tuple{400, "{'error':{'code':'tool_use_failed','failed_generation':'f('}}", "malformed"},
               {403, "{'error':{'code':403,'metadata':{'reasons':['x'],'flagged_input':'y'}}}",

@@ -85,7 +85,7 @@ private slots:
         for (const char* kept : {"v=1&", "red", "\"--max-tokens\",\"5\""}) CHECK_CONTAINS(stored, kept);
     }
 
-    void so_is_one_under_any_other_name_while_what_is_harmless_stays() {
+    void a_secret_under_any_name_is_not_stored_while_what_is_harmless_stays() {
         const std::string stored = encode_suite(with_route(
             "name: a, api: vllm, url: 'http://127.0.0.1:9/v1?code=hush1&api-version=2026-01-01', "
             "headers: {X-Gate: hush2, User-Agent: sk-hush3-abcdefghijk, Accept: text/event-stream}, "
