@@ -63,9 +63,8 @@ Audit audit_with_progress(AuditFlags& flags) {
     ProgressBar bar;
     const ProgressReport shown = std::bind_front(&ProgressBar::show, &bar);
     if (flags.run_path.empty()) return ask_and_audit(suite, flags, shown);
-    Audit audit = audit_stored_run(suite, flags, shown);
-    store_and_sign(flags.run_path, audit, flags.probing.signing_key);
-    return audit;
+    return audit_and_sign(flags.run_path, flags.probing.signing_key,
+                          [&] { return audit_stored_run(suite, flags, shown); });
 }
 
 }  // namespace

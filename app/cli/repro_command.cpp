@@ -27,7 +27,7 @@ int repro_command(ReproFlags& flags) {
             const Suite alone = suite_to_resend(suite, repro);
             settle_hosts(routes_in_use(alone, flags.probing), flags.probing);
             ProgressBar bar;
-            resend(suite, repro, flags.probing, stop_cleanly_on_signals(), [&](const Progress& progress) {
+            resend(analysis, repro, flags.probing, stop_cleanly_on_signals(), [&](const Progress& progress) {
                 if (!progress.started) bar.show(progress);
             });
         }

@@ -1,6 +1,7 @@
 #include "engine/analysis/route_ranking.h"
 
 #include <algorithm>
+#include "engine/analysis/audit/audit_gate.h"
 
 namespace isoprobe {
 namespace {
@@ -123,11 +124,6 @@ RankedRoute rank_route(const Suite& suite, const EvalResult& result, const Route
 }
 
 }  // namespace
-
-bool differs_in_audit(const Suite& suite, const EvalResult& result, int route) {
-    const RouteAudit* audited = result.audit ? result.audit->of_route(suite.routes[route].name) : nullptr;
-    return audited != nullptr && audited->differs();
-}
 
 const Cause* unexplained_on(const EvalResult& result, int route) {
     const auto found = std::ranges::find_if(result.causes, [&](const Cause& cause) {

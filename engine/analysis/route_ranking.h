@@ -38,6 +38,4 @@ std::vector<RankedRoute> rank_routes(const Suite& suite, const EvalResult& resul
 std::vector<const EvalResult*> rank_evals(const Analysis& analysis);
 const EvalResult& worst_eval(const Analysis& analysis);
 
-bool differs_in_audit(const Suite& suite, const EvalResult& result, int route);
-
 }  // namespace isoprobe

@@ -8,15 +8,14 @@
 #include "engine/base/text.h"
 
 namespace isoprobe {
-namespace {
 
-std::vector<std::string> runner_command(const std::string& program, const Route& route) {
-    std::vector<std::string> command{program, "--supervised", "--port=0"};
+std::vector<std::string> runner_command(const std::string& program, const Route& route,
+                                        const std::vector<std::string>& arguments) {
+    std::vector<std::string> command{program, "--supervised"};
     for (const auto& [flag, value] : route.local) command.push_back(fmt::format("--{}={}", flag, value));
+    command.insert(command.end(), arguments.begin(), arguments.end());
     return command;
 }
-
-}  // namespace
 
 std::string runner_program(const std::string& named) {
     return named.empty() ? beside_program("isoprobe-serve") : named;
@@ -32,7 +31,7 @@ std::string last_words(std::string_view errors) {
 }
 
 LocalRunner::LocalRunner(const std::string& program, const Route& route)
-    : process_(runner_command(program, route)) {}
+    : process_(runner_command(program, route, {"--port=0"})) {}
 
 void LocalRunner::poll() {
     const std::optional<ChildProcess::Exit> exit = process_.poll();

@@ -7,6 +7,9 @@ namespace isoprobe {
 
 /// `named`, or else the isoprobe-serve beside this program.
 std::string runner_program(const std::string& named = "");
+/// The route's runner, as a child that ends with us. `arguments` follow the route's own flags.
+std::vector<std::string> runner_command(const std::string& program, const Route& route,
+                                        const std::vector<std::string>& arguments);
 /// From a runner's stderr: its own error message if it gave one, else what it wrote, on one line.
 std::string last_words(std::string_view errors);
 

@@ -5,7 +5,7 @@
 
 #include "engine/base/json.h"
 #include "engine/base/text.h"
-#include "engine/probe/child_process.h"
+#include "engine/probe/local_runner.h"
 
 namespace isoprobe {
 
@@ -16,12 +16,10 @@ TraceJob::TraceJob(const std::string& program, const DiagnosisPlan& plan, int ev
             .started_us = now_microseconds(),
             .purpose = Purpose::Experiment,
             .arm = arms::trace} {
-    const auto& flags = plan.suite.routes[route].local;
-    std::vector<std::string> command{program, "--supervised"};
-    for (const auto& [flag, value] : flags) command.push_back(fmt::format("--{}={}", flag, value));
-    command.insert(command.end(),
-                   {"trace", "--json", "--request=/dev/fd/3",
-                    fmt::format("--neighbours={}", std::max(1, plan.design.sizes[route].background))});
+    const std::vector<std::string> command =
+        runner_command(program, plan.suite.routes[route],
+                       {"trace", "--json", "--request=/dev/fd/3",
+                        fmt::format("--neighbours={}", std::max(1, plan.design.sizes[route].background))});
     seen_.request =
         R"({"messages":)" + encode_messages(plan.suite.evals[eval].cases[case_index].messages) + "}";
     try {

@@ -50,6 +50,12 @@ void require_representative(const Run& run, const std::string& consequence) {
                          "Name a run of `isoprobe eval`");
 }
 
+void require_whole(const Run& run) {
+    if (run.design.shard && !run.design.is_whole())
+        throw InputError({run.path}, "this is only " + run.design.shard->in_words(),
+                         "Join the shards with `isoprobe merge`, and name that run");
+}
+
 Run with_evals(Run run, const std::function<void(Eval&)>& change) {
     Suite suite = *run.suite;
     std::ranges::for_each(suite.evals, change);

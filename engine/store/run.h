@@ -175,6 +175,8 @@ void require_holdable(const Suite& suite);
 /// Throws InputError for a diagnosis, a sequential run or a sampled import. `consequence` is a clause, as "it
 /// cannot be merged".
 void require_representative(const Run& run, const std::string& consequence);
+/// Throws InputError for one of several shards.
+void require_whole(const Run& run);
 /// The same replies, with the evals as `change` leaves them. It must not change what they ask.
 Run with_evals(Run run, const std::function<void(Eval&)>& change);
 /// A run of the suite before any reply.

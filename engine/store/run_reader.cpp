@@ -43,6 +43,21 @@ int index_below(std::int64_t value, std::int64_t limit) {
     return static_cast<int>(value);
 }
 
+RunDesign design_of(const sqlite::Database& database) {
+    if (const std::string sizes = read_meta(database, diagnosis_meta_key); !sizes.empty())
+        return {RunDesign::Kind::Diagnosis, {}, decode_design(sizes)};
+    if (const std::string pause = read_meta(database, sequential_meta_key); !pause.empty())
+        return {.kind = RunDesign::Kind::Sequential, .pause_seconds = parse_number(pause).value()};
+    if (const std::string named = read_meta(database, "shard"); !named.empty()) {
+        const std::optional<Shard> shard = parse_shard(named);
+        if (!shard) throw std::runtime_error("it does not say which shard it is");
+        return {RunDesign::Kind::Shard, shard};
+    }
+    const std::string source = read_meta(database, "source");
+    if (source == "import") return {RunDesign::Kind::Import};
+    return {source == "audit" ? RunDesign::Kind::Audit : RunDesign::Kind::Fixed};
+}
+
 }  // namespace
 
 class RunReader::Loader {
@@ -173,20 +188,9 @@ private:
     }
 
     void read_design() {
-        RunDesign& design = run_.design;
-        if (read_meta(database_, "source") == "import") design.kind = RunDesign::Kind::Import;
-        if (read_meta(database_, "source") == "audit") design.kind = RunDesign::Kind::Audit;
-        if (const std::string shard = read_meta(database_, "shard"); !shard.empty()) {
-            design = {RunDesign::Kind::Shard, parse_shard(shard)};
-            if (!design.shard) throw std::runtime_error("it does not say which shard it is");
-        }
-        if (const std::string pause = read_meta(database_, sequential_meta_key); !pause.empty())
-            design = {.kind = RunDesign::Kind::Sequential, .pause_seconds = parse_number(pause).value()};
-        if (const std::string sizes = read_meta(database_, diagnosis_meta_key); !sizes.empty()) {
-            design = {RunDesign::Kind::Diagnosis, {}, decode_design(sizes)};
-            if (design.experiments->sizes.size() != run_.route_statuses.size())
-                throw std::runtime_error("its experiments are not those of its routes");
-        }
+        run_.design = design_of(database_);
+        if (run_.design.experiments && run_.design.experiments->sizes.size() != run_.route_statuses.size())
+            throw std::runtime_error("its experiments are not those of its routes");
     }
 
     void read_set_aside() {
@@ -409,11 +413,10 @@ Run RunReader::take() && {
 RunLabel read_run_label(const std::string& path) {
     return reading(path, [&] {
         const sqlite::Database database = open_run_file(path);
-        return RunLabel{
-            decode_suite(read_meta(database, "suite")).function,
-            std::stoll(read_meta(database, "created_us")),
-            !read_meta(database, diagnosis_meta_key).empty() || read_meta(database, "source") == "audit",
-            !read_meta(database, "redacted").empty()};
+        const RunDesign design = design_of(database);
+        return RunLabel{decode_suite(read_meta(database, "suite")).function,
+                        std::stoll(read_meta(database, "created_us")),
+                        design.experiments || design.is_audit(), !read_meta(database, "redacted").empty()};
     });
 }
 

@@ -29,7 +29,7 @@ private:
 struct RunLabel {
     std::string function;
     std::int64_t created_us = 0;
-    bool is_diagnosis = false;
+    bool is_diagnosis = false;  ///< or an audit
     bool is_redacted = false;
 };
 /// Reads no observation.

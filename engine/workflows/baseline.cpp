@@ -40,9 +40,7 @@ std::string id_of_run(const std::string& path) try {
 
 void require_comparable(const Run& baseline, const Suite& suite) {
     require_representative(baseline, "it cannot be a baseline");
-    if (!baseline.design.is_whole())
-        throw InputError({baseline.path}, "this is only " + baseline.design.shard->in_words(),
-                         "Join the shards with `isoprobe merge`, and name that run");
+    require_whole(baseline);
     const Run planned = blank_run(suite);
     const std::vector<Match> evals = match_evals(*baseline.suite, suite);
     for (int index = 0; index < std::ssize(suite.evals); ++index) {
@@ -65,13 +63,8 @@ void require_comparable(const Run& baseline, const Suite& suite) {
 /// Neither a gate nor a change on another route can move this one's replies.
 std::vector<Change> changes_that_reach(const std::string& route, const EvalComparison& eval) {
     std::vector<Change> changes = eval.changes;
-    std::erase_if(changes, [&](const Change& change) {
-        const auto is_on = [&](const RouteComparison& each) {
-            return change.description.starts_with(each.name + " ");
-        };
-        return change.kind == "gate" ||
-               (!change.description.starts_with(route + " ") && std::ranges::any_of(eval.routes, is_on));
-    });
+    std::erase_if(changes,
+                  [&](const Change& change) { return change.kind == "gate" || !change.reaches(route); });
     return changes;
 }
 

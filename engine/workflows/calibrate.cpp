@@ -18,9 +18,7 @@ Run read_calibration(const std::vector<std::string>& paths, const std::atomic<bo
     for (const std::string& path : paths) {
         const Run& run = runs.emplace_back(RunReader(path, RedactedCopy::Accepted).take());
         require_representative(run, "it gives no calibration");
-        if (!run.design.is_whole())
-            throw InputError({path}, "this is only " + run.design.shard->in_words(),
-                             "Join the shards with `isoprobe merge`, and name that run");
+        require_whole(run);
     }
     Run joined = join_runs(std::move(runs));
     if (paths.size() > 1) judge_meanings(joined, Judges::UsualModelOnly, {}, cancelled, report);

@@ -39,10 +39,12 @@ bool sent_signature(const std::string& run_path) try {
     return false;
 }
 
-std::map<std::string, std::size_t> grouped_forms(const Analysis& analysis, const EvalResult& result,
-                                                 int index) {
+/// Where a variant is a group of replies, that of each recorded form.
+std::map<std::string, std::size_t> grouped_forms(const Analysis& analysis, const CaseRepro& repro) {
+    const EvalResult& result = analysis.evals[repro.eval];
+    const int index = repro.case_index;
     std::map<std::string, std::size_t> variants;
-    if (!analysis.suite->evals[result.eval].groups_replies()) return variants;
+    if (repro.turn || !analysis.suite->evals[result.eval].groups_replies()) return variants;
     const Run run = RunReader(analysis.path).take();
     const Replies replies(run, result.eval);
     for (const RouteResult& route : result.routes) {
@@ -60,7 +62,7 @@ CaseRepro repro_of(const Analysis& analysis, const EvalResult& result, int index
     const Suite& suite = *analysis.suite;
     const bool with_signature = sent_signature(analysis.path);
     CaseRepro repro{result.eval, index, result.cases[index].variants};
-    repro.grouped_forms = grouped_forms(analysis, result, index);
+
     for (std::size_t column = 0; column < result.routes.size(); ++column) {
         const int number = result.routes[column].route;
         Route route = suite.routes[number];
@@ -179,9 +181,11 @@ Suite suite_to_resend(const Suite& suite, const CaseRepro& repro) {
     return alone;
 }
 
-void resend(const Suite& suite, CaseRepro& repro, ProbeOptions options, const std::atomic<bool>& cancelled,
-            const ProgressReport& report) {
+void resend(const Analysis& analysis, CaseRepro& repro, ProbeOptions options,
+            const std::atomic<bool>& cancelled, const ProgressReport& report) {
+    const Suite& suite = *analysis.suite;
     const Suite alone = suite_to_resend(suite, repro);
+    const std::map<std::string, std::size_t> grouped = grouped_forms(analysis, repro);
     const ReplyForms forms_of(alone.evals[0]);  // so that "the same" means what it meant in the run
     options.run_path.clear();
     options.sampling_signature = sampling_signature(suite);
@@ -200,7 +204,7 @@ void resend(const Suite& suite, CaseRepro& repro, ProbeOptions options, const st
         if (const auto known = std::ranges::find(repro.variants, form, &Variant::compared);
             known != repro.variants.end())
             sent.resent->variant = known - repro.variants.begin();
-        if (repro.grouped_forms.contains(form)) sent.resent->variant = repro.grouped_forms.at(form);
+        if (grouped.contains(form)) sent.resent->variant = grouped.at(form);
     });
     execute(schedule, alone, options, cancelled, report);
 }

@@ -36,8 +36,6 @@ struct CaseRepro {
     std::optional<int> turn;
     std::optional<RawRequest> request;
     std::optional<Fork> app_fork;  ///< if the app's side differed first
-    /// Where a variant is a group of replies, that of each recorded form.
-    std::map<std::string, std::size_t> grouped_forms;
 };
 
 struct ReproChoice {
@@ -52,7 +50,7 @@ std::vector<CaseRepro> find_requests(const Analysis& analysis, const ReproChoice
 /// The case and its routes alone, with nothing that scores.
 Suite suite_to_resend(const Suite& suite, const CaseRepro& repro);
 /// Asks each route once more, and sets each reply against the recorded variants. Nothing is stored.
-void resend(const Suite& suite, CaseRepro& repro, ProbeOptions options, const std::atomic<bool>& cancelled,
-            const ProgressReport& report);
+void resend(const Analysis& analysis, CaseRepro& repro, ProbeOptions options,
+            const std::atomic<bool>& cancelled, const ProgressReport& report);
 
 }  // namespace isoprobe

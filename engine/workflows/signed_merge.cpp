@@ -105,7 +105,7 @@ void merge_and_sign(MergePlan plan, const std::string& path, const std::string& 
     if (plan.joins_shards() && plan.suite.determinism.required && run_plan.suite_path.empty())
         complain("the shards' suite is not here, so its guard does not know of the merged run. Pass --suite");
     try {
-        sign_run(path, run_plan, key ? *key : own_or_passing_key(complain), std::move(pending));
+        sign_run(path, run_plan, key_to_sign_with(key, complain), std::move(pending));
     } catch (const std::exception& error) {
         complain(std::string("signing failed: ") + error.what());
     }

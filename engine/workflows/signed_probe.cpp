@@ -43,6 +43,15 @@ void require_untouched(const std::string& run_path) {
                      "Start a new run");
 }
 
+/// Only a run that was signed and intact gets a further receipt. `addition` is a subject and its verb.
+bool may_sign_again(const Verification& before, const std::string& addition) {
+    if (before.receipts.empty()) return false;
+    if (!before.intact())
+        warn_on_stderr(addition +
+                       " not signed, since the run did not match its receipts: " + before.problems[0].text);
+    return before.intact();
+}
+
 bool sign_after(const SendRequests& send, const Suite& suite, const RunPlan& plan, ProbeOptions options,
                 const ProgressReport& report, const SigningFault& complain) {
     const std::optional<SigningKey> named_key = read_named_key(options.signing_key);
@@ -53,8 +62,7 @@ bool sign_after(const SendRequests& send, const Suite& suite, const RunPlan& pla
     };
     const auto sign = [&] {
         try {
-            sign_run(options.run_path, plan, named_key ? *named_key : own_or_passing_key(complain),
-                     std::move(pending));
+            sign_run(options.run_path, plan, key_to_sign_with(named_key, complain), std::move(pending));
         } catch (const std::exception& error) {
             complain(std::string("signing failed: ") + error.what());
         }
@@ -88,7 +96,8 @@ void warn_on_stderr(const std::string& fault) {
     std::cerr << "warning: " << printable(fault, 600) << '\n';
 }
 
-SigningKey own_or_passing_key(const SigningFault& complain) {
+SigningKey key_to_sign_with(const std::optional<SigningKey>& named, const SigningFault& complain) {
+    if (named) return *named;
     try {
         return find_signing_key("");
     } catch (const InputError& error) {
@@ -122,25 +131,23 @@ void score_and_sign(const Suite& suite, const ProbeOptions& options, const std::
     score_again(suite, options, cancelled, report);
     if (cancelled) return;
     judge_stored_meanings(suite, Judges::OfTheSuite, options, cancelled, report);
-    if (before.receipts.empty()) return;
-    if (!before.intact())
-        return warn_on_stderr("the new scores are not signed, since the run did not match its receipts: " +
-                              before.problems[0].text);
-    sign_scoring(options.run_path, named_key ? *named_key : own_or_passing_key(warn_on_stderr));
+    if (may_sign_again(before, "the new scores are"))
+        sign_scoring(options.run_path, key_to_sign_with(named_key, warn_on_stderr));
 }
 
-void store_and_sign(const std::string& run_path, const Audit& audit, const std::string& key_path) try {
-    const SigningKey key =
-        named_signing_key(key_path).empty() ? own_or_passing_key(warn_on_stderr) : find_signing_key(key_path);
-    const Verification before = verify({run_path}, {});
-    store_audit(run_path, audit);
-    if (before.receipts.empty()) return;
-    if (!before.intact())
-        return warn_on_stderr("the audit is not signed, since the run did not match its receipts: " +
-                              before.problems[0].text);
-    sign_audit(run_path, key);
-} catch (const InputError& error) {
-    warn_on_stderr(std::string("the audit is not kept: ") + error.what());
+Audit audit_and_sign(const std::string& run_path, const std::string& key_path,
+                     const std::function<Audit()>& make_audit) {
+    const std::optional<SigningKey> named_key = read_named_key(key_path);
+    Audit audit = make_audit();
+    try {
+        const Verification before = verify({run_path}, {});
+        store_audit(run_path, audit);
+        if (may_sign_again(before, "the audit is"))
+            sign_audit(run_path, key_to_sign_with(named_key, warn_on_stderr));
+    } catch (const InputError& error) {
+        warn_on_stderr(std::string("the audit is not kept: ") + error.what());
+    }
+    return audit;
 }
 
 bool send_and_sign(const Suite& suite, const ProbeOptions& options, const ProgressReport& report,

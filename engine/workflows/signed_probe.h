@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "engine/receipts/keys.h"
@@ -17,8 +18,9 @@ std::int64_t complete_test_requests(const Suite& suite);
 /// Told why a run's receipts are missing or worth less. The run itself is never lost for that.
 using SigningFault = std::function<void(const std::string&)>;
 void warn_on_stderr(const std::string& fault);
-/// With no key to be had, the receipts are still intact, and a divergence still reaches the guard.
-SigningKey own_or_passing_key(const SigningFault& complain);
+/// The named key, or else the user's own, or else a throwaway one. With that the receipts are still intact,
+/// and a divergence still reaches the guard.
+SigningKey key_to_sign_with(const std::optional<SigningKey>& named, const SigningFault& complain);
 
 /// `probe`, as the programs run it for a user's suite: whatever came is compared with the run's baseline, is
 /// signed, and enters the ledger beside `options.suite_path`. Throws InputError before anything is sent if a
@@ -30,9 +32,11 @@ bool probe_and_sign(const Suite& suite, const ProbeOptions& options, const std::
 void score_and_sign(const Suite& suite, const ProbeOptions& options, const std::atomic<bool>& cancelled,
                     const ProgressReport& report);
 
-/// Keeps the audit in the run, with a receipt if that is signed and intact. A fault is only a warning, since
-/// the audit stands without its record.
-void store_and_sign(const std::string& run_path, const Audit& audit, const std::string& key_path);
+/// Audits a stored run and keeps the result in it, with a receipt if it is signed and intact. Throws
+/// InputError first if a named key cannot be used. A later fault is only a warning, since the audit stands
+/// without its record.
+Audit audit_and_sign(const std::string& run_path, const std::string& key_path,
+                     const std::function<Audit()>& make_audit);
 
 /// Writes a run file as `probe` does. False if it was cancelled before there was one.
 using SendRequests = std::function<bool(const ProbeOptions&, const ProgressReport&)>;

@@ -83,6 +83,20 @@ private slots:
                    "What changed with it: prompt: \"system: Be brief.\" → \"system: Be kind.\"; seed: none → "
                    "7; a reported fingerprint: x → y");
     }
+
+    void a_change_on_one_route_does_not_reach_one_whose_name_begins_alike() {
+        ScriptedRun before(2, 1, 2);
+        before.suite.routes[0].name = "eu";
+        before.suite.routes[1].name = "eu west";
+        ScriptedRun after = before;
+        after.suite.routes[1].model = "newer";
+        after.suite.version = "v2";
+        const auto right = [](int, int, int) { return said("right"); };
+        const std::vector<Change> changes = find_changes(before.run(right), after.run(right));
+        QCOMPARE(changes.size(), 2U);
+        QVERIFY(changes[0].reaches("eu west") && !changes[0].reaches("eu"));
+        QVERIFY(changes[1].reaches("eu west") && changes[1].reaches("eu"));
+    }
 };
 
 ISOPROBE_TEST(ComparisonTest)

@@ -127,6 +127,20 @@ class Audits(unittest.TestCase):
         said = self.isoprobe("audit", "--reference=ref", "--honest=honest", "--from=log.isoprobe", code=3)
         self.assertIn("Audit the route live", " ".join(said.split()))
 
+    def test_a_route_whose_requests_set_a_penalty_is_not_blamed(self):
+        self.write_suite(penalised=ToyServer(noise=0.9))
+        suite = json.loads((self.folder / "isoprobe.yml").read_text())
+        suite["routes"][-1]["sampling"] = {"frequency_penalty": 1}
+        (self.folder / "isoprobe.yml").write_text(json.dumps(suite))
+        said = self.isoprobe("audit", "--reference=ref", "--honest=honest", code=3)
+        self.assertIn("set a penalty", " ".join(said.split()))
+
+    def test_a_key_that_cannot_be_read_ends_the_audit_of_a_stored_run(self):
+        self.write_suite(exact=ToyServer())
+        self.isoprobe("eval", "--out=run.isoprobe", code=0)
+        flags = ("--reference=ref", "--honest=honest", "--from=run.isoprobe", "--key=absent.pem")
+        self.assertIn("absent.pem", self.isoprobe("audit", *flags, code=2))
+
     def test_too_little_evidence_is_no_match(self):
         self.write_suite(exact=ToyServer())
         self.assertEqual(self.audit("--tokens=100", code=3), {"exact": ("unknown", None)})

@@ -53,6 +53,16 @@ private slots:
         CHECK_CONTAINS(as_text(echoed["text"]), "user\nHello there<|im_end|>");
     }
 
+    void echo_can_score_a_prompt_and_generate_nothing() {
+        Json request{{"prompt", {5, 6, 7}}, {"echo", true}, {"logprobs", 0}, {"max_tokens", 0}};
+        const Json reply = Json::parse(server_.post("/v1/completions", dump(request)).body);
+        CHECK_JSON(reply["usage"]["completion_tokens"], 0);
+        CHECK_TEXT(as_text(first_choice(reply)["finish_reason"]), "length");
+        QCOMPARE(first_choice(reply)["logprobs"]["token_logprobs"].size(), 3U);
+        request["echo"] = false;
+        QCOMPARE(server_.post("/v1/completions", dump(request)).status, 400);
+    }
+
     void a_reply_has_openais_shape() {
         const Json reply = server_.chat(hello(R"({"top_logprobs": 3})"));
         const Json choice = first_choice(reply);

@@ -91,10 +91,6 @@ void VerdictBanner::show_result(const Session& session, int index) {
     if (analysis.verdict() == Verdict::Pass && headline.next_step.empty())
         headline.next_step = "Nothing needs to be done.";
     std::vector<std::string> details = run_notes(analysis);
-    // The charts show the baseline, so the note that names it is only in the way.
-    std::erase_if(details, [](const std::string& note) {
-        return note.starts_with("The baseline of ") && note.find("Not compared") == std::string::npos;
-    });
     if (result.sequential && result.gate.verdict == Verdict::Pass)
         details.insert(details.begin(), join(rules_out_sentences(suite, result), " "));
     if (!headline.others.empty()) details.insert(details.begin(), headline.others);

@@ -4,6 +4,10 @@
 
 namespace isoprobe {
 
+/// Null unless the route was audited.
+const RouteAudit* audit_of(const Suite& suite, const EvalResult& result, int route);
+bool differs_in_audit(const Suite& suite, const EvalResult& result, int route);
+
 /// The gate of a run of an audit's own questions: each route but the honest one must match.
 void apply_audit_gate(const Suite& suite, EvalResult& result);
 

@@ -1,17 +1,13 @@
 // The faults that an audit of the run has named.
 #include <algorithm>
 
+#include "engine/analysis/audit/audit_gate.h"
 #include "engine/analysis/causes/causes.h"
 #include "engine/analysis/causes/experiments.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
 namespace {
-
-const RouteAudit* audit_of(const Shares& shares, int route) {
-    const std::shared_ptr<const Audit>& audit = shares.result().audit;
-    return audit ? audit->of_route(shares.replies().suite().routes[route].name) : nullptr;
-}
 
 std::optional<CauseKind> audited_fault(const RouteAudit* audited) {
     static const std::map<std::string, CauseKind> kinds{
@@ -26,7 +22,7 @@ std::optional<CauseKind> audited_fault(const RouteAudit* audited) {
 }  // namespace
 
 void explain_by_audit(const RouteResult& route, Shares& shares) {
-    const RouteAudit* audited = audit_of(shares, route.route);
+    const RouteAudit* audited = audit_of(shares.replies().suite(), shares.result(), route.route);
     const std::optional<CauseKind> kind = audited_fault(audited);
     if (!kind) return;
     const bool samples = *kind == CauseKind::Sampling;
@@ -43,7 +39,8 @@ void explain_by_audit(const RouteResult& route, Shares& shares) {
 }
 
 std::optional<int> audited_difference(const Shares& shares, int route, int other) {
-    const std::optional<CauseKind> kind = audited_fault(audit_of(shares, route));
+    const std::optional<CauseKind> kind =
+        audited_fault(audit_of(shares.replies().suite(), shares.result(), route));
     if (!kind || !shares.result().audit->vouches_for(shares.replies().suite().routes[other].name))
         return std::nullopt;
     return shares.cause_on(route, {*kind});

@@ -13,7 +13,9 @@ struct Change {
     std::string kind;  ///< version, commit, prompt, dataset, scoring, gate, parameters, route, model,
                        ///< fingerprint, ...
     std::string description;
+    std::string route;  ///< empty if it is a change for all routes
 
+    bool reaches(const std::string& name) const { return route.empty() || route == name; }
     bool operator==(const Change&) const = default;
 };
 

@@ -28,7 +28,7 @@ std::vector<Match> match_by_name(const std::vector<Named>& before, const std::ve
 class ChangeList {
 public:
     void add(const std::string& kind, const std::string& description) {
-        changes.push_back({kind, description});
+        changes.push_back({kind, description, route});
     }
 
     void compare(const std::string& kind, const std::string& subject, const std::string& before,
@@ -49,6 +49,7 @@ public:
     }
 
     std::vector<Change> changes;
+    std::string route;  ///< of those that are added next
 };
 
 std::string prompt_text(const Eval& eval) {
@@ -261,9 +262,11 @@ std::vector<Change> RunPair::changes() const {
     compare_datasets(*this, list);
     list.compare("parameters", "", old_eval.sampling.values, new_eval.sampling.values);
     for (const Match route : routes) {
+        list.route = after.suite->routes[route.after].name;
         compare_routes(*this, route, list);
         compare_episodes(*this, route, list);
     }
+    list.route.clear();
     if (old_eval.app && new_eval.app)
         list.compare("app", "the app's command", join(old_eval.app->command, " "),
                      join(new_eval.app->command, " "));

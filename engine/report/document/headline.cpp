@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/analysis/audit/audit_gate.h"
 #include "engine/analysis/causes/backends.h"
 #include "engine/base/text.h"
 #include "engine/report/document/audit_report.h"

@@ -66,14 +66,11 @@ void write_changes(const Story& story, const Baseline& good, StyledText& text) {
     // A gate cannot move a reply.
     if (!story.troubled.empty() && story.troubled[0].ranked.before)
         std::erase_if(changes, [](const Change& change) { return change.kind == "gate"; });
-    const auto is_of = [](const Change& change, const Route& route) {
-        return change.description.starts_with(route.name + " ");
-    };
     std::erase_if(changes, [&](const Change& change) {
         return !story.troubled.empty() &&
-               std::ranges::any_of(story.suite.routes, std::bind_front(is_of, change)) &&
+
                std::ranges::none_of(story.troubled, [&](const TroubledRoute& each) {
-                   return is_of(change, story.suite.routes[each.ranked.route->route]);
+                   return change.reaches(story.suite.routes[each.ranked.route->route].name);
                });
     });
     text.note(

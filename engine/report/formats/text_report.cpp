@@ -43,6 +43,15 @@ std::ptrdiff_t lines_in(const std::string& text) {
     return std::ranges::count(text, '\n');
 }
 
+/// Half a word or half a number would read as another one.
+std::string shortened(std::string_view text, std::size_t most_characters) {
+    std::string shown = printable(text, most_characters);
+    const std::size_t space = shown.rfind(' ');
+    if (character_count(text) <= most_characters || space == std::string::npos || 2 * space < shown.size())
+        return shown;
+    return shown.substr(0, space) + " …";
+}
+
 /// Its reasons and details follow the table while they fit in `room` lines.
 std::string short_text_of(const Chapter& chapter, std::ptrdiff_t room) {
     constexpr std::size_t longest_item = 285;
@@ -51,7 +60,7 @@ std::string short_text_of(const Chapter& chapter, std::ptrdiff_t room) {
     std::ranges::copy(chapter.details, std::back_inserter(items));
     int left_out = 0;
     for (const std::string& item : items) {
-        const std::string lines = paragraph("- " + printable(trim(item), longest_item), 2, 2);
+        const std::string lines = paragraph("- " + shortened(trim(item), longest_item), 2, 2);
         const bool fits = lines_in(text) + lines_in(lines) < room;
         text += fits ? lines : "";
         left_out += int{!fits};
@@ -64,7 +73,7 @@ std::string short_text_of(const Chapter& chapter, std::ptrdiff_t room) {
 
 std::string closing_of(const Document& document, std::size_t longest_note) {
     std::string text = "\n";
-    for (const std::string& note : document.notes) text += paragraph(printable(note, longest_note), 0);
+    for (const std::string& note : document.notes) text += paragraph(shortened(note, longest_note), 0);
     return document.verdict.empty() ? text : text + document.verdict + ".\n";
 }
 

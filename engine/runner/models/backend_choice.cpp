@@ -36,7 +36,7 @@ kernels::CpuOptions cpu_options(const BackendOptions& options) {
             return {options.threads, set};
         names.emplace_back(set->name);
     }
-    throw InputError(fmt::format("this CPU cannot run {} instructions. Use one of: {}.",
+    throw InputError(fmt::format("the {} kernels are not available on this CPU. Use one of: {}.",
                                  in_quotes(options.instructions), join(names)));
 }
 

@@ -107,15 +107,16 @@ kernels::SamplingRule read_sampling(const Json& body, Endpoint endpoint, kernels
 StopRule read_stop(const Json& body, const ApiRequest& request, const LoadedModel& model) {
     const int context = model.config.shape.context;
     const auto room = context - std::ssize(request.prompt);
-    const int usual = request.endpoint == Endpoint::Chat ? 0 : 16;
-    const int asked =
-        whole_number(body, "max_completion_tokens", whole_number(body, "max_tokens", usual, 1), 1);
+    const auto usual = request.endpoint == Endpoint::Chat ? std::max<std::ptrdiff_t>(1, room) : 16;
+    const int least = request.echo ? 0 : 1;
+    const int asked = whole_number(body, "max_completion_tokens",
+                                   whole_number(body, "max_tokens", static_cast<int>(usual), least), least);
     if (room < std::max(1, asked)) {
         throw BadRequest("max_tokens",
                          fmt::format("the prompt's {} tokens and {} more exceed the context of {}",
                                      request.prompt.size(), std::max(1, asked), context));
     }
-    StopRule stop{asked > 0 ? asked : static_cast<int>(room), model.config.stop_tokens, {}};
+    StopRule stop{asked, model.config.stop_tokens, {}};
     const Json& texts = member(body, "stop");
     for (const Json& text : texts) {  // a lone string iterates as itself
         if (texts.is_object() || !text.is_string() || as_text(text).empty() || as_text(text).size() > 256 ||
@@ -145,10 +146,11 @@ ApiRequest parse_api_request(Endpoint endpoint, std::string_view body, const Loa
                        endpoint == Endpoint::Chat ? chat_prompt(body, model) : raw_prompt(fields, model)};
     if (request.prompt.empty()) throw BadRequest("prompt", "the prompt is empty");
     request.rule = read_sampling(fields, endpoint, model.config.default_sampling);
-    request.stop = read_stop(fields, request, model);
+
     request.stream = flag(fields, "stream");
     request.stream_usage = flag(member(fields, "stream_options"), "include_usage");
     read_echo(fields, request);
+    request.stop = read_stop(fields, request, model);
     return request;
 }
 

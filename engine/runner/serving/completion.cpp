@@ -29,18 +29,23 @@ void Completion::accept_prompt(const kernels::Choice& choice) {
 void Completion::accept(const kernels::Choice& choice) {
     const std::lock_guard lock(mutex_);
     if (finished_) return;
+    if (stop_.max_tokens > 0) add(choice);
+    if (output_.completion_tokens == stop_.max_tokens && !output_.ended()) output_.finish_reason = "length";
+    release_text();
+    finished_ = output_.ended();
+    changed_.notify_all();
+}
+
+void Completion::add(const kernels::Choice& choice) {
     const Token token = choice.chosen.token;
     output_.tokens.push_back(token);
-    if (++output_.completion_tokens == stop_.max_tokens) output_.finish_reason = "length";
+    ++output_.completion_tokens;
     if (std::ranges::find(stop_.tokens, token) != stop_.tokens.end()) {
         output_.finish_reason = "stop";
     } else {
         output_.choices.push_back(choice);
         if (!tokenizer_.is_special(token)) held_ += tokenizer_.bytes_of(token);
     }
-    release_text();
-    finished_ = output_.ended();
-    changed_.notify_all();
 }
 
 void Completion::release_text() {

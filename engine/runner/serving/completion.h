@@ -13,7 +13,7 @@
 namespace isoprobe::runner {
 
 struct StopRule {
-    int max_tokens = 0;
+    int max_tokens = 0;  ///< 0 only scores the prompt
     std::vector<Token> tokens;
     std::vector<std::string> texts;
 };
@@ -50,6 +50,7 @@ public:
     Output next(std::chrono::milliseconds patience);
 
 private:
+    void add(const kernels::Choice& choice);
     void release_text();
     Output take();
 
