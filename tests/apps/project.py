@@ -65,7 +65,7 @@ class ProjectTest(unittest.TestCase):
     def isoprobe(self, *arguments, code=0):
         """Its stdout and stderr."""
         process = self.start(*arguments)
-        out, err = process.communicate()
+        out, err = process.communicate(timeout=300)
         self.assertEqual(process.returncode, code, out[-3000:] + err)
         return out + err
 

@@ -43,12 +43,15 @@ bool fuzz_text(std::string_view input) {
 bool fuzz_csv(std::string_view input) {
     const Dataset dataset = parse_dataset({"d.csv", decode_text(input, "d.csv")}, {"text", "label"});
     if (dataset.columns.empty()) return true;
-    // A first column keeps rows from being blank.
+    // A first column keeps rows from being blank. Its value is no column's name, or a row could be the
+    // header.
+    std::string filler = "0";
+    while (std::ranges::count(dataset.columns, filler) > 0) filler += '0';
     std::string csv = "sep=,\n";
     const auto add = [&](const std::string& field) { csv += ",\"" + replace_all(field, "\"", "\"\"") + '"'; };
     std::ranges::for_each(dataset.columns, add);
     for (const Row& row : dataset.rows) {
-        csv += "\n0";
+        csv += "\n" + filler;
         for (const std::string& column : dataset.columns) add(row.cells.at(column).text);
     }
     require(reread("d.csv", csv) == as_json_lines(dataset), "rows written as CSV read back");

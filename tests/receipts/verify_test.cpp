@@ -213,7 +213,8 @@ private slots:
 
     void scoring_again_and_redacting_leave_it_intact() {
         const std::string copy = edited_copy(run_, "");
-        QVERIFY(lab_->run({"score", qt(copy), "--scorer", "contains", "--extract", "c."}).code != 2);
+        const int code = lab_->run({"score", qt(copy), "--scorer", "contains", "--extract", "c."}).code;
+        QVERIFY(code == 0 || code == 1 || code == 3);
         QCOMPARE(problems_in(copy), "");
         lab_->tamper(copy, "UPDATE bodies SET content = NULL");
         const Result result = lab_->run({"verify", qt(copy)});
