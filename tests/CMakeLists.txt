@@ -8,6 +8,13 @@ add_library(isoprobe_test_support STATIC support/test.cpp support/tiny_model.cpp
 target_link_libraries(isoprobe_test_support PUBLIC isoprobe_base Qt6::Test PRIVATE isoprobe_kernels)
 target_compile_definitions(isoprobe_test_support PRIVATE ISOPROBE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+add_library(isoprobe_tsan_setup OBJECT EXCLUDE_FROM_ALL support/tsan_setup.cpp)
+target_compile_options(isoprobe_tsan_setup PRIVATE -fno-sanitize=thread)
+if(ISOPROBE_SANITIZE STREQUAL thread)
+  target_sources(isoprobe_test_support INTERFACE $<TARGET_OBJECTS:isoprobe_tsan_setup>)
+  add_dependencies(isoprobe_test_support isoprobe_tsan_setup)
+endif()
+
 add_library(isoprobe_test_runs STATIC cli/program.cpp support/mock_provider.cpp support/raw_server.cpp support/scripted_run.cpp)
 target_link_libraries(isoprobe_test_runs PUBLIC isoprobe_engine isoprobe_test_support PRIVATE PkgConfig::HTTPLIB)
 

@@ -130,7 +130,7 @@ class Audits(unittest.TestCase):
     def test_a_route_whose_requests_set_a_penalty_is_not_blamed(self):
         self.write_suite(penalised=ToyServer(noise=0.9))
         suite = json.loads((self.folder / "isoprobe.yml").read_text())
-        suite["routes"][-1]["sampling"] = {"frequency_penalty": 1}
+        suite["routes"][-1]["body"] = {"frequency_penalty": 1}
         (self.folder / "isoprobe.yml").write_text(json.dumps(suite))
         said = self.isoprobe("audit", "--reference=ref", "--honest=honest", code=3)
         self.assertIn("set a penalty", " ".join(said.split()))

@@ -35,6 +35,7 @@ private:
 /// Gives config.json itself, and redirects to a storage host for the weights, as the Hub does.
 struct MockHub {
     MockHub() {
+        const std::lock_guard lock(mutex);
         for (int line = 0; line < 20'000; ++line) weights += std::to_string(line) + "\n";
         checksum = to_hex(Digest().add(weights).finish());
         qputenv("HF_ENDPOINT", (hub.url + "/").c_str());
@@ -44,6 +45,7 @@ struct MockHub {
     }
 
     void answer(const httplib::Request& request, httplib::Response& response) {
+        const std::lock_guard lock(mutex);
         ++requests;
         response.set_header("X-Repo-Commit", commit);
         if (busy_replies-- > 0) {
@@ -68,11 +70,21 @@ struct MockHub {
     void send_weights(const httplib::Request& request, httplib::Response& response) {
         const std::lock_guard lock(mutex);
         downloads.push_back(request.get_header_value("Range") + request.get_header_value("Authorization"));
-        const bool cut = std::exchange(cut_once, false);
+        const bool cut = cut_once.exchange(false);
         response.set_content_provider(weights.size(), "application/octet-stream",
                                       [this, cut](std::size_t at, std::size_t size, httplib::DataSink& sink) {
                                           return sink.write(&weights[at], cut ? 1000 : size) && !cut;
                                       });
+    }
+
+    std::vector<std::string> downloads_seen() const {
+        const std::lock_guard lock(mutex);
+        return downloads;
+    }
+
+    void change(const std::function<void()>& edit) {
+        const std::lock_guard lock(mutex);
+        edit();
     }
 
     std::string blob() const { return cache.path("models--org--model/blobs/" + checksum); }
@@ -83,8 +95,8 @@ struct MockHub {
     std::string checksum;
     std::atomic<int> requests = 0;
     std::atomic<int> busy_replies = 0;
-    std::mutex mutex;
-    bool cut_once = false;
+    mutable std::mutex mutex;
+    std::atomic<bool> cut_once = false;
     std::vector<std::string> downloads;  ///< the range and any token that the storage host saw
     LoopbackServer storage{std::bind_front(&MockHub::send_weights, this)};
     LoopbackServer hub{std::bind_front(&MockHub::answer, this)};
@@ -112,7 +124,7 @@ private slots:
         CHECK_TEXT(read_file(mock.cache.path("models--org--model/refs/main")), mock.commit);
         QCOMPARE(missing, 0);
         QVERIFY(fetch("weights") == mock.weights);
-        QCOMPARE(mock.downloads, std::vector<std::string>{""});
+        QCOMPARE(mock.downloads_seen(), std::vector<std::string>{""});
     }
 
     void follows_a_renamed_repository() {
@@ -124,22 +136,22 @@ private slots:
         MockHub mock;
         mock.cut_once = true;
         QVERIFY(fetch("weights") == mock.weights);
-        QCOMPARE(mock.downloads, (std::vector<std::string>{"", "bytes=1000-"}));
+        QCOMPARE(mock.downloads_seen(), (std::vector<std::string>{"", "bytes=1000-"}));
     }
 
     void starts_again_if_the_part_left_behind_is_wrong() {
         const MockHub mock;
         mock.cache.write("models--org--model/blobs/" + mock.checksum + ".incomplete", "junk");
         QVERIFY(fetch("weights") == mock.weights);
-        QCOMPARE(mock.downloads, (std::vector<std::string>{"bytes=4-", ""}));
+        QCOMPARE(mock.downloads_seen(), (std::vector<std::string>{"bytes=4-", ""}));
     }
 
     void keeps_nothing_whose_checksum_is_wrong() {
         MockHub mock;
-        mock.weights[5] = 'x';
+        mock.change([&] { mock.weights[5] = 'x'; });
         CHECK_CONTAINS(fetch("weights"), "its checksum is wrong");
         QVERIFY(std::filesystem::is_empty(std::filesystem::path(mock.blob()).parent_path()));
-        mock.checksum = "../../outside";
+        mock.change([&] { mock.checksum = "../../outside"; });
         CHECK_CONTAINS(fetch("weights"), "the server gave no checksum");
     }
 

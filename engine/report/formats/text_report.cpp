@@ -43,13 +43,16 @@ std::ptrdiff_t lines_in(const std::string& text) {
     return std::ranges::count(text, '\n');
 }
 
-/// Half a word or half a number would read as another one.
+/// It ends with a whole sentence if one ends in its later half, or else with a whole word.
 std::string shortened(std::string_view text, std::size_t most_characters) {
     std::string shown = printable(text, most_characters);
-    const std::size_t space = shown.rfind(' ');
-    if (character_count(text) <= most_characters || space == std::string::npos || 2 * space < shown.size())
-        return shown;
-    return shown.substr(0, space) + " …";
+    if (character_count(text) <= most_characters) return shown;
+    for (const std::string_view end : {". ", " "}) {
+        const std::size_t found = shown.rfind(end);
+        if (found != std::string::npos && 2 * found >= shown.size())
+            return shown.substr(0, found + end.size()) + "…";
+    }
+    return shown;
 }
 
 /// Its reasons and details follow the table while they fit in `room` lines.
