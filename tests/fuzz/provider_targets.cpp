@@ -110,20 +110,28 @@ std::string json_string(std::string_view text) {
     return object.substr(4, object.size() - 5);
 }
 
+std::string stream_of(const StreamForm& form, std::string_view pieces) {
+    const auto quoted = [](const std::string& json) { return replace_all(json, "'", "\""); };
+    std::string body = quoted(form.start);
+    for (const std::string_view piece : split(pieces, '|'))
+        body += replace_all(quoted(form.piece), "@", json_string(piece));
+    body += quoted(form.end);
+    return std::string_view(form.api) == "bedrock" ? aws_events(body) : body;
+}
+
 /// Two bytes say where the connection breaks. The rest is a text, in pieces that bars part.
 bool fuzz_stream(std::string_view input) {
     if (input.size() < 2) return false;
     const std::size_t cut = std::size_t{std::uint8_t(input[0])} << 8U | std::uint8_t(input[1]);
     const std::string pieces = repair_utf8(input.substr(2));
-    const std::string text = replace_all(pieces, "|", "");
+    const std::string uncut = replace_all(pieces, "|", "");
     for (const StreamForm& form : stream_forms) {
-        const auto quoted = [](const std::string& json) { return replace_all(json, "'", "\""); };
-        std::string body = quoted(form.start);
-        for (const std::string_view piece : split(pieces, '|'))
-            body += replace_all(quoted(form.piece), "@", json_string(piece));
-        body += quoted(form.end);
         const Route route{.api = form.api, .stream = true};
-        if (route.api == "bedrock") body = aws_events(body);
+        const std::string text =
+            std::get<Reply>(parse_response(route, {200, {}, stream_of(form, uncut)})).text;
+        require(text == uncut || uncut.find_first_of("<[") != std::string::npos,
+                "only a mark of reasoning changes a text");
+        const std::string body = stream_of(form, pieces);
         const auto whole = parse_response(route, {200, {}, body});
         require(std::holds_alternative<Reply>(whole) && std::get<Reply>(whole).text == text,
                 "a text reads the same however it was cut into pieces");
