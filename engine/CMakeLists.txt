@@ -1,4 +1,4 @@
-find_package(Boost 1.74 REQUIRED)
+find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(CURL 7.85 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(LibArchive REQUIRED)

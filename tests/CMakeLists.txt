@@ -24,6 +24,7 @@ isoprobe_compile_by_folder(isoprobe_test_support isoprobe_test_runs)
 file(CONFIGURE OUTPUT headers.cpp CONTENT "")
 add_library(isoprobe_test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/headers.cpp)
 target_link_libraries(isoprobe_test_headers PRIVATE isoprobe_base Qt6::Core)
+set_target_properties(isoprobe_test_headers PROPERTIES AUTOMOC OFF)
 isoprobe_precompile_headers(isoprobe_test_headers <QAbstractItemModel> <QCborValue> <QProcess> <QRegularExpression>)
 
 # One program for a folder, and one CTest test for each NAME_test.cpp in it.

@@ -65,6 +65,23 @@ private slots:
         behave(healthy);
     }
 
+    void a_pass_names_the_rows_that_it_did_not_send() {
+        write_unlabelled_suite("level: bytes");
+        calibrate();
+        cli_->write("cases.csv",
+                    replace_all(replace_all(read_file(cli_->path("cases.csv")), "c7\n", "edited\n"),
+                                "c38\nc39\n", ""));
+        behave([](const MockRequest& request) { return chat_reply(request.prompt, "m-2"); });
+        cli_->write("isoprobe.yml",
+                    replace_all(read_file(cli_->path("isoprobe.yml")), "agreement: 0.9", "agreement: 0.5"));
+        const Result result = gate({"--format", "markdown"});
+        QCOMPARE(result.code, 0);
+        CHECK_CONTAINS(result.out, "Cases 7 and 38 were not sent");  // c40 has no usual reply
+        CHECK_CONTAINS(result.out, "This run left out 3 cases of the baseline.");
+        CHECK_CONTAINS(result.out, "To test the 1 new or edited case");
+        CHECK_CONTAINS(result.out, "Changed on us since the baseline");
+    }
+
     void passes_an_unchanged_system_and_says_what_that_means() {
         calibrate_echo();
         const int before = provider_.requests();
@@ -119,7 +136,7 @@ private slots:
         const Json report = cli_->json({"eval", "--sequential", "--pause", "0.6"});
         QVERIFY(report["gate"]["verdict"] == "pass" && report["sequential"]["routes"][0]["pauses"] >= 1);
         behave(wrong);
-        CHECK_CONTAINS(gate().out, "steady cases fell together");
+        CHECK_CONTAINS(gate().out, "steady cases fell (");
     }
 
     void a_cap_stops_it_and_resuming_sends_only_the_rest() {

@@ -1,6 +1,7 @@
 """Runs the commands of the CI recipes with the wheel that ISOPROBE_WHEEL names, as each service would."""
 
 import os
+import shutil
 import subprocess
 import sys
 import unittest
@@ -56,7 +57,8 @@ class Recipes(ProjectTest):
         self.env["PATH"] = f"{self.folder}/image/bin:{os.environ['PATH']}"
         code = self.shell("\n".join(job["script"]))
         self.assertEqual(self.shell("\n".join(job["after_script"])), 0)
-        self.assertIn("<testsuite", (self.folder / job["artifacts"]["reports"]["junit"]).read_text())
+        junit = self.folder / job["artifacts"]["reports"]["junit"]
+        self.assertEqual(junit.exists() and "<testsuite" in junit.read_text(), code != 2)
         return code, (self.folder / job["artifacts"]["paths"][0]).read_text()
 
     def test_each_verdict_decides_the_job_and_is_shown(self):
@@ -67,10 +69,15 @@ class Recipes(ProjectTest):
                 (Raw(400, {"error": {"message": "no"}}), 3, "inconclusive"),
             ):
                 with self.subTest(service=service.__name__, code=code):
-                    (self.folder / "run.isoprobe").unlink(missing_ok=True)
                     found, summary = service()
                     self.assertEqual(found, code)
                     self.assertIn(words, summary.lower())
+
+    def test_a_job_that_cannot_run_does_not_show_an_older_pass(self):
+        del self.env["OPENAI_API_KEY"]
+        for service in (self.on_github, self.on_gitlab):
+            shutil.copy(self.folder / "good.isoprobe", self.folder / "run.isoprobe")
+            self.assertEqual(service(), (2, "## isoprobe did not run. The job's log says why.\n"))
 
 
 if __name__ == "__main__":

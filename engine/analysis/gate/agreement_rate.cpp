@@ -42,13 +42,6 @@ void measure_whole_replies(const UsualReplies& usual, const AgreementMarks& mark
     slice_results(usual, marks.usual, result);
 }
 
-void count_unshared_cases(const Replies& replies, EvalResult& result) {
-    for (int index = 0; index < replies.cases(); ++index)
-        result.cases_not_in_baseline += int{replies.baseline_case(index) == nullptr};
-    result.baseline_cases_not_asked =
-        static_cast<int>(replies.baseline()->cases.size()) - replies.cases() + result.cases_not_in_baseline;
-}
-
 }  // namespace
 
 AgreementMarks::AgreementMarks(const UsualReplies& replies, const std::string& aspect_name)
@@ -84,6 +77,14 @@ void AgreementMarks::add_to_tests(const UsualReplies& replies, const std::string
     }
 }
 
+void count_unshared_cases(const Replies& replies, EvalResult& result) {
+    if (replies.baseline() == nullptr) return;
+    for (int index = 0; index < replies.cases(); ++index)
+        result.cases_not_in_baseline += int{replies.baseline_case(index) == nullptr};
+    result.baseline_cases_not_asked =
+        static_cast<int>(replies.baseline()->cases.size()) - replies.cases() + result.cases_not_in_baseline;
+}
+
 void measure_agreement_rates(const UsualReplies& usual, EvalResult& result) {
     const Replies& replies = usual.replies();
     const Eval& eval = replies.eval();
@@ -96,8 +97,7 @@ void measure_agreement_rates(const UsualReplies& usual, EvalResult& result) {
             if (name != aspect::reply) route.fields.push_back(field_result(usual, name, marks, route.route));
         }
     }
-    if (replies.baseline() != nullptr && replies.run().design.is_representative())
-        count_unshared_cases(replies, result);
+    if (replies.run().design.is_representative()) count_unshared_cases(replies, result);
     BaselineTests tests(usual, mean_and_case_false_alarm(replies.run(), eval));
     for (RouteResult& route : result.routes) {
         std::ranges::stable_sort(route.fields, {}, [](const FieldResult& field) {

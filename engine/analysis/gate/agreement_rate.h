@@ -18,6 +18,9 @@ struct AgreementMarks {
     std::vector<Marks> on_route;  ///< against those that the baseline had on the same route
 };
 
+/// Those that only the run has, or only its baseline.
+void count_unshared_cases(const Replies& replies, EvalResult& result);
+
 /// Fills in each route's `agreement`, `own_agreement`, `fields`, `against_baseline`, `labels` and `groups`.
 void measure_agreement_rates(const UsualReplies& usual, EvalResult& result);
 

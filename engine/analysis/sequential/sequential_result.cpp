@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/analysis/causes/route_facts.h"
+#include "engine/analysis/gate/agreement_rate.h"
 #include "engine/analysis/gate/baseline_check.h"
 #include "engine/analysis/sequential/watched_route.h"
 #include "engine/base/text.h"
@@ -13,7 +14,7 @@ namespace isoprobe {
 namespace {
 
 std::string group_fall_in_words(const CaseGroup& group, const std::string& kind, bool is_scored) {
-    return fmt::format("its {} fell together ({} of {} replies {}, against {} in the baseline)",
+    return fmt::format("the rate of its {} fell ({} of {} replies {}, against {} in the baseline)",
                        counted(group.cases, kind + " case"), group.counts.hits, group.counts.replies,
                        is_scored ? "passed" : "agreed",
                        percent(double(group.counts.old_hits) / group.counts.old_replies));
@@ -97,6 +98,7 @@ void describe_sequential(const UsualReplies& usual, EvalResult& result) {
     const Run& run = usual.replies().run();
     SequentialResult& sequential = result.sequential.emplace(
         SequentialResult{run.design.pause_seconds, run.state == RunState::Finished});
+    count_unshared_cases(usual.replies(), result);
     for (RouteResult& route : result.routes) {
         route.identical = route.pairwise_agreement = {};
         route.repeat_bound = route.new_case_bound = std::nullopt;

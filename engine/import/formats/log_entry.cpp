@@ -104,9 +104,9 @@ Row LogEntry::row() && {
     return std::move(record_);
 }
 
-const Json& value_at(const Json& value, const std::string& pointer) {
+const Json& value_at(const Json& value, std::string_view pointer) {
     static const Json null;
-    const Json::json_pointer path(pointer);
+    const Json::json_pointer path{std::string(pointer)};
     return value.contains(path) ? value[path] : null;
 }
 

@@ -37,7 +37,7 @@ private:
 };
 
 /// The value at a JSON Pointer; null if there is none.
-const Json& value_at(const Json& value, const std::string& pointer);
+const Json& value_at(const Json& value, std::string_view pointer);
 /// The first that is neither null nor an empty string.
 Json first_of(std::initializer_list<Json> values);
 /// A string that holds a JSON list or object, as that; anything else as it is.

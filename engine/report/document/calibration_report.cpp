@@ -204,7 +204,7 @@ Table gate_choice_table(const GateChoice& choice) {
                 {"requests"},
                 {"cost"},
                 {"false alarms"},
-                {"catches one broken case among"},
+                {"cases that it would catch if one broke"},
                 {"catches all cases falling by"},
                 {"catches the flaky ones falling by"}};
     const auto add_column = [&](const std::string& title, const GateOption& option,

@@ -78,8 +78,12 @@ std::vector<std::string> regression_details(const Suite& suite, const EvalResult
                                             const RouteResult& route) {
     const SequentialRoute* found = sequential_on(result, route.route);
     std::vector<std::string> details;
-    if (found == nullptr || !route.broke_baseline()) return details;
+    if (found == nullptr) return details;
     const std::string name = shown_name(suite, route.route);
+    if (route.held_baseline() && !found->changes.empty())
+        details.push_back(
+            fmt::format("Changed on {} since the baseline: {}.", name, join(found->changes, ". ")));
+    if (!route.broke_baseline()) return details;
     const std::vector<ChangedCase>& cases = route.against_baseline.value().cases;
     for (const ChangedCase& each : std::span(cases).first(std::min(cases.size(), most_broken_cases_shown)))
         details.push_back((result.routes.size() > 1 ? "On " + name + ": " : "") +
@@ -105,6 +109,33 @@ std::string pause_sentence(const SequentialResult& sequential) {
         return "With --pause 0 no burst was waited out, so one may have been taken for a regression.";
     return fmt::format("The regression showed in each of {} tries, at least {} s apart.", tries,
                        sequential.pause_seconds);
+}
+
+/// A pull request's own rows are the ones that its author asks about, and a pass says nothing of them.
+Headline headline_of_pass(const Suite& suite, const EvalResult& result) {
+    constexpr std::size_t most_named = 5;
+    std::vector<std::string> unsent, sentences;
+    for (std::size_t index = 0; index < result.cases.size(); ++index) {
+        if (std::ranges::all_of(result.cases[index].routes,
+                                [](const CaseOnRoute& each) { return each.ok == 0; }))
+            unsent.push_back(printable(suite.evals[result.eval].cases[index].name, 40));
+    }
+    if (unsent.size() == 1)
+        sentences.push_back("Case " + unsent[0] +
+                            " was not sent, since the baseline lacks it or seldom got it right.");
+    if (unsent.size() > 1)
+        sentences.push_back((unsent.size() > most_named ? counted(std::ssize(unsent), "case")
+                                                        : "Cases " + list_in_words(unsent)) +
+                            " were not sent, since the baseline lacks them or seldom got them right.");
+    if (result.baseline_cases_not_asked > result.cases_not_in_baseline)
+        sentences.push_back("This run left out " + counted(result.baseline_cases_not_asked, "case") +
+                            " of the baseline.");
+    return {"No regression was found in " + sequential_size(result.sequential.value()) + ".",
+            join(sentences, " "),
+            result.cases_not_in_baseline == 0
+                ? ""
+                : "To test the " + counted(result.cases_not_in_baseline, "new or edited case") +
+                      ", run without --sequential. Then calibrate again."};
 }
 
 std::string whole_points(double drop) {
@@ -159,8 +190,7 @@ std::vector<std::string> rules_out_sentences(const Suite& suite, const EvalResul
 
 Headline sequential_headline(const Suite& suite, const EvalResult& result) {
     const std::vector<RankedRoute> ranked = rank_routes(suite, result);
-    if (result.gate.verdict <= Verdict::Pass)
-        return {"No regression was found in " + sequential_size(result.sequential.value()) + "."};
+    if (result.gate.verdict <= Verdict::Pass) return headline_of_pass(suite, result);
     if (ranked.empty() || ranked[0].check == nullptr) return {result.gate.reasons.at(0) + "."};
     const RankedRoute& worst = ranked[0];
     return {shown_name(suite, worst.route->route) + " " + printable(worst.check->reason, 300) + ".",

@@ -15,6 +15,15 @@
 namespace isoprobe {
 namespace {
 
+/// Retries hide an outage from every rate, so a large share of them is named.
+std::string retries_note(const RouteResult& route) {
+    std::string note = "needed " + counted(route.retries, "retry", "retries");
+    const int attempts = route.retries + route.ok + route.errors + route.cached;
+    if (route.episodes || 10 * route.retries < attempts) return note;
+    return fmt::format("{}, so {} of its attempts gave no fresh reply", note,
+                       percent(1 - double(route.ok) / attempts));
+}
+
 /// "us varies", "us and eu vary". Long lists are counted instead.
 std::string clause(const Suite& suite, const std::vector<int>& routes, std::string_view singular,
                    std::string_view plural) {
@@ -43,8 +52,7 @@ void note_missing_replies(const RouteResult& route, std::vector<std::string>& no
             "failed {}, most often with: {}", counted(route.errors, route.episodes ? "episode" : "request"),
             route.episodes ? app_failure_in_words(commonest->first) : printable(commonest->first, 300)));
     }
-    if (route.retries > 0 && route.stopped.empty())
-        notes.push_back("needed " + counted(route.retries, "retry", "retries"));
+    if (route.retries > 0 && route.stopped.empty()) notes.push_back(retries_note(route));
     if (route.throttled > 0) notes.push_back("was throttled " + counted(route.throttled, "time"));
     if (route.cases_without_reply > 0 && route.ok > 0)
         notes.push_back("has no reply to " + counted(route.cases_without_reply, "case"));

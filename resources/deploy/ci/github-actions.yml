@@ -15,6 +15,7 @@ jobs:
         env:
           ISOPROBE_WHEEL: ${{ vars.ISOPROBE_WHEEL }}
         run: |
+          rm -f run.isoprobe # or an older run could be shown as this one
           python3 -m venv "$RUNNER_TEMP/isoprobe"
           "$RUNNER_TEMP/isoprobe/bin/pip" install "$ISOPROBE_WHEEL"
           echo "$RUNNER_TEMP/isoprobe/bin" >> "$GITHUB_PATH"
@@ -23,9 +24,14 @@ jobs:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
         run: isoprobe eval --sequential --out run.isoprobe
       - name: Show the summary
-        if: ${{ !cancelled() && hashFiles('run.isoprobe') != '' }}
+        if: ${{ !cancelled() }}
         # `report` repeats the gate's exit code, which has already decided the job.
-        run: isoprobe report run.isoprobe --format markdown >> "$GITHUB_STEP_SUMMARY" || true
+        run: |
+          if [ -f run.isoprobe ]; then
+            isoprobe report run.isoprobe --format markdown || true
+          else
+            echo "## isoprobe did not run. The job's log says why."
+          fi >> "$GITHUB_STEP_SUMMARY"
       # The run file holds prompts and replies.
       - uses: actions/upload-artifact@v4
         if: failure()
