@@ -138,10 +138,12 @@ public:
 
     MHD_Result receive_body(std::string_view piece) {
         request_.body += piece;
-        const std::int64_t held = held_bytes_ += std::ssize(piece);
-        if (request_.body.size() > options_.max_body_bytes) refuse_large_body();
-        if (held > options_.max_total_body_bytes)
-            refuse(503, "the server holds too many large requests; try again");
+        const bool is_over_budget = (held_bytes_ += std::ssize(piece)) > options_.max_total_body_bytes;
+        const bool is_too_large = request_.body.size() > options_.max_body_bytes;
+        // The bytes go back first, or the client's next request could be refused for them.
+        if (is_too_large || is_over_budget) release_body();
+        if (is_too_large) refuse_large_body();
+        if (is_over_budget) refuse(503, "the server holds too many large requests; try again");
         return phase_ == Phase::Refused ? drain() : MHD_YES;
     }
 
@@ -160,7 +162,7 @@ public:
     }
 
     void end_request() {
-        held_bytes_ -= std::ssize(request_.body);
+        release_body();
         // Assigning an empty string would keep the memory of the old one.
         std::exchange(request_, {});
         std::exchange(response_, {});
@@ -169,6 +171,8 @@ public:
     }
 
 private:
+    void release_body() { held_bytes_ -= std::ssize(std::exchange(request_.body, {})); }
+
     void refuse_large_body() {
         refuse(413, fmt::format("the body must be at most {} bytes", options_.max_body_bytes));
     }

@@ -156,8 +156,10 @@ private slots:
         released.set_value();
         CHECK_TEXT(meanwhile, "HTTP/1.1 503");
         CHECK_TEXT(held.get(), "HTTP/1.1 200");
-        CHECK_TEXT(status_for("twelve bytes"), "HTTP/1.1 503");
-        CHECK_TEXT(status_for("all of ten"), "HTTP/1.1 200");
+        for (int round = 0; round < 200; ++round) {  // a refusal must not overtake the return of its bytes
+            CHECK_TEXT(status_for("twelve bytes"), "HTTP/1.1 503");
+            CHECK_TEXT(status_for("all of ten"), "HTTP/1.1 200");
+        }
     }
 
     void a_client_that_takes_nothing_of_a_stream_is_cut_off() {
