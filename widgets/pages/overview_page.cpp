@@ -47,15 +47,14 @@ OverviewPage::OverviewPage(const Session& session, Selection& selection)
     layout->addWidget(progress_);
     progress_->hide();
     sequential_panel_ = new Panel("Sequential gate", sequential_ = new PlainDocument);
-    auto* findings = new QWidget;
-    auto* either = new QVBoxLayout(findings);
+    auto* either = new QVBoxLayout(findings_ = new QWidget);
     either->setContentsMargins({});
     either->addWidget(charts_ = build_charts());
     either->addWidget(sequential_panel_);
     sequential_panel_->hide();
     layout->addWidget(
         split("overview", Qt::Vertical,
-              {{findings, 63}, {split("cases", Qt::Horizontal, {{cases_, 60}, {variants_, 40}}), 37}}),
+              {{findings_, 63}, {split("cases", Qt::Horizontal, {{cases_, 60}, {variants_, 40}}), 37}}),
         1);
     connect(&selection, &Selection::case_changed, variants_, &VariantsPanel::refresh);
     connect(&session, &Session::progressed, this, [this](const Progress& progress) {
@@ -151,6 +150,8 @@ void OverviewPage::refresh() {
     review_->setEnabled(session_.phase() == Session::Phase::Done && !result().sequential);
     charts_->setVisible(!result().sequential);
     sequential_panel_->setVisible(result().sequential.has_value());
+    // A few lines need less room than the charts, and the cases take the rest.
+    findings_->setMaximumHeight(result().sequential ? 16 * fontMetrics().lineSpacing() : QWIDGETSIZE_MAX);
     if (result().sequential)
         sequential_->show_text(session_.phase() == Session::Phase::Done
                                    ? sequential_chapter(suite, result()).sections.at(0).body

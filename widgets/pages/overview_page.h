@@ -67,6 +67,7 @@ private:
     QToolButton* agreement_ = nullptr;
     QPushButton* diagnose_ = nullptr;
     QPushButton* review_ = nullptr;
+    QWidget* findings_ = nullptr;
     QWidget* charts_ = nullptr;
     Panel* sequential_panel_ = nullptr;  // in their place, for a run that has no rates
     PlainDocument* sequential_ = nullptr;
