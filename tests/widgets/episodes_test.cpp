@@ -1,4 +1,5 @@
 #include <QPushButton>
+#include <QTabBar>
 #include <QTreeWidget>
 
 #include "engine/base/json.h"
@@ -34,6 +35,9 @@ private slots:
     void shows_the_tree_the_curve_and_two_episodes() {
         Driver window;
         window.open_file(imported_run());
+        const auto& views = window.find<QTabBar>("View of the case");
+        QCOMPARE(views.tabText(views.currentIndex()), "Tree");
+        QVERIFY(views.rect().contains(views.tabRect(views.currentIndex()).center()));
         auto& tree = window.find<QTreeWidget>("Episodes");
         const auto row = [](const QTreeWidgetItem* item) {
             return QStringList{item->text(0), item->text(1), item->text(2), item->text(3)}

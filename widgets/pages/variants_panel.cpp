@@ -39,7 +39,6 @@ VariantsPanel::VariantsPanel(const Session& session, const Selection& selection)
     views_->setExpanding(false);
     views_->addTab("Variants");
     views_->addTab("Diff");
-    views_->setTabVisible(views_->addTab("Tree"), false);
     side_by_side_->setToolTip("The selected branch beside the usual episode, turn by turn");
     requests_->setToolTip("Every attempt at this case, with the bytes that were sent and received");
     text_->setAccessibleName("Variants");
@@ -112,9 +111,13 @@ void VariantsPanel::offer_episodes() {
     const bool has_episodes = session_.analysis()->suite->evals[selection_.eval()].app.has_value();
     side_by_side_->setVisible(has_episodes);
     side_by_side_->setEnabled(requests_->isEnabled());
-    if (has_episodes == views_->isTabVisible(tree_tab)) return;
+    if (has_episodes == (views_->count() > tree_tab)) return;
     const QSignalBlocker quiet(views_);
-    views_->setTabVisible(tree_tab, has_episodes);
+    // setTabVisible() would not make the bar wider.
+    if (has_episodes)
+        views_->addTab("Tree");
+    else
+        views_->removeTab(tree_tab);
     views_->setCurrentIndex(has_episodes ? tree_tab : variants_tab);
 }
 
@@ -127,7 +130,7 @@ void VariantsPanel::compare_episodes() {
 
 void VariantsPanel::show_view() {
     const bool as_diff = views_->currentIndex() == diff_tab;
-    tree_->show_rows(views_->isTabVisible(tree_tab) && selection_.case_index()
+    tree_->show_rows(views_->count() > tree_tab && selection_.case_index()
                          ? branch_rows(*session_.opened().run, selection_.eval(), *selection_.case_index(),
                                        session_.texts())
                          : std::vector<BranchRow>());
