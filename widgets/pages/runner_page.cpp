@@ -67,6 +67,7 @@ RunnerPage::RunnerPage(Session& session)
       measured_device_(picker("Device to measure", {"auto", "cpu", "cuda"}, "auto")) {
     grid_->setAlignment(Qt::AlignTop);
     routes_panel_ = new Panel("Local routes", scrolling(pickers_));
+    routes_panel_->set_caption("Open a suite or a run to see its local routes.");
 
     Panel* self_test =
         job_panel("Self-test", "Checks this machine's kernels on seeded weights, with no download.",
