@@ -6,6 +6,8 @@ add_compile_options($<$<CONFIG:Release>:-O0>) # tests spend their time in the li
 
 add_library(isoprobe_test_support STATIC support/test.cpp support/tiny_model.cpp)
 target_link_libraries(isoprobe_test_support PUBLIC isoprobe_base Qt6::Test PRIVATE isoprobe_kernels)
+# Precompiled headers serve only code with the same flags, and a program would otherwise get -fPIE.
+target_compile_options(isoprobe_test_support PUBLIC -fPIC)
 target_compile_definitions(isoprobe_test_support PRIVATE ISOPROBE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 add_library(isoprobe_tsan_setup OBJECT EXCLUDE_FROM_ALL support/tsan_setup.cpp)

@@ -90,8 +90,8 @@ class RealNoiseTest : public QObject {
         const Analysis analysis = analyse(calibration, Depth::Live);
         Suite suite = plain;
         Eval& eval = suite.evals[0];
-        (eval.is_scored() ? eval.pass_rates
-                          : eval.agreement_gates) = {{"default", analysis.evals[0].calibration.gate.value()}};
+        Gates& gates = eval.is_scored() ? eval.pass_rates : eval.agreement_gates;
+        gates = {{"default", analysis.evals[0].calibration.gate.value()}};
         eval.baseline_file = "e.baseline.json";
         eval.baseline = summarise_as_baseline(calibration, 0);
         const auto rerun = [&](const Suite& of, int rollouts) {
