@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(isoprobe VERSION 0.1.0 LANGUAGES CXX)
-include(cmake/CompilerSettings.cmake)
+include(kernels/CompilerSettings.cmake)
 include(cmake/Install.cmake)
 
 option(ISOPROBE_GUI "Build the dashboard, which needs Qt" ON)

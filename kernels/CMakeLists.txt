@@ -1,7 +1,7 @@
 # Also builds alone, with nothing but a compiler: cmake -S kernels -B build-kernels
 cmake_minimum_required(VERSION 3.25)
 project(isoprobe-kernels LANGUAGES CXX)
-include(${CMAKE_CURRENT_LIST_DIR}/../cmake/CompilerSettings.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/CompilerSettings.cmake)
 find_package(Threads REQUIRED)
 
 add_library(isoprobe_kernels STATIC

@@ -137,11 +137,12 @@ void time_model(const BenchPlan& plan, const NamedShape& named, const Rivals& ri
     }
 }
 
-BenchResult time_all(const BenchPlan& plan, const Rivals& rivals, const std::string& peer,
-                     double memory_rate) {
+BenchResult time_all(const BenchPlan& plan, const Rivals& rivals, const std::string& peer, double memory_rate,
+                     const BenchProgress& so_far = {}) {
     BenchResult result{rivals.invariant()->info().device, peer, plan.matmuls.name, memory_rate};
     time_matmuls(plan, rivals, result);
     for (const NamedShape& model : plan.models) {
+        if (so_far) so_far(result);
         try {
             time_model(plan, model, rivals, result);
         } catch (const DeviceFailure&) {
@@ -179,13 +180,14 @@ std::size_t weight_bytes(const ModelConfig& shape) {
     return bytes;
 }
 
-BenchResult run_gpu_bench(const BenchPlan& plan, const Gpu& gpu, const CpuOptions& host) {
+BenchResult run_gpu_bench(const BenchPlan& plan, const Gpu& gpu, const CpuOptions& host,
+                          const BenchProgress& so_far) {
     const TensorCore& family = find_family(gpu, host);
     require_sound_standard(gpu, host);
     const Rivals rivals{[&] { return gpu.make_invariant_backend(family, Spreading::AsNeeded); },
                         [&] { return gpu.make_standard_backend(); }};
     const std::size_t copied = std::min<std::size_t>(weight_bytes(plan.matmuls.shape), 1U << 30U);
-    return time_all(plan, rivals, "cuBLAS", gpu.memory_gb_per_s(copied));
+    return time_all(plan, rivals, "cuBLAS", gpu.memory_gb_per_s(copied), so_far);
 }
 
 BenchResult run_bench(const std::string& device, const CpuOptions& options, int repeats) {

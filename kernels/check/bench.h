@@ -41,9 +41,11 @@ struct BenchResult {
     std::vector<std::string> skipped;
     std::optional<double> fma_gflops;  ///< a CPU's limit
 };
+using BenchProgress = std::function<void(const BenchResult&)>;
 
 /// The peer is cuBLAS. Throws std::runtime_error if the GPU's results are wrong.
-BenchResult run_gpu_bench(const BenchPlan& plan, const Gpu& gpu, const CpuOptions& host);
+BenchResult run_gpu_bench(const BenchPlan& plan, const Gpu& gpu, const CpuOptions& host,
+                          const BenchProgress& so_far = {});
 /// The usual plan on "cpu" or "cuda"; "auto" takes the GPU if there is one, and else says that it skipped it.
 BenchResult run_bench(const std::string& device, const CpuOptions& options, int repeats);
 

@@ -132,7 +132,11 @@ BenchPlan plan_of(const StageSetting& setting) {
 }
 
 bool time_kernels(const StageSetting& setting) {
-    setting.out << format_bench(run_gpu_bench(plan_of(setting), setting.gpu, all_cpus()));
+    // The stage may run out of time on its largest model.
+    const std::filesystem::path draft = setting.folder / "bench-so-far.txt";
+    const auto keep = [&](const BenchResult& so_far) { std::ofstream(draft) << format_bench(so_far); };
+    setting.out << format_bench(run_gpu_bench(plan_of(setting), setting.gpu, all_cpus(), keep));
+    std::filesystem::remove(draft);
     return true;
 }
 

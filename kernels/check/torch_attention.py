@@ -62,6 +62,8 @@ def microseconds(shape: dict[str, int]) -> float:
 
 
 def main() -> None:
+    if not ON_GPU and sys.argv[1:] != ["small"]:
+        sys.exit("this PyTorch cannot use the GPU")
     print(
         f"PyTorch {torch.__version__} on {torch.cuda.get_device_name() if ON_GPU else 'the CPU'}"
     )

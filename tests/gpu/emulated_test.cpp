@@ -24,9 +24,10 @@ class EmulatedTest : public QObject {
 
     static void emulate(const char* kind) { qputenv("ISOPROBE_EMULATED_GPU", kind); }
     /// Its exit code and its table.
-    std::pair<int, std::string> check_gpu(const std::string& folder) const {
+    std::pair<int, std::string> check_gpu(const std::string& folder,
+                                          const std::string& program = ISOPROBE_KERNELS) const {
         const int code = QProcess::execute(source_path("scripts/check-gpu").c_str(),
-                                           {scratch_.path(folder).c_str(), "--small", ISOPROBE_KERNELS});
+                                           {scratch_.path(folder).c_str(), "--small", program.c_str()});
         return {code, read_file(scratch_.path(folder + "/summary.txt"))};
     }
     static Json health_of(const Served& server) { return Json::parse(server.get("/health").body); }
@@ -180,6 +181,27 @@ private slots:
                        "long, as hopper: the first to differ is the");
         QVERIFY(read_file(scratch_.path("bad/long-hopper-actual.f32")) !=
                 read_file(scratch_.path("bad/long-hopper-expected.f32")));
+    }
+
+    void check_gpu_fails_on_a_fault_in_any_stage_and_on_a_silent_check() {
+        struct Trial {
+            const char *stage, *does, *says;
+            int code;
+        };
+        int number = 0;
+        for (const Trial& each :
+             {Trial{"bench", "echo 'error: CUDA failed'; exit 2", "FAILED: bench.", 1},
+              {"attention", "kill -SEGV $$", "killed by SIGSEGV", 1},
+              {"replay", "exit 0", "ended without a result", 1},
+              {"bench", "echo 'error: the GPU is out of memory'; exit 2", "bench        skipped", 3}}) {
+            const std::string program = scratch_.path("stand-in");
+            write_file(program, std::string("#!/bin/sh\nif [ $2 = ") + each.stage + " ]; then " + each.does +
+                                    "; fi\necho pass\n");
+            std::filesystem::permissions(program, std::filesystem::perms::owner_all);
+            const auto [code, summary] = check_gpu("trial-" + std::to_string(++number), program);
+            CHECK_CONTAINS(summary, each.says);
+            QCOMPARE(code, each.code);
+        }
     }
 
     void the_benchmark_runs_and_skips_a_model_that_does_not_fit() {

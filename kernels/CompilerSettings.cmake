@@ -1,3 +1,4 @@
+# For the whole project. It lies here so that this folder also builds alone.
 include_guard(GLOBAL)
 
 set(CMAKE_CXX_STANDARD 20)
