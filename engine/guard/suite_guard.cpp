@@ -109,12 +109,21 @@ bool SuiteGuard::accept(const std::string& reason, const SigningKey& key, double
 
 std::string suite_beside(const std::string& run_path) try {
     const std::filesystem::path home = std::filesystem::absolute(run_path).lexically_normal().parent_path();
-    if (home.filename() != "runs" || home.parent_path().filename() != ".isoprobe") return "";
     const std::vector<SignedTest> tests = RunEvidence(run_path).tests();
     if (tests.empty()) return "";
     const auto name = std::filesystem::path(tests[0].record.suite_file).filename();
-    const auto suite = home.parent_path().parent_path() / name;
-    return std::filesystem::is_regular_file(suite) ? suite.string() : "";
+    if (home.filename() == "runs" && home.parent_path().filename() == ".isoprobe") {
+        const auto suite = home.parent_path().parent_path() / name;
+        return std::filesystem::is_regular_file(suite) ? suite.string() : "";
+    }
+    // Elsewhere it may be a colleague's run, so only the ledger can tell.
+    for (std::filesystem::path folder = home; folder.has_relative_path(); folder = folder.parent_path()) {
+        const std::string ledger = ledger_path(folder / name);
+        if (std::filesystem::is_regular_file(folder / name) && std::filesystem::is_regular_file(ledger) &&
+            Ledger(ledger, Ledger::Access::Read).holds(tests[0]))
+            return folder / name;
+    }
+    return "";
 } catch (const std::exception&) {
     return "";
 }

@@ -36,7 +36,7 @@ private:
     GuardSubject subject_;
 };
 
-/// The suite file that a run in `.isoprobe/runs` was made from; empty if that is not known, or is gone.
+/// The suite file that a run was made from, if the run lies in or under its folder; or else empty.
 std::string suite_beside(const std::string& run_path);
 
 /// What the guard would say if this run were all that it knew.

@@ -216,6 +216,12 @@ void Ledger::each_complete_test(const std::string& suite_digest,
     }
 }
 
+bool Ledger::holds(const SignedTest& test) const {
+    sqlite::Statement found = select_rows(database_, "WHERE link = ? AND digest = ?");
+    found.with(test.record.link.number, test.receipt.digest);
+    return found.next();
+}
+
 std::vector<LedgerRow> Ledger::rows() const {
     std::vector<LedgerRow> all;
     for (auto each = select_rows(database_, "ORDER BY id"); each.next();) all.push_back(row_of(each));

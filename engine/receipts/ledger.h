@@ -48,6 +48,7 @@ public:
     void each_complete_test(const std::string& suite_digest,
                             const std::function<bool(const LedgerRow&)>& visit) const;
     std::vector<LedgerRow> rows() const;
+    bool holds(const SignedTest& test) const;
 
 private:
     void insert(const Receipt& receipt, const std::string& run_path);

@@ -215,7 +215,8 @@ private slots:
     void opens_a_colleagues_run_and_verifies_it() {
         Regions theirs;
         theirs.eu.serve("m2", "other");
-        const std::string copy = theirs.write("mail/run.isoprobe", read_file(theirs.test()));
+        const Scratch mail;
+        const std::string copy = mail.write("run.isoprobe", read_file(theirs.test()));
         const QByteArray their_home = qgetenv("XDG_CONFIG_HOME");
         qputenv("XDG_CONFIG_HOME", theirs.path("mine").c_str());
         Driver window;

@@ -57,6 +57,24 @@ private slots:
         QVERIFY(window.shows("Wrote 5 files to " + qt(lab.path("out"))));
         QCOMPARE(lab.run({"verify", "out"}).code, 0);
     }
+
+    void an_old_pass_under_the_suites_folder_shows_the_later_halt() {
+        Regions lab, colleague;
+        lab.write("kept/.keep", "");
+        QCOMPARE(lab.run({"eval", "--out", "kept/old.isoprobe"}).code, 0);
+        QCOMPARE(colleague.run({"eval", "--out", qt(lab.path("theirs.isoprobe"))}).code, 0);
+        lab.eu.serve("m2", "other");
+        QCOMPARE(lab.run({"eval"}).code, 1);
+        Driver window;
+        const auto reasons_for = [&](const std::string& run) {
+            window.open_file(lab.path(run));
+            window.turn_to("Receipts");
+            window.settle();
+            return window.text_of("Guard's reasons").toStdString();
+        };
+        CHECK_CONTAINS(reasons_for("kept/old.isoprobe"), "HALT: eu diverges");
+        QVERIFY(reasons_for("theirs.isoprobe").starts_with("By this run alone."));
+    }
 };
 
 ISOPROBE_TEST(ReceiptsPagesTest)

@@ -36,10 +36,10 @@ std::vector<Note> reading_notes(const GuardReading& reading) {
                          tone::accent, true});
     }
     if (reading.suite_path.empty()) {
-        notes.push_back(
-            {"By this run alone. ",
-             "It has no ledger here, which may hold later tests, and nothing can be acknowledged.",
-             tone::accent, true});
+        notes.insert(notes.begin(), {"By this run alone. ",
+                                     "Its suite's ledger was not found, and may hold later tests. Open the "
+                                     "suite for the guard's answer.",
+                                     tone::accent, true});
     }
     return notes;
 }
