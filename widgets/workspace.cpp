@@ -46,7 +46,10 @@ Workspace::Workspace()
         addWidget(each);
 
     connect(&session_, &Session::changed, this, &Workspace::follow_session);
-    connect(&session_, &Session::arrived, this, [this] { turn_to(std::exchange(arrival_, Overview)); });
+    connect(&session_, &Session::arrived, this, [this] {
+        overview_->clear_filters();
+        turn_to(std::exchange(arrival_, Overview));
+    });
     connect(&session_, &Session::failed, this, [this] { arrival_ = Overview; });
     connect(&selection_, &Selection::changed, this, &Workspace::refresh_page);
     connect(&selection_, &Selection::cases_requested, this, [this] {

@@ -14,7 +14,7 @@ Trouble trouble_from(const Check& check) {
 
 bool stands_out(const Suite& suite, const EvalResult& result, const RouteResult& route) {
     if (differs_in_audit(suite, result, route.route)) return true;
-    if (route.held_baseline()) return false;
+    if (route.held_baseline() || is_gated_by_audit(result)) return false;
     const bool has_shown_cause = std::ranges::any_of(
         result.causes, [&](const Cause& cause) { return cause.shown && cause.concerns(route.route); });
     return std::ranges::count(result.outliers, route.route) > 0 ||
@@ -99,6 +99,15 @@ const Cause* leading_cause(const EvalResult& result, const RankedRoute& ranked) 
     return ranked.trouble == Trouble::Failed ? nullptr : shown;
 }
 
+/// It is why the gate failed, even where the route agrees with itself and so has no share to explain.
+const Cause* cause_of_failed_audit(const Suite& suite, const EvalResult& result, int route) {
+    const std::optional<CauseKind> fault =
+        is_gated_by_audit(result) ? audited_fault(audit_of(suite, result, route)) : std::nullopt;
+    const auto found = std::ranges::find_if(
+        result.causes, [&](const Cause& cause) { return cause.kind == fault && cause.concerns(route); });
+    return found == result.causes.end() ? nullptr : &*found;
+}
+
 RankedRoute rank_route(const Suite& suite, const EvalResult& result, const RouteResult& route) {
     RankedRoute ranked{&route, stands_out(suite, result, route) ? Trouble::Differs : Trouble::None, nullptr,
                        suite.evals[result.eval].main_rate()};
@@ -120,6 +129,7 @@ RankedRoute rank_route(const Suite& suite, const EvalResult& result, const Route
     ranked.is_divergent = is_divergent;
     ranked.held_its_checks = has_checks && ranked.trouble <= Trouble::Differs;
     if (ranked.trouble != Trouble::None) ranked.cause = leading_cause(result, ranked);
+    if (const Cause* audited = cause_of_failed_audit(suite, result, route.route)) ranked.cause = audited;
     return ranked;
 }
 

@@ -139,6 +139,11 @@ void check_run_file(const std::string& path, const RunEvidence& run, const Signe
     edits = edits_to_gate(run, *claims.gate, later);
     for (const std::string& edit : edits) result.problems.push_back({"scores", path, edit});
     if (!edits.empty()) return;
+    // An audit's run takes its verdict from the newest audit, and not from the checks that were signed first.
+    if (std::ranges::count(claims.gate->checks, check_name::audit, &Check::name) > 0) {
+        if (result.intact()) result.notes.emplace_back("So does its newest audit, which gives its verdict.");
+        return;
+    }
     const std::string verdict = lower_case(verdict_title(verdict_of(claims.gate->checks)));
     result.notes.push_back(
         claims.gate == &claims.test->gate

@@ -98,6 +98,7 @@ void redirect(ValueId& id, std::vector<Value>& values, std::map<ValueId, ValueId
 Run without_prompts(Run run) {
     run.suite = std::make_shared<const Suite>(suite_without_prompts(*run.suite));
     run.shows_requests = false;
+    if (run.audit) run.audit = std::make_shared<const Audit>(redacted_audit(*run.audit));
     std::map<ValueId, ValueId> errors, columns;
     for_each_outcome(run, [&](Outcome& outcome) {
         redirect(outcome.error, run.texts, errors, hide_message);

@@ -69,7 +69,9 @@ class Audits(unittest.TestCase):
         named = [cause for cause in report["causes"] if cause["cause"] == "model-version"]
         self.assertEqual(sorted(cause["routes"] for cause in named), [["other"], ["twin"]])
         self.assertEqual({cause["grade"] for cause in named}, {"shown"})
-        self.assertIn("model-version", [part["cause"] for parts in causes.values() for part in parts])
+        for route in ("other", "twin"):  # they outnumber the honest route, and are still the unusual ones
+            shares = {part["cause"]: part["share"] for part in causes[route]}
+            self.assertGreater(shares["model-version"], 0.9)
         self.assertIn(
             "other differs (other-model)", " ".join(self.isoprobe("report", "run.isoprobe", code=1).split())
         )
@@ -77,6 +79,7 @@ class Audits(unittest.TestCase):
         self.assertIn(
             "other: differs (other-model)", " ".join(self.isoprobe("verify", "run.isoprobe", code=0).split())
         )
+        self.assertIn("So does its newest audit", self.isoprobe("verify", "run.isoprobe", code=0))
         self.isoprobe("redact", "run.isoprobe", "--out=copy.isoprobe", code=0)
         self.isoprobe("verify", "copy.isoprobe", code=0)
         self.isoprobe("report", "copy.isoprobe", code=1)

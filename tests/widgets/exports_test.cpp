@@ -9,6 +9,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/store/audit_record.h"
 #include "engine/store/notes.h"
 #include "tests/cli/program.h"
 #include "tests/support/mock_provider.h"
@@ -156,6 +157,31 @@ private slots:
         QCOMPARE(text_in("old/x.isoprobe").find("SECRET"), std::string::npos);
         QCOMPARE(exported("y.pdf", {}, scratch_.path("old/x.isoprobe")), 0);
         CHECK_CONTAINS(text_in("y.pdf"), "The evidence is intact");
+    }
+
+    void an_audit_is_redacted_too_and_its_review_names_the_fault() {
+        const Scratch other;
+        const MockProvider provider([](const MockRequest&) { return chat_reply("same"); });
+        const std::string run =
+            run_suite_at(write_echo_suite(other, provider.route("us"), 3, "rollouts: 2"), "a.isoprobe");
+        mark_as_audit(run);
+        store_audit(run, {"ref",
+                          "",
+                          {{.name = "us",
+                            .verdict = audit_verdict::differs,
+                            .fault = audit_fault::precision,
+                            .reason = "us differs.",
+                            .distance = 0.0047,
+                            .example = {"SECRET prompt", {{"SECRET reply", 1}}}}}});
+        QCOMPARE(exported("a.svg", {"--page", "regions"}, run), 0);
+        CHECK_CONTAINS(text_in("a.svg"), "SECRET");
+        QCOMPARE(exported("a.svg", {"--page", "regions", "--redact"}, run), 0);
+        QCOMPARE(text_in("a.svg").find("SECRET"), std::string::npos);
+        QCOMPARE(exported("a.html", {}, run), 0);
+        for (const char* part : {"Likely cause: ", "0.0047", "audit again"})
+            CHECK_CONTAINS(text_in("a.html"), part);
+        for (const char* part : {"not known", "diagnose", "Supply what"})
+            QVERIFY2(text_in("a.html").find(part) == std::string::npos, part);
     }
 
     void a_review_does_not_reassure_where_it_cannot_know() {

@@ -261,6 +261,8 @@ void CalibratePage::add_budget_notes(std::vector<Note>& notes) const {
     if (result()->sequential)
         notes.push_back(
             {"", "A sequential run chose its requests by their results, so it gives no calibration."});
+    if (analysis_->design.is_audit())
+        notes.push_back({"", "An audit asks its own questions, so it gives no calibration."});
     if (!result()->proposal.empty())
         notes.insert(notes.begin(), {"Proposal: ",
                                      "many replies differ in ways that may be harmless. If they are, press "

@@ -46,7 +46,9 @@ void GuardMonitor::ask() {
     questions_.add([this, suite_path = suite_path_, finished = finished_, routes = routes_] {
         GuardReading reading{.suite_path = suite_path.empty() ? suite_beside(finished->path) : suite_path};
         try {
-            if (reading.suite_path.empty()) {
+            if (reading.suite_path.empty() && finished->design.is_audit()) {
+                reading.error = "An audit is no test of determinism. Open the suite for the guard's answer.";
+            } else if (reading.suite_path.empty()) {
                 for (const Route& route : finished->suite->routes) reading.all_routes.push_back(route.name);
                 reading.answer = judge_run_alone(finished->path, find_trust(), now_epoch(), routes);
             } else {

@@ -1,5 +1,7 @@
 #include "engine/analysis/audit/audit_gate.h"
 
+#include <algorithm>
+
 namespace isoprobe {
 
 const RouteAudit* audit_of(const Suite& suite, const EvalResult& result, int route) {
@@ -9,6 +11,20 @@ const RouteAudit* audit_of(const Suite& suite, const EvalResult& result, int rou
 bool differs_in_audit(const Suite& suite, const EvalResult& result, int route) {
     const RouteAudit* audited = audit_of(suite, result, route);
     return audited != nullptr && audited->differs();
+}
+
+std::optional<CauseKind> audited_fault(const RouteAudit* audited) {
+    static const std::map<std::string, CauseKind> kinds{
+        {audit_fault::precision, CauseKind::Precision},
+        {audit_fault::other_model, CauseKind::ModelVersion},
+        {audit_fault::prompt_template, CauseKind::PromptTemplate},
+        {audit_fault::sampling, CauseKind::Sampling}};
+    if (audited == nullptr || !kinds.contains(audited->fault)) return std::nullopt;
+    return kinds.at(audited->fault);
+}
+
+bool is_gated_by_audit(const EvalResult& result) {
+    return result.audit && std::ranges::count(result.gate.checks, check_name::audit, &Check::name) > 0;
 }
 
 void apply_audit_gate(const Suite& suite, EvalResult& result) {

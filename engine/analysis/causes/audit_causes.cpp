@@ -4,22 +4,10 @@
 #include "engine/analysis/audit/audit_gate.h"
 #include "engine/analysis/causes/causes.h"
 #include "engine/analysis/causes/experiments.h"
+#include "engine/analysis/causes/steady_part.h"
 #include "engine/base/text.h"
 
 namespace isoprobe {
-namespace {
-
-std::optional<CauseKind> audited_fault(const RouteAudit* audited) {
-    static const std::map<std::string, CauseKind> kinds{
-        {audit_fault::precision, CauseKind::Precision},
-        {audit_fault::other_model, CauseKind::ModelVersion},
-        {audit_fault::prompt_template, CauseKind::PromptTemplate},
-        {audit_fault::sampling, CauseKind::Sampling}};
-    if (audited == nullptr || !kinds.contains(audited->fault)) return std::nullopt;
-    return kinds.at(audited->fault);
-}
-
-}  // namespace
 
 void explain_by_audit(const RouteResult& route, Shares& shares) {
     const RouteAudit* audited = audit_of(shares.replies().suite(), shares.result(), route.route);
@@ -36,6 +24,23 @@ void explain_by_audit(const RouteResult& route, Shares& shares) {
                     .shown = std::ranges::any_of(audited->rivals, &RivalResult::fits),
                     .scope = samples ? Cause::Scope::OneRoute : Cause::Scope::Routes});
     if (samples) shares.take(cause, route.route, shares.even_claim(1));
+}
+
+void explain_excess_by_audit(const RouteResult& route, Shares& shares) {
+    const auto is_of_a_setting = [&](const Cause& cause) {
+        return cause.kind == CauseKind::RequestParameters && cause.concerns(route.route);
+    };
+    if (std::ranges::any_of(shares.causes(), is_of_a_setting)) return;
+    std::optional<int> cause;
+    double excess = 1;
+    for (const RouteResult& other : shares.result().routes) {
+        const std::optional<int> audited = audited_difference(shares, route.route, other.route);
+        if (!audited) continue;
+        cause = audited;
+        const auto [noise, replies] = shares.rate_left(other.route);
+        excess = std::min(excess, excess_over(shares, route.route, noise, replies));
+    }
+    if (cause) shares.take(*cause, route.route, shares.even_claim(excess));
 }
 
 std::optional<int> audited_difference(const Shares& shares, int route, int other) {

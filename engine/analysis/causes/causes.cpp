@@ -184,6 +184,7 @@ void find_causes(const UsualReplies& usual, EvalResult& result) {
     for (const RouteResult& route : result.routes) explain_by_audit(route, shares);
     for (const RouteResult& route : result.routes) explain_changes(route, shares);
     explain_differences(shares);
+    for (const RouteResult& route : result.routes) explain_excess_by_audit(route, shares);
     if (!compares_requests) explain_by_app_input(shares);
     for (const RouteResult& route : result.routes) explain_the_rest(route, shares);
     result.causes = shares.conclude(result.routes);

@@ -16,6 +16,8 @@ void find_causes(const UsualReplies& usual, EvalResult& result);
 void explain_by_records(const CaseTexts& texts, const RouteResult& route, Shares& shares);
 /// By the fault that an audit has named.
 void explain_by_audit(const RouteResult& route, Shares& shares);
+/// The same, for a route that varies too much to differ steadily. It follows `explain_differences`.
+void explain_excess_by_audit(const RouteResult& route, Shares& shares);
 /// Why a route's replies are not those of its baseline.
 void explain_changes(const RouteResult& route, Shares& shares);
 /// Why routes differ from each other.

@@ -294,6 +294,8 @@ std::string unexplained(const Advisor& advisor) {
     if (advisor.cause.scope != Cause::Scope::OneRoute) return backend(advisor);
     if (!advisor.replies.run().design.knows_requests())
         return "Check the sampling parameters that were sent. " + advisor.budget();
+    if (advisor.replies.run().design.is_audit())
+        return "Run `isoprobe diagnose` on the suite to test load, caching and sampling.";
     if (!advisor.replies.run().design.experiments)
         return "Run `isoprobe diagnose --from RUN` to test load, caching and sampling.";
     if (advisor.is_hosted()) return "What varies lies with the provider. " + advisor.hosted_advice();

@@ -14,14 +14,27 @@ bool outweighs(const std::pair<Poll::Value, double>& one, const std::pair<Poll::
     return std::abs(one.second - other.second) > 1e-9 ? one.second > other.second : *one.first < *other.first;
 }
 
+/// In an audit's own run the wrong model's replies must not be the usual ones, however many routes serve it.
+std::vector<int> not_vouched_for(const Replies& replies) {
+    const Run& run = replies.run();
+    std::vector<int> routes;
+    if (!run.design.is_audit() || !run.audit) return routes;
+    for (int route = 0; route < std::ssize(run.suite->routes); ++route) {
+        if (!run.audit->vouches_for(run.suite->routes[route].name)) routes.push_back(route);
+    }
+    if (routes.size() == run.suite->routes.size()) routes.clear();
+    return routes;
+}
+
 }  // namespace
 
 const std::string Poll::no_answer;
 
-Poll::Poll(int rollouts, std::vector<Value> values, std::vector<Value> groups)
+Poll::Poll(int rollouts, std::vector<Value> values, std::vector<Value> groups, std::vector<int> silenced)
     : rollouts_(rollouts),
       values_(std::move(values)),
       groups_(std::move(groups)),
+      silenced_(std::move(silenced)),
       voters_(groups_.size() / rollouts) {
     const auto votes = [](Value group) { return group != nullptr && group != &no_answer; };
     for (std::size_t cell = 0; cell < groups_.size(); ++cell) {
@@ -30,10 +43,14 @@ Poll::Poll(int rollouts, std::vector<Value> values, std::vector<Value> groups)
     }
     std::unordered_map<Value, double> weights;
     for (std::size_t cell = 0; cell < groups_.size(); ++cell) {
-        if (votes(groups_[cell])) weights[groups_[cell]] += 1.0 / voters_[cell / rollouts];
+        if (votes(groups_[cell])) weights[groups_[cell]] += weight_of_a_vote(int(cell / rollouts));
     }
     ranked_.assign(weights.begin(), weights.end());
     std::ranges::sort(ranked_, outweighs);
+}
+
+double Poll::weight_of_a_vote(int route) const {
+    return std::ranges::count(silenced_, route) > 0 ? 0 : 1.0 / voters_[route];
 }
 
 int Poll::votes_on(int route, Value group) const {
@@ -59,7 +76,7 @@ char Poll::mark(int route, int rollout) const {
     if (group == &no_answer) return mark::miss;
     if (group == nullptr || known_ < 2) return mark::unknown;
     // Without its own vote, only the heaviest can still be the heaviest.
-    const std::pair own(group, ranked_[0].second - 1.0 / voters_[route]);
+    const std::pair own(group, ranked_[0].second - weight_of_a_vote(route));
     return group == commonest() && own.second > 1e-9 && (ranked_.size() == 1 || outweighs(own, ranked_[1]))
                ? mark::hit
                : mark::miss;
@@ -79,7 +96,7 @@ std::string Poll::marks_on(int route) const {
     return marks;
 }
 
-UsualReplies::UsualReplies(const Replies& replies) : replies_(replies) {
+UsualReplies::UsualReplies(const Replies& replies) : replies_(replies), silenced_(not_vouched_for(replies)) {
     const Eval& eval = replies.eval();
     const bool only_answer_counts = eval.level == Level::Meaning || eval.level == Level::Actions ||
                                     (eval.level == Level::Answer && !eval.extract.empty());
@@ -171,7 +188,7 @@ Poll UsualReplies::poll(const std::string& aspect_name, int case_index) const {
     }
     if (!is_whole && !replies_.comparer().is_exact(aspect_name))
         groups = group_field(aspect_name, case_index, values);
-    return {replies_.rollouts(), std::move(values), std::move(groups)};
+    return {replies_.rollouts(), std::move(values), std::move(groups), silenced_};
 }
 
 std::vector<Poll::Value> UsualReplies::group_field(const std::string& path, int case_index,

@@ -20,7 +20,8 @@ public:
     static const std::string no_answer;
 
     /// Both are by route, then rollout. A group is known by its first value, or is null if unjudged.
-    Poll(int rollouts, std::vector<Value> values, std::vector<Value> groups);
+    /// The routes in `silenced` are marked, but have no vote.
+    Poll(int rollouts, std::vector<Value> values, std::vector<Value> groups, std::vector<int> silenced);
 
     Value value(int route, int rollout) const { return values_[route * rollouts_ + rollout]; }
     const std::vector<Value>& values() const { return values_; }
@@ -36,9 +37,11 @@ public:
 
 private:
     int votes_on(int route, Value group) const;
+    double weight_of_a_vote(int route) const;
 
     int rollouts_;
     std::vector<Value> values_, groups_;
+    std::vector<int> silenced_;
     std::vector<int> voters_;                       // by route
     std::vector<std::pair<Value, double>> ranked_;  // the heaviest first
     int known_ = 0;
@@ -75,6 +78,7 @@ private:
                                          const std::vector<Poll::Value>& values) const;
 
     const Replies& replies_;
+    std::vector<int> silenced_;
     std::vector<std::string> aspects_{aspect::reply};
     std::unordered_map<int, Fields> fields_;  // by the form of the reply as JSON
     mutable std::unordered_set<std::string> values_;

@@ -76,6 +76,13 @@ ReportSection audit_section(const Audit* audit, ForkMarks marks) {
     return section;
 }
 
+ReportSection audit_slide(const Audit& audit) {
+    ReportSection slide{"How large", audit_summary(audit)};
+    slide.body.add_table({.rows = audit_table(audit), .left_columns = 3});
+    slide.body.remark(audit_method(audit));
+    return slide;
+}
+
 std::string audit_summary(const Audit& audit) {
     std::vector<std::string> findings;
     for (const RouteAudit& route : audit.routes) {
@@ -87,11 +94,11 @@ std::string audit_summary(const Audit& audit) {
     return printable("In an audit against " + audit.reference + ", " + list_in_words(findings), 400) + ".";
 }
 
-Headline audit_headline(const Audit& audit) {
+std::string audit_finding(const Audit& audit) {
     const auto worst = std::ranges::max_element(audit.routes, {}, [](const RouteAudit& route) {
         return std::pair(route.differs(), route.verdict != audit_verdict::matches);
     });
-    return {worst == audit.routes.end() ? "No route was audited." : printable(worst->reason, 400)};
+    return worst == audit.routes.end() ? "No route was audited." : printable(worst->reason, 400);
 }
 
 std::string audit_text(const Audit& audit) {

@@ -14,7 +14,8 @@ ReportSection audit_section(const Audit* audit, ForkMarks marks);
 std::string audit_summary(const Audit& audit);
 
 /// Of a run of the audit's own questions: the finding on the worst route.
-Headline audit_headline(const Audit& audit);
+std::string audit_finding(const Audit& audit);
+ReportSection audit_slide(const Audit& audit);
 
 std::string audit_text(const Audit& audit);
 OrderedJson audit_json(const Audit& audit);

@@ -146,7 +146,11 @@ ReportSection what_to_do_slide(const Story& story) {
         if (check != checks.end())
             slide.body.note({check->route + " ", check->reason + ".", tone::ink, true});
     }
-    if (!troubled.empty()) slide.body.note({"Then ", "run the eval again to confirm it.", tone::ink, true});
+    if (!troubled.empty())
+        slide.body.note(
+            {"Then ",
+             std::string(story.bad.design.is_audit() ? "audit" : "run the eval") + " again to confirm it.",
+             tone::ink, true});
     return slide;
 }
 

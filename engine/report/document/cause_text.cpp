@@ -109,6 +109,8 @@ StyledText attribution_text(const OpenedRun& run, int eval, std::optional<int> r
     const bool under_way = analysis.design.experiments && analysis.state == RunState::Unfinished;
     if (under_way) {
         text.remark("The diagnosis has not ended. A cause appears here once an experiment shows it.");
+    } else if (result.sequential) {
+        text.remark("A sequential run finds no causes. Run the fixed gate for those.");
     } else if (result.causes.empty()) {
         text.remark(result.compatible.empty()
                         ? "Causes appear here when replies differ."

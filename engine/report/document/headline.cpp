@@ -177,7 +177,9 @@ std::string round_percent(Metric share, Metric unlike) {
 std::string trouble_sentence(const Suite& suite, const EvalResult& result, const RankedRoute& ranked) {
     const std::string name = printable(suite.routes[ranked.route->route].name, 60) + " ";
     switch (ranked.trouble) {
-        case Trouble::Failed: return name + failure_in_words(ranked);
+        case Trouble::Failed:
+            return name + (is_gated_by_audit(result) ? "differs from the audit's reference."
+                                                     : failure_in_words(ranked));
         case Trouble::Divergent:
             return name + divergence_in_words(result, *ranked.route) + ", and determinism is required.";
         case Trouble::Unchecked: return name + first_sentence(printable(ranked.check->reason, 200));
@@ -218,6 +220,10 @@ std::string cause_sentence(const Suite& suite, const RankedRoute& ranked) {
 
 std::string next_step_for(const EvalResult& result, const RankedRoute& ranked) {
     if (ranked.cause != nullptr) return first_sentence(ranked.cause->remedy);
+    if (is_gated_by_audit(result))
+        return ranked.trouble == Trouble::Failed
+                   ? "Ask its provider what it serves, or name other models with --rival."
+                   : "";
     const RouteResult& route = *ranked.route;
     if (ranked.trouble == Trouble::Unchecked)
         return route.errors > 0 || !route.stopped.empty()
@@ -254,11 +260,10 @@ std::string healthy_sentence(const Suite& suite, const std::vector<RankedRoute>&
 
 Headline headline_of(const Suite& suite, const EvalResult& result) {
     if (result.sequential) return sequential_headline(suite, result);
-    if (result.audit && std::ranges::count(result.gate.checks, check_name::audit, &Check::name) > 0)
-        return audit_headline(*result.audit);
     const std::vector<RankedRoute> ranked = rank_routes(suite, result);
     if (ranked.empty()) return {"No route was asked."};
     const RankedRoute& worst = ranked[0];
+    if (is_gated_by_audit(result)) return {audit_finding(*result.audit), "", next_step_for(result, worst)};
     if (worst.trouble == Trouble::None ||
         (worst.trouble == Trouble::Differs && result.gate.verdict > Verdict::Pass))
         return headline_without_trouble(suite, result, worst);

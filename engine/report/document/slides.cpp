@@ -145,7 +145,8 @@ Review review_of(const Incident& incident) {
                   {{"what happened", what_happened_slide(story)}, {"how large", how_large_slide(story)}}};
     if (!incident.history.over_time.changes.empty()) review.slides.push_back({"when", when_slide(story)});
     std::ranges::move(why_slides(story), std::back_inserter(review.slides));
-    if (!story.troubled.empty() && story.troubled[0].ranked.trouble != Trouble::Unchecked)
+    if (!story.troubled.empty() && story.troubled[0].ranked.trouble != Trouble::Unchecked &&
+        !story.bad.design.is_audit())
         review.examples =
             examples_of(incident.bad, *story.troubled[0].result, story.troubled[0].ranked, most_examples);
     if (!review.examples.empty())

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "engine/analysis/audit/audit_gate.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
+#include "engine/report/document/audit_report.h"
 #include "engine/report/document/comparison_report.h"
 #include "engine/report/document/lane_data.h"
 #include "engine/report/document/reply_text.h"
@@ -198,6 +200,7 @@ ReportSection what_happened_slide(const Story& story) {
                         {},
                         first_lanes(route_rate_lanes(story.incident.bad, story.worst.eval,
                                                      story.suite.evals[story.worst.eval].main_rate()))};
+    if (is_gated_by_audit(story.worst)) slide.chart = {};  // no rate decided it
     slide.body.add_paragraph(headline.others);
     for (const EvalResult& result : story.bad.evals) {
         if (story.bad.evals.size() == 1) break;
@@ -218,6 +221,7 @@ ReportSection what_happened_slide(const Story& story) {
 }
 
 ReportSection how_large_slide(const Story& story) {
+    if (is_gated_by_audit(story.worst)) return audit_slide(*story.worst.audit);
     const EvalResult& result = story.troubled.empty() ? story.worst : *story.troubled[0].result;
     RateKind kind = story.suite.evals[result.eval].main_rate();
     if (!story.troubled.empty()) {
