@@ -141,8 +141,10 @@ std::string size_headline(const TroubledRoute& worst) {
 
 void write_answers(StyledText& text, const Story& story, const Example& example) {
     const bool is_scored = story.suite.evals[example.eval].is_scored();
-    const bool is_short =
-        std::max(character_count(example.before), character_count(example.after)) <= longest_whole_answer;
+    const auto fits_a_line = [](std::string_view reply) {
+        return character_count(reply) <= longest_whole_answer && trim(reply).find('\n') == std::string::npos;
+    };
+    const bool is_short = fits_a_line(example.before) && fits_a_line(example.after);
     const Divergence divergence =
         first_divergence({example.before, example.before}, {example.after, example.after});
     const auto write = [&](std::size_t side, const std::string& reply, Tone ground) {
