@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import shutil
 import subprocess
 import threading
 import time
@@ -49,6 +50,8 @@ class Forks(ProjectTest):
         )
         body = json.loads(repro["routes"][0]["body"])
         self.assertIn(body, [call.body for call in model.calls[:-1]])
+        if not shutil.which("curl"):
+            self.skipTest("curl is not installed")
         subprocess.run(
             ["sh", "-c", repro["routes"][0]["curl"]], env=self.env, check=True, capture_output=True
         )
