@@ -177,9 +177,7 @@ std::string round_percent(Metric share, Metric unlike) {
 std::string trouble_sentence(const Suite& suite, const EvalResult& result, const RankedRoute& ranked) {
     const std::string name = printable(suite.routes[ranked.route->route].name, 60) + " ";
     switch (ranked.trouble) {
-        case Trouble::Failed:
-            return name + (is_gated_by_audit(result) ? "differs from the audit's reference."
-                                                     : failure_in_words(ranked));
+        case Trouble::Failed: return name + failure_in_words(ranked);
         case Trouble::Divergent:
             return name + divergence_in_words(result, *ranked.route) + ", and determinism is required.";
         case Trouble::Unchecked: return name + first_sentence(printable(ranked.check->reason, 200));
